@@ -1,0 +1,40 @@
+# A short front to CMake. Each target first installs the Debian packages that it lacks.
+PREFIX ?= /usr/local
+CONFIGURE = cmake -G Ninja --log-level=WARNING -S .
+CTEST = ctest --output-on-failure --no-tests=error -j 2
+
+.PHONY: build build-tests test sanitize lint install clean
+
+build:
+	@scripts/setup.sh build
+	@$(CONFIGURE) -B build >/dev/null
+	@cmake --build build --target tickwire tickwire_shared examples/all
+
+build-tests:
+	@scripts/setup.sh build test
+	@$(CONFIGURE) -B build -DTICKWIRE_TESTS=ON -DTICKWIRE_WERROR=ON >/dev/null
+	@cmake --build build
+
+test: build-tests
+	@scripts/setup.sh lab
+	$(CTEST) --test-dir build
+
+sanitize:
+	@scripts/setup.sh build test
+	@$(CONFIGURE) -B build/asan -DTICKWIRE_TESTS=ON -DTICKWIRE_SANITIZE=address,undefined >/dev/null
+	@cmake --build build/asan --target unit_tests
+	$(CTEST) --test-dir build/asan -L unit
+	@$(CONFIGURE) -B build/tsan -DTICKWIRE_TESTS=ON -DTICKWIRE_SANITIZE=thread >/dev/null
+	@cmake --build build/tsan --target threads_tests
+	$(CTEST) --test-dir build/tsan -L threads
+
+lint:
+	@scripts/setup.sh build test lint
+	@$(CONFIGURE) -B build -DTICKWIRE_TESTS=ON >/dev/null
+	scripts/lint.sh
+
+install: build
+	cmake --install build --prefix "$(PREFIX)"
+
+clean:
+	rm -rf build

@@ -1,0 +1,22 @@
+# Language, warnings and sanitizers, for every target.
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(TICKWIRE_WERROR "Treat warnings as errors" OFF)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -fno-semantic-interposition $<$<BOOL:${TICKWIRE_WERROR}>:-Werror>)
+set(TICKWIRE_STRICT_WARNINGS -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla)
+
+if(TICKWIRE_SANITIZE)
+  add_compile_options(-O1 -fsanitize=${TICKWIRE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TICKWIRE_SANITIZE})
+  if(TICKWIRE_SANITIZE MATCHES "thread" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    add_compile_options(-Wno-tsan) # It warns of every fence, which it cannot model.
+  endif()
+endif()

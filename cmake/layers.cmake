@@ -1,0 +1,58 @@
+# One static library per layer, from the files in its folder; then libtickwire and the program.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(MSG_DEPS REQUIRED IMPORTED_TARGET libibverbs librdmacm libsodium)
+pkg_check_modules(TOOL_DEPS REQUIRED IMPORTED_TARGET inih jansson zlib libcurl)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+function(tickwire_layer name)
+  cmake_parse_arguments(LAYER "" "EXCLUDE" "FILES;USES" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${LAYER_FILES})
+  if(LAYER_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX "${LAYER_EXCLUDE}")
+  endif()
+  if(NOT sources)
+    add_library(${name} INTERFACE)
+    target_link_libraries(${name} INTERFACE ${LAYER_USES})
+    return()
+  endif()
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(${name} PRIVATE ${TICKWIRE_STRICT_WARNINGS})
+  target_link_libraries(${name} PUBLIC ${LAYER_USES})
+endfunction()
+
+# base/text is apart because libtickwire may link only rdma-core and libsodium.
+tickwire_layer(tw_base FILES src/base/*.c EXCLUDE /src/base/text/ USES Threads::Threads)
+tickwire_layer(tw_text FILES src/base/text/*.c USES tw_base PkgConfig::TOOL_DEPS ${CSV_LIBRARY} m)
+tickwire_layer(tw_msg FILES src/msg/*.c USES tw_base PkgConfig::MSG_DEPS)
+tickwire_layer(tw_trader FILES src/trade/trader/*.c USES tw_msg)
+tickwire_layer(tw_bus FILES src/bus/*.c USES tw_msg tw_text)
+tickwire_layer(tw_trade FILES src/trade/*.c EXCLUDE /src/trade/trader/ USES tw_bus tw_trader ${CMAKE_DL_LIBS})
+tickwire_layer(tw_bench FILES bench/*.c USES tw_trade)
+tickwire_layer(tw_cli FILES src/cli/*.c EXCLUDE "/src/cli/main\\.c$" USES tw_bench)
+target_include_directories(tw_base PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(tw_base PUBLIC TICKWIRE_VERSION="${PROJECT_VERSION}")
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/msg/*.c src/trade/trader/*.c)
+add_library(tickwire_shared SHARED src/base/error.c ${library_sources})
+target_include_directories(tickwire_shared PUBLIC include)
+target_link_libraries(tickwire_shared PRIVATE tw_base PkgConfig::MSG_DEPS)
+target_link_options(tickwire_shared PRIVATE -Wl,--no-undefined
+                    -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/libtickwire.map)
+set_target_properties(tickwire_shared PROPERTIES OUTPUT_NAME tickwire VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+# src/cli/commands/NAME.c defines NAME_command, and main.c finds it through this list.
+file(GLOB command_files CONFIGURE_DEPENDS src/cli/commands/*.c)
+set(command_list "")
+foreach(path IN LISTS command_files)
+  get_filename_component(command ${path} NAME_WE)
+  string(APPEND command_list "COMMAND(${command}_command)\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/commands.inc CONTENT "${command_list}")
+
+# The program carries its own copy of the library, so it runs from any prefix and calls it without a PLT.
+add_executable(tickwire src/cli/main.c)
+target_include_directories(tickwire PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_compile_options(tickwire PRIVATE ${TICKWIRE_STRICT_WARNINGS})
+target_link_libraries(tickwire PRIVATE tw_cli)

@@ -1,0 +1,16 @@
+# Each example is a user's program: it sees the public headers and the shared library only.
+# NAME_plugin.c is a module that the gateway loads, and links nothing of ours.
+file(GLOB example_files CONFIGURE_DEPENDS *.c)
+foreach(path IN LISTS example_files)
+  get_filename_component(name ${path} NAME_WE)
+  if(name MATCHES "_plugin$")
+    add_library(example_${name} MODULE ${path})
+    target_include_directories(example_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+    target_link_libraries(example_${name} PRIVATE Threads::Threads)
+  else()
+    add_executable(example_${name} ${path})
+    target_link_libraries(example_${name} PRIVATE tickwire_shared)
+  endif()
+  target_compile_options(example_${name} PRIVATE ${TICKWIRE_STRICT_WARNINGS})
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name} PREFIX "")
+endforeach()

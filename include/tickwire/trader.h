@@ -1,0 +1,117 @@
+/*
+ * The strategy's side of Tickwire: log in, subscribe, order, cancel, and poll for ticks and reports.
+ *
+ * One thread uses a tw_trader at a time. Errors are negative errno values, with a sentence in tw_last_error().
+ * The library owns every struct that it points to, and a later release may add fields at the end of one.
+ */
+#ifndef TICKWIRE_TRADER_H
+#define TICKWIRE_TRADER_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Prices count ten-thousandths of a yuan, and money counts fen. Nothing is floating point. */
+#define TW_PRICE_SCALE INT64_C(10000)
+#define TW_MONEY_SCALE INT64_C(100)
+#define TW_NO_PRICE INT64_MIN
+
+/* Sizes of text fields, with the ending zero. Unused bytes are zero. */
+enum { TW_SYMBOL_SIZE = 16, TW_TRADE_ID_SIZE = 24 };
+
+enum tw_side { TW_BUY = 1, TW_SELL = 2 };
+enum tw_offset { TW_OPEN = 1, TW_CLOSE = 2, TW_CLOSE_TODAY = 3, TW_CLOSE_YESTERDAY = 4 };
+/* An order with no flag is good for the day, and speculative. */
+enum tw_order_flags { TW_FAK = 1, TW_FOK = 2, TW_HEDGE = 4, TW_ARBITRAGE = 8 };
+
+/* TW_TICK_STALE: outside trading hours, or older than one already seen. Do not trade on it. */
+enum tw_tick_flags { TW_TICK_STALE = 1 };
+
+/* An absent price is TW_NO_PRICE, and an absent count is 0. */
+typedef struct tw_tick {
+    char symbol[TW_SYMBOL_SIZE];
+    int64_t time_ns;      /* the exchange's stamp, since 1970 UTC */
+    uint32_t trading_day; /* YYYYMMDD */
+    uint32_t flags;
+    int64_t last, bid, ask;
+    int32_t bid_lots, ask_lots;
+    int64_t volume, turnover, open_interest; /* the trading day's totals; turnover is in fen */
+    int64_t upper_limit, lower_limit, pre_settle;
+} tw_tick;
+
+typedef struct tw_funds {
+    int64_t balance, available, margin, frozen, fees, closed_profit, open_profit;
+} tw_funds;
+
+/* In lots. Frozen lots are those that working orders would close. */
+typedef struct tw_position {
+    int32_t long_today, long_yesterday, long_frozen;
+    int32_t short_today, short_yesterday, short_frozen;
+} tw_position;
+
+enum tw_order_state {
+    TW_SENT = 1, /* passed the risk checks; the exchange has not answered */
+    TW_QUEUED,
+    TW_PART_FILLED,
+    TW_FILLED,
+    TW_CANCELLED,
+    TW_REJECTED,
+};
+
+enum tw_reason {
+    TW_REASON_NONE,
+    TW_REASON_SYMBOL,
+    TW_REASON_TICK,
+    TW_REASON_PRICE_LIMIT,
+    TW_REASON_LOTS,
+    TW_REASON_FUNDS,
+    TW_REASON_POSITION,
+    TW_REASON_POSITION_LIMIT,
+    TW_REASON_SELF_TRADE,
+    TW_REASON_RATE,
+    TW_REASON_ORDER_LIMIT,
+    TW_REASON_CANCEL_LIMIT,
+    TW_REASON_HALTED,
+    TW_REASON_CLOSED,
+    TW_REASON_VENUE,
+    TW_REASON_OPEN_LIMIT, /* lots opened in a day */
+    TW_REASON_REPEAT,     /* identical orders in a row */
+    TW_REASON_CAPACITY,   /* a table or the journal is full */
+    TW_REASON_EXPIRED,    /* not sent within its age limit, or the trading day ended */
+    TW_REASON_NO_ORDER,   /* a cancel for an order that is unknown, finished or being cancelled */
+    TW_REASON_INVALID,    /* a side, offset or flag that does not exist */
+};
+
+enum tw_report_kind {
+    TW_REPORT_ORDER = 1,       /* the order's state changed */
+    TW_REPORT_FILL,            /* and so did the position */
+    TW_REPORT_CANCEL_SENT,     /* the cancel passed the risk checks */
+    TW_REPORT_CANCEL_REJECTED, /* the order stays as it was */
+    TW_REPORT_ACCOUNT,         /* no order: a deposit, a settlement, or an answer about funds and positions */
+};
+
+typedef struct tw_report {
+    uint64_t number;  /* counts this account's reports from 1, with no gap */
+    uint64_t request; /* the request that this answers, or 0 */
+    uint64_t order;   /* what tw_trader_order returned, or 0 */
+    int64_t time_ns;
+    char symbol[TW_SYMBOL_SIZE]; /* empty if the report is about no instrument */
+    uint8_t kind, state, reason, side, offset, flags;
+    uint16_t rule; /* which risk rule refused, or 0 */
+    int64_t price;
+    int32_t lots, filled_lots;
+    int32_t open_lots; /* may still fill. After a cancel: lots that traded, whose fills are on their way. */
+    int32_t fill_lots;
+    int64_t fill_price;
+    char trade_id[TW_TRADE_ID_SIZE];
+    int64_t wanted, allowed; /* the numbers behind a refusal, in the rule's unit */
+    tw_funds funds;          /* the account's, after this event */
+    tw_position position;    /* the symbol's, after this event */
+} tw_report;
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,27 @@
+#!/bin/bash
+# Runs every linter on the given files, or on all that git tracks. It needs the build folder that `make lint` sets up.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+if [ $# -gt 0 ]; then files=("$@"); else mapfile -t files < <(git ls-files); fi
+matching() { printf '%s\n' "${files[@]}" | grep -E "$1" || true; }
+
+# Debian 12 has no ruff.
+PATH=$PATH:$PWD/build/tools/bin
+if ! command -v ruff >/dev/null; then
+	if ! command -v micromamba >/dev/null; then
+		echo "ruff is missing: install it, or install micromamba so that it can come from conda-forge." >&2
+		exit 2
+	fi
+	echo "Installing ruff from conda-forge into build/tools"
+	micromamba create -q -y -p "$PWD/build/tools" -c conda-forge ruff >/dev/null
+fi
+
+status=0
+matching '\.(c|h|cpp)$' | xargs -r clang-format --dry-run -Werror || status=1
+matching '\.sh$|^\.ci/run$' | xargs -r shellcheck -x || status=1
+matching '\.py$' | xargs -r ruff check -q || status=1
+matching '\.py$' | xargs -r ruff format -q --diff || status=1
+matching '\.(c|cpp)$' | xargs -r -P "$(nproc)" -n 4 clang-tidy -p build --quiet 2>&1 |
+	{ grep -v ' warnings\? generated\.$' || true; } || status=1
+exit "$status"

@@ -1,0 +1,32 @@
+#!/bin/bash
+# Installs the Debian packages that the named groups need. It uses sudo only if one is missing.
+#   scripts/setup.sh build|test|lab|lint|bench ...
+set -euo pipefail
+
+declare -A packages=(
+	[build]="gcc libc6-dev cmake ninja-build pkg-config libibverbs-dev librdmacm-dev ibverbs-providers libsodium-dev
+		libinih-dev libcsv-dev libjansson-dev zlib1g-dev libcurl4-openssl-dev"
+	[test]="libcmocka-dev python3-pytest g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind"
+	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 nftables tcpdump rdmacm-utils ibverbs-utils"
+	[lint]="clang-format clang-tidy shellcheck"
+	[bench]="libzmq5"
+)
+
+if ! command -v dpkg-query >/dev/null; then
+	echo "This is not a Debian system, so nothing is installed for you. $0 lists the packages." >&2
+	exit 0
+fi
+
+missing=()
+for group in "$@"; do
+	for package in ${packages[$group]}; do
+		[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+	done
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+echo "Installing Debian packages: ${missing[*]}"
+as_root=()
+[ "$(id -u)" = 0 ] || as_root=(sudo)
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"

@@ -1,0 +1,38 @@
+#include "base/clock.h"
+
+typedef struct {
+    int64_t ns;
+    uint64_t cycles;
+} clock_pair;
+
+/* Both clocks at one moment: the tightest of several tries, since any one can be interrupted. */
+static clock_pair read_pair(void)
+{
+    clock_pair best = {0};
+    uint64_t best_width = UINT64_MAX;
+    for (int i = 0; i < 16; i++) {
+        uint64_t before = clock_cycles_after_loads();
+        int64_t ns = clock_now_ns();
+        uint64_t width = clock_cycles_after_loads() - before;
+        if (width < best_width) {
+            best_width = width;
+            best = (clock_pair){ns, before + width / 2};
+        }
+    }
+    return best;
+}
+
+double clock_ns_per_cycle(void)
+{
+    clock_pair first = read_pair();
+    while (clock_now_ns() - first.ns < 20 * NS_PER_MS)
+        clock_sleep_ns(5 * NS_PER_MS);
+    clock_pair last = read_pair();
+    return (double)(last.ns - first.ns) / (double)(last.cycles - first.cycles);
+}
+
+void clock_sleep_ns(int64_t duration_ns)
+{
+    struct timespec duration = clock_timespec(duration_ns);
+    nanosleep(&duration, NULL);
+}

@@ -1,0 +1,28 @@
+/* Which cores this process may use, pinning to one, and hints to the processor. */
+#pragma once
+
+/* Fills `cores` with up to `max` allowed core numbers in rising order, and returns how many. */
+int cpu_allowed(int *cores, int max);
+
+/* Pins the calling thread. */
+int cpu_pin(int core);
+
+/* One turn of a spin loop. */
+static inline void cpu_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* Asks for a line that is about to be written. x86 processors without the instruction ignore it. */
+static inline void cpu_prefetch_write(const void *address)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}

@@ -1,0 +1,23 @@
+/* Paths, folders and whole small files. Each error's sentence names the path. */
+#pragma once
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "base/common.h"
+
+int path_format(char out[PATH_MAX], const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Creates the folder and its parents. One that exists is fine. */
+int folder_create(const char *path);
+/* Creates a new private folder under $TMPDIR, and writes its path to `out`. */
+int folder_create_temporary(char out[PATH_MAX], const char *prefix);
+/* Removes the folder and all in it, following no link. */
+int folder_remove(const char *path);
+
+/* Reads at most `max_size` bytes into memory that the caller frees, with a zero byte after them. */
+int file_read(const char *path, size_t max_size, char **data, size_t *size);
+/* Writes, syncs and renames into place, so that a reader sees the old file or the new one. */
+int file_replace(const char *path, const void *data, size_t size, mode_t mode);
+/* Writes everything to a blocking descriptor. `path` is for the sentence. */
+int file_write_all(int fd, const void *data, size_t size, const char *path);

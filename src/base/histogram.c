@@ -1,0 +1,40 @@
+#include "base/histogram.h"
+
+#include "base/common.h"
+
+enum { STEPS = 1 << HISTOGRAM_STEP_BITS };
+
+static unsigned bucket_of(uint64_t value)
+{
+    if (value < STEPS)
+        return (unsigned)value;
+    unsigned shift = 63 - HISTOGRAM_STEP_BITS - (unsigned)__builtin_clzll(value);
+    return shift * STEPS + (unsigned)(value >> shift);
+}
+
+static uint64_t bucket_top(unsigned bucket)
+{
+    if (bucket < STEPS)
+        return bucket;
+    unsigned shift = bucket / STEPS - 1;
+    return (((uint64_t)(bucket % STEPS + STEPS) + 1) << shift) - 1;
+}
+
+void histogram_add(histogram *self, uint64_t value)
+{
+    self->buckets[bucket_of(value)]++;
+    self->count++;
+    self->max = MAX(self->max, value);
+}
+
+uint64_t histogram_percentile(const histogram *self, double percent)
+{
+    double wanted = (double)self->count * percent / 100 - 1e-6;
+    uint64_t seen = 0;
+    for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
+        seen += self->buckets[bucket];
+        if (seen > 0 && (double)seen >= wanted)
+            return MIN(bucket_top(bucket), self->max);
+    }
+    return 0;
+}

@@ -1,0 +1,3 @@
+tickwire_test(test_number test_number.c)
+tickwire_test(test_histogram test_histogram.c)
+tickwire_test(test_file test_file.c)

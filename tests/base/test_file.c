@@ -1,0 +1,34 @@
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "support/test.h"
+
+static void a_file_reads_back_whole_within_its_limit(void **state)
+{
+    (void)state;
+    static char content[20000] = "first";
+    const char *path = test_file("a", content, sizeof content);
+    char *data;
+    size_t size;
+    assert_ok(file_read(path, sizeof content, &data, &size));
+    assert_int_equal(size, sizeof content);
+    assert_memory_equal(data, content, size);
+    free(data);
+    assert_int_equal(file_read(path, sizeof content - 1, &data, &size), -EFBIG);
+    assert_error_has(path);
+}
+
+static void a_file_is_not_taken_for_a_folder(void **state)
+{
+    (void)state;
+    assert_int_equal(folder_create(test_file("a", "", 0)), -ENOTDIR);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_file_reads_back_whole_within_its_limit),
+        cmocka_unit_test(a_file_is_not_taken_for_a_folder),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,33 @@
+"""What every system test needs: the built program, and the optional folder of real files."""
+
+import json
+import os
+import subprocess
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TICKWIRE_BUILD", SOURCE / "build"))
+PROGRAM = BUILD / "tickwire"
+
+
+def shared(relative):
+    """The path of a real file that is kept beside the checkout. Skips the test if it is absent."""
+    path = SOURCE.parent / "shared" / relative
+    if not path.exists():
+        pytest.skip(f"{relative} is not beside this checkout")
+    return path
+
+
+def tickwire(*args, status=0, timeout=300, **options):
+    """Runs the program to its end, and checks the exit status."""
+    command = [str(PROGRAM), *map(str, args)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False, **options)
+    assert done.returncode == status, f"{command} exited {done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def tickwire_json(*args, **options):
+    return json.loads(tickwire(*args, "--json", **options).stdout, parse_float=Decimal)
