@@ -1,0 +1,109 @@
+/*
+ * The venue machine: one partition's session with one exchange, as a pure function of the log.
+ *
+ * It makes no system call, reads no clock and allocates only when it is opened. A callback must not call the machine
+ * that called it, except for the functions that take it as const.
+ */
+#pragma once
+
+#include "trade/core/venue_message.h"
+#include "trade/fix/admin.h"
+
+enum {
+    VENUE_INBOUND_MAX = FIX_MESSAGE_MAX,
+    VENUE_IN_FLIGHT_MAX = 4096, /* sent, and not yet known to have arrived; more wait in the queue */
+    VENUE_PACE_MAX = 100000,
+};
+
+typedef enum { VENUE_FIX44 = 1, VENUE_FIXT11, VENUE_PLUGIN } venue_protocol;
+
+/* The journal stores this struct as it is. */
+typedef struct {
+    char sender[FIX_COMP_ID_SIZE], target[FIX_COMP_ID_SIZE]; /* our comp id, and the exchange's */
+    int64_t order_age_ns;                                    /* an order older than this never leaves; 0 for no limit */
+    uint32_t heartbeat_s;
+    uint32_t pace_per_s;  /* most orders and cancels in any second of trading time; 0 for no limit */
+    uint32_t max_waiting; /* new orders that may wait for the connection or the pace */
+    uint32_t max_working; /* the core's order capacity: this many cancels can wait. Untouched until needed. */
+    uint16_t partition;
+    uint8_t exchange, protocol;
+    uint8_t reset_daily; /* hang up at the day roll, and log on again with both sequence numbers at 1 */
+    uint8_t reserved[3];
+} venue_settings;
+ASSERT_SIZE(venue_settings, 96);
+
+/* The two clocks of a log record. Ages and pacing follow trading time, and all else follows the wall. */
+typedef struct {
+    int64_t wall_ns, trading_ns;
+} venue_clocks;
+
+/* In place of a MsgType: close this connection, after writing what came before. */
+enum { VENUE_HANG_UP = 1 };
+
+/* One message for the gateway, on the connection that is open now. */
+typedef struct {
+    fix_stamp stamp;
+    union {
+        venue_command command; /* FIX_NEW_ORDER, FIX_CANCEL, and to a plug-in FIX_STATUS_REQUEST */
+        fix_admin admin;
+        uint64_t position; /* FIX_LOGON to a plug-in: the last report that the log holds */
+    };
+} venue_output;
+ASSERT_SIZE(venue_output, 112);
+
+/* The pointers that a callback gets are valid until it returns. */
+typedef struct {
+    void *context;
+    void (*output)(void *context, const venue_output *output);
+    void (*report)(void *context, const venue_report *report);
+    void (*alarm)(void *context, const char *sentence);
+} venue_hooks;
+
+typedef struct {
+    uint64_t sent;     /* orders and cancels sent, each counted once, less those that proved never to have arrived */
+    uint64_t received; /* application messages taken in sequence */
+    uint64_t waiting;  /* orders and cancels not sent yet */
+} venue_counters;
+
+typedef struct venue_machine venue_machine;
+
+/* FIX.4.4 with no pacing, from "TW<partition>" to the exchange's name ("SHFE"). */
+venue_settings venue_settings_default(uint16_t partition, uint8_t exchange);
+int venue_settings_check(const venue_settings *settings);
+
+int venue_open(const venue_settings *settings, const venue_hooks *hooks, venue_machine **out);
+void venue_close(venue_machine *self);
+
+/* A new connection ends the one before it, if that was still open. */
+void venue_connected(venue_machine *self, venue_clocks now);
+/* Harmless if it is down already, as it is from the moment that it gives VENUE_HANG_UP. */
+void venue_disconnected(venue_machine *self);
+/* One message, as the driver's poll gave it. Any bytes are safe. */
+void venue_receive(venue_machine *self, const void *data, size_t size, venue_clocks now);
+
+/*
+ * Sends the command, or queues it. The ids of new orders must rise. It never calls `report`, so the core may call it
+ * from the middle of a change. Returns true if it has an answer ready (a cancel caught its order in the queue, or there
+ * was no room): call venue_advance once the core has finished with this record.
+ */
+bool venue_submit(venue_machine *self, const venue_command *command, venue_clocks now);
+
+/* A timer fired, or trading time moved on. Cheap and harmless when nothing is due. */
+void venue_advance(venue_machine *self, venue_clocks now);
+/* venue_advance has work once either clock reaches its value here. INT64_MAX is never. */
+venue_clocks venue_next_due(const venue_machine *self);
+
+/* Call it before the core settles. Waiting orders get VENUE_EXPIRED, and nothing of the old day is sent again. */
+void venue_roll_day(venue_machine *self, venue_clocks now);
+
+bool venue_logged_on(const venue_machine *self);
+/* For a new order. Cancels always fit. */
+bool venue_has_room(const venue_machine *self);
+venue_counters venue_count(const venue_machine *self);
+const venue_settings *venue_settings_of(const venue_machine *self);
+
+/* Snapshots. Equal histories give equal bytes, which begin with a version and hold the settings. */
+size_t venue_save_size(const venue_machine *self);
+void venue_save(const venue_machine *self, void *out);
+/* Opens a machine from exactly the bytes that venue_save wrote. */
+int venue_load(const void *data, size_t size, const venue_hooks *hooks, venue_machine **out);
