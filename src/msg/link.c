@@ -1,0 +1,210 @@
+/* The public calls on a link. Each goes straight to the link's kind, unless it must wait or housekeeping is due. */
+#include <string.h>
+
+#include "base/error.h"
+#include "msg/loop.h"
+#include "msg/session/endpoint.h"
+
+/* Repeats `call` while it gives -EAGAIN and the wait goes on. */
+#define WAIT_FOR(result, link, event, timeout_ns, call)                                                                \
+    do {                                                                                                               \
+        link_wait wait = link_wait_begin(link, event, timeout_ns);                                                     \
+        while (((result) = link_wait_turn(&wait)) == 0 && ((result) = (call)) == -EAGAIN)                              \
+            ;                                                                                                          \
+    } while (0)
+
+/* The slow side of a call: housekeeping if it is due, the call, and a wait if the flags ask for one. */
+#define CALL_PATIENTLY(link, flags, event, call)                                                                       \
+    do {                                                                                                               \
+        if ((link)->ctx->countdown < 0)                                                                                \
+            ctx_housekeep((link)->ctx);                                                                                \
+        int result = (call);                                                                                           \
+        if (result == -EAGAIN && ((flags)&TW_WAIT))                                                                    \
+            WAIT_FOR(result, link, event, (link)->url.options.timeout_ns, call);                                       \
+        return result;                                                                                                 \
+    } while (0)
+
+static inline bool is_plain(tw_link *link, unsigned flags)
+{
+    return LIKELY(--link->ctx->countdown >= 0) && !(flags & TW_WAIT);
+}
+
+__attribute__((noinline)) static int recv_patiently(tw_link *link, tw_msg *msg, unsigned flags)
+{
+    CALL_PATIENTLY(link, flags, TW_READ, link->ops->recv(link, msg));
+}
+
+int tw_recv(tw_link *link, tw_msg *msg, unsigned flags)
+{
+    return is_plain(link, flags) ? link->ops->recv(link, msg) : recv_patiently(link, msg, flags);
+}
+
+__attribute__((noinline)) static int send_patiently(tw_link *link, const void *data, size_t len, unsigned flags)
+{
+    CALL_PATIENTLY(link, flags, TW_WRITE, link->ops->send(link, data, len, flags));
+}
+
+int tw_send(tw_link *link, const void *data, size_t len, unsigned flags)
+{
+    return is_plain(link, flags) ? link->ops->send(link, data, len, flags) : send_patiently(link, data, len, flags);
+}
+
+__attribute__((noinline)) static int claim_patiently(tw_link *link, size_t max, void **buf, unsigned flags)
+{
+    CALL_PATIENTLY(link, flags, TW_WRITE, link->ops->claim(link, max, buf));
+}
+
+int tw_claim(tw_link *link, size_t max, void **buf, unsigned flags)
+{
+    return is_plain(link, flags) ? link->ops->claim(link, max, buf) : claim_patiently(link, max, buf, flags);
+}
+
+int tw_commit(tw_link *link, size_t len, unsigned flags)
+{
+    return link->ops->commit(link, len, flags);
+}
+
+int tw_flush(tw_link *link)
+{
+    ctx_count_call(link->ctx);
+    list_remove(&link->unflushed);
+    return link->ops->flush ? link->ops->flush(link) : 0;
+}
+
+static int cannot(const tw_link *link, const char *what)
+{
+    return error_set(-EOPNOTSUPP, "%s: this kind of link cannot %s", link->url.address.text, what);
+}
+
+int tw_accept(tw_link *listener, tw_link **out, unsigned flags)
+{
+    if (!listener->ops->accept)
+        return cannot(listener, "accept");
+    listener->ctx->countdown--;
+    CALL_PATIENTLY(listener, flags, TW_READ, listener->ops->accept(listener, out));
+}
+
+int tw_shutdown(tw_link *link, int64_t timeout_ns)
+{
+    if (!link->ops->shutdown)
+        return cannot(link, "shut down");
+    ctx_housekeep(link->ctx);
+    int result = link->ops->shutdown(link);
+    if (result != -EAGAIN || timeout_ns == 0)
+        return result;
+    WAIT_FOR(result, link, TW_WRITE, timeout_ns, link->ops->shutdown(link));
+    if (result == -EAGAIN)
+        return error_set(-ETIMEDOUT, "%s: the peer has not yet received every message", link->url.address.text);
+    return result;
+}
+
+void link_init(tw_link *link, const link_ops *ops, tw_ctx *ctx, const msg_url *url)
+{
+    link->ops = ops;
+    link->ctx = ctx;
+    link->url = *url;
+    list_append(&ctx->links, &link->node);
+}
+
+void tw_close(tw_link *link)
+{
+    if (!link)
+        return;
+    tw_watch(link, 0, 0);
+    list_remove(&link->unflushed);
+    list_remove(&link->node);
+    link->ops->close(link);
+}
+
+typedef int link_opener(tw_ctx *ctx, const msg_url *url, tw_link **out);
+
+static int link_open(tw_ctx *ctx, const char *text, url_use use, link_opener *opener, tw_link **out)
+{
+    if (!ctx || !text || !out)
+        return error_set(-EINVAL, "opening a link needs a context, a URL and somewhere to put the link");
+    *out = NULL;
+    msg_url url;
+    int result = url_parse(text, use, &ctx->defaults, &url);
+    if (result == 0)
+        result = opener(ctx, &url, out);
+    return result < 0 ? error_wrap(result, "%.*s", (int)MIN(strcspn(text, "?"), URL_TEXT_MAX), text) : 0;
+}
+
+int tw_listen(tw_ctx *ctx, const char *url, tw_link **out)
+{
+    return link_open(ctx, url, USE_LINK, endpoint_listen, out);
+}
+
+int tw_connect(tw_ctx *ctx, const char *url, tw_link **out)
+{
+    return link_open(ctx, url, USE_LINK, endpoint_connect, out);
+}
+
+int tw_publish(tw_ctx *ctx, const char *url, tw_link **out)
+{
+    return link_open(ctx, url, USE_FEED, feed_publish, out);
+}
+
+int tw_subscribe(tw_ctx *ctx, const char *url, tw_link **out)
+{
+    return link_open(ctx, url, USE_FEED, feed_subscribe, out);
+}
+
+int link_stat_find(const link_stat *rows, size_t count, const char *key, int64_t *value)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(rows[i].key, key) == 0) {
+            *value = rows[i].value;
+            return 0;
+        }
+    }
+    return -ENOENT;
+}
+
+int tw_stat(tw_link *link, const char *key, int64_t *value)
+{
+    if (!link || !key || !value)
+        return error_set(-EINVAL, "tw_stat needs a link, a key and somewhere to put the value");
+    ctx_count_call(link->ctx);
+    const link_stat common[] = {{"transport", link->url.address.transport}};
+    int result = link->ops->stat(link, key, value);
+    if (result == -ENOENT && link_stat_find(common, COUNT_OF(common), key, value) < 0)
+        return error_set(-ENOENT, "%s has no counter called '%s'", link->url.address.text, key);
+    return result == -ENOENT ? 0 : result;
+}
+
+int link_cannot_recv(tw_link *link, tw_msg *msg)
+{
+    (void)msg;
+    return cannot(link, "receive");
+}
+
+int link_cannot_send(tw_link *link, const void *data, size_t len, unsigned flags)
+{
+    (void)data;
+    return link_cannot_commit(link, len, flags);
+}
+
+int link_cannot_claim(tw_link *link, size_t max, void **buf)
+{
+    (void)buf;
+    return link_cannot_commit(link, max, 0);
+}
+
+int link_cannot_commit(tw_link *link, size_t len, unsigned flags)
+{
+    (void)len, (void)flags;
+    return cannot(link, "send");
+}
+
+int link_too_long(const tw_link *link, size_t len, size_t max_msg)
+{
+    return error_set(-EMSGSIZE, "%s: a message of %zu bytes is longer than max_msg, which is %zu",
+                     link->url.address.text, len, max_msg);
+}
+
+int link_bad_commit(const tw_link *link, size_t len)
+{
+    return error_set(-EINVAL, "%s: a commit of %zu bytes needs a claim of at least as many", link->url.address.text,
+                     len);
+}
