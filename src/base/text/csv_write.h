@@ -17,3 +17,6 @@ void csv_put_text(csv_writer *self, const char *text);
 void csv_put_decimal(csv_writer *self, int64_t value, int decimals, int min_decimals);
 void csv_put_integer(csv_writer *self, int64_t value);
 void csv_end_row(csv_writer *self);
+
+/* Whether csv_put_text would put ' before this text. */
+bool csv_needs_guard(const char *text);

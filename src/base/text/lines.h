@@ -30,3 +30,5 @@ int lines_each(const char *path, int (*visit)(void *context, text_line *line), v
 
 /* Cuts spaces from both ends in place, no-break and ideographic ones too, and returns the new start. */
 char *text_trim(char *text);
+/* Turns full-width letters, digits and signs, as a Chinese input method types them, into ASCII, in place. */
+void text_narrow(char *text);

@@ -1,6 +1,7 @@
 /*
  * The one reader of tables (CSV and its kin), streamed over lines.h. It finds the separator and the header, skips
- * titles, empty rows and repeated headers, and places columns by name, in any order. Unknown columns are ignored.
+ * titles, empty rows, # comments, totals and repeated headers, and places columns by name, in any order. Unknown
+ * columns are ignored.
  *
  *     enum { ID, CASH };
  *     static const table_column columns[] = {[ID] = {"id", "account|账号", true}, [CASH] = {"cash"}};
@@ -39,6 +40,10 @@ bool table_has(const table *self, size_t column);
 const char *table_header(const table *self, size_t column);
 /* The row's cell, trimmed, until the next row. It is "" if the file or the row lacks the column. */
 const char *table_text(const table *self, size_t column);
+/* Whether the cell is empty, or a word that stands for no value, such as N/A. */
+bool table_is_absent(const table *self, size_t column);
+/* An error if the row ends before a column that we use: for files that programs write, where that means damage. */
+int table_check_whole(const table *self);
 int64_t table_line(const table *self);
 const char *table_encoding(const table *self);
 

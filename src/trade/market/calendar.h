@@ -4,7 +4,12 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "trade/market/instrument.h"
+
+#define NS_PER_MINUTE (60 * NS_PER_S)
+#define NS_PER_HOUR (60 * NS_PER_MINUTE)
+#define NS_PER_DAY (24 * NS_PER_HOUR)
 
 enum { HOLIDAYS_MAX = 511 };
 
@@ -29,6 +34,8 @@ int holidays_load(const char *path, holiday_list *out);
 
 /* Whether it is a real date from 1970 to 2200. The functions below take no other. */
 bool calendar_is_date(uint32_t date);
+/* 0 is Monday. */
+int calendar_weekday(uint32_t date);
 uint32_t calendar_add_days(uint32_t date, int days);
 uint32_t calendar_date(int64_t time_ns);
 /* The moment `since_midnight_ns` into that date. */
@@ -43,6 +50,7 @@ uint32_t calendar_trading_day(const holiday_list *holidays, int64_t time_ns);
 
 typedef struct {
     bool open;
+    bool auction;     /* open, but orders only gather for the opening auction */
     int64_t until_ns; /* later than the moment asked about; the answer holds for every moment from that to before it */
 } market_state;
 

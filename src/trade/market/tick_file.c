@@ -1,0 +1,274 @@
+#include "trade/market/tick_file.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "trade/market/products.h"
+
+#define PRICE_MAX (INT64_C(100000000) * TW_PRICE_SCALE)
+#define COUNT_MAX INT64_C(1000000000000)
+#define NIGHT_FROM_NS (18 * NS_PER_HOUR)
+#define NIGHT_UNTIL_NS (6 * NS_PER_HOUR)
+
+enum { STAND_IN_DAY = 20000105 };
+
+enum {
+    SYMBOL,
+    EXCHANGE,
+    TRADING_DAY,
+    ACTION_DAY,
+    DATE,
+    TIME,
+    MILLISECONDS,
+    LAST,
+    BID,
+    BID_LOTS,
+    ASK,
+    ASK_LOTS,
+    VOLUME,
+    TURNOVER,
+    OPEN_INTEREST,
+    UPPER_LIMIT,
+    LOWER_LIMIT,
+    PRE_SETTLE,
+};
+
+/* CTP, vn.py, TqSdk, WonderTrader and Chinese names. 换手率 is a mistranslation of turnover that recorders have copied.
+ */
+static const table_column columns[] = {
+    [SYMBOL] = {"symbol", "InstrumentID|code|vt_symbol|instrument|contract|order_book_id|合约代码|合约|代码"},
+    [EXCHANGE] = {"exchange", "ExchangeID|exchg|交易所代码|交易所"},
+    [TRADING_DAY] = {"trading_day", "trading_date|trade_date|交易日"},
+    [ACTION_DAY] = {"action_day", "action_date|业务日期"},
+    [DATE] = {"date", "日期|自然日"},
+    [TIME] = {"time", "UpdateTime|action_time|datetime|datetime_nano|timestamp|最后修改时间|更新时间|时间", true},
+    [MILLISECONDS] = {"milliseconds", "UpdateMillisec|millisec|最后修改毫秒|更新毫秒|毫秒"},
+    [LAST] = {"last", "LastPrice|price|current|最新价|最新|成交价", true},
+    [BID] = {"bid", "BidPrice1|bid_price|bid_price_0|bid1|申买价一|买价一|买一价|买1价|买价"},
+    [BID_LOTS] = {"bid_lots", "BidVolume1|bid_qty|bid_qty_0|bid_volume|申买量一|买量一|买一量|买1量|买量"},
+    [ASK] = {"ask", "AskPrice1|ask_price|ask_price_0|ask1|申卖价一|卖价一|卖一价|卖1价|卖价"},
+    [ASK_LOTS] = {"ask_lots", "AskVolume1|ask_qty|ask_qty_0|ask_volume|申卖量一|卖量一|卖一量|卖1量|卖量"},
+    [VOLUME] = {"total_volume", "volume|总成交量|成交量|数量"},
+    [TURNOVER] = {"total_turnover", "turnover|amount|成交金额|成交额|换手率"},
+    [OPEN_INTEREST] = {"open_interest", "持仓量|持仓"},
+    [UPPER_LIMIT] = {"upper_limit", "UpperLimitPrice|limit_up|涨停板价|涨停价"},
+    [LOWER_LIMIT] = {"lower_limit", "LowerLimitPrice|limit_down|跌停板价|跌停价"},
+    [PRE_SETTLE] = {"pre_settle", "PreSettlementPrice|pre_settlement|prev_settlement|上次结算价|昨结算价|昨结算"},
+};
+
+/* Looks for a word of `name` that is a contract of a known product, such as ru1901. */
+static tick_symbol *symbol_in_name(tick_file *self, const char *name)
+{
+    for (const char *at = name; *at; at++) {
+        char letters[3], digits[6], symbol[TW_SYMBOL_SIZE];
+        instrument contract;
+        if ((at > name && isalnum((unsigned char)at[-1])) || sscanf(at, "%2[A-Za-z]%5[0-9]", letters, digits) != 2)
+            continue;
+        snprintf(symbol, sizeof symbol, "%s%s", letters, digits);
+        if (strlen(digits) >= 3 && strlen(digits) <= 4 && product_describe(symbol, -1, &contract) > 0)
+            return tick_symbols_get(self->symbols, symbol, "");
+    }
+    return NULL;
+}
+
+/* TqSdk has the symbol in its column names, as in SHFE.cu1909.last_price. Failing that, the file's name may. */
+static int find_only_symbol(tick_file *self, const char *file_name)
+{
+    const char *header = table_header(self->rows, LAST), *dot = strrchr(header, '.');
+    if (dot) {
+        const char *at_sign = memchr(header, '@', (size_t)(dot - header)), *start = at_sign ? at_sign + 1 : header;
+        char symbol[2 * TW_SYMBOL_SIZE];
+        snprintf(symbol, sizeof symbol, "%.*s", (int)(dot - start), start);
+        self->only_symbol = tick_symbols_get(self->symbols, symbol, "");
+    }
+    if (!self->only_symbol && (self->only_symbol = symbol_in_name(self, file_name)))
+        self->notes |= 1U << NOTE_SYMBOL_FROM_NAME;
+    return self->only_symbol ? 0 : table_missing(self->rows, SYMBOL);
+}
+
+static uint32_t date_in_name(const char *name)
+{
+    for (const char *at = name; *at; at++) {
+        char text[11];
+        stamp found;
+        if (at[0] != '2' || (at > name && isdigit((unsigned char)at[-1])))
+            continue;
+        snprintf(text, sizeof text, "%.*s", strspn(at, "0123456789") == 8 ? 8 : 10, at);
+        if (strspn(text, "0123456789") != 10 && stamp_parse_date(text, &(stamp_habits){0}, &found) == 0)
+            return found.date;
+    }
+    return 0;
+}
+
+int tick_file_open(tick_file *self, const char *path, const tick_options *options, tick_symbols *symbols)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    *self = (tick_file){.options = options, .symbols = symbols, .first_day = options->date};
+    if (!self->first_day && (self->first_day = date_in_name(name)))
+        self->undated_notes = 1U << NOTE_DATE_FROM_NAME;
+    if (!self->first_day) {
+        self->first_day = STAND_IN_DAY;
+        self->undated_notes = 1U << NOTE_NO_DATE;
+    }
+    TRY(table_open(path, columns, COUNT_OF(columns), options->columns, &self->rows));
+    /* WonderTrader's 00:01:30.000 is 130000, which must not be read as 13:00:00. */
+    self->habits.packed_ms = strncasecmp(table_header(self->rows, TIME), "action", 6) == 0;
+    return table_has(self->rows, SYMBOL) ? 0 : find_only_symbol(self, name);
+}
+
+void tick_file_close(tick_file *self)
+{
+    table_close(self->rows);
+    self->rows = NULL;
+}
+
+typedef struct {
+    uint32_t trading_day, action_day, date; /* 0 where the row has none */
+} row_dates;
+
+static int read_date(tick_file *self, size_t column, uint32_t *out)
+{
+    const char *text = table_text(self->rows, column);
+    stamp found;
+    if (table_is_absent(self->rows, column) || strcmp(text, "0") == 0)
+        return 0;
+    if (stamp_parse_date(text, &self->habits, &found) < 0)
+        return table_blame(self->rows, column), -EINVAL;
+    *out = found.date;
+    return 0;
+}
+
+static bool is_night(int64_t time_ns)
+{
+    return time_ns >= NIGHT_FROM_NS || time_ns < NIGHT_UNTIL_NS;
+}
+
+static uint32_t date_in_trading_day(const tick_file *self, uint32_t day, int64_t time_ns)
+{
+    if (!is_night(time_ns))
+        return day;
+    return calendar_add_days(calendar_previous_trading_day(self->options->holidays, day), time_ns < NIGHT_UNTIL_NS);
+}
+
+/*
+ * On a Friday night SHFE and INE say TradingDay Monday and ActionDay Friday, DCE says Monday for both, and CZCE says
+ * Friday for both. Returns 0 if the row has no date.
+ */
+static uint32_t true_date(const tick_file *self, const instrument *contract, row_dates row, int64_t time_ns)
+{
+    bool czce = contract->exchange == EXCHANGE_CZCE ||
+                (contract->exchange == EXCHANGE_COUNT && isupper((unsigned char)contract->symbol[0]));
+    bool shanghai = contract->exchange == EXCHANGE_SHFE || contract->exchange == EXCHANGE_INE;
+    uint32_t stated = row.action_day ? row.action_day : row.trading_day;
+    if (row.date || !stated)
+        return row.date;
+    if (!is_night(time_ns) || (czce && time_ns >= NIGHT_FROM_NS))
+        return stated;
+    if (time_ns < NIGHT_UNTIL_NS && row.trading_day)
+        return date_in_trading_day(self, row.trading_day, time_ns);
+    if (row.action_day && (shanghai || row.action_day < row.trading_day))
+        return row.action_day;
+    return date_in_trading_day(self, stated, time_ns);
+}
+
+/* A row with no date is in the trading day of the row before, unless that would take it hours back. */
+static int64_t undated_moment(tick_file *self, int64_t time_ns)
+{
+    const holiday_list *holidays = self->options->holidays;
+    uint32_t day = self->previous_ns ? calendar_trading_day(holidays, self->previous_ns) : self->first_day;
+    if (calendar_moment(date_in_trading_day(self, day, time_ns), time_ns) < self->previous_ns - 3 * NS_PER_HOUR)
+        day = calendar_next_trading_day(holidays, day);
+    self->notes |= self->undated_notes;
+    return calendar_moment(date_in_trading_day(self, day, time_ns), time_ns);
+}
+
+/* The hour is unknown, so the stamps start at midnight, and only keep their order and spacing. */
+static int64_t hourless_moment(tick_file *self, uint32_t date, int64_t time_ns)
+{
+    int64_t hour_ns =
+        self->previous_ns ? self->previous_ns - self->previous_ns % NS_PER_HOUR : calendar_moment(date, 0);
+    self->notes |= 1U << NOTE_LOST_HOUR;
+    return hour_ns + time_ns + (hour_ns + time_ns < self->previous_ns - NS_PER_MINUTE ? NS_PER_HOUR : 0);
+}
+
+static int read_moment(tick_file *self, tick_row *row)
+{
+    stamp time;
+    row_dates dates = {0};
+    int64_t milliseconds = 0;
+    if (stamp_parse_time(table_text(self->rows, TIME), &self->habits, &time) < 0)
+        return table_blame(self->rows, TIME), -EINVAL;
+    TRY(table_integer(self->rows, MILLISECONDS, 0, 999, &milliseconds));
+    if (time.time_ns % NS_PER_S == 0)
+        time.time_ns += milliseconds * NS_PER_MS;
+    TRY(read_date(self, TRADING_DAY, &dates.trading_day));
+    TRY(read_date(self, ACTION_DAY, &dates.action_day));
+    TRY(read_date(self, DATE, &dates.date));
+
+    const instrument *contract = &row->symbol->contract;
+    tw_tick *tick = &row->tick;
+    uint32_t date = time.date ? time.date : true_date(self, contract, dates, time.time_ns);
+    if (time.lost_hour)
+        tick->time_ns = hourless_moment(self, date ? date : self->first_day, time.time_ns);
+    else
+        tick->time_ns = date ? calendar_moment(date, time.time_ns) : undated_moment(self, time.time_ns);
+    self->previous_ns = tick->time_ns;
+    tick->trading_day = calendar_trading_day(self->options->holidays, tick->time_ns);
+    if (time.lost_hour ||
+        !calendar_tick_in_hours(self->options->holidays, row->symbol->hours_known ? contract : NULL, tick->time_ns))
+        tick->flags |= TW_TICK_STALE;
+    return 0;
+}
+
+static int read_price(table *rows, size_t column, int64_t *out)
+{
+    int64_t price = 0;
+    TRY(table_decimal(rows, column, PRICE_DECIMALS, &price));
+    if (price > PRICE_MAX || price < -PRICE_MAX)
+        return table_error(rows, column, "'%.60s' is too large for a price", table_text(rows, column));
+    *out = price == 0 ? TW_NO_PRICE : price;
+    return 0;
+}
+
+static int read_quote(table *rows, size_t price_column, size_t lots_column, int64_t *price, int32_t *out_lots)
+{
+    int64_t lots = 0;
+    TRY(read_price(rows, price_column, price));
+    TRY(table_integer(rows, lots_column, 0, INT32_MAX, &lots));
+    *out_lots = *price == TW_NO_PRICE ? 0 : (int32_t)lots;
+    return 0;
+}
+
+static int read_values(table *rows, tw_tick *tick)
+{
+    TRY(read_price(rows, LAST, &tick->last));
+    TRY(read_quote(rows, BID, BID_LOTS, &tick->bid, &tick->bid_lots));
+    TRY(read_quote(rows, ASK, ASK_LOTS, &tick->ask, &tick->ask_lots));
+    TRY(table_integer(rows, VOLUME, 0, COUNT_MAX, &tick->volume));
+    TRY(table_decimal(rows, TURNOVER, MONEY_DECIMALS, &tick->turnover));
+    TRY(table_integer(rows, OPEN_INTEREST, 0, COUNT_MAX, &tick->open_interest));
+    TRY(read_price(rows, UPPER_LIMIT, &tick->upper_limit));
+    TRY(read_price(rows, LOWER_LIMIT, &tick->lower_limit));
+    return read_price(rows, PRE_SETTLE, &tick->pre_settle);
+}
+
+int tick_file_next(tick_file *self, tick_row *out)
+{
+    int result = table_next(self->rows);
+    if (result == 0 && self->previous_ns == 0)
+        self->notes |= 1U << NOTE_NO_ROWS;
+    if (result <= 0)
+        return result;
+    TRY(table_check_whole(self->rows));
+    *out = (tick_row){.symbol = self->only_symbol};
+    if (!out->symbol)
+        out->symbol = tick_symbols_get(self->symbols, table_text(self->rows, SYMBOL), table_text(self->rows, EXCHANGE));
+    if (!out->symbol)
+        return table_blame(self->rows, SYMBOL), -EINVAL;
+    memcpy(out->tick.symbol, out->symbol->contract.symbol, TW_SYMBOL_SIZE);
+    TRY(read_moment(self, out));
+    TRY(read_values(self->rows, &out->tick));
+    return 1;
+}
