@@ -54,6 +54,8 @@ typedef struct {
     uint32_t account; /* of the same three: the index */
     uint32_t epoch;   /* of the record, below 2^24 */
     uint16_t type, version;
+    /* 0, or why the caller refuses this order: TW_REASON_EXPIRED or TW_REASON_CAPACITY. It must follow from the log. */
+    uint16_t refusal;
 } core_stamp;
 
 /*

@@ -48,7 +48,8 @@
          "%w pairs of an account and an instrument, and the table holds %a")                                           \
     RULE(NO_ORDER, "no_order", NO_ORDER, COUNT, "this account has no such order")                                      \
     RULE(ORDER_ENDED, "order_ended", NO_ORDER, COUNT, "the order has already ended")                                   \
-    RULE(CANCEL_PENDING, "cancel_pending", NO_ORDER, COUNT, "a cancel is already on its way")
+    RULE(CANCEL_PENDING, "cancel_pending", NO_ORDER, COUNT, "a cancel is already on its way")                          \
+    RULE(AGE, "age", EXPIRED, COUNT, "the order reached the counter after its age limit")
 
 #define RULE_ID(id, ...) RULE_##id,
 typedef enum { RULE_NONE, RISK_RULES(RULE_ID) RULE_COUNT } rule_id;

@@ -1,0 +1,27 @@
+/* Every record type, once: RECORD(type, name, struct, handler). */
+#pragma once
+
+#define REQUEST_RECORDS(RECORD)                                                                                        \
+    RECORD(ORDER, order, order_request, core_place)                                                                    \
+    RECORD(CANCEL, cancel, cancel_request, core_cancel)                                                                \
+    RECORD(QUERY, query, record_query, core_answer_query)
+
+#define OTHER_RECORDS(RECORD)                                                                                          \
+    RECORD(VENUE_REPORT, venue_report, venue_report, apply_venue_report)                                               \
+    RECORD(MARK, mark, record_mark, core_mark)                                                                         \
+    RECORD(SESSION_END, session_end, record_session_end, core_end_session)                                             \
+    RECORD(PRESSURE, pressure, record_pressure, core_set_pressure)                                                     \
+    RECORD(CAPACITY, capacity, core_capacity, core_define_capacity)                                                    \
+    RECORD(SETTINGS, settings, record_settings, core_define_settings)                                                  \
+    RECORD(HOLIDAYS, holidays, holiday_list, core_define_holidays)                                                     \
+    RECORD(TRADING_DAY, trading_day, record_trading_day, core_set_trading_day)                                         \
+    RECORD(INSTRUMENT, instrument, instrument, core_define_instrument)                                                 \
+    RECORD(ACCOUNT, account, record_account, core_define_account)                                                      \
+    RECORD(POSITION, position, record_position, core_define_position)                                                  \
+    RECORD(LIMIT, limit, record_limit, core_set_limit)                                                                 \
+    RECORD(HALT, halt, record_target, core_set_halt)                                                                   \
+    RECORD(RESUME, resume, record_target, core_set_halt)                                                               \
+    RECORD(CANCEL_ALL, cancel_all, record_target, core_cancel_target)                                                  \
+    RECORD(DEPOSIT, deposit, record_deposit, core_deposit)                                                             \
+    RECORD(SETTLE_PRICE, settle_price, record_settle_price, core_set_settle_price)                                     \
+    RECORD(SETTLE, settle, record_settle, core_settle)
