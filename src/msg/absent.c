@@ -13,5 +13,3 @@ __attribute__((weak)) int feed_subscribe(tw_ctx *ctx, const msg_url *url, tw_lin
 {
     return feed_publish(ctx, url, out);
 }
-
-__attribute__((weak)) const conn_transport rdma_transport = {0};

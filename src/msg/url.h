@@ -43,6 +43,7 @@ typedef struct {
     int64_t resume_ns;       /* -1: unset, so the peer decides */
     int64_t peer_timeout_ns; /* 0: none */
     int64_t linger_ns;
+    int64_t ack_timeout_ns; /* how long an RDMA device waits before it sends again; 0: unset */
 
     /* Feeds. */
     int64_t rate;    /* bytes a second; 0: no pacing */

@@ -1,0 +1,144 @@
+/*
+ * A queue pair with its rings of registered slots, and the counts that completions move. Links and feeds both use it.
+ *
+ * Counts only grow, and wrap. Each queue completes in order, so a count also names a slot. A work request's id is the
+ * pair's address, plus the number of sends that its completion retires, which is 0 for a receive.
+ */
+#pragma once
+
+#include "msg/rdma/cm.h"
+
+enum { PAIR_ALIGNMENT = 64, PAIR_POLL_BATCH = 16, PAIR_SENTENCE_MAX = 320 };
+
+typedef struct {
+    enum ibv_qp_type type;
+    uint32_t receive_depth, send_depth; /* wishes: each becomes a power of two that the device allows */
+    uint32_t slot_size;
+} pair_shape;
+
+typedef struct {
+    struct ibv_recv_wr request; /* chained to the next one in its batch */
+    struct ibv_sge buffer;
+} pair_receive;
+
+/* Its owner embeds it, zeroed, in memory from aligned_alloc, and fills `on_progress` and `cm.on_event`. */
+typedef struct pair {
+    _Alignas(PAIR_ALIGNMENT) struct ibv_cq *completions;
+    struct ibv_qp *queues;
+    uint32_t *lengths; /* of what each receive slot holds */
+    uint32_t receives_filled, receives_read, receives_reposted, receive_depth, repost_batch;
+    uint32_t immediate; /* that of the latest receive */
+    uint32_t sends_posted, sends_signalled, sends_done, send_depth, signal_interval;
+    uint32_t slot_size, inline_max;
+    int error;        /* 0 while it works */
+    pool_block slots; /* those for receives, then those for sends */
+    /* Somebody else's poll has moved its counts, or it has failed. This may only schedule work. */
+    void (*on_progress)(struct pair *self);
+
+    pair_receive *receives;
+    cm_handle cm;
+    nic *device;
+    nic_cq *cq;
+    list_node node;
+    char sentence[PAIR_SENTENCE_MAX];
+} pair;
+
+/* Finds the device of `cm`, which is then in `device`. */
+int pair_attach(pair *self, tw_ctx *ctx);
+/* Makes the queues, and posts every receive. */
+int pair_create(pair *self, pair_shape shape);
+/* Frees whatever it has, the identifier included. It can then be opened again. */
+void pair_close(pair *self);
+
+/* Keeps `code` and the current sentence, unless it has already failed. */
+void pair_fail(pair *self, int code) COLD;
+void pair_fail_completion(pair *self, const struct ibv_wc *completion) COLD;
+void pair_fail_call(pair *self, const char *what, int number) COLD;
+/* Gives the failure again, with its sentence. */
+int pair_error(const pair *self) COLD;
+
+/* Posts again each whole batch of slots that have been read. */
+void pair_repost(pair *self);
+
+/* Takes one batch of completions, and tells each pair but `caller`. Gives their number, or less than 0. */
+static inline int pairs_poll(struct ibv_cq *completions, const pair *caller)
+{
+    struct ibv_wc batch[PAIR_POLL_BATCH];
+    int count = ibv_poll_cq(completions, PAIR_POLL_BATCH, batch);
+    for (int at = 0; at < count; at++) {
+        const struct ibv_wc *completion = &batch[at];
+        uint32_t sends = completion->wr_id % PAIR_ALIGNMENT;
+        pair *self = (pair *)(uintptr_t)(completion->wr_id - sends);
+        if (UNLIKELY(completion->status != IBV_WC_SUCCESS)) {
+            pair_fail_completion(self, completion);
+        } else if (LIKELY(sends == 0)) {
+            self->lengths[self->receives_filled++ & (self->receive_depth - 1)] = completion->byte_len;
+            self->immediate = completion->imm_data;
+        } else {
+            self->sends_done += sends;
+        }
+        if (self != caller)
+            self->on_progress(self);
+    }
+    return count;
+}
+
+/* Polls until the queue is empty. That is bounded, because nothing is posted meanwhile. */
+int pairs_drain(struct ibv_cq *completions, const pair *caller);
+
+static inline void pair_poll(pair *self)
+{
+    if (UNLIKELY(pairs_poll(self->completions, self) < 0))
+        pair_fail_call(self, "poll a completion queue", EIO);
+}
+
+static inline bool pair_has_unread(const pair *self)
+{
+    return self->receives_filled != self->receives_read;
+}
+
+static inline char *pair_slot(const pair *self, uint32_t index)
+{
+    return self->slots.memory + (size_t)index * self->slot_size;
+}
+
+static inline uint32_t pair_send_room(const pair *self)
+{
+    return self->send_depth - (self->sends_posted - self->sends_done);
+}
+
+/* Counts one more send, and fills the id and flags of its request. Few are signalled unless `signal` insists. */
+static inline void pair_count_send(pair *self, struct ibv_send_wr *request, unsigned flags, bool signal)
+{
+    uint32_t unsignalled = ++self->sends_posted - self->sends_signalled;
+    if (UNLIKELY(signal || unsignalled == self->signal_interval)) {
+        self->sends_signalled = self->sends_posted;
+        flags |= IBV_SEND_SIGNALED;
+    }
+    request->wr_id = (uintptr_t)self + unsignalled;
+    request->send_flags = flags;
+}
+
+/* Readies `request` and its one buffer to send `size` bytes: inline if they are few, and otherwise from a slot. */
+static inline void pair_load_send(pair *self, struct ibv_send_wr *request, const void *data, uint32_t size)
+{
+    unsigned flags = IBV_SEND_INLINE;
+    if (UNLIKELY(size > self->inline_max)) {
+        char *slot = pair_slot(self, self->receive_depth + (self->sends_posted & (self->send_depth - 1)));
+        data = __builtin_memcpy(slot, data, size);
+        request->sg_list->lkey = self->slots.key;
+        flags = 0;
+    }
+    request->sg_list->addr = (uintptr_t)data;
+    request->sg_list->length = size;
+    pair_count_send(self, request, flags, false);
+}
+
+static inline bool pair_post(pair *self, struct ibv_send_wr *requests)
+{
+    struct ibv_send_wr *refused;
+    int number = ibv_post_send(self->queues, requests, &refused);
+    if (UNLIKELY(number))
+        pair_fail_call(self, "post a send", number);
+    return number == 0;
+}

@@ -1,0 +1,315 @@
+#include "msg/rdma/stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "msg/link.h"
+
+/*
+ * Data never takes the last credits, so only a SEND that returns credit can take the very last. Both ends then cannot
+ * be left with none: each would have had to send its last SEND after it received the other's.
+ */
+enum { CREDIT_RESERVE = 2, CHAIN_MAX = 16 };
+#define PROBE_INTERVAL_NS NS_PER_S
+
+static stream *stream_of(conn *base)
+{
+    return CONTAINER_OF(base, stream, base);
+}
+
+/* A peer that claims more than it has posted only fails its own connection. */
+static inline int32_t stream_credit(const stream *self)
+{
+    return (int32_t)(self->rings.immediate - self->credit_used);
+}
+
+/* How many SENDs of data can be posted now. */
+static inline uint32_t stream_room(const stream *self)
+{
+    int32_t credit = stream_credit(self);
+    if (UNLIKELY(!self->open || credit <= CREDIT_RESERVE))
+        return 0;
+    return MIN((uint32_t)credit - CREDIT_RESERVE, pair_send_room(&self->rings));
+}
+
+static inline void stream_charge(stream *self, struct ibv_send_wr *request)
+{
+    self->credit_used++;
+    request->imm_data = self->credit_announced = self->rings.receives_reposted;
+}
+
+static bool stream_owes_credit(const stream *self)
+{
+    return self->rings.receives_reposted - self->credit_announced >= self->rings.receive_depth / 2;
+}
+
+/* Posts read slots again, and tells the peer if no data has done so for a while. */
+static void stream_settle(stream *self)
+{
+    pair *rings = &self->rings;
+    ctx_task_cancel(&self->chores);
+    pair_repost(rings);
+    if (!stream_owes_credit(self) || !self->open || stream_credit(self) <= 0 || !pair_send_room(rings))
+        return;
+    struct ibv_send_wr request = {.opcode = IBV_WR_SEND_WITH_IMM};
+    pair_count_send(rings, &request, 0, false);
+    stream_charge(self, &request);
+    self->credit_sends++;
+    pair_post(rings, &request);
+}
+
+static void stream_on_chores(ctx_task *task)
+{
+    stream_settle(CONTAINER_OF(task, stream, chores));
+}
+
+static bool stream_all_answered(const stream *self)
+{
+    return self->rings.sends_done == self->rings.sends_signalled;
+}
+
+/* Schedules whatever new completions allow, apart from reading. */
+static inline void stream_review(stream *self)
+{
+    if (UNLIKELY(self->blocked) && (self->draining ? stream_all_answered(self) : stream_room(self) > 0)) {
+        self->blocked = false;
+        conn_notify(&self->base);
+    }
+    if (UNLIKELY(stream_owes_credit(self)))
+        ctx_task_defer(self->base.ctx, &self->chores);
+}
+
+static void stream_on_progress(pair *rings)
+{
+    stream *self = CONTAINER_OF(rings, stream, rings);
+    if (UNLIKELY(rings->error))
+        self->open = false;
+    if (pair_has_unread(rings) || rings->error)
+        conn_notify(&self->base);
+    stream_review(self);
+}
+
+/* An empty RDMA WRITE needs no key and takes no receive, so the peer's device answers even if its process is paused. */
+static void stream_probe(stream *self)
+{
+    if (!self->open || !pair_send_room(&self->rings))
+        return;
+    struct ibv_send_wr request = {.opcode = IBV_WR_RDMA_WRITE};
+    pair_count_send(&self->rings, &request, 0, true);
+    self->probes++;
+    pair_post(&self->rings, &request);
+}
+
+/* Any send that goes unanswered fails the pair, so only an idle one needs a probe. */
+static void stream_on_probe_timer(ctx_timer *timer, int64_t now_ns)
+{
+    stream *self = CONTAINER_OF(timer, stream, probe);
+    if (self->rings.sends_posted == self->sends_at_probe && stream_all_answered(self))
+        stream_probe(self);
+    self->sends_at_probe = self->rings.sends_posted;
+    if (self->open)
+        ctx_timer_set(self->base.ctx, timer, now_ns + PROBE_INTERVAL_NS);
+}
+
+void stream_start(stream *self)
+{
+    if (self->open || self->rings.error)
+        return;
+    self->open = self->connected = true;
+    ctx_timer_set(self->base.ctx, &self->probe, clock_now_ns() + PROBE_INTERVAL_NS);
+    conn_notify(&self->base);
+}
+
+/* This also stops the queue pair, after which all that it received is in the completion queue. */
+static void stream_hang_up(stream *self)
+{
+    if (self->connected)
+        rdma_disconnect(self->rings.cm.id);
+    self->open = self->connected = false;
+}
+
+static size_t stream_copy_out(stream *self, char *buffer, size_t size)
+{
+    pair *rings = &self->rings;
+    size_t done = 0;
+    while (pair_has_unread(rings)) {
+        uint32_t index = rings->receives_read & (rings->receive_depth - 1);
+        size_t left = rings->lengths[index] - self->read_offset;
+        size_t part = MIN(left, size - done);
+        memcpy(buffer + done, pair_slot(rings, index) + self->read_offset, part);
+        done += part;
+        if (part < left) {
+            self->read_offset += (uint32_t)part;
+            conn_notify(&self->base);
+            break;
+        }
+        self->read_offset = 0;
+        rings->receives_read++;
+    }
+    return done;
+}
+
+/* A read while connecting, or after a failure. */
+static COLD ssize_t stream_read_closed(stream *self, void *buffer, size_t size)
+{
+    pair *rings = &self->rings;
+    if (rings->error)
+        stream_hang_up(self);
+    if (rings->queues && pairs_drain(rings->completions, rings) < 0)
+        pair_fail_call(rings, "poll a completion queue", EIO);
+    /* The connector's first SEND can overtake the event that says that the connection is established. */
+    if (pair_has_unread(rings))
+        stream_start(self);
+    size_t done = stream_copy_out(self, buffer, size);
+    if (rings->error && !done && !pair_has_unread(rings))
+        return pair_error(rings);
+    if (rings->error)
+        conn_notify(&self->base);
+    else if (rings->queues)
+        stream_settle(self);
+    return (ssize_t)done;
+}
+
+/* Reposting waits for a read that finds nothing, so that it delays no message, unless the peer may soon run dry. */
+static ssize_t stream_read(conn *base, void *buffer, size_t size)
+{
+    stream *self = stream_of(base);
+    pair *rings = &self->rings;
+    if (UNLIKELY(!self->open))
+        return stream_read_closed(self, buffer, size);
+    pair_poll(rings);
+    size_t done = stream_copy_out(self, buffer, size);
+    uint32_t spent = rings->receives_read - rings->receives_reposted;
+    if (UNLIKELY(spent >= rings->repost_batch)) {
+        if (!done || spent >= rings->receive_depth / 2)
+            stream_settle(self);
+        else
+            ctx_task_defer(base->ctx, &self->chores);
+    }
+    stream_review(self);
+    return (ssize_t)done;
+}
+
+static void stream_poll(stream *self)
+{
+    pair_poll(&self->rings);
+    stream_on_progress(&self->rings);
+}
+
+/* Posts up to `room` SENDs with one doorbell, and gives the bytes that they hold. */
+static size_t stream_post_chain(stream *self, const char *data, size_t size, uint32_t room)
+{
+    struct ibv_send_wr requests[CHAIN_MAX];
+    struct ibv_sge buffers[CHAIN_MAX];
+    size_t done = 0, count = 0;
+    do {
+        struct ibv_send_wr *request = &requests[count];
+        uint32_t part = (uint32_t)MIN(size - done, STREAM_SLOT_SIZE);
+        *request = (struct ibv_send_wr){
+            .next = request + 1, .sg_list = &buffers[count], .num_sge = 1, .opcode = IBV_WR_SEND_WITH_IMM};
+        buffers[count].lkey = 0;
+        pair_load_send(&self->rings, request, data + done, part);
+        stream_charge(self, request);
+        *(request->send_flags & IBV_SEND_INLINE ? &self->inline_sends : &self->copied_sends) += 1;
+        done += part;
+    } while (++count < MIN(room, CHAIN_MAX) && done < size);
+    requests[count - 1].next = NULL;
+    pair_post(&self->rings, requests);
+    return done;
+}
+
+static __attribute__((noinline)) ssize_t stream_write_any(stream *self, const char *data, size_t size)
+{
+    size_t done = 0;
+    while (done < size) {
+        if (self->open && !stream_room(self))
+            stream_poll(self);
+        uint32_t room = stream_room(self);
+        if (!room)
+            break;
+        done += stream_post_chain(self, data + done, size - done, room);
+    }
+    if (self->rings.error)
+        return pair_error(&self->rings);
+    if (done < size) {
+        self->stalls += self->open && !self->blocked;
+        self->blocked = true;
+        self->draining = false;
+    }
+    return (ssize_t)done;
+}
+
+static ssize_t stream_write(conn *base, const void *data, size_t size)
+{
+    stream *self = stream_of(base);
+    /* A size of 0 wraps, since mlx5 would take an empty buffer for 2 GiB. */
+    if (UNLIKELY(size - 1 >= self->rings.inline_max || !stream_room(self)))
+        return stream_write_any(self, data, size);
+    self->buffer.addr = (uintptr_t)data;
+    self->buffer.length = (uint32_t)size;
+    pair_count_send(&self->rings, &self->request, IBV_SEND_INLINE, false);
+    stream_charge(self, &self->request);
+    self->inline_sends++;
+    return LIKELY(pair_post(&self->rings, &self->request)) ? (ssize_t)size : pair_error(&self->rings);
+}
+
+static bool stream_drained(conn *base)
+{
+    stream *self = stream_of(base);
+    if (self->open)
+        stream_poll(self);
+    if (self->rings.sends_signalled != self->rings.sends_posted)
+        stream_probe(self);
+    if (!self->open || self->rings.sends_done == self->rings.sends_posted)
+        return true;
+    if (!self->blocked) /* else it is still owed the notice for a short write */
+        self->blocked = self->draining = true;
+    return false;
+}
+
+static int stream_stat(conn *base, const char *key, int64_t *value)
+{
+    const stream *self = stream_of(base);
+    const pair *rings = &self->rings;
+    const link_stat rows[] = {
+        {"rdma_inline_sends", self->inline_sends},
+        {"rdma_copied_sends", self->copied_sends},
+        {"rdma_credit_sends", self->credit_sends},
+        {"rdma_probes", self->probes},
+        {"rdma_stalls", self->stalls},
+        {"rdma_inline_max", rings->inline_max},
+        {"rdma_depth", rings->receive_depth},
+        {"rdma_locked_bytes", (int64_t)(rings->receive_depth + rings->send_depth) * rings->slot_size},
+    };
+    return link_stat_find(rows, COUNT_OF(rows), key, value);
+}
+
+static void stream_close(conn *base)
+{
+    stream *self = stream_of(base);
+    stream_hang_up(self);
+    pair_close(&self->rings);
+    ctx_task_cancel(&self->chores);
+    ctx_timer_cancel(&self->probe);
+    list_remove(&self->waiting);
+    free(self);
+}
+
+static const conn_ops stream_ops = {
+    .read = stream_read, .write = stream_write, .drained = stream_drained, .stat = stream_stat, .close = stream_close};
+
+int stream_new(tw_ctx *ctx, stream **out)
+{
+    stream *self = aligned_alloc(PAIR_ALIGNMENT, sizeof *self);
+    if (!self)
+        return error_set(-ENOMEM, "out of memory for an RDMA connection");
+    *self = (stream){.rings.on_progress = stream_on_progress,
+                     .base = {.ops = &stream_ops, .ctx = ctx, .transport = TW_RDMA},
+                     .request = {.sg_list = &self->buffer, .num_sge = 1, .opcode = IBV_WR_SEND_WITH_IMM},
+                     .chores.run = stream_on_chores,
+                     .probe.fire = stream_on_probe_timer};
+    *out = self;
+    return 0;
+}

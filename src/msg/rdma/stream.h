@@ -1,0 +1,48 @@
+/*
+ * A connection's bytes over a reliable (RC) queue pair. connect.c sets it up, and stream.c moves the data.
+ *
+ * Each SEND holds up to one slot of the stream, with no header. Its immediate word returns credit: it is the number of
+ * receives that the sender has posted again since the start, little-endian. An empty SEND carries only that word. So
+ * a SEND never finds the receiver not ready, and the queue pair runs with no retries for that.
+ */
+#pragma once
+
+#include "msg/conn.h"
+#include "msg/rdma/pair.h"
+
+enum { STREAM_SLOT_SIZE = 1024, STREAM_DEPTH = 64 };
+
+typedef struct {
+    pair rings;
+    conn base;
+    uint32_t credit_used;      /* SENDs posted, less the peer's depth */
+    uint32_t credit_announced; /* the last immediate word sent */
+    uint32_t read_offset;      /* within the oldest unread slot */
+    bool open;                 /* connected, and not failed */
+    bool blocked;              /* the owner waits for room to write... */
+    bool draining;             /* ...or, with this too, for its sends to finish */
+    struct ibv_send_wr request;
+    struct ibv_sge buffer;
+
+    ctx_task chores;
+    ctx_timer probe;
+    uint32_t sends_at_probe;
+    bool connected; /* the peer may have to be told of a hang-up */
+    int64_t inline_sends, copied_sends, credit_sends, probes, stalls;
+
+    /* For connect.c. */
+    list_node waiting;
+    uint32_t depth;
+    int tos;
+    int64_t ack_timeout_ns;
+} stream;
+
+static inline stream *stream_of_handle(cm_handle *handle)
+{
+    return CONTAINER_OF(handle, stream, rings.cm);
+}
+
+/* Free it with conn_close. */
+int stream_new(tw_ctx *ctx, stream **out);
+/* The connection is established, so it may send. */
+void stream_start(stream *self);

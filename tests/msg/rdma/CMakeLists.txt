@@ -1,0 +1,8 @@
+# The fake provider is a shared library, so that it can be linked ahead of rdma-core or preloaded into any program.
+file(GLOB fake_sources CONFIGURE_DEPENDS fake/*.c)
+add_library(fake_rdma SHARED ${fake_sources})
+target_include_directories(fake_rdma PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(fake_rdma PRIVATE -Wno-unused-parameter)
+target_link_libraries(fake_rdma PRIVATE Threads::Threads ibverbs)
+
+tickwire_test(test_rdma_stream test_stream.c USES tw_msg fake_rdma)

@@ -1,0 +1,126 @@
+/* The fake provider's objects. One lock guards them all. */
+#pragma once
+
+#include <rdma/rdma_cma.h>
+
+#include "fake.h"
+#include "msg/list.h"
+
+#define REQUIRE(condition, rule) ((condition) ? (void)0 : fake_breach(rule))
+/* Holds the lock until the end of the block. */
+#define LOCKED __attribute__((cleanup(fake_unlock), unused)) int locked = fake_lock()
+/* Starts a call that a sweep may fail: it then returns `result`. */
+#define FALLIBLE(result)                                                                                               \
+    LOCKED;                                                                                                            \
+    if (fake_call_fails())                                                                                             \
+    return errno = ENOMEM, (result)
+
+enum { PAYLOAD_MAX = 4096, INLINE_MAX = 256, GRH_SIZE = 40, FAKE_QKEY = 0x01234567, MULTICAST_QP = 0xffffff };
+
+typedef struct {
+    struct ibv_comp_channel base;
+    list_node fired;
+} fake_channel;
+
+typedef struct {
+    struct ibv_wc completion;
+    struct fake_qp *sender; /* whose places polling frees; NULL for a receive, or once the pair has gone */
+    uint32_t sends_retired;
+} fake_entry;
+
+typedef struct {
+    struct ibv_cq base;
+    fake_entry *entries;
+    uint64_t written, polled;
+    int pairs, unacknowledged;
+    bool armed, broken;
+    list_node fired;
+} fake_cq;
+
+typedef struct {
+    struct ibv_send_wr request;
+    struct ibv_sge buffer;
+    uint64_t digest; /* of the bytes as they were posted */
+    char inline_bytes[INLINE_MAX];
+} fake_send;
+
+typedef struct {
+    uint64_t id;
+    struct ibv_sge buffer;
+} fake_receive;
+
+typedef struct fake_qp {
+    struct ibv_qp base;
+    struct ibv_qp_cap limits;
+    fake_send *sends;
+    fake_receive *receives;
+    uint32_t sends_posted, sends_transmitted, sends_done, sends_retired, receives_posted, receives_done;
+    bool may_send, failed;
+} fake_qp;
+
+typedef struct {
+    struct rdma_cm_id base;
+    list_node node;
+    int socket, unacknowledged;
+    struct rdma_cm_id *listener; /* until the request has arrived */
+    bool listening, resolved, established, ended;
+    uint32_t arrivals, arrivals_acknowledged;
+    uint32_t group; /* the IP that it has joined, or 0 */
+    bool member;
+} fake_id;
+
+typedef enum { REQUEST, REPLY, REJECT, READY, SEND, WRITE, ACK, NAK } packet_kind;
+
+typedef struct {
+    uint32_t kind, word; /* an immediate word, or the count of arrivals */
+    char payload[PAYLOAD_MAX];
+} fake_packet;
+
+typedef struct {
+    struct ibv_ah base;
+    struct ibv_ah_attr path;
+} fake_ah;
+
+typedef struct {
+    fake_limits limits;
+    fake_counts counts;
+    struct ibv_context context;
+    list_node ids, regions;
+    long fabric;
+    bool held, cut;
+} fake_world;
+
+extern fake_world world;
+
+/* world.c */
+int fake_lock(void);
+void fake_unlock(const int *locked);
+_Noreturn void fake_breach(const char *rule);
+void *fake_allocate(size_t size);
+/* As fake_allocate and free, for what a test counts. */
+void *fake_object_new(size_t size);
+void fake_object_free(void *object);
+/* Descriptors that count: each raise allows one take, which otherwise fails with EAGAIN. */
+int signal_open(void);
+void signal_raise(int fd);
+bool signal_take(int fd);
+
+/* verbs.c */
+extern const struct ibv_context_ops fake_ops;
+void qp_fail(fake_qp *qp);
+/* Completes the oldest send. */
+void qp_finish_send(fake_qp *qp, enum ibv_wc_status status);
+/* Fills the oldest receive from `offset` on. Gives false if none is posted. */
+bool qp_deliver(fake_qp *qp, const void *data, uint32_t size, uint32_t offset, uint32_t immediate);
+
+/* card.c */
+void card_watch(fake_id *id, int socket);
+void card_kick(void);
+void card_forget(void);
+bool card_transmit(const fake_id *id, packet_kind kind, uint32_t word, const void *payload, size_t size);
+
+/* cm.c */
+fake_id *id_new(struct rdma_event_channel *channel, void *context, enum rdma_port_space space);
+struct rdma_cm_event *id_report(fake_id *id, enum rdma_cm_event_type type, int status);
+void id_on_packet(fake_id *id, const fake_packet *packet, size_t size);
+void id_on_hang_up(fake_id *id);
