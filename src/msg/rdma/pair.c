@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "msg/link.h"
 
 enum { DEPTH_MIN = 4, REPOST_BATCH_MAX = 16, SIGNAL_INTERVAL_MAX = 32, REQUEST_SIZE = 256 };
 _Static_assert((int)SIGNAL_INTERVAL_MAX < (int)PAIR_ALIGNMENT, "the count shares a request's id with an address");
@@ -127,9 +128,9 @@ int pair_create(pair *self, pair_shape shape)
     self->repost_batch = MIN(self->receive_depth / 4, REPOST_BATCH_MAX);
     self->signal_interval = MIN(self->send_depth / 2, SIGNAL_INTERVAL_MAX);
     self->slot_size = shape.slot_size;
-    self->lengths = calloc(self->receive_depth, sizeof *self->lengths);
+    self->arrivals = calloc(self->receive_depth, sizeof *self->arrivals);
     self->receives = calloc(self->receive_depth, sizeof *self->receives);
-    if (!self->lengths || !self->receives)
+    if (!self->arrivals || !self->receives)
         return error_set(-ENOMEM, "out of memory for an RDMA queue pair");
     uint32_t slots = self->receive_depth + self->send_depth;
     TRY(pool_take(&device->buffers, device->domain, (size_t)slots * shape.slot_size, &self->slots));
@@ -139,14 +140,30 @@ int pair_create(pair *self, pair_shape shape)
     return pair_post_receives(self);
 }
 
+int pair_stat(const pair *self, const char *key, int64_t *value)
+{
+    const link_stat rows[] = {
+        {"rdma_inline_max", self->inline_max},
+        {"rdma_depth", self->receive_depth},
+        {"rdma_locked_bytes", (int64_t)(self->receive_depth + self->send_depth) * self->slot_size},
+    };
+    return link_stat_find(rows, COUNT_OF(rows), key, value);
+}
+
+void pair_stop(pair *self)
+{
+    if (!self->queues)
+        return;
+    self->error = -ECONNRESET; /* so that the flush leaves the thread's sentence alone */
+    rdma_destroy_qp(self->cm.id);
+    self->queues = NULL;
+    /* Some providers leave a destroyed pair's completions in the queue, and they hold its address. */
+    pairs_drain(self->completions, self);
+}
+
 void pair_close(pair *self)
 {
-    if (self->queues) {
-        self->error = -ECONNRESET; /* so that the flush leaves the thread's sentence alone */
-        rdma_destroy_qp(self->cm.id);
-        /* Some providers leave a destroyed pair's completions in the queue, and they hold its address. */
-        pairs_drain(self->completions, self);
-    }
+    pair_stop(self);
     if (self->cq)
         self->cq->free_entries += (int)(self->receive_depth + self->send_depth);
     if (self->device) {
@@ -156,7 +173,7 @@ void pair_close(pair *self)
     }
     /* Last, because librdmacm may close the device with its last identifier. */
     cm_close(&self->cm);
-    free(self->lengths);
+    free(self->arrivals);
     free(self->receives);
     *self = (pair){.on_progress = self->on_progress, .cm = self->cm};
 }

@@ -21,11 +21,16 @@ typedef struct {
     struct ibv_sge buffer;
 } pair_receive;
 
+/* What a receive slot holds. */
+typedef struct {
+    uint32_t size, immediate;
+} pair_arrival;
+
 /* Its owner embeds it, zeroed, in memory from aligned_alloc, and fills `on_progress` and `cm.on_event`. */
 typedef struct pair {
     _Alignas(PAIR_ALIGNMENT) struct ibv_cq *completions;
     struct ibv_qp *queues;
-    uint32_t *lengths; /* of what each receive slot holds */
+    pair_arrival *arrivals;
     uint32_t receives_filled, receives_read, receives_reposted, receive_depth, repost_batch;
     uint32_t immediate; /* that of the latest receive */
     uint32_t sends_posted, sends_signalled, sends_done, send_depth, signal_interval;
@@ -47,6 +52,8 @@ typedef struct pair {
 int pair_attach(pair *self, tw_ctx *ctx);
 /* Makes the queues, and posts every receive. */
 int pair_create(pair *self, pair_shape shape);
+/* Destroys the queues, after which the device touches nothing that their requests named. */
+void pair_stop(pair *self);
 /* Frees whatever it has, the identifier included. It can then be opened again. */
 void pair_close(pair *self);
 
@@ -56,6 +63,9 @@ void pair_fail_completion(pair *self, const struct ibv_wc *completion) COLD;
 void pair_fail_call(pair *self, const char *what, int number) COLD;
 /* Gives the failure again, with its sentence. */
 int pair_error(const pair *self) COLD;
+
+/* As link_ops.stat. */
+int pair_stat(const pair *self, const char *key, int64_t *value);
 
 /* Posts again each whole batch of slots that have been read. */
 void pair_repost(pair *self);
@@ -72,7 +82,8 @@ static inline int pairs_poll(struct ibv_cq *completions, const pair *caller)
         if (UNLIKELY(completion->status != IBV_WC_SUCCESS)) {
             pair_fail_completion(self, completion);
         } else if (LIKELY(sends == 0)) {
-            self->lengths[self->receives_filled++ & (self->receive_depth - 1)] = completion->byte_len;
+            self->arrivals[self->receives_filled++ & (self->receive_depth - 1)] =
+                (pair_arrival){completion->byte_len, completion->imm_data};
             self->immediate = completion->imm_data;
         } else {
             self->sends_done += sends;

@@ -136,7 +136,7 @@ static size_t stream_copy_out(stream *self, char *buffer, size_t size)
     size_t done = 0;
     while (pair_has_unread(rings)) {
         uint32_t index = rings->receives_read & (rings->receive_depth - 1);
-        size_t left = rings->lengths[index] - self->read_offset;
+        size_t left = rings->arrivals[index].size - self->read_offset;
         size_t part = MIN(left, size - done);
         memcpy(buffer + done, pair_slot(rings, index) + self->read_offset, part);
         done += part;
@@ -272,18 +272,14 @@ static bool stream_drained(conn *base)
 static int stream_stat(conn *base, const char *key, int64_t *value)
 {
     const stream *self = stream_of(base);
-    const pair *rings = &self->rings;
     const link_stat rows[] = {
         {"rdma_inline_sends", self->inline_sends},
         {"rdma_copied_sends", self->copied_sends},
         {"rdma_credit_sends", self->credit_sends},
         {"rdma_probes", self->probes},
         {"rdma_stalls", self->stalls},
-        {"rdma_inline_max", rings->inline_max},
-        {"rdma_depth", rings->receive_depth},
-        {"rdma_locked_bytes", (int64_t)(rings->receive_depth + rings->send_depth) * rings->slot_size},
     };
-    return link_stat_find(rows, COUNT_OF(rows), key, value);
+    return link_stat_find(rows, COUNT_OF(rows), key, value) == 0 ? 0 : pair_stat(&self->rings, key, value);
 }
 
 static void stream_close(conn *base)

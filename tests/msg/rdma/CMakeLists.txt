@@ -6,3 +6,8 @@ target_compile_options(fake_rdma PRIVATE -Wno-unused-parameter)
 target_link_libraries(fake_rdma PRIVATE Threads::Threads ibverbs)
 
 tickwire_test(test_rdma_stream test_stream.c USES tw_msg fake_rdma)
+tickwire_test(test_rdma_multicast test_multicast.c USES tw_msg fake_rdma)
+
+# For the lab.
+add_executable(rdma_count_instructions count_instructions.c)
+target_link_libraries(rdma_count_instructions PRIVATE tw_msg)

@@ -1,17 +1,11 @@
 /* The RDMA byte stream, beneath any session, on the fake provider. */
 #include <stdlib.h>
 
-#include "base/clock.h"
+#include "await.h"
 #include "base/random.h"
 #include "fake/fake.h"
 #include "msg/rdma/stream.h"
 #include "support/test.h"
-
-#define PATIENCE_NS (60 * NS_PER_S)
-/* Runs the context until the condition holds. */
-#define AWAIT(condition)                                                                                               \
-    for (int64_t deadline_ns = clock_now_ns() + PATIENCE_NS; !(condition); tw_poll(ctx, NULL, 0, 100 * NS_PER_US))     \
-    assert_true(clock_now_ns() < deadline_ns)
 
 static tw_ctx *ctx;
 static msg_url url;
