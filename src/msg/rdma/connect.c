@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "msg/rdma/stream.h"
+#include "msg/rdma/rc.h"
 
 enum {
     GREETING_MAGIC = 0x43525754, /* "TWRC" */
@@ -35,7 +35,7 @@ ASSERT_SIZE(greeting, 12);
 typedef struct {
     conn_acceptor base;
     cm_handle cm;
-    list_node requests; /* streams that have no queue pair yet */
+    list_node requests; /* connections that have no queue pair yet */
     msg_options options;
     bool removed; /* its device has gone, and the owner has not been told */
 } acceptor;
@@ -54,7 +54,7 @@ static bool greeting_read(const struct rdma_cm_event *event, greeting *out)
     return out->magic == GREETING_MAGIC && out->version >= GREETING_VERSION;
 }
 
-static int set_byte_option(const stream *self, int option, uint8_t value, const char *name)
+static int set_byte_option(const rc_conn *self, int option, uint8_t value, const char *name)
 {
     if (rdma_set_option(self->rings.cm.id, RDMA_OPTION_ID, option, &value, sizeof value) < 0)
         return error_errno("cannot set the RDMA %s", name);
@@ -62,7 +62,7 @@ static int set_byte_option(const stream *self, int option, uint8_t value, const 
 }
 
 /* Finds the device, and sets the timeout, which the wire holds as a power of two. */
-static int stream_attach(stream *self)
+static int rc_attach(rc_conn *self)
 {
     TRY(pair_attach(&self->rings, self->base.ctx));
     int64_t timeout_ns = self->ack_timeout_ns;
@@ -75,9 +75,9 @@ static int stream_attach(stream *self)
 }
 
 /* Posts the receives, and then calls rdma_connect or rdma_accept. */
-static int stream_greet(stream *self, int (*send)(struct rdma_cm_id *, struct rdma_conn_param *))
+static int rc_greet(rc_conn *self, int (*send)(struct rdma_cm_id *, struct rdma_conn_param *))
 {
-    pair_shape shape = {IBV_QPT_RC, self->depth, self->depth, STREAM_SLOT_SIZE};
+    pair_shape shape = {IBV_QPT_RC, self->depth, self->depth, RC_SLOT_SIZE};
     TRY(pair_create(&self->rings, shape));
     greeting ours = greeting_make(self->rings.receive_depth, REFUSED_NOT);
     struct rdma_conn_param terms = {
@@ -88,9 +88,9 @@ static int stream_greet(stream *self, int (*send)(struct rdma_cm_id *, struct rd
     return 0;
 }
 
-static int on_address(stream *self)
+static int on_address(rc_conn *self)
 {
-    TRY(stream_attach(self));
+    TRY(rc_attach(self));
     /* The route carries the class, for both directions. */
     if (self->tos >= 0)
         TRY(set_byte_option(self, RDMA_OPTION_ID_TOS, (uint8_t)self->tos, "type of service"));
@@ -106,7 +106,7 @@ static int address_error(int number)
     return error_set(-EHOSTUNREACH, "cannot resolve the peer's RDMA address: %s", strerror(number));
 }
 
-static int on_established(stream *self, const struct rdma_cm_event *event)
+static int on_established(rc_conn *self, const struct rdma_cm_event *event)
 {
     greeting theirs;
     bool connector = !self->connected;
@@ -115,7 +115,7 @@ static int on_established(stream *self, const struct rdma_cm_event *event)
         return error_set(-EPROTO, "the peer is not a Tickwire listener");
     if (connector)
         self->credit_used -= theirs.depth;
-    stream_start(self);
+    rc_start(self);
     return 0;
 }
 
@@ -130,13 +130,13 @@ static int on_rejected(const struct rdma_cm_event *event)
     return error_set(-ECONNREFUSED, "the listener has no RDMA resources for another link: check its memlock limit");
 }
 
-static int stream_step(stream *self, const struct rdma_cm_event *event)
+static int rc_step(rc_conn *self, const struct rdma_cm_event *event)
 {
     switch (event->event) {
     case RDMA_CM_EVENT_ADDR_RESOLVED:
         return on_address(self);
     case RDMA_CM_EVENT_ROUTE_RESOLVED:
-        return stream_greet(self, rdma_connect);
+        return rc_greet(self, rdma_connect);
     case RDMA_CM_EVENT_ESTABLISHED:
         return on_established(self, event);
     case RDMA_CM_EVENT_ADDR_ERROR:
@@ -155,26 +155,26 @@ static int stream_step(stream *self, const struct rdma_cm_event *event)
     }
 }
 
-static void stream_on_event(cm_handle *handle, const struct rdma_cm_event *event)
+static void rc_on_event(cm_handle *handle, const struct rdma_cm_event *event)
 {
-    stream *self = stream_of_handle(handle);
-    int result = self->rings.error ? 0 : stream_step(self, event);
+    rc_conn *self = rc_of_handle(handle);
+    int result = self->rings.error ? 0 : rc_step(self, event);
     if (result < 0)
         pair_fail(&self->rings, result);
 }
 
-static int stream_prepare(tw_ctx *ctx, const msg_options *options, stream **out)
+static int rc_prepare(tw_ctx *ctx, const msg_options *options, rc_conn **out)
 {
-    TRY(stream_new(ctx, out));
-    stream *self = *out;
-    self->rings.cm.on_event = stream_on_event;
-    self->depth = options->depth ? (uint32_t)options->depth : STREAM_DEPTH;
+    TRY(rc_new(ctx, out));
+    rc_conn *self = *out;
+    self->rings.cm.on_event = rc_on_event;
+    self->depth = options->depth ? (uint32_t)options->depth : RC_DEPTH;
     self->tos = options_tos(options);
     self->ack_timeout_ns = options->ack_timeout_ns;
     return 0;
 }
 
-static int stream_resolve(stream *self, const url_address *address, const url_address *from)
+static int rc_resolve(rc_conn *self, const url_address *address, const url_address *from)
 {
     cm_handle *cm = &self->rings.cm;
     TRY(cm_open(self->base.ctx, cm, RDMA_PS_TCP));
@@ -190,9 +190,9 @@ static int stream_resolve(stream *self, const url_address *address, const url_ad
 
 static int transport_connect(tw_ctx *ctx, const url_address *address, const msg_options *options, conn **out)
 {
-    stream *self;
-    TRY(stream_prepare(ctx, options, &self));
-    int result = stream_resolve(self, address, &options->from);
+    rc_conn *self;
+    TRY(rc_prepare(ctx, options, &self));
+    int result = rc_resolve(self, address, &options->from);
     if (result < 0)
         conn_close(&self->base);
     else
@@ -209,9 +209,9 @@ static void refuse(struct rdma_cm_id *id, refusal why)
 static void acceptor_on_request(acceptor *self, const struct rdma_cm_event *event)
 {
     greeting theirs;
-    stream *request;
+    rc_conn *request;
     bool understood = greeting_read(event, &theirs);
-    if (!understood || stream_prepare(self->base.ctx, &self->options, &request) < 0) {
+    if (!understood || rc_prepare(self->base.ctx, &self->options, &request) < 0) {
         refuse(event->id, understood ? REFUSED_RESOURCES : REFUSED_VERSION);
         rdma_destroy_id(event->id);
         return;
@@ -234,12 +234,12 @@ static void acceptor_on_event(cm_handle *handle, const struct rdma_cm_event *eve
     }
 }
 
-static int stream_answer(stream *self)
+static int rc_answer(rc_conn *self)
 {
     if (self->rings.error)
         return -ECONNABORTED;
-    TRY(stream_attach(self));
-    TRY(stream_greet(self, rdma_accept));
+    TRY(rc_attach(self));
+    TRY(rc_greet(self, rdma_accept));
     self->connected = true;
     ctx_hurry(self->base.ctx);
     return 0;
@@ -253,8 +253,8 @@ static int acceptor_accept(conn_acceptor *base, conn **out)
         return error_set(-ENODEV, "the listener's RDMA device was removed");
     }
     for (list_node *node; (node = list_pop(&self->requests));) {
-        stream *request = CONTAINER_OF(node, stream, waiting);
-        int result = stream_answer(request);
+        rc_conn *request = CONTAINER_OF(node, rc_conn, waiting);
+        int result = rc_answer(request);
         if (result == 0) {
             *out = &request->base;
             return 0;
@@ -271,7 +271,7 @@ static void acceptor_close(conn_acceptor *base)
 {
     acceptor *self = CONTAINER_OF(base, acceptor, base);
     for (list_node *node; (node = list_pop(&self->requests));)
-        conn_close(&CONTAINER_OF(node, stream, waiting)->base);
+        conn_close(&CONTAINER_OF(node, rc_conn, waiting)->base);
     cm_close(&self->cm);
     free(self);
 }

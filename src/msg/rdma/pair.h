@@ -8,7 +8,7 @@
 
 #include "msg/rdma/cm.h"
 
-enum { PAIR_ALIGNMENT = 64, PAIR_POLL_BATCH = 16, PAIR_SENTENCE_MAX = 320 };
+enum { PAIR_ALIGNMENT = 64, PAIR_POLL_BATCH = 16, PAIR_SENTENCE_MAX = 256 };
 
 typedef struct {
     enum ibv_qp_type type;

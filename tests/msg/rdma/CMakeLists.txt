@@ -5,7 +5,7 @@ target_include_directories(fake_rdma PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(fake_rdma PRIVATE -Wno-unused-parameter)
 target_link_libraries(fake_rdma PRIVATE Threads::Threads ibverbs)
 
-tickwire_test(test_rdma_stream test_stream.c USES tw_msg fake_rdma)
+tickwire_test(test_rdma_rc test_rc.c USES tw_msg fake_rdma)
 tickwire_test(test_rdma_multicast test_multicast.c USES tw_msg fake_rdma)
 
 # For the lab.

@@ -1,61 +1,41 @@
-/* UD multicast, beneath any feed, on the fake provider. */
+/* The UD datagram port, beneath any feed, on the fake provider. */
 #include "await.h"
 #include "fake/fake.h"
-#include "msg/rdma/multicast.h"
+#include "msg/feed/datagram.h"
 
 #define GROUP "rdma://239.1.1.1:7000?from=192.0.2.1"
 
 static tw_ctx *ctx;
-static multicast *members[3];
-static size_t member_count;
-static const void *received;
-static size_t received_size;
+static datagram_port *ports[2];
+static size_t port_count;
+static char received[DATAGRAM_MAX];
 
-static void ignore(ctx_task *task)
-{
-    (void)task;
-}
-
-static ctx_task notice = {.run = ignore};
-
-static int try_join(const char *text)
+static int try_open(const char *text, bool publisher)
 {
     msg_url url;
-    assert_ok(url_parse(text, USE_FEED, &options_default, &url));
-    TRY(multicast_open(ctx, &url.address, &url.options, &notice, &members[member_count]));
-    return (int)member_count++;
+    assert_ok(url_parse(text, USE_FEED, &ctx->defaults, &url));
+    datagram_config config = {&url.address, &url.options.from, &url.options, publisher};
+    TRY(rdma_port_open(ctx, &config, &ports[port_count]));
+    return (int)port_count++;
 }
 
-static int64_t stat_of(multicast *member, const char *key)
+static datagram_port *join(const char *text, bool publisher)
 {
-    int64_t value = -1;
-    assert_ok(multicast_stat(member, key, &value));
-    return value;
+    assert_ok(try_open(text, publisher));
+    datagram_port *port = ports[port_count - 1];
+    AWAIT(port->up);
+    return port;
 }
 
-static bool receive(multicast *member)
-{
-    received_size = multicast_receive(member, &received);
-    return received_size > 0;
-}
-
-static multicast *join(const char *text)
-{
-    assert_ok(try_join(text));
-    multicast *member = members[member_count - 1];
-    AWAIT(stat_of(member, "rdma_joined"));
-    return member;
-}
-
-static void check_delivery(multicast *from, multicast *to, size_t size)
+static void check_delivery(datagram_port *from, datagram_port *to, size_t size)
 {
     char bytes[FAKE_MTU];
+    size_t received_size;
     memset(bytes, (int)size, size);
-    AWAIT(multicast_send(from, bytes, size) == 0);
-    AWAIT(receive(to));
+    AWAIT(from->ops->send(from, bytes, size) == 0);
+    AWAIT((received_size = to->ops->receive(to, received)) > 0);
     assert_int_equal(received_size, size);
     assert_memory_equal(received, bytes, size);
-    assert_int_equal((uintptr_t)received % 8, 0);
 }
 
 static int set_up(void **state)
@@ -67,9 +47,9 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     (void)state;
-    while (member_count)
-        multicast_close(members[--member_count]);
-    ctx_task_cancel(&notice);
+    fake_cut(false);
+    for (; port_count; port_count--)
+        ports[port_count - 1]->ops->close(ports[port_count - 1]);
     tw_destroy(ctx);
     return fake_count().objects;
 }
@@ -77,66 +57,60 @@ static int tear_down(void **state)
 static void every_size_up_to_the_mtu_arrives_with_its_class(void **state)
 {
     (void)state;
-    multicast *sender = join(GROUP "&class=market"), *reader = join(GROUP);
-    assert_int_equal(multicast_size_max(sender), FAKE_MTU);
-    for (size_t size = 1; size <= FAKE_MTU; size++)
-        check_delivery(sender, reader, size);
-    assert_int_equal(fake_count().multicast_class, 18 << 2);
-}
-
-static void another_port_of_the_same_group_is_not_heard(void **state)
-{
-    (void)state;
-    multicast *stranger = join("rdma://239.1.1.1:7001?from=192.0.2.1"), *reader = join(GROUP);
-    check_delivery(stranger, stranger, 10);
-    assert_false(receive(reader));
-    check_delivery(reader, reader, 20);
-}
-
-static void a_full_send_queue_refuses_and_then_gives_notice(void **state)
-{
-    (void)state;
-    multicast *sender = join(GROUP);
-    fake_hold(true);
-    while (multicast_send(sender, "x", 1) == 0)
-        continue;
-    fake_cut(true); /* so that no datagram gives notice instead */
-    ctx_task_cancel(&notice);
-    fake_hold(false);
-    for (int64_t deadline_ns = clock_now_ns() + PATIENCE_NS; !list_linked(&notice.node);) {
-        assert_true(clock_now_ns() < deadline_ns);
-        ctx->modules[MODULE_RDMA]->poll(ctx->modules[MODULE_RDMA]);
+    datagram_port *publisher = join(GROUP "&class=market", true), *subscriber = join(GROUP, false);
+    assert_int_equal(publisher->max_size, FAKE_MTU);
+    for (size_t size = 1; size <= FAKE_MTU; size++) {
+        check_delivery(publisher, subscriber, size);
+        assert_int_equal(publisher->ops->receive(publisher, received), 0);
     }
-    assert_ok(multicast_send(sender, "x", 1));
-    fake_cut(false);
+    assert_int_equal(fake_count().multicast_class, 18 << 2);
+    assert_int_equal(publisher->ops->send(publisher, received, FAKE_MTU + 1), -EMSGSIZE);
+    check_delivery(subscriber, publisher, 24);
+}
+
+static void a_full_send_queue_refuses_until_the_card_has_caught_up(void **state)
+{
+    (void)state;
+    datagram_port *publisher = join(GROUP, true);
+    int sent = 0;
+    fake_hold(true);
+    while (publisher->ops->send(publisher, received, 500) == 0)
+        memset(received, ++sent, 500);
+    fake_hold(false);
+    assert_int_equal(sent, fake_tiny.queue_depth);
+    AWAIT(publisher->ops->send(publisher, received, 500) == 0);
 }
 
 static void it_joins_again_after_each_kind_of_fault(void **state)
 {
     (void)state;
     void (*const faults[])(void) = {fake_forget_members, fake_break_pairs, fake_break_device};
-    multicast *member = join(GROUP);
+    ctx->defaults.connect_timeout_ns = 0; /* which must not apply once it has been up */
+    datagram_port *port = join(GROUP, false);
     for (size_t at = 0; at < COUNT_OF(faults); at++) {
-        check_delivery(member, member, 500);
+        int64_t attempts = fake_count().joins;
         fake_cut(true); /* the first attempts fail too */
         faults[at]();
-        AWAIT(!stat_of(member, "rdma_joined"));
-        assert_int_equal(multicast_send(member, "x", 1), -EAGAIN);
-        assert_int_equal(((const uint8_t *)received)[499], 500 % 256);
-        int64_t attempts = fake_count().joins;
-        AWAIT(!receive(member) && fake_count().joins >= attempts + 2);
+        AWAIT(fake_count().joins >= attempts + 2);
+        assert_false(port->up);
+        assert_int_equal(port->ops->send(port, "x", 1), -EAGAIN);
         fake_cut(false);
-        AWAIT(!receive(member) && stat_of(member, "rdma_joined"));
-        assert_int_equal(stat_of(member, "rdma_joins"), at + 2);
+        check_delivery(port, port, 500);
+        assert_int_equal(port->rejoins, at + 1);
     }
-    check_delivery(member, member, 500);
 }
 
-static void the_local_address_is_required(void **state)
+static void a_group_that_cannot_be_joined_is_an_error(void **state)
 {
     (void)state;
-    assert_int_equal(try_join("rdma://239.1.1.1:7000"), -EINVAL);
+    assert_int_equal(try_open("rdma://239.1.1.1:7000", false), -EINVAL);
     assert_error_has("needs from=");
+    ctx->defaults.connect_timeout_ns = 5 * NS_PER_MS;
+    fake_cut(true);
+    assert_ok(try_open(GROUP, false));
+    AWAIT(ports[0]->error == -ENETUNREACH);
+    assert_contains(ports[0]->sentence, "check the subnet manager");
+    assert_int_equal(ports[0]->ops->receive(ports[0], received), 0);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -145,10 +119,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(every_size_up_to_the_mtu_arrives_with_its_class),
-        TEST(another_port_of_the_same_group_is_not_heard),
-        TEST(a_full_send_queue_refuses_and_then_gives_notice),
+        TEST(a_full_send_queue_refuses_until_the_card_has_caught_up),
         TEST(it_joins_again_after_each_kind_of_fault),
-        TEST(the_local_address_is_required),
+        TEST(a_group_that_cannot_be_joined_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

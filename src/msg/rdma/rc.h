@@ -1,5 +1,5 @@
 /*
- * A connection's bytes over a reliable (RC) queue pair. connect.c sets it up, and stream.c moves the data.
+ * A connection's bytes over a reliable (RC) queue pair. connect.c sets it up, and rc.c moves the data.
  *
  * Each SEND holds up to one slot of the stream, with no header. Its immediate word returns credit: it is the number of
  * receives that the sender has posted again since the start, little-endian. An empty SEND carries only that word. So
@@ -10,7 +10,7 @@
 #include "msg/conn.h"
 #include "msg/rdma/pair.h"
 
-enum { STREAM_SLOT_SIZE = 1024, STREAM_DEPTH = 64 };
+enum { RC_SLOT_SIZE = 1024, RC_DEPTH = 64 };
 
 typedef struct {
     pair rings;
@@ -35,14 +35,14 @@ typedef struct {
     uint32_t depth;
     int tos;
     int64_t ack_timeout_ns;
-} stream;
+} rc_conn;
 
-static inline stream *stream_of_handle(cm_handle *handle)
+static inline rc_conn *rc_of_handle(cm_handle *handle)
 {
-    return CONTAINER_OF(handle, stream, rings.cm);
+    return CONTAINER_OF(handle, rc_conn, rings.cm);
 }
 
 /* Free it with conn_close. */
-int stream_new(tw_ctx *ctx, stream **out);
+int rc_new(tw_ctx *ctx, rc_conn **out);
 /* The connection is established, so it may send. */
-void stream_start(stream *self);
+void rc_start(rc_conn *self);

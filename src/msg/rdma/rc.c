@@ -1,4 +1,4 @@
-#include "msg/rdma/stream.h"
+#include "msg/rdma/rc.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,85 +14,85 @@
 enum { CREDIT_RESERVE = 2, CHAIN_MAX = 16 };
 #define PROBE_INTERVAL_NS NS_PER_S
 
-static stream *stream_of(conn *base)
+static rc_conn *rc_of(conn *base)
 {
-    return CONTAINER_OF(base, stream, base);
+    return CONTAINER_OF(base, rc_conn, base);
 }
 
 /* A peer that claims more than it has posted only fails its own connection. */
-static inline int32_t stream_credit(const stream *self)
+static inline int32_t rc_credit(const rc_conn *self)
 {
     return (int32_t)(self->rings.immediate - self->credit_used);
 }
 
 /* How many SENDs of data can be posted now. */
-static inline uint32_t stream_room(const stream *self)
+static inline uint32_t rc_room(const rc_conn *self)
 {
-    int32_t credit = stream_credit(self);
+    int32_t credit = rc_credit(self);
     if (UNLIKELY(!self->open || credit <= CREDIT_RESERVE))
         return 0;
     return MIN((uint32_t)credit - CREDIT_RESERVE, pair_send_room(&self->rings));
 }
 
-static inline void stream_charge(stream *self, struct ibv_send_wr *request)
+static inline void rc_charge(rc_conn *self, struct ibv_send_wr *request)
 {
     self->credit_used++;
     request->imm_data = self->credit_announced = self->rings.receives_reposted;
 }
 
-static bool stream_owes_credit(const stream *self)
+static bool rc_owes_credit(const rc_conn *self)
 {
     return self->rings.receives_reposted - self->credit_announced >= self->rings.receive_depth / 2;
 }
 
 /* Posts read slots again, and tells the peer if no data has done so for a while. */
-static void stream_settle(stream *self)
+static void rc_settle(rc_conn *self)
 {
     pair *rings = &self->rings;
     ctx_task_cancel(&self->chores);
     pair_repost(rings);
-    if (!stream_owes_credit(self) || !self->open || stream_credit(self) <= 0 || !pair_send_room(rings))
+    if (!rc_owes_credit(self) || !self->open || rc_credit(self) <= 0 || !pair_send_room(rings))
         return;
     struct ibv_send_wr request = {.opcode = IBV_WR_SEND_WITH_IMM};
     pair_count_send(rings, &request, 0, false);
-    stream_charge(self, &request);
+    rc_charge(self, &request);
     self->credit_sends++;
     pair_post(rings, &request);
 }
 
-static void stream_on_chores(ctx_task *task)
+static void rc_on_chores(ctx_task *task)
 {
-    stream_settle(CONTAINER_OF(task, stream, chores));
+    rc_settle(CONTAINER_OF(task, rc_conn, chores));
 }
 
-static bool stream_all_answered(const stream *self)
+static bool rc_all_answered(const rc_conn *self)
 {
     return self->rings.sends_done == self->rings.sends_signalled;
 }
 
 /* Schedules whatever new completions allow, apart from reading. */
-static inline void stream_review(stream *self)
+static inline void rc_review(rc_conn *self)
 {
-    if (UNLIKELY(self->blocked) && (self->draining ? stream_all_answered(self) : stream_room(self) > 0)) {
+    if (UNLIKELY(self->blocked) && (self->draining ? rc_all_answered(self) : rc_room(self) > 0)) {
         self->blocked = false;
         conn_notify(&self->base);
     }
-    if (UNLIKELY(stream_owes_credit(self)))
+    if (UNLIKELY(rc_owes_credit(self)))
         ctx_task_defer(self->base.ctx, &self->chores);
 }
 
-static void stream_on_progress(pair *rings)
+static void rc_on_progress(pair *rings)
 {
-    stream *self = CONTAINER_OF(rings, stream, rings);
+    rc_conn *self = CONTAINER_OF(rings, rc_conn, rings);
     if (UNLIKELY(rings->error))
         self->open = false;
     if (pair_has_unread(rings) || rings->error)
         conn_notify(&self->base);
-    stream_review(self);
+    rc_review(self);
 }
 
 /* An empty RDMA WRITE needs no key and takes no receive, so the peer's device answers even if its process is paused. */
-static void stream_probe(stream *self)
+static void rc_probe(rc_conn *self)
 {
     if (!self->open || !pair_send_room(&self->rings))
         return;
@@ -103,17 +103,17 @@ static void stream_probe(stream *self)
 }
 
 /* Any send that goes unanswered fails the pair, so only an idle one needs a probe. */
-static void stream_on_probe_timer(ctx_timer *timer, int64_t now_ns)
+static void rc_on_probe_timer(ctx_timer *timer, int64_t now_ns)
 {
-    stream *self = CONTAINER_OF(timer, stream, probe);
-    if (self->rings.sends_posted == self->sends_at_probe && stream_all_answered(self))
-        stream_probe(self);
+    rc_conn *self = CONTAINER_OF(timer, rc_conn, probe);
+    if (self->rings.sends_posted == self->sends_at_probe && rc_all_answered(self))
+        rc_probe(self);
     self->sends_at_probe = self->rings.sends_posted;
     if (self->open)
         ctx_timer_set(self->base.ctx, timer, now_ns + PROBE_INTERVAL_NS);
 }
 
-void stream_start(stream *self)
+void rc_start(rc_conn *self)
 {
     if (self->open || self->rings.error)
         return;
@@ -123,14 +123,14 @@ void stream_start(stream *self)
 }
 
 /* This also stops the queue pair, after which all that it received is in the completion queue. */
-static void stream_hang_up(stream *self)
+static void rc_hang_up(rc_conn *self)
 {
     if (self->connected)
         rdma_disconnect(self->rings.cm.id);
     self->open = self->connected = false;
 }
 
-static size_t stream_copy_out(stream *self, char *buffer, size_t size)
+static size_t rc_copy_out(rc_conn *self, char *buffer, size_t size)
 {
     pair *rings = &self->rings;
     size_t done = 0;
@@ -152,66 +152,66 @@ static size_t stream_copy_out(stream *self, char *buffer, size_t size)
 }
 
 /* A read while connecting, or after a failure. */
-static COLD ssize_t stream_read_closed(stream *self, void *buffer, size_t size)
+static COLD ssize_t rc_read_closed(rc_conn *self, void *buffer, size_t size)
 {
     pair *rings = &self->rings;
     if (rings->error)
-        stream_hang_up(self);
+        rc_hang_up(self);
     if (rings->queues && pairs_drain(rings->completions, rings) < 0)
         pair_fail_call(rings, "poll a completion queue", EIO);
     /* The connector's first SEND can overtake the event that says that the connection is established. */
     if (pair_has_unread(rings))
-        stream_start(self);
-    size_t done = stream_copy_out(self, buffer, size);
+        rc_start(self);
+    size_t done = rc_copy_out(self, buffer, size);
     if (rings->error && !done && !pair_has_unread(rings))
         return pair_error(rings);
     if (rings->error)
         conn_notify(&self->base);
     else if (rings->queues)
-        stream_settle(self);
+        rc_settle(self);
     return (ssize_t)done;
 }
 
 /* Reposting waits for a read that finds nothing, so that it delays no message, unless the peer may soon run dry. */
-static ssize_t stream_read(conn *base, void *buffer, size_t size)
+static ssize_t rc_read(conn *base, void *buffer, size_t size)
 {
-    stream *self = stream_of(base);
+    rc_conn *self = rc_of(base);
     pair *rings = &self->rings;
     if (UNLIKELY(!self->open))
-        return stream_read_closed(self, buffer, size);
+        return rc_read_closed(self, buffer, size);
     pair_poll(rings);
-    size_t done = stream_copy_out(self, buffer, size);
+    size_t done = rc_copy_out(self, buffer, size);
     uint32_t spent = rings->receives_read - rings->receives_reposted;
     if (UNLIKELY(spent >= rings->repost_batch)) {
         if (!done || spent >= rings->receive_depth / 2)
-            stream_settle(self);
+            rc_settle(self);
         else
             ctx_task_defer(base->ctx, &self->chores);
     }
-    stream_review(self);
+    rc_review(self);
     return (ssize_t)done;
 }
 
-static void stream_poll(stream *self)
+static void rc_poll(rc_conn *self)
 {
     pair_poll(&self->rings);
-    stream_on_progress(&self->rings);
+    rc_on_progress(&self->rings);
 }
 
 /* Posts up to `room` SENDs with one doorbell, and gives the bytes that they hold. */
-static size_t stream_post_chain(stream *self, const char *data, size_t size, uint32_t room)
+static size_t rc_post_chain(rc_conn *self, const char *data, size_t size, uint32_t room)
 {
     struct ibv_send_wr requests[CHAIN_MAX];
     struct ibv_sge buffers[CHAIN_MAX];
     size_t done = 0, count = 0;
     do {
         struct ibv_send_wr *request = &requests[count];
-        uint32_t part = (uint32_t)MIN(size - done, STREAM_SLOT_SIZE);
+        uint32_t part = (uint32_t)MIN(size - done, RC_SLOT_SIZE);
         *request = (struct ibv_send_wr){
             .next = request + 1, .sg_list = &buffers[count], .num_sge = 1, .opcode = IBV_WR_SEND_WITH_IMM};
         buffers[count].lkey = 0;
         pair_load_send(&self->rings, request, data + done, part);
-        stream_charge(self, request);
+        rc_charge(self, request);
         *(request->send_flags & IBV_SEND_INLINE ? &self->inline_sends : &self->copied_sends) += 1;
         done += part;
     } while (++count < MIN(room, CHAIN_MAX) && done < size);
@@ -220,16 +220,16 @@ static size_t stream_post_chain(stream *self, const char *data, size_t size, uin
     return done;
 }
 
-static __attribute__((noinline)) ssize_t stream_write_any(stream *self, const char *data, size_t size)
+static __attribute__((noinline)) ssize_t rc_write_any(rc_conn *self, const char *data, size_t size)
 {
     size_t done = 0;
     while (done < size) {
-        if (self->open && !stream_room(self))
-            stream_poll(self);
-        uint32_t room = stream_room(self);
+        if (self->open && !rc_room(self))
+            rc_poll(self);
+        uint32_t room = rc_room(self);
         if (!room)
             break;
-        done += stream_post_chain(self, data + done, size - done, room);
+        done += rc_post_chain(self, data + done, size - done, room);
     }
     if (self->rings.error)
         return pair_error(&self->rings);
@@ -241,27 +241,27 @@ static __attribute__((noinline)) ssize_t stream_write_any(stream *self, const ch
     return (ssize_t)done;
 }
 
-static ssize_t stream_write(conn *base, const void *data, size_t size)
+static ssize_t rc_write(conn *base, const void *data, size_t size)
 {
-    stream *self = stream_of(base);
+    rc_conn *self = rc_of(base);
     /* A size of 0 wraps, since mlx5 would take an empty buffer for 2 GiB. */
-    if (UNLIKELY(size - 1 >= self->rings.inline_max || !stream_room(self)))
-        return stream_write_any(self, data, size);
+    if (UNLIKELY(size - 1 >= self->rings.inline_max || !rc_room(self)))
+        return rc_write_any(self, data, size);
     self->buffer.addr = (uintptr_t)data;
     self->buffer.length = (uint32_t)size;
     pair_count_send(&self->rings, &self->request, IBV_SEND_INLINE, false);
-    stream_charge(self, &self->request);
+    rc_charge(self, &self->request);
     self->inline_sends++;
     return LIKELY(pair_post(&self->rings, &self->request)) ? (ssize_t)size : pair_error(&self->rings);
 }
 
-static bool stream_drained(conn *base)
+static bool rc_drained(conn *base)
 {
-    stream *self = stream_of(base);
+    rc_conn *self = rc_of(base);
     if (self->open)
-        stream_poll(self);
+        rc_poll(self);
     if (self->rings.sends_signalled != self->rings.sends_posted)
-        stream_probe(self);
+        rc_probe(self);
     if (!self->open || self->rings.sends_done == self->rings.sends_posted)
         return true;
     if (!self->blocked) /* else it is still owed the notice for a short write */
@@ -269,9 +269,9 @@ static bool stream_drained(conn *base)
     return false;
 }
 
-static int stream_stat(conn *base, const char *key, int64_t *value)
+static int rc_stat(conn *base, const char *key, int64_t *value)
 {
-    const stream *self = stream_of(base);
+    const rc_conn *self = rc_of(base);
     const link_stat rows[] = {
         {"rdma_inline_sends", self->inline_sends},
         {"rdma_copied_sends", self->copied_sends},
@@ -282,10 +282,10 @@ static int stream_stat(conn *base, const char *key, int64_t *value)
     return link_stat_find(rows, COUNT_OF(rows), key, value) == 0 ? 0 : pair_stat(&self->rings, key, value);
 }
 
-static void stream_close(conn *base)
+static void rc_close(conn *base)
 {
-    stream *self = stream_of(base);
-    stream_hang_up(self);
+    rc_conn *self = rc_of(base);
+    rc_hang_up(self);
     pair_close(&self->rings);
     ctx_task_cancel(&self->chores);
     ctx_timer_cancel(&self->probe);
@@ -293,19 +293,19 @@ static void stream_close(conn *base)
     free(self);
 }
 
-static const conn_ops stream_ops = {
-    .read = stream_read, .write = stream_write, .drained = stream_drained, .stat = stream_stat, .close = stream_close};
+static const conn_ops rc_ops = {
+    .read = rc_read, .write = rc_write, .drained = rc_drained, .stat = rc_stat, .close = rc_close};
 
-int stream_new(tw_ctx *ctx, stream **out)
+int rc_new(tw_ctx *ctx, rc_conn **out)
 {
-    stream *self = aligned_alloc(PAIR_ALIGNMENT, sizeof *self);
+    rc_conn *self = aligned_alloc(PAIR_ALIGNMENT, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "out of memory for an RDMA connection");
-    *self = (stream){.rings.on_progress = stream_on_progress,
-                     .base = {.ops = &stream_ops, .ctx = ctx, .transport = TW_RDMA},
-                     .request = {.sg_list = &self->buffer, .num_sge = 1, .opcode = IBV_WR_SEND_WITH_IMM},
-                     .chores.run = stream_on_chores,
-                     .probe.fire = stream_on_probe_timer};
+    *self = (rc_conn){.rings.on_progress = rc_on_progress,
+                      .base = {.ops = &rc_ops, .ctx = ctx, .transport = TW_RDMA},
+                      .request = {.sg_list = &self->buffer, .num_sge = 1, .opcode = IBV_WR_SEND_WITH_IMM},
+                      .chores.run = rc_on_chores,
+                      .probe.fire = rc_on_probe_timer};
     *out = self;
     return 0;
 }

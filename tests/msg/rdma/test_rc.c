@@ -4,7 +4,7 @@
 #include "await.h"
 #include "base/random.h"
 #include "fake/fake.h"
-#include "msg/rdma/stream.h"
+#include "msg/rdma/rc.h"
 #include "support/test.h"
 
 static tw_ctx *ctx;
@@ -169,7 +169,7 @@ static void a_writer_stops_at_its_credit_and_is_told_when_it_can_go_on(void **st
     (void)state;
     connect_with(fake_tiny, "rdma://192.0.2.1:7000");
     ssize_t written = near->ops->write(near, bytes, sizeof bytes);
-    assert_in_range(written, 1, 8 * STREAM_SLOT_SIZE);
+    assert_in_range(written, 1, 8 * RC_SLOT_SIZE);
     AWAIT(near->ops->drained(near));
     assert_int_equal(near->ops->write(near, bytes, 1), 0);
     notices = 0;
@@ -189,7 +189,7 @@ static void a_hang_up_comes_after_the_last_byte_and_stays(void **state)
     AWAIT(near->ops->drained(near));
     conn_close(near);
     near = NULL;
-    AWAIT(CONTAINER_OF(far, stream, base)->rings.error);
+    AWAIT(CONTAINER_OF(far, rc_conn, base)->rings.error);
     assert_int_equal(far->ops->write(far, bytes, 1), -ECONNRESET);
     assert_int_equal(far->ops->read(far, bytes, 2999), 2999);
     assert_int_equal(far->ops->read(far, bytes, 2999), 1);
