@@ -1,0 +1,95 @@
+/*
+ * The start of every connection, as a pure state machine: no system call and no clock.
+ *
+ *     connector: hello            listener: hello
+ *     connector: proof            listener: verdict, with its own proof
+ *
+ * A proof is a keyed BLAKE2b of both hellos, each of which holds a fresh nonce. The connector proves itself first,
+ * so a stranger learns nothing to guess the key against. With no key_file= the key is all zero.
+ */
+#pragma once
+
+#include "msg/url.h"
+
+#define HANDSHAKE_MAGIC UINT64_C(0x455249574b434954) /* "TICKWIRE" */
+
+enum { PROTOCOL_VERSION = 1, SESSION_ID_SIZE = 16, NONCE_SIZE = 16, PROOF_SIZE = 32, PATH_COUNT = 2 };
+
+/* Unknown bits are ignored. FEATURE_RDMA_WRITE is reserved for polling memory behind an RDMA WRITE. */
+enum { FEATURE_KEY = 1, FEATURE_SPIN = 2, FEATURE_RDMA_WRITE = 4 };
+
+typedef struct {
+    uint64_t magic;
+    uint16_t version_min, version_max;
+    uint16_t features;
+    uint8_t resuming; /* the connector has been up, so it must not be given a new session */
+    uint8_t path;     /* 1 on a connection to alt= */
+    uint8_t session_id[SESSION_ID_SIZE];
+    uint8_t nonce[NONCE_SIZE];
+    uint32_t max_msg, buffer;
+    int64_t resume_ns, peer_timeout_ns;
+} hello;
+ASSERT_SIZE(hello, 72);
+
+typedef enum { VERDICT_NEW = 1, VERDICT_KNOWN, VERDICT_UNKNOWN, VERDICT_WRONG_KEY } verdict;
+
+typedef struct {
+    uint64_t verdict; /* 0 from the connector */
+    uint8_t mac[PROOF_SIZE];
+} proof;
+ASSERT_SIZE(proof, 40);
+
+/* What both ends work out alike from the two hellos. */
+typedef struct {
+    uint32_t max_msg, ring_size;
+    int64_t resume_ns;
+    int64_t peer_timeout_ns; /* this end's */
+    int64_t heartbeat_ns;    /* 0 if neither end has a timeout */
+    bool peer_spins;
+} link_terms;
+
+typedef enum {
+    HANDSHAKE_HELLO,
+    HANDSHAKE_PROOF,
+    HANDSHAKE_JUDGING, /* the listener owes a call to handshake_judge */
+    HANDSHAKE_REFUSED, /* the listener has said no, and waits for the hang-up */
+    HANDSHAKE_AGREED,
+} handshake_state;
+
+typedef struct {
+    handshake_state state;
+    bool listening;
+    verdict verdict;
+    uint8_t key[KEY_SIZE];
+    hello own, peer;
+    proof own_proof, peer_proof;
+    size_t received;    /* of the message that is awaited */
+    const char *output; /* bytes to write, which the caller advances */
+    size_t output_size;
+} handshake;
+
+/* A hello with these options. The caller adds the nonce, and a connector the fields that name its session. */
+hello hello_from_options(const msg_options *options);
+
+void handshake_start(handshake *self, bool listening, const hello *own, const uint8_t key[KEY_SIZE]);
+/* Where the next bytes go, and how many are wanted: never more than belong to the handshake. */
+size_t handshake_input(handshake *self, void **buffer);
+/* Gives -EPROTO, -EACCES, or -ESRCH if the listener does not know the session. */
+int handshake_read(handshake *self, size_t size);
+void handshake_judge(handshake *self, verdict decision);
+link_terms handshake_terms(const handshake *self);
+
+/* Ring space that no message may take, kept for control frames and markers. */
+enum { RING_SLACK = 4096, RING_MIN = 64 << 10 };
+
+/* A reader returns its position each time it has taken this much. */
+static inline uint32_t terms_batch(const link_terms *terms)
+{
+    return terms->ring_size / 8;
+}
+
+/* How far a writer may be past that position. The rest protects the message that the reader still holds. */
+static inline uint32_t terms_window(const link_terms *terms)
+{
+    return terms->ring_size - RING_SLACK - (uint32_t)align_up(terms->max_msg, CACHE_LINE);
+}

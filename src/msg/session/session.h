@@ -1,0 +1,180 @@
+/*
+ * Messages over a byte stream that may be cut and replaced, as a pure state machine: no system call and no clock.
+ *
+ * Each direction is one sequence of data frames, and a position counts its bytes. A sender stays within a window of
+ * the position that the peer's program has taken. So the receiver always has room to read on, and sees control
+ * frames even while its program takes nothing; and what must be kept for a resume is bounded by the same window.
+ * Control frames have no position and are never resent: each new connection states everything afresh.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "msg/session/handshake.h"
+
+enum { FRAME_DATA = 0x74770001, FRAME_ACK, FRAME_END, FRAME_CLOSE, FRAME_ATTACH };
+
+/* The payload follows, padded to 8 bytes. */
+typedef struct {
+    uint32_t length, type;
+} frame_header;
+
+/* END and CLOSE follow the last data frame. ATTACH is the first frame each way on every connection but the first. */
+typedef struct {
+    frame_header header;
+    uint64_t generation; /* of the connection */
+    uint64_t received;   /* the next position expected */
+    uint64_t taken;
+} control_frame;
+ASSERT_SIZE(control_frame, 32);
+
+typedef enum { SESSION_DETACHED, SESSION_ATTACHING, SESSION_ATTACHED } session_state;
+
+/* All zero is a session that is not up yet: it has no room and no messages. */
+typedef struct {
+    /* Both rings are mirrored. An empty one starts again at its origin, so a quiet link stays in the cache. */
+    char *tx, *rx;
+    uint64_t mask, tx_origin, rx_origin;
+
+    /* acked <= head, and sent <= burst_end <= head. Control frames may go only when sent == burst_end. */
+    uint64_t head, sent, burst_end, acked;
+    uint64_t limit;   /* of head; 0 once sending has ended */
+    uint64_t claimed; /* the claim's size plus 1, or 0 */
+    uint64_t sent_count;
+
+    /* taken <= received <= filled; the bytes past `received` are part of a frame. */
+    uint64_t taken, received, filled;
+    uint64_t ack_at; /* the `taken` at which an ACK is due */
+    uint64_t received_count;
+
+    bool plain; /* attached, with no control frame to send */
+    bool ack_due, attach_due, heard;
+    uint32_t last_frame, last_frame_sent, peer_last_frame; /* 0, FRAME_END or FRAME_CLOSE */
+    control_frame control;
+    size_t control_left;
+
+    session_state state;
+    int ending; /* once set, nothing more will arrive */
+    uint64_t generation, resumes;
+    int64_t heard_ns, tick_ns, give_up_ns;
+    link_terms terms;
+} session;
+
+/* Starts attached to the connection that made the session. */
+void session_start(session *self, const link_terms *terms, char *tx, char *rx, int64_t now_ns);
+
+static inline uint64_t frame_size(uint64_t length)
+{
+    return (sizeof(frame_header) + length + 7) & ~UINT64_C(7);
+}
+
+static inline char *session_tx_at(const session *self, uint64_t position)
+{
+    return self->tx + ((position - self->tx_origin) & self->mask);
+}
+
+static inline char *session_rx_at(const session *self, uint64_t position)
+{
+    return self->rx + ((position - self->rx_origin) & self->mask);
+}
+
+static inline bool session_has_room(const session *self, size_t length)
+{
+    return length <= self->terms.max_msg && self->head + frame_size(length) <= self->limit;
+}
+
+/* Where the next payload goes. Call it only if there is room. */
+static inline char *session_payload(session *self)
+{
+    if ((self->terms.resume_ns ? self->acked : self->sent) == self->head)
+        self->tx_origin = self->head;
+    return session_tx_at(self, self->head) + sizeof(frame_header);
+}
+
+static inline void session_commit(session *self, char *payload, size_t length)
+{
+    memcpy(payload - sizeof(frame_header), &(frame_header){(uint32_t)length, FRAME_DATA}, sizeof(frame_header));
+    self->head += frame_size(length);
+    self->sent_count++;
+    self->claimed = 0;
+}
+
+static inline bool session_has_message(const session *self)
+{
+    return self->taken != self->received;
+}
+
+/* Says that the program no longer holds its last message. */
+static inline void session_release(session *self)
+{
+    if (self->taken == self->filled)
+        self->rx_origin = self->taken;
+}
+
+static inline void session_want_ack(session *self)
+{
+    self->ack_due = true;
+    self->plain = false;
+}
+
+/* Call it only if there is a message. */
+static inline void session_take(session *self, tw_msg *msg)
+{
+    const frame_header *header = (const void *)session_rx_at(self, self->taken);
+    *msg = (tw_msg){header + 1, header->length, ++self->received_count};
+    self->taken += frame_size(header->length);
+    if (UNLIKELY(self->taken >= self->ack_at))
+        session_want_ack(self);
+}
+
+/* Where to read to, and the room there, which is never 0. */
+static inline size_t session_input(const session *self, void **buffer)
+{
+    *buffer = session_rx_at(self, self->filled);
+    return self->mask + 1 - frame_size(self->terms.max_msg) - (self->filled - self->taken);
+}
+
+void session_parse(session *self);
+
+/* `size` bytes have been read to `buffer`. Unless it gives true, for one plain message, look at `ending` and for
+ * output. */
+static inline bool session_read(session *self, const void *buffer, size_t size)
+{
+    const frame_header *header = buffer;
+    bool idle = self->filled == self->taken;
+    self->filled += size;
+    self->heard = true;
+    if (LIKELY(idle && self->plain && !self->peer_last_frame && size >= sizeof *header && header->type == FRAME_DATA &&
+               frame_size(header->length) == size && header->length <= self->terms.max_msg)) {
+        self->received = self->filled;
+        return true;
+    }
+    session_parse(self);
+    return false;
+}
+
+/* The next bytes to write, or 0. Then say how many were written. */
+size_t session_output(session *self, const void **data);
+void session_wrote(session *self, size_t size);
+
+static inline bool session_has_output(const session *self)
+{
+    return !self->plain || self->sent != self->head;
+}
+
+/* Ends sending with FRAME_END, or the whole link with FRAME_CLOSE. */
+void session_finish(session *self, uint32_t last_frame);
+/* Ends the session for good, after the messages that it holds. The first ending stands. */
+void session_end(session *self, int ending);
+
+/* The connection is gone. With resume= the session waits for another, and otherwise it ends with `cause`. */
+void session_lost(session *self, int cause, int64_t now_ns);
+/* A detached connector has a new connection. */
+void session_attach(session *self, int64_t now_ns);
+/* A listener has read `frame` from another connection. On true, that one replaces the present one. */
+bool session_accept_attach(session *self, const control_frame *frame, int64_t now_ns);
+
+/* When to call session_tick next, or INT64_MAX. */
+int64_t session_deadline_ns(const session *self);
+/* Gives -ETIMEDOUT if the connection is silent and should be dropped. Afterwards look at `ending`, and for output. */
+int session_tick(session *self, int64_t now_ns);

@@ -1,0 +1,47 @@
+/* A link over TCP or RDMA: a session, its present connection, and the paths that can give it another. */
+#pragma once
+
+#include "msg/session/endpoint.h"
+#include "msg/session/session.h"
+
+typedef struct stream stream;
+
+/* One of the link's two addresses. */
+typedef struct {
+    stream *stream;
+    conn *spare; /* has shaken hands, and waits to be attached */
+    control_frame attach;
+    size_t attach_received;
+    bool refused;
+    dialer dialer; /* the connector's; its address is NULL on a path that is not dialled */
+} stream_path;
+
+struct stream {
+    endpoint end;
+    conn *conn; /* NULL while detached */
+    session session;
+    bool connector, closed;
+    bool wants_first_path; /* it came up on alt= only because that answered first */
+    int path, reported_path, transport;
+    uint64_t reported_resumes, switches;
+    ctx_timer timer;
+    int64_t deadline_ns; /* to connect by, or to linger until */
+    stream_path paths[PATH_COUNT];
+};
+
+extern const link_ops stream_ops;
+
+static inline stream *stream_of(tw_link *link)
+{
+    return CONTAINER_OF(link, stream, end.link);
+}
+
+/* Writes what the session has, as far as the connection takes it. */
+void stream_write(stream *self);
+/* Reads once. Gives whether anything happened. */
+bool stream_read(stream *self);
+/* Acts on the result of a read that was not a plain message. */
+void stream_after_read(stream *self, ssize_t result);
+/* Brings the connection, the paths and the timer into line with the session's state. */
+void stream_settle(stream *self);
+void stream_close(tw_link *link);

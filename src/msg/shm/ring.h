@@ -1,0 +1,132 @@
+/*
+ * A ring with one writer and one reader, in mirrored memory that the other side may scribble on.
+ *
+ * A record is an atomic 8-byte header and its payload. The header holds a tag made from the record's position, so
+ * last lap's headers never look valid, the reader never writes the ring, and a small message is one cache line.
+ * Last lap's payload could look valid, so the writer checks the next header's slot before it publishes.
+ * A record ends on a line boundary unless more follow in its batch. A batch's first header is stored last, which
+ * keeps the reader off lines that are still being written.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/common.h"
+
+/* A header is: tag (32 bits), the mask that rounds the record's end up (6 bits), length (26 bits). */
+enum {
+    RING_HEADER = 8,
+    RING_LENGTH_BITS = 26,
+    RING_END = (1 << RING_LENGTH_BITS) - 1,
+    RING_PACKED = 7,
+    RING_PADDED = 63
+};
+
+/* Positions start here, so that zeroed memory holds no valid header. */
+#define RING_START (UINT64_C(1) << 30)
+
+typedef _Atomic uint64_t ring_slot;
+
+typedef struct {
+    char *memory;
+    uint64_t mask, position;
+} ring_cursor;
+
+typedef struct {
+    ring_cursor at;
+    ring_slot *held; /* the first header of the batch, or NULL */
+    uint64_t held_header;
+} ring_writer;
+
+static inline ring_slot *ring_slot_at(const ring_cursor *at, uint64_t position)
+{
+    return (ring_slot *)(void *)(at->memory + (position & at->mask));
+}
+
+static inline char *ring_payload(const ring_cursor *at)
+{
+    return at->memory + (at->position & at->mask) + RING_HEADER;
+}
+
+static inline uint64_t ring_header(uint64_t position, uint64_t length, uint64_t rounding)
+{
+    return position >> 3 << 32 | rounding << RING_LENGTH_BITS | length;
+}
+
+static inline bool ring_header_is_for(uint64_t header, uint64_t position)
+{
+    return (uint32_t)(header >> 32) == (uint32_t)(position >> 3);
+}
+
+static inline uint64_t ring_length(uint64_t header)
+{
+    return header & RING_END;
+}
+
+static inline uint64_t ring_after(uint64_t position, uint64_t length, uint64_t rounding)
+{
+    return (position + RING_HEADER + length + rounding) & ~rounding;
+}
+
+/* Makes sure that the reader will stop at `position`. */
+static inline void ring_guard(const ring_cursor *at, uint64_t position)
+{
+    ring_slot *slot = ring_slot_at(at, position);
+    uint64_t old = atomic_load_explicit(slot, memory_order_relaxed);
+    if (UNLIKELY(ring_header_is_for(old, position)))
+        atomic_store_explicit(slot, ~old, memory_order_relaxed);
+}
+
+/* Publishes the payload that has been written. No batch may be open. */
+static inline void ring_publish(ring_writer *self, uint64_t length)
+{
+    ring_cursor at = self->at;
+    uint64_t next = ring_after(at.position, length, RING_PADDED);
+    ring_guard(&at, next);
+    /* Pairs with the acquire in ring_peek. */
+    atomic_store_explicit(ring_slot_at(&at, at.position), ring_header(at.position, length, RING_PADDED),
+                          memory_order_release);
+    self->at.position = next;
+}
+
+/* Adds the payload that has been written to the batch, or opens one. */
+static inline void ring_append(ring_writer *self, uint64_t length, uint64_t rounding)
+{
+    ring_cursor at = self->at;
+    ring_slot *slot = ring_slot_at(&at, at.position);
+    uint64_t header = ring_header(at.position, length, rounding);
+    if (LIKELY(self->held)) {
+        atomic_store_explicit(slot, header, memory_order_relaxed);
+    } else {
+        self->held = slot;
+        self->held_header = header;
+    }
+    self->at.position = ring_after(at.position, length, rounding);
+}
+
+/* Publishes the open batch. */
+static inline void ring_flush(ring_writer *self)
+{
+    ring_guard(&self->at, self->at.position);
+    atomic_store_explicit(self->held, self->held_header, memory_order_release); /* Pairs with ring_peek. */
+    self->held = NULL;
+}
+
+/* Publishes the mark that the reader never passes. No batch may be open. */
+static inline void ring_end(ring_writer *self)
+{
+    uint64_t position = self->at.position;
+    atomic_store_explicit(ring_slot_at(&self->at, position), ring_header(position, RING_END, 0), memory_order_release);
+}
+
+/* Reads the header once. Its length is the writer's word, and must be bounded before ring_skip. */
+static inline bool ring_peek(const ring_cursor *at, uint64_t *header)
+{
+    *header = atomic_load_explicit(ring_slot_at(at, at->position), memory_order_acquire);
+    return ring_header_is_for(*header, at->position);
+}
+
+static inline void ring_skip(ring_cursor *at, uint64_t header)
+{
+    at->position = ring_after(at->position, ring_length(header), (uint32_t)header >> RING_LENGTH_BITS | RING_PACKED);
+}
