@@ -2,6 +2,7 @@
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -222,6 +223,14 @@ static int listener_bind(listener *self, int path, const url_address *address)
     return 0;
 }
 
+/* So that sentences name the port that was given in place of 0. */
+static void name_bound_port(url_address *address, uint16_t port)
+{
+    char *colon = strrchr(address->text, ':');
+    if (address->transport != TW_SHM)
+        snprintf(colon, sizeof address->text - (size_t)(colon - address->text), ":%u", port);
+}
+
 int endpoint_listen(tw_ctx *ctx, const msg_url *url, tw_link **out)
 {
     TRY(endpoint_check_url(url));
@@ -238,6 +247,7 @@ int endpoint_listen(tw_ctx *ctx, const msg_url *url, tw_link **out)
         tw_close(&self->link);
         return result;
     }
+    name_bound_port(&self->link.url.address, self->acceptors[0]->port);
     ctx_hurry(ctx); /* Connectors may have been waiting for it. */
     *out = &self->link;
     return 0;
