@@ -33,7 +33,7 @@ ASSERT_SIZE(fix_stamp, 24);
 
 /* The body of a session-level message. */
 typedef struct {
-    uint32_t number; /* HeartBtInt, BeginSeqNo, NewSeqNo or RefSeqNum; in a Logout, the number expected, or 0 */
+    uint32_t number; /* HeartBtInt, BeginSeqNo, NewSeqNo or RefSeqNum */
     int32_t tag;     /* RefTagID, where `has_tag` is set */
     uint8_t reason;  /* SessionRejectReason or BusinessRejectReason */
     uint8_t has_tag;

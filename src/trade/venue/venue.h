@@ -70,6 +70,7 @@ typedef struct venue_machine venue_machine;
 /* FIX.4.4 with no pacing, from "TW<partition>" to the exchange's name ("SHFE"). */
 venue_settings venue_settings_default(uint16_t partition, uint8_t exchange);
 int venue_settings_check(const venue_settings *settings);
+fix_identity venue_identity(const venue_settings *settings);
 
 int venue_open(const venue_settings *settings, const venue_hooks *hooks, venue_machine **out);
 void venue_close(venue_machine *self);

@@ -1,0 +1,95 @@
+/*
+ * The plug-in interface, through which a broker adds an exchange's own library. A plug-in is a shared object that
+ * defines `tw_venue_entry`. It links nothing of Tickwire's, and needs to keep nothing on disk.
+ *
+ * The gateway calls a plug-in from one thread. Apart from `open` and `close`, those calls should return at once.
+ * The plug-in may call the gateway from any thread at any time, also from inside such a call, until `close` returns.
+ * A later version may add fields at the end of a struct: each side reads only what the other's version has.
+ */
+#ifndef TICKWIRE_VENUE_H
+#define TICKWIRE_VENUE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tickwire/trader.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TW_VENUE_VERSION 1
+
+enum tw_venue_request_kind {
+    TW_VENUE_NEW = 1,
+    TW_VENUE_CANCEL,
+    /* The request with this `id` was in flight when a connection ended. Answer TW_VENUE_ARRIVED or TW_VENUE_MISSING. */
+    TW_VENUE_QUERY,
+};
+
+/* A cancel and a query repeat the order's terms. Requests must reach the exchange in the order given. */
+typedef struct tw_venue_request {
+    uint64_t id;       /* of this order or cancel; it never repeats within a partition */
+    uint64_t order_id; /* in a new order, the same as `id` */
+    uint64_t request;  /* the strategy's own number for it, or 0 */
+    int64_t price;     /* in TW_PRICE_SCALE */
+    char symbol[TW_SYMBOL_SIZE];
+    char account[24];
+    int32_t lots;
+    uint8_t kind, side, offset, flags;
+} tw_venue_request;
+
+enum tw_venue_report_kind {
+    TW_VENUE_ACK = 1,
+    TW_VENUE_FILL,
+    TW_VENUE_CANCELLED,
+    TW_VENUE_REJECTED,
+    TW_VENUE_CANCEL_REJECTED,
+    TW_VENUE_ARRIVED, /* the exchange has request `id`, and there is no more to say */
+    TW_VENUE_MISSING, /* the exchange never received request `id`, and now never will */
+};
+
+/* Reports may repeat and come in any order. Every request needs at least one that carries its `id`. */
+typedef struct tw_venue_report {
+    uint64_t position; /* rises along the exchange's flow of reports; 0 for one that is no part of that flow */
+    uint64_t id;       /* the request that this answers, or 0 */
+    uint64_t order_id;
+    int64_t price; /* of the fill */
+    int32_t lots;  /* of the fill; in TW_VENUE_CANCELLED, all that have traded */
+    uint32_t kind;
+    char trade_id[TW_TRADE_ID_SIZE];
+} tw_venue_report;
+
+/* It stays valid until `close` returns. No text is NULL. Calls that name an ended connection are ignored. */
+typedef struct tw_venue_gateway {
+    uint32_t version;
+    uint32_t partition;
+    const char *exchange, *address, *sender, *target, *username, *password, *options;
+
+    /* Logged in, and ready for requests. */
+    void (*up)(const struct tw_venue_gateway *gateway, uint64_t connection);
+    /* The connection ended, or could not be made. The gateway will call `disconnect`, and later `connect`. */
+    void (*down)(const struct tw_venue_gateway *gateway, uint64_t connection, const char *why);
+    void (*report)(const struct tw_venue_gateway *gateway, uint64_t connection, const tw_venue_report *report);
+} tw_venue_gateway;
+
+typedef struct tw_venue_plugin {
+    uint32_t version; /* TW_VENUE_VERSION */
+    /* Returns the `self` of the other calls, or NULL with a sentence in `error`. There is one for each session. */
+    void *(*open)(const tw_venue_gateway *gateway, char *error, size_t error_size);
+    /* Ends the plug-in's threads. */
+    void (*close)(void *self);
+    /* Starts to log in. The plug-in must then give every report after `position`, and may give earlier ones too. */
+    void (*connect)(void *self, uint64_t connection, uint64_t position);
+    /* Follows each `connect` once. Requests that have not left must now never leave. */
+    void (*disconnect)(void *self);
+    /* Only after `up`. If the request cannot be sent, report it rejected, or call `down`. */
+    void (*send)(void *self, const tw_venue_request *request);
+} tw_venue_plugin;
+
+__attribute__((visibility("default"))) extern const tw_venue_plugin tw_venue_entry;
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,43 @@
+/* The simulator's growing containers. With no memory left they end the process, since its record would be wrong. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "base/common.h"
+
+/* All zero is empty. */
+#define LIST_OF(type)                                                                                                  \
+    struct {                                                                                                           \
+        type *items; /* NOLINT(bugprone-macro-parentheses): a type */                                                  \
+        size_t count, capacity;                                                                                        \
+    }
+
+/* Adds an item at the end, and gives its address. */
+#define LIST_ADD(list)                                                                                                 \
+    ((list).items = store_grow((list).items, (list).count + 1, &(list).capacity, sizeof *(list).items),                \
+     &(list).items[(list).count++])
+
+void *store_grow(void *items, size_t needed, size_t *capacity, size_t item_size) __attribute__((returns_nonnull));
+void *store_zeroed(size_t count, size_t item_size) __attribute__((returns_nonnull));
+
+enum { KEY_TEXT_SIZE = 40 };
+
+/* Unused bytes are zero. */
+typedef struct {
+    uint64_t number;
+    char text[KEY_TEXT_SIZE];
+} store_key;
+
+#define STORE_ABSENT SIZE_MAX
+
+/* From keys to indexes. All zero is empty. */
+typedef struct {
+    struct store_slot *slots;
+    size_t count, capacity;
+} store_map;
+
+/* The text is cut to `size`, or at its first zero. */
+store_key store_key_of(uint64_t number, const char *text, size_t size);
+size_t store_find(const store_map *self, store_key key);
+/* Returns false, and changes nothing, if the key is there. */
+bool store_insert(store_map *self, store_key key, size_t value);

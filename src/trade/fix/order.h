@@ -1,0 +1,29 @@
+/* Orders, cancels and their reports in FIX's terms. docs/venues.md lists the fields. */
+#pragma once
+
+#include "trade/core/venue_message.h"
+#include "trade/fix/writer.h"
+
+/* A ClOrdID is the partition in four hexadecimal digits, then the id in sixteen. */
+enum { FIX_CLIENT_ID_SIZE = 20 };
+
+char *fix_put_client_id(char *at, uint16_t partition, uint64_t id);
+/* 0 if the text is no ClOrdID of this partition's. */
+uint64_t fix_read_client_id(fix_text text, uint16_t partition);
+
+/* Writes a NewOrderSingle or an OrderCancelRequest, as the stamp says, and returns its size. */
+size_t fix_write_command(fix_writer *writer, char *out, const fix_stamp *stamp, uint16_t partition,
+                         const venue_command *command);
+
+/* Reads a NewOrderSingle's side, offset and flags. */
+void fix_read_terms(const fix_message *message, uint8_t *side, uint8_t *offset, uint8_t *flags);
+
+typedef enum {
+    FIX_REPORT_NEWS,      /* `report` is for the core */
+    FIX_REPORT_NOTHING,   /* it changes nothing, such as "pending cancel" */
+    FIX_REPORT_UNREADABLE /* a kind that we cannot book, or a fill whose numbers cannot be read */
+} fix_report_result;
+
+/* Reads an ExecutionReport or OrderCancelReject. `*answered_id` is the id in its ClOrdID, which has thus arrived. */
+fix_report_result fix_read_report(const fix_message *message, uint16_t partition, venue_report *report,
+                                  uint64_t *answered_id);

@@ -1,0 +1,51 @@
+/* A non-blocking TCP connection that carries FIX, with a buffer each way. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "trade/fix/writer.h"
+
+enum { FIX_STREAM_INPUT = 16 * FIX_MESSAGE_MAX };
+
+typedef struct {
+    struct sockaddr_storage storage;
+    socklen_t size;
+} fix_address;
+
+/* Reads "host:port" or "[v6]:port". It may block on DNS. */
+int fix_address_resolve(const char *text, fix_address *out);
+
+typedef struct {
+    char *output; /* the owner's */
+    size_t output_capacity, output_start, output_end;
+    int fd; /* -1 when closed */
+    size_t input_start, input_end;
+    char input[FIX_STREAM_INPUT];
+} fix_stream;
+
+/* Takes over a non-blocking socket, and turns Nagle's algorithm off. */
+void fix_stream_start(fix_stream *self, int fd);
+void fix_stream_close(fix_stream *self);
+
+/* One system call. Returns 1 if bytes came, 0 if none did, or an error, which is -EPIPE for a clean end. */
+int fix_stream_fill(fix_stream *self);
+/* The next buffered message, valid until the next fill. Returns its size, 0 if there is none, or an error. */
+int fix_stream_next(fix_stream *self, const char **data);
+/* Whether fix_stream_next has something to say. */
+bool fix_stream_has_next(const fix_stream *self);
+
+/* Writes what the socket will take. */
+int fix_stream_flush(fix_stream *self);
+char *fix_stream_compact(fix_stream *self);
+
+static inline bool fix_stream_has_output(const fix_stream *self)
+{
+    return self->output_end != 0;
+}
+
+/* Room for FIX_WRITE_MAX bytes, or NULL. The caller then adds the message's size to `output_end`. */
+static inline char *fix_stream_claim(fix_stream *self)
+{
+    return LIKELY(self->output_capacity - self->output_end >= FIX_WRITE_MAX) ? self->output + self->output_end
+                                                                             : fix_stream_compact(self);
+}

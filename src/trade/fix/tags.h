@@ -1,0 +1,96 @@
+/* The FIX tag numbers and reject reasons that Tickwire uses. */
+#pragma once
+
+enum {
+    TAG_ACCOUNT = 1,
+    TAG_AVG_PX = 6,
+    TAG_BEGIN_SEQ_NO = 7,
+    TAG_BEGIN_STRING = 8,
+    TAG_BODY_LENGTH = 9,
+    TAG_CHECKSUM = 10,
+    TAG_CL_ORD_ID = 11,
+    TAG_CUM_QTY = 14,
+    TAG_END_SEQ_NO = 16,
+    TAG_EXEC_ID = 17,
+    TAG_LAST_PX = 31,
+    TAG_LAST_QTY = 32,
+    TAG_MSG_SEQ_NUM = 34,
+    TAG_MSG_TYPE = 35,
+    TAG_NEW_SEQ_NO = 36,
+    TAG_ORDER_ID = 37,
+    TAG_ORDER_QTY = 38,
+    TAG_ORD_STATUS = 39,
+    TAG_ORD_TYPE = 40,
+    TAG_ORIG_CL_ORD_ID = 41,
+    TAG_POSS_DUP_FLAG = 43,
+    TAG_PRICE = 44,
+    TAG_REF_SEQ_NUM = 45,
+    TAG_SENDER_COMP_ID = 49,
+    TAG_SENDING_TIME = 52,
+    TAG_SIDE = 54,
+    TAG_SYMBOL = 55,
+    TAG_TARGET_COMP_ID = 56,
+    TAG_TEXT = 58,
+    TAG_TIME_IN_FORCE = 59,
+    TAG_TRANSACT_TIME = 60,
+    TAG_POSITION_EFFECT = 77,
+    TAG_POSS_RESEND = 97,
+    TAG_ENCRYPT_METHOD = 98,
+    TAG_CXL_REJ_REASON = 102,
+    TAG_ORD_REJ_REASON = 103,
+    TAG_HEART_BT_INT = 108,
+    TAG_TEST_REQ_ID = 112,
+    TAG_ORIG_SENDING_TIME = 122,
+    TAG_GAP_FILL_FLAG = 123,
+    TAG_RESET_SEQ_NUM_FLAG = 141,
+    TAG_EXEC_TYPE = 150,
+    TAG_LEAVES_QTY = 151,
+    TAG_REF_TAG_ID = 371,
+    TAG_REF_MSG_TYPE = 372,
+    TAG_SESSION_REJECT_REASON = 373,
+    TAG_BUSINESS_REJECT_REF_ID = 379,
+    TAG_BUSINESS_REJECT_REASON = 380,
+    TAG_CXL_REJ_RESPONSE_TO = 434,
+    TAG_SECONDARY_CL_ORD_ID = 526,
+    TAG_SECONDARY_EXEC_ID = 527,
+    TAG_USERNAME = 553,
+    TAG_PASSWORD = 554,
+    TAG_DEFAULT_APPL_VER_ID = 1137,
+};
+
+/* SessionRejectReason. */
+typedef enum {
+    FIX_INVALID_TAG = 0,
+    FIX_TAG_MISSING = 1,
+    FIX_TAG_NOT_FOR_TYPE = 2,
+    FIX_TAG_EMPTY = 4,
+    FIX_VALUE_WRONG = 5,
+    FIX_FORMAT_WRONG = 6,
+    FIX_COMP_ID_WRONG = 9,
+    FIX_TIME_WRONG = 10,
+    FIX_TYPE_INVALID = 11,
+    FIX_TAG_REPEATED = 13,
+    FIX_TAG_OUT_OF_ORDER = 14,
+    FIX_GROUP_COUNT_WRONG = 16,
+} fix_reject_reason;
+
+/* BusinessRejectReason. */
+enum { FIX_TYPE_UNSUPPORTED = 3 };
+
+/* ExecType, and where they coincide OrdStatus. */
+enum {
+    EXEC_NEW = '0',
+    EXEC_PART_FILLED = '1',
+    EXEC_FILLED = '2',
+    EXEC_DONE_FOR_DAY = '3',
+    EXEC_CANCELLED = '4',
+    EXEC_PENDING_CANCEL = '6',
+    EXEC_REJECTED = '8',
+    EXEC_PENDING_NEW = 'A',
+    EXEC_EXPIRED = 'C',
+    EXEC_TRADE = 'F',
+    EXEC_STATUS = 'I',
+};
+
+/* OrdRejReason. */
+enum { REJECT_UNKNOWN_SYMBOL = 1, REJECT_UNKNOWN_ORDER = 5, REJECT_DUPLICATE = 6, REJECT_OTHER = 99 };
