@@ -111,3 +111,8 @@ uint16_t url_port(const struct sockaddr_storage *socket)
     memcpy(&port, (const char *)socket + offsetof(struct sockaddr_in, sin_port), sizeof port);
     return ntohs(port);
 }
+
+const char *url_scheme(int transport)
+{
+    return schemes[transport];
+}

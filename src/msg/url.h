@@ -72,3 +72,4 @@ int url_host_parse(const char *text, int transport, url_address *out);
 /* The NAME of shm://NAME. */
 const char *url_name(const url_address *address);
 uint16_t url_port(const struct sockaddr_storage *socket);
+const char *url_scheme(int transport);

@@ -241,12 +241,17 @@ static void path_answered(dialer *dial)
     stream_settle(self);
 }
 
-/* One path's refusal ends the link only if no other may yet work. The first address speaks for the peer. */
+/*
+ * One path's refusal ends the link only if no other may yet work; the first address speaks for the peer. During a
+ * resume only the peer can refuse, since a local fault such as a card that is being reset may pass.
+ */
 static void path_refused(dialer *dial, int code)
 {
     stream_path *path = CONTAINER_OF(dial, stream_path, dialer);
     stream *self = path->stream;
     const stream_path *other = &self->paths[path == self->paths];
+    if (self->session.generation && code != -ESRCH && code != -EACCES && code != -EPROTO)
+        return;
     path->refused = true;
     bool decisive = path == self->paths && (code == -ESRCH || !self->session.generation);
     if (self->conn || (!decisive && other->dialer.address && !other->refused))
