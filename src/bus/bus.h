@@ -45,6 +45,7 @@ typedef struct {
     unsigned min_insync;        /* 2 with three members or more, or else 1 */
     int64_t failure_timeout_ns; /* silence that counts as failure; 250 ms */
     bus_durability durability;
+    int64_t archive_interval_ns; /* between the archiver's rounds; 200 ms */
     uint64_t snapshot_records;   /* between snapshots; 4,000,000 */
     size_t segment_bytes;        /* of one archive file; 256 MiB */
     uint64_t retain_bytes;       /* beyond this, archive files that a snapshot covers are removed; keep all */
@@ -65,7 +66,7 @@ int bus_open(const bus_config *config, bus **out);
 int bus_close(bus *self);
 
 /* Does for the folder of a killed member what bus_close would have done. Nothing to do is fine; -EBUSY if it runs. */
-int bus_salvage(const char *folder);
+int bus_salvage(const char *path);
 
 /* Bounded work; never blocks. `now_ns` is clock_now_ns. Returns more than 0 if it did something. */
 int bus_poll(bus *self, int64_t now_ns);

@@ -13,7 +13,8 @@ typedef struct {
     uint64_t uncommitted; /* whole records after those, which this member does not know to be committed */
     uint64_t torn_bytes;  /* of an unfinished last record, which was dropped */
     unsigned segments;
-    bool live; /* there is a live journal */
+    bool live;      /* there is a live journal */
+    bool tail_lost; /* there is none, and the member did not close: records after `last` may be missing */
 } bus_read_summary;
 
 typedef enum {
@@ -29,4 +30,4 @@ typedef enum {
  * Damage is -EBADMSG and a newer format -EPROTONOSUPPORT, with a sentence that gives file, offset and sequence;
  * `summary` then covers what came before. -ENOENT if the folder holds no journal.
  */
-int bus_read(const char *folder, bus_read_mode mode, const bus_app *app, bus_read_summary *summary);
+int bus_read(const char *path, bus_read_mode mode, const bus_app *app, bus_read_summary *summary);

@@ -1,0 +1,142 @@
+/* The order path: taking a record into the journal, and applying committed ones. */
+#include "base/error.h"
+#include "bus/replica/internal.h"
+
+COLD static void become_ready(replica *self, const bus_record *record)
+{
+    if (self->leading && record->epoch == self->view.epoch) {
+        self->ready = true;
+        replica_review_now(self);
+    }
+}
+
+void replica_apply(replica *self)
+{
+    if (self->applying)
+        return;
+    self->applying = true;
+    for (unsigned budget = APPLY_BATCH; self->machine.applied.position < self->commit; budget--) {
+        if (UNLIKELY(budget == 0)) {
+            replica_review_now(self);
+            break;
+        }
+        const bus_record *record = journal_at(&self->journal, self->machine.applied.position);
+        if (UNLIKELY(record->type == BUS_TYPE_EPOCH))
+            become_ready(self, record);
+        machine_apply(&self->machine, record);
+    }
+    self->applying = false;
+}
+
+__attribute__((always_inline)) static inline bus_record *append(replica *self, bus_record head, const void *data)
+{
+    bus_record *record = journal_at(&self->journal, self->end.position);
+    head.sequence = ++self->end.sequence;
+    head.epoch = self->end.epoch;
+    self->end.position += record_size_for(head.length);
+    self->end.crc = record_write(record, head, data, self->end.crc);
+    replica_publish_end(self);
+    return record;
+}
+
+void replica_append_epoch(replica *self)
+{
+    bus_epoch body = {.flags = self->end.epoch < self->view.recovered ? BUS_EPOCH_RECOVERED : 0};
+    memcpy(body.primary, self->config.name, sizeof body.primary);
+    self->end.epoch = self->view.epoch;
+    bus_record head = {.length = sizeof body, .type = BUS_TYPE_EPOCH, .version = 1};
+    head.time_ns = self->io.wall_ns(self->io.context);
+    append(self, head, &body);
+}
+
+void replica_measure_room(replica *self)
+{
+    self->filling = self->end.position >= replica_room(self, RING_FILLING);
+    self->pressure = self->filling || self->outside_alarms & (BUS_ALARM_DISK_LOW | BUS_ALARM_DISK_FAILING);
+    FOR_EACH_PEER (self, peer)
+        if (self->view.in_sync[peer] && self->peers[peer].state.head.flags & (FRAME_DISK_TROUBLE | FRAME_FILLING))
+            self->pressure = true;
+}
+
+/* Looks at all that submit's one comparison stands for. */
+COLD static int admit(replica *self, size_t size)
+{
+    if (!self->ready || self->successor >= 0)
+        return BUS_NOT_PRIMARY;
+    replica_measure_room(self);
+    replica_review_now(self);
+    uint64_t limit =
+        MIN(replica_room(self, RING_FULL), self->alone ? UINT64_MAX : self->commit + self->config.window_bytes);
+    /* Come back after a sixteenth of the ring, so that pressure rises on time even if nobody polls. */
+    self->submit_limit = MIN(limit, self->end.position + journal_capacity(&self->journal) / 16);
+    return self->end.position + size <= limit ? 0 : BUS_FULL;
+}
+
+COLD static int refuse_arguments(const replica *self, uint32_t producer, uint16_t type, size_t length)
+{
+    return error_set(-EINVAL,
+                     "a record of producer %u, type %u and %zu bytes: producers are below %u, types from 1 to %d, "
+                     "and data at most %d bytes",
+                     producer, type, length, self->producers, BUS_TYPE_APP_MAX, BUS_DATA_MAX);
+}
+
+COLD static int refuse_number(const replica *self, uint32_t producer, uint64_t number)
+{
+    if (!self->ready)
+        return BUS_NOT_PRIMARY;
+    return producer && number <= replica_accepted(self, producer) ? BUS_DUPLICATE : BUS_GAP;
+}
+
+/* A member with nothing in flight gets the record at once. For the others it joins the next batch. */
+__attribute__((noinline)) static void replicate(replica *self, const bus_record *record, uint64_t position)
+{
+    self->machine.producers[record->producer].accepted = record->number;
+    bool waits = false;
+    FOR_EACH_PEER (self, peer) {
+        const replica_feed *feed = &self->peers[peer].feed;
+        if (feed->state == FEED_LOG && feed->acked == position)
+            feed_pump(self, peer);
+        else
+            waits |= feed->state == FEED_LOG;
+    }
+    if (waits || self->config.sync_to_disk || view_size(&self->view) == 1)
+        replica_review_now(self);
+}
+
+int replica_submit(replica *self, uint32_t producer, uint64_t number, uint16_t type, uint16_t version, const void *data,
+                   size_t length, int64_t time_ns)
+{
+    if (UNLIKELY(producer >= self->producers || type - 1u >= BUS_TYPE_APP_MAX || length > BUS_DATA_MAX))
+        return refuse_arguments(self, producer, type, length);
+    if (UNLIKELY(number != replica_accepted(self, producer) + (producer != 0)))
+        return refuse_number(self, producer, number);
+    if (UNLIKELY(self->end.position + record_size_for(length) > self->submit_limit))
+        TRY(admit(self, record_size_for(length)));
+
+    uint64_t position = self->end.position;
+    bus_record head = {.length = (uint16_t)length,
+                       .producer = (uint16_t)producer,
+                       .type = type,
+                       .version = version,
+                       .time_ns = time_ns,
+                       .number = number};
+    const bus_record *record = append(self, head, data);
+    if (!self->alone) {
+        replicate(self, record, position);
+        return 0;
+    }
+    replica_publish_commit(self, self->end.position);
+    if (UNLIKELY(self->applying || self->machine.applied.position != position)) {
+        self->machine.producers[producer].accepted = number;
+        replica_apply(self);
+        return 0;
+    }
+    self->applying = true;
+    self->machine.producers[producer].applied = number;
+    self->machine.applied = (log_mark){self->end.sequence, self->end.position, self->end.crc, self->end.epoch};
+    self->machine.app.apply(self->machine.app.context, record);
+    self->applying = false;
+    if (UNLIKELY(self->machine.applied.position != self->commit))
+        replica_apply(self);
+    return 0;
+}

@@ -1,0 +1,182 @@
+/* The primary's sending to one member: from the ring, from the archive if it is far behind, or else a snapshot. */
+#include "base/error.h"
+#include "bus/replica/internal.h"
+
+enum { FRAMES_PER_PUMP = 16 };
+
+static uint8_t *chunk_of(const replica *self, unsigned peer)
+{
+    return self->config.buffers + peer * self->config.chunk_bytes;
+}
+
+static bool send_records(replica *self, unsigned peer, const void *records, size_t size)
+{
+    append_frame frame = {replica_head(self, FRAME_APPEND), self->commit};
+    if (!replica_send(self, peer, &frame, sizeof frame, records, size))
+        return false;
+    self->peers[peer].feed.commit_sent = self->commit;
+    return true;
+}
+
+static void start_read(replica *self, unsigned peer, job_kind kind, size_t size)
+{
+    replica_feed *feed = &self->peers[peer].feed;
+    if (self->job_busy[peer] || !replica_reached(self, self->retry_ns))
+        return;
+    feed->reading = true;
+    disk_job job = {.kind = kind, .mark = feed->sent, .offset = feed->snapshot_offset, .size = size};
+    job.data = chunk_of(self, peer);
+    replica_start_job(self, peer, job);
+}
+
+static bool send_from_chunk(replica *self, unsigned peer)
+{
+    replica_feed *feed = &self->peers[peer].feed;
+    const uint8_t *records = chunk_of(self, peer) + feed->chunk_at;
+    log_mark after = feed->sent;
+    size_t size = 0;
+    while (feed->chunk_at + size < feed->chunk_size) {
+        const bus_record *record = (const void *)(records + size);
+        if (size + record_size(record) > self->config.frame_bytes || after.position + record_size(record) > feed->room)
+            break;
+        mark_advance(&after, record);
+        size += record_size(record);
+    }
+    if (size == 0 || !send_records(self, peer, records, size))
+        return false;
+    feed->sent = after;
+    feed->chunk_at += size;
+    return true;
+}
+
+static bool send_batch(replica *self, unsigned peer)
+{
+    replica_feed *feed = &self->peers[peer].feed;
+    if (UNLIKELY(feed->chunk_at < feed->chunk_size))
+        return send_from_chunk(self, peer);
+    if (UNLIKELY(feed->sent.position < replica_oldest(self))) {
+        start_read(self, peer, JOB_READ_LOG, self->config.chunk_bytes);
+        return false;
+    }
+    log_mark after = feed->sent;
+    size_t size =
+        journal_take_run(&self->journal, &after, MIN(self->end.position, feed->room), self->config.frame_bytes);
+    if (size == 0 || !send_records(self, peer, journal_at(&self->journal, feed->sent.position), size))
+        return false;
+    feed->sent = after;
+    return true;
+}
+
+void feed_pump(replica *self, unsigned peer)
+{
+    const replica_feed *feed = &self->peers[peer].feed;
+    for (unsigned frames = 0; feed->state == FEED_LOG && feed->sent.position < self->end.position; frames++) {
+        if (frames == FRAMES_PER_PUMP)
+            replica_review_now(self);
+        if (frames == FRAMES_PER_PUMP || !send_batch(self, peer))
+            return;
+    }
+}
+
+static void send_piece(replica *self, unsigned peer)
+{
+    replica_feed *feed = &self->peers[peer].feed;
+    const disk_job *job = &self->jobs[peer];
+    piece_frame frame = {replica_head(self, FRAME_PIECE), job->offset, job->total, job->mark};
+    if (replica_send(self, peer, &frame, sizeof frame, job->data, feed->chunk_size)) {
+        feed->snapshot_offset += feed->chunk_size;
+        feed->chunk_size = 0;
+    }
+}
+
+void feed_review(replica *self, unsigned peer)
+{
+    const replica_feed *feed = &self->peers[peer].feed;
+    if (feed->state == FEED_LOG && feed->commit_sent < self->commit)
+        send_records(self, peer, NULL, 0);
+    else if (feed->state == FEED_SNAPSHOT && feed->chunk_size)
+        send_piece(self, peer);
+    else if (feed->state == FEED_SNAPSHOT && feed->wants_read)
+        start_read(self, peer, JOB_READ_PIECE, self->config.frame_bytes);
+}
+
+static void refuse(replica *self, unsigned peer)
+{
+    self->peers[peer].feed.state = FEED_REFUSED;
+    replica_announce(self);
+}
+
+void feed_on_job(replica *self, unsigned peer)
+{
+    replica_feed *feed = &self->peers[peer].feed;
+    const disk_job *job = &self->jobs[peer];
+    if (!feed->reading)
+        return;
+    feed->reading = false;
+    feed->chunk_at = 0;
+    feed->chunk_size = job->result == 0 ? job->size : 0;
+    if (job->result == 0) {
+        feed->wants_read = false;
+    } else if (job->kind == JOB_READ_LOG && job->result == -ENOENT) {
+        feed->state = FEED_SNAPSHOT;
+        feed->wants_read = true;
+    } else if (job->kind == JOB_READ_LOG && job->result == -EBADMSG) {
+        refuse(self, peer);
+    } else {
+        self->retry_ns = self->now_ns + self->config.timeout_ns / 4;
+    }
+}
+
+/* A mark below the ring is checked when the archive is read. */
+static bool ring_contradicts(const replica *self, const log_mark *mark)
+{
+    if (mark->position >= self->end.position || mark->position % sizeof(record_word))
+        return !mark_equal(mark, &self->end);
+    return mark->position >= replica_oldest(self) &&
+           !record_follows(journal_at(&self->journal, mark->position), self->end.position - mark->position, mark);
+}
+
+int feed_on_follow(replica *self, unsigned peer, const void *frame, size_t size)
+{
+    (void)size;
+    const follow_frame *follow = frame;
+    self->peers[peer].feed =
+        (replica_feed){.state = FEED_LOG, .sent = follow->from, .incarnation = follow->incarnation};
+    if (ring_contradicts(self, &follow->from))
+        refuse(self, peer);
+    replica_review_now(self);
+    return 0;
+}
+
+int feed_on_ack(replica *self, unsigned peer, const void *frame, size_t size)
+{
+    (void)size;
+    const ack_frame *ack = frame;
+    replica_peer *other = &self->peers[peer];
+    replica_feed *feed = &other->feed;
+    if (UNLIKELY(feed->state != FEED_LOG))
+        return 0;
+    if (UNLIKELY(ack->position > feed->sent.position))
+        return error_set(-EPROTO, "it acknowledged records that were not sent");
+    if (ack->position > feed->acked) {
+        feed->acked = ack->position;
+        other->progress_ns = self->now_ns;
+    }
+    feed->room = ack->room;
+    other->sequence = ack->sequence;
+    primary_commit(self);
+    replica_apply(self);
+    if (feed->sent.position < self->end.position)
+        feed_pump(self, peer);
+    if (UNLIKELY(feed->incarnation != self->view.in_sync[peer] || self->successor >= 0))
+        replica_review_now(self);
+    return 0;
+}
+
+int feed_on_next_piece(replica *self, unsigned peer, const void *frame, size_t size)
+{
+    (void)frame, (void)size;
+    self->peers[peer].feed.wants_read = true;
+    replica_review_now(self);
+    return 0;
+}

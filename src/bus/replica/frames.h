@@ -1,0 +1,61 @@
+/* What members say to each other, over an ordered connection. The greeting in bus/peers.c carries the version. */
+#pragma once
+
+#include "bus/log/record.h"
+#include "bus/replica/view.h"
+
+typedef enum {
+    FRAME_STATE = 1,  /* anyone to anyone: the heartbeat */
+    FRAME_FOLLOW,     /* to the primary: send me the log */
+    FRAME_APPEND,     /* from the primary */
+    FRAME_ACK,        /* to the primary */
+    FRAME_PIECE,      /* from the primary: part of a snapshot */
+    FRAME_NEXT_PIECE, /* to the primary; only a head */
+    FRAME_HANDOVER,   /* from the primary: take over; only a head */
+    FRAME_KINDS,
+} frame_kind;
+
+enum { FRAME_LEADING = 1, FRAME_DISK_TROUBLE = 2, FRAME_FILLING = 4 };
+
+typedef struct {
+    uint16_t kind, flags;
+    uint32_t epoch;
+} frame_head;
+
+typedef struct {
+    frame_head head;
+    uint64_t incarnation, sequence;
+    uint32_t hears, refuses; /* a bit for each member: heard of late; its log is not a prefix of the sender's */
+    view view;
+} state_frame;
+ASSERT_SIZE(state_frame, 104);
+
+typedef struct {
+    frame_head head;
+    uint64_t incarnation;
+    log_mark from; /* the last record that the sender knows to be committed */
+} follow_frame;
+ASSERT_SIZE(follow_frame, 40);
+
+/* Whole records follow, or none. */
+typedef struct {
+    frame_head head;
+    uint64_t commit;
+} append_frame;
+ASSERT_SIZE(append_frame, 16);
+
+typedef struct {
+    frame_head head;
+    uint64_t position; /* up to here the sender holds the primary's log */
+    uint64_t room;     /* and up to here it can take more */
+    uint64_t sequence;
+} ack_frame;
+ASSERT_SIZE(ack_frame, 32);
+
+/* Bytes of the snapshot's file follow. */
+typedef struct {
+    frame_head head;
+    uint64_t offset, total;
+    log_mark mark;
+} piece_frame;
+ASSERT_SIZE(piece_frame, 48);

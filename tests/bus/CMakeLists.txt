@@ -1,0 +1,8 @@
+add_library(bus_tally STATIC tally.c)
+target_link_libraries(bus_tally PUBLIC test_support)
+add_library(bus_fixture STATIC fixture.c)
+target_link_libraries(bus_fixture PUBLIC bus_tally tw_bus)
+
+tickwire_test(test_bus_record test_record.c)
+tickwire_test(test_bus_member test_member.c USES bus_fixture)
+tickwire_test(test_bus_damage test_damage.c USES bus_fixture)
