@@ -118,19 +118,21 @@ int core_deposit(core *self, const core_stamp *stamp, const record_deposit *reco
     if (!account)
         return -ENOENT;
     char text[DECIMAL_TEXT_MAX];
+    const tw_funds *funds = &account->funds;
     int64_t amount = record->amount;
     if (amount == 0 || !money_within(amount, CASH_MAX))
         return core_refuse(self, -ERANGE, "an amount must be from 0.01 to 9999999999999.99");
     if (!money_within(account->kept.deposits + amount, SUM_MAX))
         return core_refuse(self, -EOVERFLOW, "the day's deposits of %s would be too large to count", account->id);
     /* Open profit can be gone by tomorrow, so it may be spendable but is never paid out. */
-    int64_t payable = ledger_balance(account) - account->margin - account->frozen - MAX(account->open_profit, 0);
+    int64_t payable = funds->balance - funds->margin - funds->frozen - MAX(funds->open_profit, 0);
     if (amount < 0 && -amount > payable)
         return core_refuse(self, -ERANGE, "%s can withdraw at most %s", account->id,
                            decimal_format(text, MAX(payable, 0), MONEY_DECIMALS, MONEY_DECIMALS));
     account->kept.deposits += amount;
+    core_sum_funds(self, account);
     core_report_account(self, account, NULL, stamp->time_ns, 0);
     core_say(self, "%s now has %s available", account->id,
-             decimal_format(text, ledger_available(self, account), MONEY_DECIMALS, MONEY_DECIMALS));
+             decimal_format(text, account->funds.available, MONEY_DECIMALS, MONEY_DECIMALS));
     return 0;
 }

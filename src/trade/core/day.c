@@ -89,7 +89,7 @@ static int settle_check(core *self, const record_settle *record, uint32_t *next_
             return core_refuse(self, -ENODATA, "%s is held and has no settlement price",
                                tables->listings[i].terms.symbol);
     for (uint32_t i = 0; i < tables->account_count; i++)
-        if (!money_within(ledger_balance(&tables->accounts[i]), SUM_MAX))
+        if (!money_within(tables->accounts[i].funds.balance, SUM_MAX))
             return core_refuse(self, -EOVERFLOW, "the balance of %s is too large to carry", tables->accounts[i].id);
     return 0;
 }
@@ -128,7 +128,7 @@ static void holding_roll(core *self, holding *held)
     for (unsigned side = 0; side < SIDES; side++) {
         const position_side *position = &held->sides[side];
         int32_t lots = side_lots(position);
-        core_take_lots(self, held, side, position->today, position->kept.yesterday);
+        core_take_lots(self, held, side, position->today, position->yesterday);
         if (lots > 0)
             core_add_yesterday(held, side, lots, held->listing->kept.pre_settle);
     }
@@ -140,11 +140,12 @@ static void holding_roll(core *self, holding *held)
 static void ledger_roll(core *self, ledger *account, int64_t time_ns)
 {
     ledger_kept *kept = &account->kept;
-    kept->previous_balance = ledger_balance(account);
+    kept->previous_balance = account->funds.balance;
     kept->deposits = kept->closed_profit = kept->fees = kept->repeats = 0;
     account->tally.kept = account->group->tally.kept = (tally_counts){0};
     for (holding *held = account->holdings; held; held = held->next_of_account)
         holding_roll(self, held);
+    core_sum_funds(self, account);
     core_report_positions(self, account, time_ns, 0);
 }
 

@@ -44,6 +44,8 @@ int core_define_settings(core *self, const core_stamp *stamp, const record_setti
     self->kept.settings = *settings;
     for (uint32_t i = 0; i < self->tables.listing_count; i++)
         core_revalue_holders(self, &self->tables.listings[i]);
+    for (uint32_t i = 0; i < self->tables.account_count; i++)
+        core_sum_funds(self, &self->tables.accounts[i]);
     core_say(self, "the settings are in force");
     return 0;
 }
@@ -187,6 +189,8 @@ int core_define_account(core *self, const core_stamp *stamp, const record_accoun
     account->group = group_join(self, record->owner);
     account->kept.previous_balance = record->cash;
     account->kept.flags = record->flags;
+    account->request_salt = account->index * HASH_MULTIPLIER >> 37;
+    core_sum_funds(self, account);
     list_init(&account->working);
     tally_start(&account->tally, self->kept.account_limits);
     core_say(self, "account %s is open", account->id);
@@ -211,7 +215,7 @@ int core_define_position(core *self, const core_stamp *stamp, const record_posit
                            symbol);
     unsigned side = record->side - TW_BUY;
     holding *held = holding_find(self, account, contract);
-    if (held && held->sides[side].kept.yesterday && held->sides[side].kept.yesterday_price != price)
+    if (held && held->sides[side].yesterday && held->sides[side].yesterday_price != price)
         return core_refuse(self, -EINVAL, "%s already holds %s at another previous settlement", account->id, symbol);
     if (!held)
         held = core_add_holding(self, account, contract);
@@ -225,6 +229,6 @@ int core_define_position(core *self, const core_stamp *stamp, const record_posit
     core_revalue(self, held);
     core_report_account(self, account, held, stamp->time_ns, 0);
     core_say(self, "%s is %s %d lots of %s from yesterday", account->id, side == SIDE_LONG ? "long" : "short",
-             held->sides[side].kept.yesterday, symbol);
+             held->sides[side].yesterday, symbol);
     return 0;
 }

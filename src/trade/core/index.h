@@ -12,7 +12,7 @@ enum { NAME_SIZE = 16 };
 /* A slot points at a name inside the struct that bears it. */
 typedef struct {
     char **slots;
-    uint32_t mask;
+    unsigned shift; /* leaves the hash's top bits, which every bit of the key reaches */
 } name_index;
 
 /* The slot that holds the name, or the empty one where it belongs. */
@@ -20,10 +20,9 @@ static inline char **name_slot(const name_index *index, const char name[NAME_SIZ
 {
     uint64_t words[2];
     memcpy(words, name, sizeof words);
-    uint64_t mixed = (words[0] ^ words[1] * HASH_MULTIPLIER) * HASH_MULTIPLIER;
-    uint32_t at = (uint32_t)(((mixed ^ (mixed >> 32)) * HASH_MULTIPLIER) >> 32);
-    for (;; at++) {
-        char **slot = &index->slots[at & index->mask];
+    uint64_t hash = (words[0] + words[1] * HASH_MULTIPLIER) * HASH_MULTIPLIER;
+    for (uint64_t at = hash >> index->shift;; at = (at + 1) & (UINT64_MAX >> index->shift)) {
+        char **slot = &index->slots[at];
         if (!*slot || LIKELY(memcmp(*slot, words, sizeof words) == 0))
             return slot;
     }
@@ -36,7 +35,7 @@ typedef struct {
 
 typedef struct {
     pair_entry *entries;
-    uint32_t mask;
+    unsigned shift;
 } pair_index;
 
 static inline uint64_t pair_key(uint32_t first, uint32_t second)
@@ -47,10 +46,8 @@ static inline uint64_t pair_key(uint32_t first, uint32_t second)
 /* The entry that holds the key, or the empty one where it belongs. */
 static inline pair_entry *pair_find(const pair_index *index, uint64_t key)
 {
-    uint64_t mixed = key * HASH_MULTIPLIER;
-    uint32_t at = (uint32_t)(((mixed ^ (mixed >> 32)) * HASH_MULTIPLIER) >> 32);
-    for (;; at++) {
-        pair_entry *entry = &index->entries[at & index->mask];
+    for (uint64_t at = key * HASH_MULTIPLIER >> index->shift;; at = (at + 1) & (UINT64_MAX >> index->shift)) {
+        pair_entry *entry = &index->entries[at];
         if (LIKELY(entry->key == key) || !entry->value)
             return entry;
     }

@@ -35,8 +35,8 @@ void core_add_today(core *self, holding *held, unsigned side, int32_t lots, int6
 void core_add_yesterday(holding *held, unsigned side, int32_t lots, int64_t price)
 {
     holding_gain(held, side, lots);
-    held->sides[side].kept.yesterday += lots;
-    held->sides[side].kept.yesterday_price = price;
+    held->sides[side].yesterday += lots;
+    held->sides[side].yesterday_price = price;
 }
 
 int64_t core_take_lots(core *self, holding *held, unsigned side, int32_t today, int32_t yesterday)
@@ -44,10 +44,10 @@ int64_t core_take_lots(core *self, holding *held, unsigned side, int32_t today, 
     core_tables *tables = &self->tables;
     position_side *position = &held->sides[side];
     holding_commit(held, side, -(today + yesterday));
-    int64_t cost = position->kept.yesterday_price * yesterday;
-    position->kept.yesterday -= yesterday;
-    if (position->kept.yesterday == 0)
-        position->kept.yesterday_price = 0;
+    int64_t cost = position->yesterday_price * yesterday;
+    position->yesterday -= yesterday;
+    if (position->yesterday == 0)
+        position->yesterday_price = 0;
     position->today -= today;
     while (today > 0) {
         open_lots *oldest = position->oldest;
@@ -72,15 +72,25 @@ static int64_t side_margin(const core *self, const listing *contract, const posi
     int64_t price = basis == MARGIN_AT_LAST         ? contract->kept.last
                     : basis == MARGIN_AT_PRE_SETTLE ? contract->kept.pre_settle
                                                     : 0;
-    int64_t cost = (price ? price * position->today : position->today_cost) +
-                   position->kept.yesterday_price * position->kept.yesterday;
+    int64_t cost =
+        (price ? price * position->today : position->today_cost) + position->yesterday_price * position->yesterday;
     return money_margin(cost * contract->terms.multiplier, listing_margin_rate(contract, side));
 }
 
 static int64_t side_gain(const position_side *position, int64_t price)
 {
-    return price * side_lots(position) - position->today_cost -
-           position->kept.yesterday_price * position->kept.yesterday;
+    return price * side_lots(position) - position->today_cost - position->yesterday_price * position->yesterday;
+}
+
+void core_sum_funds(const core *self, ledger *account)
+{
+    const ledger_kept *kept = &account->kept;
+    tw_funds *funds = &account->funds;
+    int64_t unspendable = self->kept.settings.spend_open_profit ? 0 : MAX(funds->open_profit, 0);
+    funds->fees = kept->fees;
+    funds->closed_profit = kept->closed_profit;
+    funds->balance = kept->previous_balance + kept->deposits + kept->closed_profit + funds->open_profit - kept->fees;
+    funds->available = funds->balance - funds->margin - funds->frozen - unspendable;
 }
 
 void core_revalue(const core *self, holding *held)
@@ -88,20 +98,21 @@ void core_revalue(const core *self, holding *held)
     const listing *contract = held->listing;
     ledger *account = held->account;
     int64_t *product = held->product->margin;
-    account->margin -= MAX(product[SIDE_LONG], product[SIDE_SHORT]);
+    account->funds.margin -= MAX(product[SIDE_LONG], product[SIDE_SHORT]);
     for (unsigned side = 0; side < SIDES; side++) {
         position_side *position = &held->sides[side];
         int64_t margin = side_margin(self, contract, position, side);
-        *(contract->terms.large_side_margin ? &product[side] : &account->margin) += margin - position->margin;
+        *(contract->terms.large_side_margin ? &product[side] : &account->funds.margin) += margin - position->margin;
         position->margin = margin;
     }
-    account->margin += MAX(product[SIDE_LONG], product[SIDE_SHORT]);
+    account->funds.margin += MAX(product[SIDE_LONG], product[SIDE_SHORT]);
 
     int64_t last = contract->kept.last;
     int64_t gain = last ? side_gain(&held->sides[SIDE_LONG], last) - side_gain(&held->sides[SIDE_SHORT], last) : 0;
     int64_t profit = money_profit(gain * contract->terms.multiplier);
-    account->open_profit += profit - held->open_profit;
+    account->funds.open_profit += profit - held->open_profit;
     held->open_profit = profit;
+    core_sum_funds(self, account);
 }
 
 void core_revalue_holders(const core *self, listing *contract)
@@ -123,7 +134,7 @@ void core_report_account(core *self, ledger *account, const holding *held, int64
                         .request = request,
                         .time_ns = time_ns,
                         .kind = TW_REPORT_ACCOUNT,
-                        .funds = ledger_funds(self, account)};
+                        .funds = account->funds};
     if (held) {
         memcpy(report.symbol, held->listing->terms.symbol, sizeof report.symbol);
         report.position = holding_lots(held);

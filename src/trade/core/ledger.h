@@ -3,32 +3,9 @@
 
 #include "trade/core/state.h"
 
-static inline int64_t ledger_balance(const ledger *account)
-{
-    const ledger_kept *kept = &account->kept;
-    return kept->previous_balance + kept->deposits + kept->closed_profit + account->open_profit - kept->fees;
-}
-
-static inline int64_t ledger_available(const core *self, const ledger *account)
-{
-    int64_t unspendable = self->kept.settings.spend_open_profit ? 0 : MAX(account->open_profit, 0);
-    return ledger_balance(account) - account->margin - account->frozen - unspendable;
-}
-
-static inline tw_funds ledger_funds(const core *self, const ledger *account)
-{
-    return (tw_funds){.balance = ledger_balance(account),
-                      .available = ledger_available(self, account),
-                      .margin = account->margin,
-                      .frozen = account->frozen,
-                      .fees = account->kept.fees,
-                      .closed_profit = account->kept.closed_profit,
-                      .open_profit = account->open_profit};
-}
-
 static inline int32_t side_lots(const position_side *side)
 {
-    return side->today + side->kept.yesterday;
+    return side->today + side->yesterday;
 }
 
 static inline bool holding_has_lots(const holding *held)
@@ -38,9 +15,11 @@ static inline bool holding_has_lots(const holding *held)
 
 static inline tw_position holding_lots(const holding *held)
 {
-    const position_side *bought = &held->sides[SIDE_LONG], *sold = &held->sides[SIDE_SHORT];
-    return (tw_position){bought->today, bought->kept.yesterday, bought->frozen,
-                         sold->today,   sold->kept.yesterday,   sold->frozen};
+    _Static_assert(offsetof(position_side, frozen) == offsetof(tw_position, long_frozen), "a side is half a position");
+    tw_position lots;
+    memcpy(&lots, &held->sides[SIDE_LONG], sizeof lots / 2);
+    memcpy((char *)&lots + sizeof lots / 2, &held->sides[SIDE_SHORT], sizeof lots / 2);
+    return lots;
 }
 
 /* Counts lots as held or opening, or with a negative number as no longer so. */
@@ -62,6 +41,8 @@ void core_add_yesterday(holding *held, unsigned side, int32_t lots, int64_t pric
 /* Takes the oldest of today's. Returns the sum of price x lots at which all were held. */
 int64_t core_take_lots(core *self, holding *held, unsigned side, int32_t today, int32_t yesterday);
 
+/* Works out the balance and the available funds, after a change to one of their parts. */
+void core_sum_funds(const core *self, ledger *account);
 /* Brings the account's margin and open profit up to date, after a change of lots, prices or rates. */
 void core_revalue(const core *self, holding *held);
 void core_revalue_holders(const core *self, listing *contract);

@@ -23,24 +23,6 @@ booked_trade *core_find_trade(const core *self, const core_order *order, const c
     return NULL;
 }
 
-void core_add_trade(core *self, core_order *order, const trade_kept *kept)
-{
-    core_tables *tables = &self->tables;
-    while (!tables->free_trades && tables->trades_used == tables->capacity.fills) {
-        core_order *forgotten = core_forget_order(self);
-        forgotten->next_by_id = tables->free_orders;
-        tables->free_orders = forgotten;
-    }
-    booked_trade *trade = tables->free_trades;
-    if (trade)
-        tables->free_trades = trade->next_of_order;
-    else
-        trade = &tables->trades[tables->trades_used++];
-    booked_trade **bucket = trade_bucket(self, order, kept->id);
-    *trade = (booked_trade){.kept = *kept, .order = order, .next_in_bucket = *bucket, .next_of_order = order->trades};
-    *bucket = order->trades = trade;
-}
-
 static void trades_forget(core *self, core_order *order)
 {
     while (order->trades) {
@@ -55,7 +37,8 @@ static void trades_forget(core *self, core_order *order)
     }
 }
 
-core_order *core_forget_order(core *self)
+/* Frees the oldest finished order, with its trades. */
+static void order_forget(core *self)
 {
     core_tables *tables = &self->tables;
     core_order *order = order_of_link(tables->finished.next);
@@ -68,16 +51,36 @@ core_order *core_forget_order(core *self)
     while (*link != order)
         link = &(*link)->next_by_request;
     *link = order->next_by_request;
-    if (order->trades)
-        trades_forget(self, order);
-    return order;
+    trades_forget(self, order);
+    order->next_by_id = tables->free_orders;
+    tables->free_orders = order;
+    tables->finished_count--;
+}
+
+void core_add_trade(core *self, core_order *order, const trade_kept *kept)
+{
+    core_tables *tables = &self->tables;
+    while (!tables->free_trades && tables->trades_used == tables->capacity.fills)
+        order_forget(self);
+    booked_trade *trade = tables->free_trades;
+    if (trade)
+        tables->free_trades = trade->next_of_order;
+    else
+        trade = &tables->trades[tables->trades_used++];
+    booked_trade **bucket = trade_bucket(self, order, kept->id);
+    *trade = (booked_trade){.kept = *kept, .order = order, .next_in_bucket = *bucket, .next_of_order = order->trades};
+    *bucket = order->trades = trade;
 }
 
 static void order_finish(core *self, core_order *order)
 {
     ledger *account = order->holding->account;
     list_remove(&order->link);
+    /* Making room here keeps that work off the order path. */
+    if (self->tables.finished_count == finished_room(&self->tables.capacity))
+        order_forget(self);
     list_append(&self->tables.finished, &order->link);
+    self->tables.finished_count++;
     account->tally.working--;
     account->group->tally.working--;
     self->tables.working_orders--;
@@ -100,6 +103,7 @@ void core_move_order(core *self, core_order *order, unsigned state, int32_t open
         order_finish(self, order);
     } else if (before == 0 && open > 0) {
         list_remove(&order->link);
+        self->tables.finished_count--;
         order_enlist(self, order);
     }
 }
@@ -107,7 +111,7 @@ void core_move_order(core *self, core_order *order, unsigned state, int32_t open
 void core_report_order(core *self, const core_order *order, unsigned kind, int64_t time_ns, uint64_t request)
 {
     tw_report report;
-    order_describe(self, order, kind, time_ns, &report);
+    order_describe(order, kind, time_ns, &report);
     report.request = request;
     report_send(self, order->holding->account, &report);
 }

@@ -30,7 +30,7 @@ static inline core_order **order_id_bucket(const core_tables *tables, uint64_t i
 
 static inline core_order **order_request_bucket(const core_tables *tables, const ledger *account, uint64_t request)
 {
-    return &tables->orders_by_request[(request + ((account->index * HASH_MULTIPLIER) >> 37)) & tables->order_mask];
+    return &tables->orders_by_request[(request + account->request_salt) & tables->order_mask];
 }
 
 static inline int32_t order_heap_key(unsigned side, int32_t ticks)
@@ -57,7 +57,9 @@ ALWAYS_INLINE int64_t order_money(const listing *contract, const order_kept *ord
 ALWAYS_INLINE void order_freeze(core_order *order, int32_t lots, int64_t money)
 {
     holding *held = order->holding;
-    held->account->frozen += money - order->frozen;
+    tw_funds *funds = &held->account->funds;
+    funds->frozen += money - order->frozen;
+    funds->available -= money - order->frozen;
     order->frozen = money;
     unsigned side = position_side_of(order->kept.side, order->kept.offset);
     if (order->kept.offset == TW_OPEN) {
@@ -71,30 +73,26 @@ ALWAYS_INLINE void order_freeze(core_order *order, int32_t lots, int64_t money)
         held->sides[side].frozen_today += lots;
 }
 
-/* Takes the oldest finished order out of the indexes, with its trades. There must be one. */
-core_order *core_forget_order(core *self);
-
-/* There must be fewer working orders than slots. */
-ALWAYS_INLINE core_order *order_create(core *self, holding *held, const order_kept *kept)
+/* Indexes the spare order, whose `kept` and `holding` are filled in, and finds the next spare. */
+ALWAYS_INLINE void order_adopt(core *self, core_order *order)
 {
     core_tables *tables = &self->tables;
-    core_order *order = tables->free_orders;
-    if (order)
-        tables->free_orders = order->next_by_id;
-    else if (tables->orders_used < tables->capacity.orders)
-        order = &tables->orders[tables->orders_used++];
-    else
-        order = core_forget_order(self);
-    core_order **by_id = order_id_bucket(tables, kept->id);
-    core_order **by_request = order_request_bucket(tables, held->account, kept->request);
-    order->kept = *kept;
-    order->holding = held;
+    core_order **by_id = order_id_bucket(tables, order->kept.id);
+    core_order **by_request = order_request_bucket(tables, order->holding->account, order->kept.request);
     order->frozen = 0;
     order->trades = NULL;
     order->next_by_id = *by_id;
     order->next_by_request = *by_request;
     *by_id = *by_request = order;
-    return order;
+
+    core_order *spare = tables->free_orders;
+    if (spare)
+        tables->free_orders = spare->next_by_id;
+    else
+        spare = &tables->orders[++tables->orders_used];
+    tables->spare = spare;
+    __builtin_prefetch(&spare->kept, 1);
+    __builtin_prefetch(&spare->link, 1);
 }
 
 /* Counts an order that is in no list as working. */
@@ -133,8 +131,7 @@ booked_trade *core_find_trade(const core *self, const core_order *order, const c
 void core_add_trade(core *self, core_order *order, const trade_kept *kept);
 
 /* Fills in a report on the order as it stands, but for its number. */
-ALWAYS_INLINE void order_describe(const core *self, const core_order *order, unsigned kind, int64_t time_ns,
-                                  tw_report *report)
+ALWAYS_INLINE void order_describe(const core_order *order, unsigned kind, int64_t time_ns, tw_report *report)
 {
     const order_kept *kept = &order->kept;
     const holding *held = order->holding;
@@ -143,13 +140,12 @@ ALWAYS_INLINE void order_describe(const core *self, const core_order *order, uns
     report->order = kept->request;
     report->time_ns = time_ns;
     memcpy(report->symbol, held->listing->terms.symbol, sizeof report->symbol);
+    _Static_assert(offsetof(tw_report, flags) - offsetof(tw_report, kind) ==
+                       offsetof(order_kept, flags) - offsetof(order_kept, cancelling),
+                   "one word holds the enums, and a rule of 0");
+    memcpy((char *)report + offsetof(tw_report, kind), (const char *)kept + offsetof(order_kept, cancelling),
+           sizeof(uint64_t));
     report->kind = (uint8_t)kind;
-    report->state = kept->state;
-    report->reason = kept->reason;
-    report->side = kept->side;
-    report->offset = kept->offset;
-    report->flags = kept->flags;
-    report->rule = 0;
     report->price = kept->price;
     report->lots = kept->lots;
     report->filled_lots = kept->filled;
@@ -158,7 +154,7 @@ ALWAYS_INLINE void order_describe(const core *self, const core_order *order, uns
     report->fill_price = 0;
     memset(report->trade_id, 0, sizeof report->trade_id);
     report->wanted = report->allowed = 0;
-    report->funds = ledger_funds(self, held->account);
+    report->funds = held->account->funds;
     report->position = holding_lots(held);
 }
 

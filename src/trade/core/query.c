@@ -31,7 +31,7 @@ int core_find_instrument(const core *self, const char *symbol)
 void core_get_account(const core *self, uint32_t account, core_account *out)
 {
     const ledger *found = &self->tables.accounts[account];
-    *out = (core_account){.funds = ledger_funds(self, found),
+    *out = (core_account){.funds = found->funds,
                           .previous_balance = found->kept.previous_balance,
                           .deposits = found->kept.deposits,
                           .totals = found->kept.totals,
@@ -46,7 +46,7 @@ void core_get_account(const core *self, uint32_t account, core_account *out)
 
 tw_funds core_funds(const core *self, uint32_t account)
 {
-    return ledger_funds(self, &self->tables.accounts[account]);
+    return self->tables.accounts[account].funds;
 }
 
 uint64_t core_last_report(const core *self, uint32_t account)
@@ -93,7 +93,7 @@ bool core_next_order(const core *self, uint32_t account, uint32_t *cursor, tw_re
     if (link == working)
         return false;
     *cursor = (uint32_t)(order_of_link(link) - tables->orders) + 1;
-    order_describe(self, order_of_link(link), TW_REPORT_ORDER, 0, out);
+    order_describe(order_of_link(link), TW_REPORT_ORDER, 0, out);
     return true;
 }
 

@@ -95,7 +95,7 @@ typedef struct {
     uint32_t accounts;    /* 1,024 */
     uint32_t instruments; /* 2,048 */
     uint32_t holdings;    /* pairs of an account and an instrument that it has ever ordered; 32,768 */
-    uint32_t orders;      /* working at once; finished ones are remembered in what is left; 262,144 */
+    uint32_t orders;      /* working at once; half as many finished ones are remembered; 262,144 */
     uint32_t fills;       /* each working lot reserves one; 524,288 */
     uint32_t reserved;
 } core_capacity;

@@ -1,6 +1,12 @@
 /* Orders and cancels. This is the latency path: the checks, then the venue's command, and only then the books. */
 #include "trade/core/risk.h"
 
+/* No real request has the number 0. */
+static inline bool stamp_is_rehearsal(const core_stamp *stamp)
+{
+    return stamp->request == 0;
+}
+
 static uint64_t id_next(const core *self, uint32_t epoch)
 {
     const uint64_t counter_mask = (UINT64_C(1) << VENUE_ID_COUNTER_BITS) - 1;
@@ -34,7 +40,7 @@ static void report_refusal(tw_report *report, const refusal *why)
     report->allowed = why->allowed;
 }
 
-COLD static void order_refuse(core *self, const core_stamp *stamp, const order_request *request, const refusal *why)
+COLD static void order_refuse(core *self, const core_stamp *stamp, const order_request *request, refusal why)
 {
     ledger *account = &self->tables.accounts[stamp->account];
     tw_report report = {.request = stamp->request,
@@ -47,10 +53,10 @@ COLD static void order_refuse(core *self, const core_stamp *stamp, const order_r
                         .flags = request->flags,
                         .price = request->price,
                         .lots = request->lots,
-                        .funds = ledger_funds(self, account)};
+                        .funds = account->funds};
     memcpy(report.symbol, request->symbol, strnlen(request->symbol, sizeof report.symbol - 1));
     report.position = core_position(self, account->index, report.symbol);
-    report_refusal(&report, why);
+    report_refusal(&report, &why);
     account->kept.totals.rejected++;
     report_send(self, account, &report);
 }
@@ -70,144 +76,128 @@ __attribute__((noinline)) static void listing_check_hours(const core *self, list
 static int64_t open_freeze_price(const core *self, const listing *contract, int64_t price)
 {
     unsigned basis = self->kept.settings.freeze_basis;
-    if (LIKELY(basis == FREEZE_AT_ORDER))
-        return price;
+
     int64_t chosen = basis == FREEZE_AT_PRE_SETTLE ? contract->kept.pre_settle : contract->kept.upper_limit;
     return chosen ? chosen : price;
 }
 
-/* What the checks work out, and the books then need. */
-typedef struct {
-    order_kept order;
-    holding *held;
-    int64_t money, repeats;
-    uint64_t terms;
-} order_plan;
-
-ALWAYS_INLINE bool plan_check(const core *self, int64_t time_ns, order_plan *plan, refusal *why)
+static inline bool listing_is_open(const core *self, listing *contract, int64_t time_ns)
 {
-    const holding *held = plan->held;
-    const ledger *account = held->account;
-    order_kept *order = &plan->order;
-    if (!risk_check_limits(&account->tally, &held->usage, 0, order, plan->repeats, time_ns, why) ||
-        !risk_check_limits(&account->group->tally, &held->book->usage, RULE_OF_GROUP, order, plan->repeats, time_ns,
-                           why))
-        return false;
-    if (order->offset == TW_OPEN) {
-        order->freeze_price = open_freeze_price(self, held->listing, order->price);
-        plan->money = order_money(held->listing, order);
-        if (!risk_check_open(self, account, order->lots, plan->money, why))
-            return false;
-    } else if (!risk_check_close(held, order, why)) {
-        return false;
-    }
-    return risk_check_self_trade(self, held, order, why) && risk_check_room(self, order, why);
+    if (UNLIKELY(time_ns < contract->hours_from_ns || time_ns >= contract->hours_until_ns))
+        listing_check_hours(self, contract, time_ns);
+    return contract->open;
 }
 
-/* A rehearsal stops where the real thing would write. */
-ALWAYS_INLINE bool plan_make(core *self, const core_stamp *stamp, const order_request *request, bool rehearsal,
-                             order_plan *plan, refusal *why)
+/* Checks what the request says, and writes it into the spare order. */
+ALWAYS_INLINE bool order_draft(core *self, const core_stamp *stamp, const order_request *request, core_order *order,
+                               refusal *why)
 {
     ledger *account = &self->tables.accounts[stamp->account];
     listing *contract = listing_find(self, request->symbol);
-    int64_t time_ns = stamp->time_ns;
-    if (self->kept.settings.check_hours && contract &&
-        UNLIKELY(time_ns < contract->hours_from_ns || time_ns >= contract->hours_until_ns) && !rehearsal)
-        listing_check_hours(self, contract, time_ns);
-    if (!risk_check_gates(self, account, contract, request, stamp->refusal, why) ||
-        !risk_check_terms(contract, request, why))
+    int32_t ticks;
+    if (!risk_check_gates(self, account, contract, request, stamp->refusal, why))
         return false;
-    plan->held = holding_find(self, account, contract);
-    if (UNLIKELY(!plan->held)) {
-        plan->held = rehearsal ? NULL : core_add_holding(self, account, contract);
-        REFUSE_IF(RULE_HOLDING_TABLE, !plan->held, self->tables.holding_count + 1, self->tables.capacity.holdings);
-    }
-    plan->order = (order_kept){.id = id_next(self, stamp->epoch),
+    REFUSE_IF(RULE_HOURS, self->kept.settings.check_hours && !listing_is_open(self, contract, stamp->time_ns), 0, 0);
+    if (!risk_check_terms(contract, request, &ticks, why))
+        return false;
+    order->kept = (order_kept){.id = id_next(self, stamp->epoch),
                                .request = stamp->request,
                                .price = request->price,
                                .freeze_price = request->price,
                                .lots = request->lots,
                                .open = request->lots,
                                .day = self->kept.days_settled,
-                               .ticks = (int32_t)(request->price / contract->terms.price_tick),
+                               .ticks = ticks,
                                .side = request->side,
                                .offset = request->offset,
                                .flags = request->flags,
                                .state = TW_SENT};
-    plan->money = 0;
-    plan->terms = repeat_terms(contract, request);
-    plan->repeats = repeat_count(account, plan->terms, request->price);
-    return plan_check(self, time_ns, plan, why);
+    order->holding = holding_find(self, account, contract);
+    if (UNLIKELY(!order->holding)) {
+        order->holding = stamp_is_rehearsal(stamp) ? NULL : core_add_holding(self, account, contract);
+        REFUSE_IF(RULE_HOLDING_TABLE, !order->holding, self->tables.holding_count + 1, self->tables.capacity.holdings);
+    }
+    return true;
 }
 
-static inline void tally_count_order(tally *counts, int64_t time_ns)
+/* Checks the order against the books. It leaves the money that an open would freeze in `frozen`. */
+ALWAYS_INLINE bool order_check(const core *self, core_order *order, int64_t time_ns, refusal *why)
 {
-    tally_now(counts, time_ns)->second_orders++;
+    const holding *held = order->holding;
+    const tally *own = &held->account->tally, *shared = &held->account->group->tally;
+    order_kept *kept = &order->kept;
+    if ((own->limited && !risk_check_limits(own, &held->usage, 0, order, time_ns, why)) ||
+        (shared->limited && !risk_check_limits(shared, &held->book->usage, RULE_OF_GROUP, order, time_ns, why)))
+        return false;
+    if (kept->offset == TW_OPEN) {
+        if (UNLIKELY(self->kept.settings.freeze_basis != FREEZE_AT_ORDER))
+            kept->freeze_price = open_freeze_price(self, held->listing, kept->price);
+        order->frozen = order_money(held->listing, kept);
+        if (!risk_check_open(held->account, kept->lots, order->frozen, why))
+            return false;
+    } else if (!risk_check_close(held, kept, why)) {
+        return false;
+    }
+    return risk_check_self_trade(self, held, kept, why) && risk_check_room(self, kept, why);
+}
+
+static inline void tally_count_order(tally *counts, int64_t second)
+{
+    tally_now(counts, second)->second_orders++;
     counts->kept.orders++;
 }
 
-ALWAYS_INLINE void plan_book(core *self, const order_plan *plan, int64_t time_ns)
+/* Sends the spare order, which has passed the checks, and then books it. */
+__attribute__((noinline)) static int order_send(core *self, core_order *order, int64_t time_ns)
 {
-    holding *held = plan->held;
-    ledger *account = held->account;
+    venue_command command;
+    command_fill(&command, order->holding, &order->kept, time_ns);
+    self->sink.command(self->sink.context, &command);
+
+    int64_t money = order->kept.offset == TW_OPEN ? order->frozen : order_money(order->holding->listing, &order->kept);
+    ledger *account = order->holding->account;
     self->kept.last_id++;
-    core_order *order = order_create(self, held, &plan->order);
-    order_freeze(order, order->kept.lots,
-                 order->kept.offset == TW_OPEN ? plan->money : order_money(held->listing, &order->kept));
+    order_adopt(self, order);
+    order_freeze(order, order->kept.lots, money);
     order_enlist(self, order);
     order_rest(self, order);
-    tally_count_order(&account->tally, time_ns);
-    tally_count_order(&account->group->tally, time_ns);
-    account->kept.repeat_terms = plan->terms;
-    account->kept.repeat_price = order->kept.price;
-    account->kept.repeats = plan->repeats;
+    tally_count_order(&account->tally, second_of(time_ns));
+    tally_count_order(&account->group->tally, second_of(time_ns));
+    uint64_t key[2];
+    repeat_key(order, key);
+    account->kept.repeats = repeat_count(account, key);
+    account->kept.repeat_key[0] = key[0];
+    account->kept.repeat_key[1] = key[1];
     account->kept.totals.orders++;
 
     tw_report report;
-    order_describe(self, order, TW_REPORT_ORDER, time_ns, &report);
+    order_describe(order, TW_REPORT_ORDER, time_ns, &report);
     report.request = order->kept.request;
     report_send(self, account, &report);
-}
-
-/* One copy serves orders and rehearsals, or a rehearsal would warm the wrong instructions and branches. */
-#if __has_attribute(noclone)
-__attribute__((noclone))
-#endif
-__attribute__((noinline)) static int
-order_run(core *self, const core_stamp *stamp, const order_request *request, bool rehearsal)
-{
-    order_plan plan;
-    refusal why;
-    if (UNLIKELY(!plan_make(self, stamp, request, rehearsal, &plan, &why))) {
-        if (!rehearsal)
-            order_refuse(self, stamp, request, &why);
-        return 0;
-    }
-    if (UNLIKELY(rehearsal))
-        return 0;
-    venue_command command;
-    command_fill(&command, plan.held, &plan.order, stamp->time_ns);
-    self->sink.command(self->sink.context, &command);
-    plan_book(self, &plan, stamp->time_ns);
     return 0;
 }
 
-int core_place(core *self, const core_stamp *stamp, const order_request *request)
+/* Orders and rehearsals share this one copy, or a rehearsal would warm the wrong instructions and branches. */
+__attribute__((noinline)) int core_place(core *self, const core_stamp *stamp, const order_request *request)
 {
-    return order_run(self, stamp, request, false);
+    core_order *order = self->tables.spare;
+    refusal why;
+    if (UNLIKELY(!order_draft(self, stamp, request, order, &why) || !order_check(self, order, stamp->time_ns, &why))) {
+        if (!stamp_is_rehearsal(stamp))
+            order_refuse(self, stamp, request, why);
+        return 0;
+    }
+    return UNLIKELY(stamp_is_rehearsal(stamp)) ? 0 : order_send(self, order, stamp->time_ns);
 }
 
+/* It writes only to the spare order and to the remembered hours, and neither is state. */
 void core_warm(const core *self, uint32_t account, const order_request *order, int64_t time_ns)
 {
     const core_tables *tables = &self->tables;
     if (account >= tables->account_count)
         return;
-    order_run((core *)self, &(core_stamp){.time_ns = time_ns, .account = account}, order, true);
+    core_place((core *)self, &(core_stamp){.time_ns = time_ns, .account = account}, order);
     const ledger *owner = &tables->accounts[account];
-    const core_order *next = tables->orders_used < tables->capacity.orders ? &tables->orders[tables->orders_used]
-                                                                           : order_of_link(tables->finished.next);
-    __builtin_prefetch(&next->kept, 1);
-    __builtin_prefetch(&next->link, 1);
     __builtin_prefetch(order_id_bucket(tables, self->kept.last_id + 1), 1);
     __builtin_prefetch(order_request_bucket(tables, owner, owner->kept.last_request + 1), 1);
 }
@@ -225,8 +215,8 @@ static void cancel_send(core *self, const core_stamp *stamp, core_order *order, 
     self->kept.last_id++;
     order->kept.cancelling = 1;
     order_count_cancel(order);
-    tally_now(&account->tally, stamp->time_ns)->second_cancels++;
-    tally_now(&account->group->tally, stamp->time_ns)->second_cancels++;
+    tally_now(&account->tally, second_of(stamp->time_ns))->second_cancels++;
+    tally_now(&account->group->tally, second_of(stamp->time_ns))->second_cancels++;
     account->kept.totals.cancels++;
     core_report_order(self, order, TW_REPORT_CANCEL_SENT, stamp->time_ns, request);
 }
@@ -242,12 +232,10 @@ int core_cancel(core *self, const core_stamp *stamp, const cancel_request *reque
         cancel_send(self, stamp, order, stamp->request);
         return 0;
     }
-    tw_report report = {.order = request->order,
-                        .time_ns = stamp->time_ns,
-                        .kind = TW_REPORT_CANCEL_REJECTED,
-                        .funds = ledger_funds(self, account)};
+    tw_report report = {
+        .order = request->order, .time_ns = stamp->time_ns, .kind = TW_REPORT_CANCEL_REJECTED, .funds = account->funds};
     if (order)
-        order_describe(self, order, TW_REPORT_CANCEL_REJECTED, stamp->time_ns, &report);
+        order_describe(order, TW_REPORT_CANCEL_REJECTED, stamp->time_ns, &report);
     report.request = stamp->request;
     report_refusal(&report, &why);
     report_send(self, account, &report);

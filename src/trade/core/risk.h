@@ -24,61 +24,89 @@ typedef struct {
 #define AT_MOST(rule, wanted, allowed) REFUSE_IF(rule, (wanted) > (allowed), wanted, allowed)
 #define WITHIN_LIMIT(name, wanted) AT_MOST(RULE_##name | scope, wanted, counts->limits[LIMIT_##name])
 
-/* A clock that steps back a little stays in the second that it had reached, so that the step buys no more orders. */
-static inline bool tally_in_second(const tally *counts, int64_t time_ns)
+/* The clock is looked at only once the count says that it matters. */
+#define WITHIN_RATE(name, count)                                                                                       \
+    REFUSE_IF(RULE_##name | scope,                                                                                     \
+              (count) >= counts->limits[LIMIT_##name] &&                                                               \
+                  rate_next(counts, count, time_ns) > counts->limits[LIMIT_##name],                                    \
+              rate_next(counts, count, time_ns), counts->limits[LIMIT_##name])
+
+static inline int64_t second_of(int64_t time_ns)
 {
-    const uint64_t slack_ns = 60 * NS_PER_S;
-    return (uint64_t)time_ns - (uint64_t)counts->kept.second_ns + slack_ns < slack_ns + NS_PER_S;
+    return (int64_t)((uint64_t)time_ns / NS_PER_S);
 }
 
-static inline tally_counts *tally_now(tally *counts, int64_t time_ns)
+/* A clock that steps back a little stays in the second that it had reached, so that the step buys no more orders. */
+static inline bool tally_in_second(const tally *counts, int64_t second)
 {
-    if (UNLIKELY(!tally_in_second(counts, time_ns))) {
-        counts->kept.second_ns = (int64_t)((uint64_t)time_ns / NS_PER_S * NS_PER_S);
+    const uint64_t slack_s = 60;
+    return (uint64_t)counts->kept.second - (uint64_t)second <= slack_s;
+}
+
+static inline int64_t rate_next(const tally *counts, int64_t count, int64_t time_ns)
+{
+    return tally_in_second(counts, second_of(time_ns)) ? count + 1 : 1;
+}
+
+static inline tally_counts *tally_now(tally *counts, int64_t second)
+{
+    if (UNLIKELY(!tally_in_second(counts, second))) {
+        counts->kept.second = second;
         counts->kept.second_orders = counts->kept.second_cancels = 0;
     }
     return &counts->kept;
 }
 
-/* All that makes an order identical to the last, but for its price. */
-static inline uint64_t repeat_terms(const listing *contract, const order_request *request)
+/* All that makes two orders identical. */
+static inline void repeat_key(const core_order *order, uint64_t key[2])
 {
-    uint64_t terms;
-    _Static_assert(offsetof(order_request, reserved) == offsetof(order_request, lots) + 7, "one word holds the terms");
-    memcpy(&terms, (const char *)request + offsetof(order_request, lots), sizeof terms);
-    /* Lots need 20 bits and the three enums 4 each, which leaves room for the instrument. */
-    return (terms & UINT64_C(0x000f0f0f000fffff)) | (uint64_t)(contract->index & 0xfff) << 20 |
-           (uint64_t)(contract->index >> 12) << 56;
+    const order_kept *kept = &order->kept;
+    uint32_t enums;
+    memcpy(&enums, (const char *)kept + offsetof(order_kept, side), sizeof enums);
+    key[0] = (uint64_t)kept->lots << 32 | enums;
+    key[1] = pair_key(order->holding->listing->index, (uint32_t)kept->ticks);
 }
 
-static inline int64_t repeat_count(const ledger *account, uint64_t terms, int64_t price)
+/* The order's place in its run of identical ones. */
+static inline int64_t repeat_count(const ledger *account, const uint64_t key[2])
 {
-    return terms == account->kept.repeat_terms && price == account->kept.repeat_price ? account->kept.repeats + 1 : 1;
+    return key[1] == account->kept.repeat_key[1] && key[0] == account->kept.repeat_key[0] ? account->kept.repeats + 1
+                                                                                          : 1;
+}
+
+static inline int64_t order_repeats(const core_order *order)
+{
+    uint64_t key[2];
+    repeat_key(order, key);
+    return repeat_count(order->holding->account, key);
+}
+
+/* Sides 1 to 2, offsets 1 to 4, and flags in which FAK excludes FOK and hedging excludes arbitrage. */
+static inline bool request_is_valid(const order_request *request)
+{
+    uint32_t enums;
+    memcpy(&enums, (const char *)request + offsetof(order_request, side), sizeof enums);
+    return ((enums - 0x0101) & 0xf0fcfe) == 0 && (enums & enums >> 1 & 0x050000) == 0;
 }
 
 ALWAYS_INLINE bool risk_check_gates(const core *self, const ledger *account, const listing *contract,
                                     const order_request *request, unsigned forced, refusal *why)
 {
-    /* A bit for each value of the flags: FAK excludes FOK, and hedging excludes arbitrage. */
-    const unsigned valid_flags = 0x777;
-    bool known = request->side - 1U < TW_SELL && request->offset - 1U < TW_CLOSE_YESTERDAY && request->flags < 16 &&
-                 (valid_flags >> request->flags & 1);
-    REFUSE_IF(RULE_FIELDS, !known, 0, 0);
-    REFUSE_IF(RULE_HALT, self->kept.halted, 0, 0);
-    REFUSE_IF(RULE_ACCOUNT_HALT, account->kept.halted, 0, 0);
+    REFUSE_IF(RULE_FIELDS, !request_is_valid(request), 0, 0);
+    REFUSE_IF(self->kept.halted ? RULE_HALT : RULE_ACCOUNT_HALT, self->kept.halted | account->kept.halted, 0, 0);
     REFUSE_IF(RULE_SYMBOL, !contract, 0, 0);
     REFUSE_IF(forced == TW_REASON_EXPIRED ? RULE_AGE : RULE_PRESSURE, forced | self->kept.full, 0, 0);
-    REFUSE_IF(RULE_HOURS, self->kept.settings.check_hours && !contract->open, 0, 0);
     return true;
 }
 
-ALWAYS_INLINE bool risk_check_terms(const listing *contract, const order_request *request, refusal *why)
+ALWAYS_INLINE bool risk_check_terms(const listing *contract, const order_request *request, int32_t *ticks, refusal *why)
 {
     const listing_prices *prices = &contract->kept;
     int64_t price = request->price, tick = contract->terms.price_tick;
     REFUSE_IF(RULE_LEAST_LOTS, request->lots < 1, request->lots, 1);
     AT_MOST(RULE_EXCHANGE_LOTS, request->lots, contract->max_lots);
     REFUSE_IF(RULE_PRICE_RANGE, !listing_takes_price(contract, price), price, contract->max_price);
+    *ticks = (int32_t)(price / tick);
     REFUSE_IF(RULE_TICK, price % tick != 0, price, tick);
     REFUSE_IF(RULE_UPPER_LIMIT, price > prices->upper_limit && prices->upper_limit, price, prices->upper_limit);
     REFUSE_IF(RULE_LOWER_LIMIT, price < prices->lower_limit, price, prices->lower_limit);
@@ -86,11 +114,10 @@ ALWAYS_INLINE bool risk_check_terms(const listing *contract, const order_request
 }
 
 /* Once for the account, with `scope` 0, and once for its group, with RULE_OF_GROUP. */
-ALWAYS_INLINE bool risk_check_limits(const tally *counts, const usage *used, unsigned scope, const order_kept *order,
-                                     int64_t repeats, int64_t time_ns, refusal *why)
+ALWAYS_INLINE bool risk_check_limits(const tally *counts, const usage *used, unsigned scope, const core_order *placed,
+                                     int64_t time_ns, refusal *why)
 {
-    if (!counts->limited)
-        return true;
+    const order_kept *order = &placed->kept;
     WITHIN_LIMIT(ORDER_LOTS, order->lots);
     if (order->offset == TW_OPEN) {
         WITHIN_LIMIT(POSITION, used->committed[order->side - TW_BUY] + order->lots);
@@ -100,8 +127,9 @@ ALWAYS_INLINE bool risk_check_limits(const tally *counts, const usage *used, uns
         WITHIN_LIMIT(INSTRUMENT_CANCELS, used->kept.cancels + 1);
     }
     WITHIN_LIMIT(ORDERS, counts->kept.orders + 1);
-    WITHIN_LIMIT(ORDERS_PER_SECOND, tally_in_second(counts, time_ns) ? counts->kept.second_orders + 1 : 1);
-    WITHIN_LIMIT(REPEATS, repeats);
+    WITHIN_RATE(ORDERS_PER_SECOND, counts->kept.second_orders);
+    if (UNLIKELY(placed->holding->account->kept.repeats >= counts->limits[LIMIT_REPEATS]))
+        WITHIN_LIMIT(REPEATS, order_repeats(placed));
     WITHIN_LIMIT(WORKING_ORDERS, (int64_t)counts->working + 1);
     return true;
 }
@@ -110,7 +138,7 @@ ALWAYS_INLINE bool risk_check_limits(const tally *counts, const usage *used, uns
 ALWAYS_INLINE bool risk_check_close(const holding *held, order_kept *order, refusal *why)
 {
     const position_side *position = &held->sides[position_side_of(order->side, order->offset)];
-    int32_t lots = order->lots, today = position->today, yesterday = position->kept.yesterday;
+    int32_t lots = order->lots, today = position->today, yesterday = position->yesterday;
     if (!held->listing->splits_today) {
         AT_MOST(RULE_CLOSABLE, lots, today + yesterday - position->frozen);
         if (held->listing->terms.close_today_first)
@@ -127,9 +155,9 @@ ALWAYS_INLINE bool risk_check_close(const holding *held, order_kept *order, refu
 }
 
 /* A close needs no funds: an account that is short of money must be able to get out. */
-ALWAYS_INLINE bool risk_check_open(const core *self, const ledger *account, int32_t lots, int64_t money, refusal *why)
+ALWAYS_INLINE bool risk_check_open(const ledger *account, int32_t lots, int64_t money, refusal *why)
 {
-    AT_MOST(RULE_FUNDS, money, ledger_available(self, account));
+    AT_MOST(RULE_FUNDS, money, account->funds.available);
     AT_MOST(RULE_ACCOUNT_LOTS, account->lots + lots, ACCOUNT_LOTS_MAX);
     return true;
 }
@@ -165,7 +193,7 @@ static inline bool risk_check_cancel_limits(const tally *counts, const usage *us
 {
     WITHIN_LIMIT(CANCELS, counts->kept.cancels + 1);
     WITHIN_LIMIT(INSTRUMENT_CANCELS, used->kept.cancels + 1);
-    WITHIN_LIMIT(CANCELS_PER_SECOND, tally_in_second(counts, time_ns) ? counts->kept.second_cancels + 1 : 1);
+    WITHIN_RATE(CANCELS_PER_SECOND, counts->kept.second_cancels);
     return true;
 }
 

@@ -91,7 +91,7 @@ static int holding_save(snapshot *file, const holding *held)
     MOVE(saved);
     for (unsigned side = 0; side < SIDES; side++) {
         const position_side *position = &held->sides[side];
-        saved_lots yesterday = {position->kept.yesterday_price, position->kept.yesterday};
+        saved_lots yesterday = {position->yesterday_price, position->yesterday};
         MOVE(yesterday);
         for (const open_lots *lots = position->oldest; lots; lots = lots->next) {
             saved_lots today = {lots->price, lots->lots};
@@ -121,9 +121,7 @@ int core_save(const core *self, core_write_fn *write, void *stream)
     snapshot *file = &(snapshot){.write = write, .stream = stream};
     snapshot_format format = {SNAPSHOT_MAGIC, SNAPSHOT_VERSION};
     snapshot_counts counts = {tables->capacity, tables->listing_count, tables->account_count, tables->holding_count,
-                              tables->working_orders};
-    for (const list_link *link = tables->finished.next; link != &tables->finished; link = link->next)
-        counts.orders++;
+                              tables->working_orders + tables->finished_count};
     MOVE(format);
     MOVE(counts);
     MOVE(self->kept);
@@ -212,10 +210,15 @@ static int order_load(core *self, snapshot *file)
     core_tables *tables = &self->tables;
     saved_order saved;
     MOVE(saved);
-    if (saved.holding >= tables->holding_count || tables->orders_used == tables->capacity.orders ||
-        !order_is_sound(&saved.kept))
+    bool full = saved.kept.open ? tables->working_orders == tables->capacity.orders
+                                : tables->finished_count == finished_room(&tables->capacity);
+    if (saved.holding >= tables->holding_count || full || !order_is_sound(&saved.kept))
         return damaged("an order is out of range");
-    core_order *order = order_create(self, &tables->holdings[saved.holding], &saved.kept);
+    core_order *order = tables->spare;
+    order->kept = saved.kept;
+    order->holding = &tables->holdings[saved.holding];
+    order_adopt(self, order);
+    tables->finished_count += saved.kept.open == 0;
     order_freeze(order, saved.kept.open, saved.frozen);
     if (saved.kept.open > 0)
         order_enlist(self, order);
@@ -269,8 +272,10 @@ static int state_load(core *self, snapshot *file)
 
     for (uint32_t i = 0; i < tables->holding_count; i++)
         core_revalue(self, &tables->holdings[i]);
-    for (uint32_t i = 0; i < tables->account_count; i++)
+    for (uint32_t i = 0; i < tables->account_count; i++) {
+        core_sum_funds(self, &tables->accounts[i]);
         core_inherit_limits(&tables->accounts[i].tally, self->kept.account_limits);
+    }
     for (uint32_t i = 0; i < tables->group_count; i++)
         core_inherit_limits(&tables->groups[i].tally, self->kept.group_limits);
     return 0;

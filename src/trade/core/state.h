@@ -45,7 +45,7 @@ typedef struct {
 
 typedef struct {
     int64_t orders, cancels; /* of the trading day */
-    int64_t second_ns, second_orders, second_cancels;
+    int64_t second, second_orders, second_cancels;
 } tally_counts;
 ASSERT_SIZE(tally_counts, 40);
 
@@ -76,8 +76,7 @@ typedef struct {
 typedef struct {
     int64_t previous_balance, deposits, closed_profit, fees;
     uint64_t last_request, last_report;
-    int64_t repeat_price; /* the last order's terms, and how many in a row had them */
-    uint64_t repeat_terms;
+    uint64_t repeat_key[2]; /* the last order's terms, and how many in a row had them */
     int64_t repeats;
     uint32_t halted, flags;
     core_totals totals;
@@ -89,8 +88,9 @@ typedef struct {
     _Alignas(CACHE_LINE) char id[ACCOUNT_ID_SIZE];
     owner_group *group;
     uint32_t index;
-    int32_t lots; /* held or opening, over all instruments */
-    int64_t margin, frozen, open_profit;
+    int32_t lots;   /* held or opening, over all instruments */
+    tw_funds funds; /* always up to date, since each order checks it and each report carries it */
+    uint64_t request_salt;
     holding *holdings;
     ledger_kept kept;
     list_link working; /* oldest first */
@@ -116,12 +116,10 @@ typedef struct open_lots {
 } open_lots;
 
 typedef struct {
-    struct {
-        int64_t yesterday_price;
-        int32_t yesterday, reserved;
-    } kept;
-    int32_t today, frozen, frozen_today; /* the last only where the exchange splits today from yesterday */
-    int64_t today_cost;                  /* the sum of price x lots */
+    int32_t today, yesterday, frozen;
+    int32_t frozen_today; /* only where the exchange splits today from yesterday */
+    int64_t yesterday_price;
+    int64_t today_cost; /* the sum of price x lots */
     int64_t margin;
     open_lots *oldest, *newest;
 } position_side;
@@ -161,7 +159,7 @@ typedef struct {
     int32_t today_lots; /* of a close: how many were expected to be today's, for the frozen fee */
     uint32_t day;       /* how many had been settled when it was placed */
     int32_t ticks;      /* the price */
-    uint8_t side, offset, flags, state, reason, cancelling, reserved[2];
+    uint8_t cancelling, state, reason, side, offset, flags, reserved[2]; /* in tw_report's order */
 } order_kept;
 ASSERT_SIZE(order_kept, 64);
 
@@ -196,8 +194,10 @@ typedef struct {
     price_pool prices;
     int64_t reserved_fills; /* the lots of all working orders */
     uint32_t open_lots_count, orders_used;
+    core_order *spare; /* the next order is checked in its slot, which saves copying it */
     core_order *orders, *free_orders, **orders_by_id, **orders_by_request;
-    list_link finished; /* oldest first; they give up their slots as those are needed */
+    list_link finished; /* oldest first */
+    uint32_t finished_count;
 
     uint32_t listing_count, group_count, holding_count, book_count, product_count, trades_used, open_lots_used;
     listing *listings;
@@ -220,6 +220,12 @@ struct core {
     holiday_list holidays;
     char result[256];
 };
+
+/* How many finished orders are kept, to know their late and repeated reports. */
+static inline uint32_t finished_room(const core_capacity *capacity)
+{
+    return (capacity->orders + 1) / 2;
+}
 
 static inline void list_init(list_link *list)
 {

@@ -69,13 +69,14 @@ static uint32_t mask_for(uint32_t count)
 static name_index carve_names(carver *block, uint32_t count)
 {
     uint32_t mask = mask_for(count * 4);
-    return (name_index){.slots = carve(block, mask + 1, sizeof(char *)), .mask = mask};
+    return (name_index){.slots = carve(block, mask + 1, sizeof(char *)), .shift = (unsigned)__builtin_clzll(mask)};
 }
 
 static pair_index carve_pairs(carver *block, uint32_t count)
 {
     uint32_t mask = mask_for(count * 2);
-    return (pair_index){.entries = carve(block, mask + 1, sizeof(pair_entry)), .mask = mask};
+    return (pair_index){.entries = carve(block, mask + 1, sizeof(pair_entry)),
+                        .shift = (unsigned)__builtin_clzll(mask)};
 }
 
 static void tables_lay_out(core_tables *tables, core_capacity sizes, void *memory)
@@ -97,7 +98,7 @@ static void tables_lay_out(core_tables *tables, core_capacity sizes, void *memor
     tables->group_ids = carve_names(&block, sizes.accounts);
     tables->product_keys = carve_names(&block, sizes.instruments);
     tables->prices.nodes = carve(&block, sizes.orders + 1, sizeof(price_node));
-    tables->orders = carve(&block, sizes.orders, sizeof(core_order));
+    tables->orders = tables->spare = carve(&block, sizes.orders + finished_room(&sizes) + 1, sizeof(core_order));
     tables->orders_by_id = carve(&block, tables->order_mask + 1, sizeof(void *));
     tables->orders_by_request = carve(&block, tables->order_mask + 1, sizeof(void *));
     tables->trades = carve(&block, sizes.fills, sizeof(booked_trade));

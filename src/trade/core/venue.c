@@ -57,7 +57,7 @@ static alarm_kind venue_cancel_rejected(core *self, core_order *order, int64_t t
         return 0;
     order->kept.cancelling = 0;
     tw_report report;
-    order_describe(self, order, TW_REPORT_CANCEL_REJECTED, time_ns, &report);
+    order_describe(order, TW_REPORT_CANCEL_REJECTED, time_ns, &report);
     report.reason = TW_REASON_VENUE;
     report_send(self, order->holding->account, &report);
     return 0;
@@ -74,8 +74,8 @@ static int32_t close_split(const core_order *order, int32_t lots)
     else if (contract->terms.close_today_first)
         today = MIN(lots, position->today);
     else
-        today = lots - MIN(lots, position->kept.yesterday);
-    return today <= position->today && lots - today <= position->kept.yesterday ? today : -1;
+        today = lots - MIN(lots, position->yesterday);
+    return today <= position->today && lots - today <= position->yesterday ? today : -1;
 }
 
 static alarm_kind fill_check(const core *self, const core_order *order, int32_t lots)
@@ -133,7 +133,7 @@ static void fill_book(core *self, core_order *order, const trade_kept *trade, in
     fill_position(self, order, trade->lots, trade->price);
 
     tw_report report;
-    order_describe(self, order, TW_REPORT_FILL, time_ns, &report);
+    order_describe(order, TW_REPORT_FILL, time_ns, &report);
     report.fill_lots = trade->lots;
     report.fill_price = trade->price;
     memcpy(report.trade_id, trade->id, sizeof report.trade_id - 1);
