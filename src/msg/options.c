@@ -37,6 +37,8 @@ const msg_options options_default = {
     .backlog = 128,
     .resume_ns = -1,
     .linger_ns = 2 * NS_PER_S,
+    .repair_timeout_ns = 2 * NS_PER_S,
+    .ttl = 1,
 };
 
 static void *field(const option *self, msg_options *options)
@@ -150,10 +152,14 @@ static const option table[] = {
     {"backlog", USE_LINK, as_integer, AT(backlog), .min = 1, .max = 65536},
     {"resume", USE_LINK, as_duration, AT(resume_ns), .max = DURATION_MAX},
     {"peer_timeout", USE_LINK, as_duration, AT(peer_timeout_ns), .max = DURATION_MAX},
-    {"linger", USE_LINK, as_duration, AT(linger_ns), .max = DURATION_MAX},
+    {"linger", USE_ANY, as_duration, AT(linger_ns), .max = DURATION_MAX},
     {"ack_timeout", USE_LINK, as_duration, AT(ack_timeout_ns), .min = 8 * NS_PER_US, .max = 60 * NS_PER_S},
     {"rate", USE_FEED, as_size, AT(rate), .max = INT64_C(1) << 40},
     {"history", USE_FEED, as_size, AT(history), .min = 1, .max = INT64_C(1) << 32},
+    {"window", USE_FEED, as_size, AT(window), .min = 16, .max = 1 << 18},
+    {"repair_timeout", USE_FEED, as_duration, AT(repair_timeout_ns), .min = -1, .max = DURATION_MAX},
+    {"ttl", USE_FEED, as_integer, AT(ttl), .max = 255},
+    {"alt_from", USE_FEED, as_host, AT(alt_from)},
 };
 
 static int option_find(const char *name, url_use use, const option **out)

@@ -46,8 +46,12 @@ typedef struct {
     int64_t ack_timeout_ns; /* how long an RDMA device waits before it sends again; 0: unset */
 
     /* Feeds. */
-    int64_t rate;    /* bytes a second; 0: no pacing */
-    int64_t history; /* 0: unset */
+    int64_t rate;              /* bytes a second; 0: no pacing */
+    int64_t history;           /* 0: unset */
+    int64_t window;            /* datagrams that a subscriber holds while it waits for a repair; 0: unset */
+    int64_t repair_timeout_ns; /* -1: for ever */
+    int64_t ttl;
+    url_address alt_from; /* as `from`, for the B side */
 } msg_options;
 
 typedef struct {

@@ -1,6 +1,8 @@
 /* What the kinds of feed share. */
 #pragma once
 
+#include <string.h>
+
 #include "msg/link.h"
 
 enum {
@@ -22,6 +24,17 @@ size_t feed_history_bytes(const msg_options *options);
 int feed_gap(const tw_link *link) COLD;
 int feed_restarted(const tw_link *link) COLD;
 int feed_shut_down(const tw_link *link) COLD;
+
+/* A send, made of a publisher's own claim and commit. */
+static inline int feed_send(tw_link *link, const void *data, size_t len, unsigned flags,
+                            int (*claim)(tw_link *, size_t, void **), int (*commit)(tw_link *, size_t, unsigned))
+{
+    void *room = NULL;
+    TRY(claim(link, len, &room));
+    if (room && len > 0)
+        memcpy(room, data, len);
+    return commit(link, len, flags);
+}
 
 /* Ends an opening: gives the link to the caller, or closes it if `result` is an error. */
 int feed_opened(tw_link *link, int result, tw_link **out);

@@ -243,11 +243,7 @@ static int publisher_commit(tw_link *link, size_t len, unsigned flags)
 
 static int publisher_send(tw_link *link, const void *data, size_t len, unsigned flags)
 {
-    void *room = NULL;
-    TRY(publisher_claim(link, len, &room));
-    if (len > 0)
-        memcpy(room, data, len); /* NOLINT(clang-analyzer-core.NonNullParamChecker): errors are negative */
-    return publisher_commit(link, len, flags);
+    return feed_send(link, data, len, flags, publisher_claim, publisher_commit);
 }
 
 /* The memory outlives us in each subscriber, so there is nothing to wait for. */
