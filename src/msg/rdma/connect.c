@@ -114,7 +114,7 @@ static int on_established(rc_conn *self, const struct rdma_cm_event *event)
     if (connector && !greeting_read(event, &theirs))
         return error_set(-EPROTO, "the peer is not a Tickwire listener");
     if (connector)
-        self->credit_used -= theirs.depth;
+        self->peer_depth = theirs.depth;
     rc_start(self);
     return 0;
 }
@@ -217,7 +217,7 @@ static void acceptor_on_request(acceptor *self, const struct rdma_cm_event *even
         return;
     }
     cm_adopt(&request->rings.cm, event->id);
-    request->credit_used -= theirs.depth;
+    request->peer_depth = theirs.depth;
     list_append(&self->requests, &request->waiting);
     conn_acceptor_notify(&self->base);
 }

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "msg/link.h"
 
-enum { DEPTH_MIN = 4, REPOST_BATCH_MAX = 16, SIGNAL_INTERVAL_MAX = 32, REQUEST_SIZE = 256 };
+enum { DEPTH_MIN = 4, POLL_BATCH = 16, REPOST_BATCH_MAX = 16, SIGNAL_INTERVAL_MAX = 32, REQUEST_SIZE = 256 };
 _Static_assert((int)SIGNAL_INTERVAL_MAX < (int)PAIR_ALIGNMENT, "the count shares a request's id with an address");
 
 void pair_fail(pair *self, int code)
@@ -20,7 +20,7 @@ void pair_fail(pair *self, int code)
 }
 
 /* Of a failed completion only the id and the status can be trusted. */
-void pair_fail_completion(pair *self, const struct ibv_wc *completion)
+static COLD void pair_fail_completion(pair *self, const struct ibv_wc *completion)
 {
     if (self->error)
         return;
@@ -40,12 +40,39 @@ int pair_error(const pair *self)
     return error_set(self->error, "%s", self->sentence);
 }
 
+void pairs_complete(const struct ibv_wc *completion, const pair *caller)
+{
+    uint32_t sends = completion->wr_id % PAIR_ALIGNMENT;
+    pair *self = (pair *)(uintptr_t)(completion->wr_id - sends);
+    if (UNLIKELY(completion->status != IBV_WC_SUCCESS)) {
+        pair_fail_completion(self, completion);
+    } else if (sends == 0) {
+        if (completion->wc_flags & IBV_WC_WITH_IMM)
+            self->immediate = completion->imm_data;
+        self->arrivals[self->receives_filled++ & (self->receive_depth - 1)] =
+            (pair_arrival){completion->byte_len, self->immediate};
+    } else {
+        self->sends_done += sends;
+    }
+    if (self != caller)
+        self->on_progress(self);
+}
+
+int pairs_poll(struct ibv_cq *completions, const pair *caller)
+{
+    struct ibv_wc batch[POLL_BATCH];
+    int count = ibv_poll_cq(completions, POLL_BATCH, batch);
+    for (int at = 0; at < count; at++)
+        pairs_complete(&batch[at], caller);
+    return count;
+}
+
 int pairs_drain(struct ibv_cq *completions, const pair *caller)
 {
     int count;
     do
         count = pairs_poll(completions, caller);
-    while (count == PAIR_POLL_BATCH);
+    while (count == POLL_BATCH);
     return count;
 }
 

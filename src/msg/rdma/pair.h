@@ -8,7 +8,7 @@
 
 #include "msg/rdma/cm.h"
 
-enum { PAIR_ALIGNMENT = 64, PAIR_POLL_BATCH = 16, PAIR_SENTENCE_MAX = 256 };
+enum { PAIR_ALIGNMENT = 64, PAIR_SENTENCE_MAX = 256 };
 
 typedef struct {
     enum ibv_qp_type type;
@@ -23,7 +23,7 @@ typedef struct {
 
 /* What a receive slot holds. */
 typedef struct {
-    uint32_t size, immediate;
+    uint32_t size, immediate; /* the latter is the latest so far */
 } pair_arrival;
 
 /* Its owner embeds it, zeroed, in memory from aligned_alloc, and fills `on_progress` and `cm.on_event`. */
@@ -32,7 +32,7 @@ typedef struct pair {
     struct ibv_qp *queues;
     pair_arrival *arrivals;
     uint32_t receives_filled, receives_read, receives_reposted, receive_depth, repost_batch;
-    uint32_t immediate; /* that of the latest receive */
+    uint32_t immediate; /* the latest that has arrived */
     uint32_t sends_posted, sends_signalled, sends_done, send_depth, signal_interval;
     uint32_t slot_size, inline_max;
     int error;        /* 0 while it works */
@@ -59,7 +59,6 @@ void pair_close(pair *self);
 
 /* Keeps `code` and the current sentence, unless it has already failed. */
 void pair_fail(pair *self, int code) COLD;
-void pair_fail_completion(pair *self, const struct ibv_wc *completion) COLD;
 void pair_fail_call(pair *self, const char *what, int number) COLD;
 /* Gives the failure again, with its sentence. */
 int pair_error(const pair *self) COLD;
@@ -70,30 +69,10 @@ int pair_stat(const pair *self, const char *key, int64_t *value);
 /* Posts again each whole batch of slots that have been read. */
 void pair_repost(pair *self);
 
-/* Takes one batch of completions, and tells each pair but `caller`. Gives their number, or less than 0. */
-static inline int pairs_poll(struct ibv_cq *completions, const pair *caller)
-{
-    struct ibv_wc batch[PAIR_POLL_BATCH];
-    int count = ibv_poll_cq(completions, PAIR_POLL_BATCH, batch);
-    for (int at = 0; at < count; at++) {
-        const struct ibv_wc *completion = &batch[at];
-        uint32_t sends = completion->wr_id % PAIR_ALIGNMENT;
-        pair *self = (pair *)(uintptr_t)(completion->wr_id - sends);
-        if (UNLIKELY(completion->status != IBV_WC_SUCCESS)) {
-            pair_fail_completion(self, completion);
-        } else if (LIKELY(sends == 0)) {
-            self->arrivals[self->receives_filled++ & (self->receive_depth - 1)] =
-                (pair_arrival){completion->byte_len, completion->imm_data};
-            self->immediate = completion->imm_data;
-        } else {
-            self->sends_done += sends;
-        }
-        if (self != caller)
-            self->on_progress(self);
-    }
-    return count;
-}
-
+/* Counts a completion, and tells its pair unless that is `caller`. */
+void pairs_complete(const struct ibv_wc *completion, const pair *caller);
+/* Does so for one batch. Gives their number, or less than 0. */
+int pairs_poll(struct ibv_cq *completions, const pair *caller);
 /* Polls until the queue is empty. That is bounded, because nothing is posted meanwhile. */
 int pairs_drain(struct ibv_cq *completions, const pair *caller);
 

@@ -65,7 +65,8 @@ static int region_add(pool *self, struct ibv_pd *domain, size_t block_size, pool
         return result;
     }
     region->block_size = block_size;
-    region->all = UINT64_MAX >> (REGION_BLOCKS_MAX - region->size / block_size);
+    for (size_t end = block_size; end <= region->size; end += block_size)
+        region->all = region->all << 1 | 1;
     list_append(&self->regions, &region->node);
     *out = region;
     return 0;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "msg/copy.h"
 #include "msg/link.h"
 
 /*
@@ -19,10 +20,10 @@ static rc_conn *rc_of(conn *base)
     return CONTAINER_OF(base, rc_conn, base);
 }
 
-/* A peer that claims more than it has posted only fails its own connection. */
+/* Probes take no receive. A peer that claims more than it has posted only fails its own connection. */
 static inline int32_t rc_credit(const rc_conn *self)
 {
-    return (int32_t)(self->rings.immediate - self->credit_used);
+    return (int32_t)(self->peer_depth + self->rings.immediate - self->rings.sends_posted + (uint32_t)self->probes);
 }
 
 /* How many SENDs of data can be posted now. */
@@ -34,10 +35,27 @@ static inline uint32_t rc_room(const rc_conn *self)
     return MIN((uint32_t)credit - CREDIT_RESERVE, pair_send_room(&self->rings));
 }
 
-static inline void rc_charge(rc_conn *self, struct ibv_send_wr *request)
+static bool rc_has_news(const rc_conn *self)
 {
-    self->credit_used++;
+    return self->rings.receives_reposted != self->credit_announced;
+}
+
+static void rc_announce(rc_conn *self, struct ibv_send_wr *request)
+{
+    request->opcode = IBV_WR_SEND_WITH_IMM;
     request->imm_data = self->credit_announced = self->rings.receives_reposted;
+}
+
+/* Works out how many sends and reads can take the short way. Call it after anything that could lower either. */
+static void rc_plan(rc_conn *self)
+{
+    const pair *rings = &self->rings;
+    uint32_t before_signal = rings->sends_signalled + rings->signal_interval - 1 - rings->sends_posted;
+    self->plain_sends_end = rings->sends_posted + (rc_has_news(self) ? 0 : MIN(rc_room(self), before_signal));
+    uint32_t spent = rings->receives_read - rings->receives_reposted + 1;
+    uint32_t limit = list_linked(&self->chores.node) ? rings->receive_depth / 2 : rings->repost_batch;
+    self->plain_reads_end =
+        rings->receives_read + (self->open && !pair_has_unread(rings) && spent < limit ? limit - spent : 0);
 }
 
 static bool rc_owes_credit(const rc_conn *self)
@@ -51,13 +69,14 @@ static void rc_settle(rc_conn *self)
     pair *rings = &self->rings;
     ctx_task_cancel(&self->chores);
     pair_repost(rings);
-    if (!rc_owes_credit(self) || !self->open || rc_credit(self) <= 0 || !pair_send_room(rings))
-        return;
-    struct ibv_send_wr request = {.opcode = IBV_WR_SEND_WITH_IMM};
-    pair_count_send(rings, &request, 0, false);
-    rc_charge(self, &request);
-    self->credit_sends++;
-    pair_post(rings, &request);
+    if (rc_owes_credit(self) && self->open && rc_credit(self) > 0 && pair_send_room(rings)) {
+        struct ibv_send_wr request = {0};
+        pair_count_send(rings, &request, 0, false);
+        rc_announce(self, &request);
+        self->credit_sends++;
+        pair_post(rings, &request);
+    }
+    rc_plan(self);
 }
 
 static void rc_on_chores(ctx_task *task)
@@ -71,7 +90,7 @@ static bool rc_all_answered(const rc_conn *self)
 }
 
 /* Schedules whatever new completions allow, apart from reading. */
-static inline void rc_review(rc_conn *self)
+static void rc_review(rc_conn *self)
 {
     if (UNLIKELY(self->blocked) && (self->draining ? rc_all_answered(self) : rc_room(self) > 0)) {
         self->blocked = false;
@@ -79,6 +98,7 @@ static inline void rc_review(rc_conn *self)
     }
     if (UNLIKELY(rc_owes_credit(self)))
         ctx_task_defer(self->base.ctx, &self->chores);
+    rc_plan(self);
 }
 
 static void rc_on_progress(pair *rings)
@@ -100,6 +120,7 @@ static void rc_probe(rc_conn *self)
     pair_count_send(&self->rings, &request, 0, true);
     self->probes++;
     pair_post(&self->rings, &request);
+    rc_plan(self);
 }
 
 /* Any send that goes unanswered fails the pair, so only an idle one needs a probe. */
@@ -163,6 +184,7 @@ static COLD ssize_t rc_read_closed(rc_conn *self, void *buffer, size_t size)
     if (pair_has_unread(rings))
         rc_start(self);
     size_t done = rc_copy_out(self, buffer, size);
+    rc_plan(self);
     if (rings->error && !done && !pair_has_unread(rings))
         return pair_error(rings);
     if (rings->error)
@@ -173,23 +195,50 @@ static COLD ssize_t rc_read_closed(rc_conn *self, void *buffer, size_t size)
 }
 
 /* Reposting waits for a read that finds nothing, so that it delays no message, unless the peer may soon run dry. */
+static __attribute__((noinline)) ssize_t rc_read_any(rc_conn *self, void *buffer, size_t size)
+{
+    pair *rings = &self->rings;
+    if (UNLIKELY(!self->open))
+        return rc_read_closed(self, buffer, size);
+    if (!pair_has_unread(rings))
+        pair_poll(rings);
+    size_t done = rc_copy_out(self, buffer, size);
+    uint32_t spent = rings->receives_read - rings->receives_reposted;
+    if (spent >= (done ? rings->receive_depth / 2 : rings->repost_batch))
+        rc_settle(self);
+    else if (spent >= rings->repost_batch)
+        ctx_task_defer(self->base.ctx, &self->chores);
+    rc_review(self);
+    return (ssize_t)done;
+}
+
+/* The poll on the short way gave `count`, and not the usual message. */
+static __attribute__((noinline)) ssize_t rc_read_other(rc_conn *self, void *buffer, size_t size, int count)
+{
+    if (count > 0)
+        pairs_complete(&self->completion, &self->rings);
+    else if (count < 0)
+        pair_fail_call(&self->rings, "poll a completion queue", EIO);
+    return rc_read_any(self, buffer, size);
+}
+
 static ssize_t rc_read(conn *base, void *buffer, size_t size)
 {
     rc_conn *self = rc_of(base);
     pair *rings = &self->rings;
-    if (UNLIKELY(!self->open))
-        return rc_read_closed(self, buffer, size);
-    pair_poll(rings);
-    size_t done = rc_copy_out(self, buffer, size);
-    uint32_t spent = rings->receives_read - rings->receives_reposted;
-    if (UNLIKELY(spent >= rings->repost_batch)) {
-        if (!done || spent >= rings->receive_depth / 2)
-            rc_settle(self);
-        else
-            ctx_task_defer(base->ctx, &self->chores);
-    }
-    rc_review(self);
-    return (ssize_t)done;
+    const struct ibv_wc *completion = &self->completion;
+    if (UNLIKELY(rings->receives_read == self->plain_reads_end))
+        return rc_read_any(self, buffer, size);
+    int count = ibv_poll_cq(rings->completions, 1, &self->completion);
+    if (count == 0 && LIKELY(!list_linked(&self->chores.node)))
+        return 0;
+    if (UNLIKELY(count <= 0 || completion->wr_id != (uintptr_t)rings || completion->status != IBV_WC_SUCCESS ||
+                 (completion->wc_flags & IBV_WC_WITH_IMM) || completion->byte_len > size))
+        return rc_read_other(self, buffer, size, count);
+    uint32_t index = rings->receives_read & (rings->receive_depth - 1), length = completion->byte_len;
+    rings->receives_filled = ++rings->receives_read;
+    copy_message(buffer, rings->slots.memory + (size_t)index * RC_SLOT_SIZE, length);
+    return length;
 }
 
 static void rc_poll(rc_conn *self)
@@ -207,15 +256,16 @@ static size_t rc_post_chain(rc_conn *self, const char *data, size_t size, uint32
     do {
         struct ibv_send_wr *request = &requests[count];
         uint32_t part = (uint32_t)MIN(size - done, RC_SLOT_SIZE);
-        *request = (struct ibv_send_wr){
-            .next = request + 1, .sg_list = &buffers[count], .num_sge = 1, .opcode = IBV_WR_SEND_WITH_IMM};
+        *request =
+            (struct ibv_send_wr){.next = request + 1, .sg_list = &buffers[count], .num_sge = 1, .opcode = IBV_WR_SEND};
         buffers[count].lkey = 0;
         pair_load_send(&self->rings, request, data + done, part);
-        rc_charge(self, request);
-        *(request->send_flags & IBV_SEND_INLINE ? &self->inline_sends : &self->copied_sends) += 1;
+        self->copied_sends += !(request->send_flags & IBV_SEND_INLINE);
         done += part;
     } while (++count < MIN(room, CHAIN_MAX) && done < size);
     requests[count - 1].next = NULL;
+    if (rc_has_news(self))
+        rc_announce(self, requests);
     pair_post(&self->rings, requests);
     return done;
 }
@@ -231,6 +281,7 @@ static __attribute__((noinline)) ssize_t rc_write_any(rc_conn *self, const char 
             break;
         done += rc_post_chain(self, data + done, size - done, room);
     }
+    rc_plan(self);
     if (self->rings.error)
         return pair_error(&self->rings);
     if (done < size) {
@@ -245,13 +296,11 @@ static ssize_t rc_write(conn *base, const void *data, size_t size)
 {
     rc_conn *self = rc_of(base);
     /* A size of 0 wraps, since mlx5 would take an empty buffer for 2 GiB. */
-    if (UNLIKELY(size - 1 >= self->rings.inline_max || !rc_room(self)))
+    if (UNLIKELY(size - 1 >= self->rings.inline_max || self->rings.sends_posted == self->plain_sends_end))
         return rc_write_any(self, data, size);
     self->buffer.addr = (uintptr_t)data;
     self->buffer.length = (uint32_t)size;
-    pair_count_send(&self->rings, &self->request, IBV_SEND_INLINE, false);
-    rc_charge(self, &self->request);
-    self->inline_sends++;
+    self->rings.sends_posted++;
     return LIKELY(pair_post(&self->rings, &self->request)) ? (ssize_t)size : pair_error(&self->rings);
 }
 
@@ -273,7 +322,7 @@ static int rc_stat(conn *base, const char *key, int64_t *value)
 {
     const rc_conn *self = rc_of(base);
     const link_stat rows[] = {
-        {"rdma_inline_sends", self->inline_sends},
+        {"rdma_sends", self->rings.sends_posted},
         {"rdma_copied_sends", self->copied_sends},
         {"rdma_credit_sends", self->credit_sends},
         {"rdma_probes", self->probes},
@@ -303,7 +352,11 @@ int rc_new(tw_ctx *ctx, rc_conn **out)
         return error_set(-ENOMEM, "out of memory for an RDMA connection");
     *self = (rc_conn){.rings.on_progress = rc_on_progress,
                       .base = {.ops = &rc_ops, .ctx = ctx, .transport = TW_RDMA},
-                      .request = {.sg_list = &self->buffer, .num_sge = 1, .opcode = IBV_WR_SEND_WITH_IMM},
+                      .request = {.wr_id = (uintptr_t)self + 1,
+                                  .sg_list = &self->buffer,
+                                  .num_sge = 1,
+                                  .opcode = IBV_WR_SEND,
+                                  .send_flags = IBV_SEND_INLINE},
                       .chores.run = rc_on_chores,
                       .probe.fire = rc_on_probe_timer};
     *out = self;

@@ -1,9 +1,10 @@
 /*
  * A connection's bytes over a reliable (RC) queue pair. connect.c sets it up, and rc.c moves the data.
  *
- * Each SEND holds up to one slot of the stream, with no header. Its immediate word returns credit: it is the number of
- * receives that the sender has posted again since the start, little-endian. An empty SEND carries only that word. So
- * a SEND never finds the receiver not ready, and the queue pair runs with no retries for that.
+ * Each SEND holds up to one slot of the stream, with no header. An immediate word returns credit: it is the number of
+ * receives that the sender has posted again since the start, little-endian. It rides on data when that number has
+ * changed, or on an empty SEND if there is no data. So a SEND never finds the receiver not ready, and the queue pair
+ * runs with no retries for that.
  */
 #pragma once
 
@@ -15,20 +16,23 @@ enum { RC_SLOT_SIZE = 1024, RC_DEPTH = 64 };
 typedef struct {
     pair rings;
     conn base;
-    uint32_t credit_used;      /* SENDs posted, less the peer's depth */
+    /* The usual small message needs no bookkeeping until the counts of sends and of reads reach these. */
+    uint32_t plain_sends_end, plain_reads_end;
+    struct ibv_send_wr request;
+    struct ibv_sge buffer;
+    struct ibv_wc completion;
+
+    uint32_t peer_depth;
     uint32_t credit_announced; /* the last immediate word sent */
     uint32_t read_offset;      /* within the oldest unread slot */
+    bool connected;            /* the peer may have to be told of a hang-up */
     bool open;                 /* connected, and not failed */
     bool blocked;              /* the owner waits for room to write... */
     bool draining;             /* ...or, with this too, for its sends to finish */
-    struct ibv_send_wr request;
-    struct ibv_sge buffer;
-
     ctx_task chores;
     ctx_timer probe;
     uint32_t sends_at_probe;
-    bool connected; /* the peer may have to be told of a hang-up */
-    int64_t inline_sends, copied_sends, credit_sends, probes, stalls;
+    int64_t copied_sends, credit_sends, probes, stalls;
 
     /* For connect.c. */
     list_node waiting;

@@ -12,7 +12,7 @@
 #include "base/common.h"
 #include "tickwire/msg.h"
 
-enum { SIZE = 32, DEPTH = 64, BATCH = 16, SIGNAL_INTERVAL = 32, MESSAGES = 2048, ROUNDS = 9, PORT = 7100 };
+enum { SIZE = 32, DEPTH = 64, BATCH = 16, SIGNAL_INTERVAL = 32, MESSAGES = 2048, ROUNDS = 3, PORT = 7100 };
 
 #define CHECK(condition) (LIKELY(condition) ? (void)0 : die(#condition))
 

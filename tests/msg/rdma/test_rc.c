@@ -149,7 +149,8 @@ static void a_small_message_is_one_inline_send_and_few_are_signalled(void **stat
     }
     fake_counts after = fake_count();
     int64_t probes = stat_of(near, "rdma_probes") + stat_of(far, "rdma_probes");
-    assert_int_equal(stat_of(far, "rdma_inline_sends"), ROUND_TRIPS);
+    assert_int_equal(stat_of(far, "rdma_sends") - stat_of(far, "rdma_probes"), ROUND_TRIPS);
+    assert_int_equal(stat_of(far, "rdma_copied_sends"), 0);
     assert_int_equal(after.sends - before.sends - probes, 2 * ROUND_TRIPS);
     assert_in_range(after.signalled_sends - before.signalled_sends - probes, 0, 2 * ROUND_TRIPS / 16);
     assert_in_range(after.receive_calls - before.receive_calls, 1, 2 * ROUND_TRIPS / 16);
@@ -259,6 +260,26 @@ static void each_failure_to_connect_has_its_sentence(void **state)
     assert_error_has("is anybody listening");
 }
 
+static void many_connections_share_a_few_queues_and_regions(void **state)
+{
+    (void)state;
+    enum { ENDS = 400 };
+    conn *ends[ENDS];
+    listen_with(fake_roomy, "rdma://192.0.2.1:7000");
+    for (size_t at = 0; at < ENDS; at += 2) {
+        connect_again();
+        ends[at] = near;
+        ends[at + 1] = far;
+        near = far = NULL;
+    }
+    assert_int_equal(fake_count().cqs, 4);
+    assert_int_equal(fake_count().registered_bytes, ENDS * (128 << 10));
+    fake_break_pairs(); /* every request is flushed at once, and must fit */
+    for (size_t at = 0; at < ENDS; at++)
+        conn_close(ends[at]);
+    assert_int_equal(fake_count().registered_bytes, 2 << 20);
+}
+
 static enum rdma_cm_event_type stranger_heard;
 
 static void stranger_on_event(cm_handle *handle, const struct rdma_cm_event *event)
@@ -302,6 +323,7 @@ int main(void)
         TEST(a_failed_pair_or_device_ends_the_connection_and_the_next_one_works),
         TEST(the_class_and_the_ack_timeout_reach_the_device),
         TEST(each_failure_to_connect_has_its_sentence),
+        TEST(many_connections_share_a_few_queues_and_regions),
         TEST(another_protocol_is_rejected_before_it_costs_a_queue_pair),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -21,6 +21,13 @@ bool card_transmit(const fake_id *id, packet_kind kind, uint32_t word, const voi
     return sendmsg(id->socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
 }
 
+static packet_kind kind_of(const fake_send *send)
+{
+    return send->request.opcode == IBV_WR_SEND         ? SEND
+           : send->request.opcode == IBV_WR_RDMA_WRITE ? WRITE
+                                                       : SEND_IMMEDIATE;
+}
+
 static void multicast(const fake_id *sender, const fake_send *send)
 {
     const struct ibv_ah_attr *path = &((const fake_ah *)send->request.wr.ud.ah)->path;
@@ -33,7 +40,7 @@ static void multicast(const fake_id *sender, const fake_send *send)
         const fake_id *id = CONTAINER_OF(node, fake_id, node);
         if (sender->member && id->member && id->group == path->grh.dgid.global.interface_id && !world.cut)
             qp_deliver((fake_qp *)id->base.qp, (void *)(uintptr_t)send->buffer.addr, send->buffer.length, GRH_SIZE,
-                       send->request.imm_data);
+                       kind_of(send) == SEND ? NULL : &send->request.imm_data);
     }
 }
 
@@ -55,8 +62,8 @@ static void card_send(fake_id *id)
             multicast(id, send);
         } else if (world.cut) {
             give_up(qp);
-        } else if (card_transmit(id, send->request.opcode == IBV_WR_RDMA_WRITE ? WRITE : SEND, send->request.imm_data,
-                                 (void *)(uintptr_t)send->buffer.addr, send->buffer.length)) {
+        } else if (card_transmit(id, kind_of(send), send->request.imm_data, (void *)(uintptr_t)send->buffer.addr,
+                                 send->buffer.length)) {
             qp->sends_transmitted++;
         } else {
             break;
@@ -80,8 +87,9 @@ static void card_on_packet(fake_id *id, const fake_packet *packet, size_t size)
         if (packet->kind == NAK)
             give_up(qp);
     } else {
-        REQUIRE(packet->kind == SEND || size == 0, "an RDMA WRITE with no key is empty");
-        REQUIRE(packet->kind == WRITE || qp_deliver(qp, packet->payload, (uint32_t)size, 0, packet->word),
+        REQUIRE(packet->kind != WRITE || size == 0, "an RDMA WRITE with no key is empty");
+        REQUIRE(packet->kind == WRITE ||
+                    qp_deliver(qp, packet->payload, (uint32_t)size, 0, packet->kind == SEND ? NULL : &packet->word),
                 "a SEND never finds the receiver not ready");
         qp->may_send = true;
         id->arrivals++;

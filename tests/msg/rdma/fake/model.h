@@ -69,7 +69,7 @@ typedef struct {
     bool member;
 } fake_id;
 
-typedef enum { REQUEST, REPLY, REJECT, READY, SEND, WRITE, ACK, NAK } packet_kind;
+typedef enum { REQUEST, REPLY, REJECT, READY, SEND, SEND_IMMEDIATE, WRITE, ACK, NAK } packet_kind;
 
 typedef struct {
     uint32_t kind, word; /* an immediate word, or the count of arrivals */
@@ -111,7 +111,7 @@ void qp_fail(fake_qp *qp);
 /* Completes the oldest send. */
 void qp_finish_send(fake_qp *qp, enum ibv_wc_status status);
 /* Fills the oldest receive from `offset` on. Gives false if none is posted. */
-bool qp_deliver(fake_qp *qp, const void *data, uint32_t size, uint32_t offset, uint32_t immediate);
+bool qp_deliver(fake_qp *qp, const void *data, uint32_t size, uint32_t offset, const uint32_t *immediate);
 
 /* card.c */
 void card_watch(fake_id *id, int socket);

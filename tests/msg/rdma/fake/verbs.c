@@ -240,13 +240,16 @@ void qp_finish_send(fake_qp *qp, enum ibv_wc_status status)
         cq_add(qp->base.send_cq, (fake_entry){{.wr_id = send->request.wr_id, .status = status}, qp, qp->sends_done});
 }
 
-bool qp_deliver(fake_qp *qp, const void *data, uint32_t size, uint32_t offset, uint32_t immediate)
+bool qp_deliver(fake_qp *qp, const void *data, uint32_t size, uint32_t offset, const uint32_t *immediate)
 {
     if (qp->receives_done == qp->receives_posted)
         return false;
     const fake_receive *receive = &qp->receives[qp->receives_done++ % qp->limits.max_recv_wr];
-    struct ibv_wc completion = {
-        .wr_id = receive->id, .opcode = IBV_WC_RECV, .byte_len = offset + size, .imm_data = immediate};
+    struct ibv_wc completion = {.wr_id = receive->id,
+                                .opcode = IBV_WC_RECV,
+                                .byte_len = offset + size,
+                                .imm_data = immediate ? *immediate : POISON,
+                                .wc_flags = immediate ? IBV_WC_WITH_IMM : 0};
     check_registered(qp, &receive->buffer);
     if (completion.byte_len > receive->buffer.length)
         completion.status = IBV_WC_LOC_LEN_ERR;

@@ -1,0 +1,152 @@
+/* Links and feeds on rdma:// through the public calls, while the fake provider fails under them. */
+#include <stdio.h>
+
+#include "await.h"
+#include "fake/fake.h"
+
+static tw_ctx *ctx;
+
+/* Numbered messages in one direction. */
+typedef struct {
+    tw_link *from, *to;
+    uint64_t sent, received;
+} flow;
+
+static int64_t stat_of(tw_link *link, const char *key)
+{
+    int64_t value = -1;
+    assert_ok(tw_stat(link, key, &value));
+    return value;
+}
+
+static size_t size_of(uint64_t number)
+{
+    return sizeof number * (1 + number * 37 % 100);
+}
+
+static void flow_send(flow *self, uint64_t total)
+{
+    for (uint64_t words[100]; self->sent < total; self->sent++) {
+        for (size_t at = 0; at < COUNT_OF(words); at++)
+            words[at] = self->sent;
+        int result = tw_send(self->from, words, size_of(self->sent), 0);
+        if (result == -EAGAIN)
+            return;
+        assert_ok(result);
+    }
+}
+
+/* Gives whether `total` messages have arrived, each once and in order. */
+static bool flow_reaches(flow *self, uint64_t total)
+{
+    tw_msg message;
+    int result;
+    flow_send(self, total);
+    for (; (result = tw_recv(self->to, &message, 0)) != -EAGAIN; self->received++) {
+        assert_ok(result);
+        assert_int_equal(message.len, size_of(self->received));
+        assert_int_equal(((const uint64_t *)message.data)[message.len / 8 - 1], self->received);
+    }
+    return self->received >= total;
+}
+
+static flow connect_to(tw_link *listener, const char *url)
+{
+    flow self = {0};
+    assert_ok(tw_connect(ctx, url, &self.from));
+    AWAIT(tw_accept(listener, &self.to, 0) == 0);
+    AWAIT(flow_reaches(&self, 1));
+    return self;
+}
+
+static flow open_link(const char *url)
+{
+    tw_link *listener;
+    assert_ok(tw_listen(ctx, url, &listener));
+    return connect_to(listener, url);
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    return tw_open("wait=sleep&linger=10ms", &ctx);
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    fake_cut(false);
+    tw_destroy(ctx);
+    return fake_count().objects;
+}
+
+static void without_resume_a_failed_pair_ends_the_link(void **state)
+{
+    (void)state;
+    flow link = open_link("rdma://192.0.2.1:7000");
+    int result;
+    fake_break_pairs();
+    AWAIT((result = tw_recv(link.to, &(tw_msg){0}, 0)) != -EAGAIN);
+    assert_int_equal(result, -ECONNRESET);
+    assert_error_has("queue pair failed");
+}
+
+static void a_link_resumes_after_failed_pairs_and_a_failed_device(void **state)
+{
+    (void)state;
+    enum { FAULTS = 20, BURST = 50 };
+    flow out = open_link("rdma://192.0.2.1:7000?resume=60s"), back = {.from = out.to, .to = out.from};
+    for (uint64_t fault = 1; fault <= FAULTS; fault++) {
+        flow_send(&out, fault * BURST);
+        flow_send(&back, fault * BURST);
+        AWAIT(flow_reaches(&out, fault * BURST - BURST / 2));
+        (fault % 5 ? fake_break_pairs : fake_break_device)();
+        AWAIT(stat_of(out.from, "resumes") >= (int64_t)fault);
+        AWAIT(flow_reaches(&out, fault * BURST));
+        AWAIT(flow_reaches(&back, fault * BURST));
+    }
+}
+
+static void a_link_resumes_after_a_silent_path(void **state)
+{
+    (void)state;
+    flow link = open_link("rdma://192.0.2.1:7000?resume=60s");
+    fake_cut(true);
+    flow_send(&link, 100);
+    AWAIT(!stat_of(link.from, "connected"));
+    fake_cut(false);
+    AWAIT(flow_reaches(&link, 200));
+    assert_int_equal(stat_of(link.from, "resumes"), 1);
+}
+
+static void a_link_moves_to_tcp_when_rdma_stays_down_and_says_so(void **state)
+{
+    (void)state;
+    char url[96];
+    tw_link *listener;
+    tw_event event;
+    assert_ok(tw_listen(ctx, "rdma://192.0.2.1:7000?resume=60s&alt=tcp://127.0.0.1:0", &listener));
+    snprintf(url, sizeof url, "rdma://192.0.2.1:7000?resume=60s&alt=tcp://127.0.0.1:%d",
+             (int)stat_of(listener, "alt_port"));
+    flow link = connect_to(listener, url);
+    AWAIT(stat_of(link.from, "standby") && stat_of(link.from, "transport") == TW_RDMA);
+    fake_cut(true);
+    AWAIT(flow_reaches(&link, 200));
+    assert_int_equal(stat_of(link.from, "transport"), TW_TCP);
+    assert_int_equal(stat_of(link.to, "transport"), TW_TCP);
+    assert_ok(tw_watch(link.from, TW_SWITCHED, 0));
+    assert_int_equal(tw_poll(ctx, &event, 1, 0), 1);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(without_resume_a_failed_pair_ends_the_link),
+        TEST(a_link_resumes_after_failed_pairs_and_a_failed_device),
+        TEST(a_link_resumes_after_a_silent_path),
+        TEST(a_link_moves_to_tcp_when_rdma_stays_down_and_says_so),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
