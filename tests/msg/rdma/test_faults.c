@@ -138,6 +138,21 @@ static void a_link_moves_to_tcp_when_rdma_stays_down_and_says_so(void **state)
     assert_int_equal(tw_poll(ctx, &event, 1, 0), 1);
 }
 
+static void a_feed_stays_whole_across_new_subnet_managers(void **state)
+{
+    (void)state;
+    flow feed = {0};
+    assert_ok(tw_subscribe(ctx, "rdma://239.1.1.1:7000?from=192.0.2.1", &feed.to));
+    assert_ok(tw_publish(ctx, "rdma://239.1.1.1:7000?from=192.0.2.1", &feed.from));
+    AWAIT(flow_reaches(&feed, 1));
+    for (uint64_t change = 1; change <= 5; change++) {
+        flow_send(&feed, change * 100 - 50);
+        fake_forget_members();
+        AWAIT(flow_reaches(&feed, change * 100));
+        assert_int_equal(stat_of(feed.to, "rejoins"), change);
+    }
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -147,6 +162,7 @@ int main(void)
         TEST(a_link_resumes_after_failed_pairs_and_a_failed_device),
         TEST(a_link_resumes_after_a_silent_path),
         TEST(a_link_moves_to_tcp_when_rdma_stays_down_and_says_so),
+        TEST(a_feed_stays_whole_across_new_subnet_managers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -111,6 +111,12 @@ static int open_link(tw_ctx *ctx, exchange *self)
     return tw_connect(ctx, "rdma://192.0.2.1:7000", &self->sender);
 }
 
+static int open_feed(tw_ctx *ctx, exchange *self)
+{
+    TRY(tw_subscribe(ctx, "rdma://239.1.1.1:7000?from=192.0.2.1", &self->reader));
+    return tw_publish(ctx, "rdma://239.1.1.1:7000?from=192.0.2.1&history=64KiB", &self->sender);
+}
+
 static int run_exchange(const char *options, int (*open)(tw_ctx *, exchange *))
 {
     tw_ctx *ctx;
@@ -155,11 +161,18 @@ static void a_resuming_link_survives_or_ends_cleanly(void **state)
     sweep("wait=sleep&linger=10ms&resume=30s", open_link);
 }
 
+static void a_feed_survives_or_ends_cleanly(void **state)
+{
+    (void)state;
+    sweep("wait=sleep&linger=10ms", open_feed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_link_survives_or_ends_cleanly),
         cmocka_unit_test(a_resuming_link_survives_or_ends_cleanly),
+        cmocka_unit_test(a_feed_survives_or_ends_cleanly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
