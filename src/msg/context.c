@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "msg/loop.h"
 
-enum { STRIDE_MAX = 64 };
+enum { STRIDE_MAX = 64, SKIPS_MAX = 15 };
 
 #define BUSY_GAP_NS (200 * NS_PER_US)
 #define DESCRIPTORS_INTERVAL_NS (4 * NS_PER_MS)
@@ -104,12 +104,30 @@ void ctx_hurry(tw_ctx *ctx)
 void ctx_housekeep(tw_ctx *ctx)
 {
     int64_t now_ns = clock_now_ns();
-    ctx->stride = now_ns - ctx->now_ns < BUSY_GAP_NS ? MIN(ctx->stride * 2, STRIDE_MAX) : 1;
+    ctx->stride = now_ns - ctx->now_ns < BUSY_GAP_NS * (ctx->skips + 1) ? MIN(ctx->stride * 2, STRIDE_MAX) : 1;
     ctx->countdown = ctx->stride - 1;
     ctx->now_ns = now_ns;
+    ctx->skips = 0;
     if (UNLIKELY(now_ns - ctx->descriptors_checked_ns >= ctx->descriptors_interval_ns))
         check_descriptors(ctx, 0);
     run_due_work(ctx);
+}
+
+/* The coarse clock costs a fraction of the exact one, and is enough to notice that a busy thread has slowed down. */
+void ctx_housekeep_lightly(tw_ctx *ctx)
+{
+    int64_t coarse_ns = clock_read_ns(CLOCK_MONOTONIC_COARSE);
+    int64_t work_ns = list_empty(&ctx->timers) ? INT64_MAX : timer_of(ctx->timers.next)->deadline_ns;
+    work_ns = MIN(work_ns, ctx->descriptors_checked_ns + ctx->descriptors_interval_ns);
+    if (coarse_ns == ctx->coarse_ns && ctx->stride == STRIDE_MAX && ctx->skips < SKIPS_MAX && list_empty(&ctx->tasks) &&
+        work_ns - ctx->now_ns > BUSY_GAP_NS) {
+        ctx->skips++;
+        ctx->countdown = STRIDE_MAX - 1;
+        modules_poll(ctx);
+        return;
+    }
+    ctx->coarse_ns = coarse_ns;
+    ctx_housekeep(ctx);
 }
 
 void ctx_housekeep_all(tw_ctx *ctx)

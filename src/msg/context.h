@@ -54,8 +54,10 @@ enum { CTX_BATCH = 64 };
 
 struct tw_ctx {
     int32_t countdown; /* calls left until the next housekeeping */
-    int32_t stride;
-    int64_t now_ns; /* the clock at the last housekeeping */
+    int32_t stride, skips;
+    int64_t coarse_ns;
+    const tw_link *last_empty; /* the last link that a recv found empty; only ever compared */
+    int64_t now_ns;            /* the clock at the last housekeeping */
     int64_t descriptors_checked_ns, descriptors_interval_ns;
     ctx_module *modules[MODULE_COUNT]; /* each is set by its owner on first use */
     list_node tasks, timers, sources;

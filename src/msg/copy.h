@@ -13,12 +13,15 @@ static inline bool copy_is_short(size_t len)
 /* From 16 to 64 bytes, in pieces that may overlap. */
 static inline void copy_short(char *to, const char *from, size_t len)
 {
-    memcpy(to, from, 16);
-    if (len > 32) {
+    char first[16], last[16];
+    memcpy(first, from, 16);
+    memcpy(last, from + len - 16, 16);
+    if (UNLIKELY(len > 32)) {
         memcpy(to + 16, from + 16, 16);
         memcpy(to + len - 32, from + len - 32, 16);
     }
-    memcpy(to + len - 16, from + len - 16, 16);
+    memcpy(to, first, 16);
+    memcpy(to + len - 16, last, 16);
 }
 
 /* `from` may be NULL if `len` is 0. */

@@ -1,9 +1,12 @@
-/* The public calls on a link. Each goes straight to the link's kind, unless it must wait or housekeeping is due. */
+/*
+ * The public calls on a link. Each goes straight to the link's kind, unless it must wait or housekeeping is due.
+ * The usual cases on shm are inlined, because there even one more jump shows.
+ */
 #include <string.h>
 
 #include "base/error.h"
 #include "msg/loop.h"
-#include "msg/session/endpoint.h"
+#include "msg/shm/link_fast.h"
 
 /* Repeats `call` while it gives -EAGAIN and the wait goes on. */
 #define WAIT_FOR(result, link, event, timeout_ns, call)                                                                \
@@ -13,60 +16,117 @@
             ;                                                                                                          \
     } while (0)
 
-/* The slow side of a call: housekeeping if it is due, the call, and a wait if the flags ask for one. */
-#define CALL_PATIENTLY(link, flags, event, call)                                                                       \
+#define WAIT_AND_RETURN(link, event, call)                                                                             \
     do {                                                                                                               \
-        if ((link)->ctx->countdown < 0)                                                                                \
-            ctx_housekeep((link)->ctx);                                                                                \
-        int result = (call);                                                                                           \
-        if (result == -EAGAIN && ((flags)&TW_WAIT))                                                                    \
-            WAIT_FOR(result, link, event, (link)->url.options.timeout_ns, call);                                       \
+        int result;                                                                                                    \
+        WAIT_FOR(result, link, event, (link)->url.options.timeout_ns, call);                                           \
         return result;                                                                                                 \
     } while (0)
+
+/* Each call has three parts, so that the usual one saves no register: at once, after housekeeping, and waiting. */
+#define APART __attribute__((noinline)) static
 
 static inline bool is_plain(tw_link *link, unsigned flags)
 {
     return LIKELY(--link->ctx->countdown >= 0) && !(flags & TW_WAIT);
 }
 
-__attribute__((noinline)) static int recv_patiently(tw_link *link, tw_msg *msg, unsigned flags)
+static inline void housekeep_if_due(tw_link *link)
 {
-    CALL_PATIENTLY(link, flags, TW_READ, link->ops->recv(link, msg));
+    if (UNLIKELY(link->ctx->countdown < 0))
+        ctx_housekeep_lightly(link->ctx);
+}
+
+static inline bool must_wait(int result, unsigned flags)
+{
+    return UNLIKELY(result == -EAGAIN) && (flags & TW_WAIT);
+}
+
+APART int recv_waiting(tw_link *link, tw_msg *msg)
+{
+    WAIT_AND_RETURN(link, TW_READ, link->ops->recv(link, msg));
+}
+
+APART int recv_patiently(tw_link *link, tw_msg *msg, unsigned flags)
+{
+    housekeep_if_due(link);
+    int result = link->ops->recv(link, msg);
+    return must_wait(result, flags) ? recv_waiting(link, msg) : result;
+}
+
+APART int recv_reply(tw_link *link, tw_msg *msg, unsigned flags)
+{
+    shm_await_reply(shm_of(link));
+    return shm_try_recv(shm_of(link), msg) == SHM_DONE ? 0 : recv_patiently(link, msg, flags);
 }
 
 int tw_recv(tw_link *link, tw_msg *msg, unsigned flags)
 {
+    if (LIKELY(link->ops == &shm_ops)) {
+        shm_link *shm = shm_of(link);
+        if ((flags & TW_WAIT) && shm->sent != shm->sent_at_wait)
+            return recv_reply(link, msg, flags);
+        shm_outcome outcome = shm_try_recv(shm, msg);
+        if (LIKELY(outcome == SHM_DONE))
+            return 0;
+        if (outcome == SHM_EMPTY && !shm->unusual)
+            return is_plain(link, flags) ? shm_recv_empty(shm) : recv_patiently(link, msg, flags);
+    }
     return is_plain(link, flags) ? link->ops->recv(link, msg) : recv_patiently(link, msg, flags);
 }
 
-__attribute__((noinline)) static int send_patiently(tw_link *link, const void *data, size_t len, unsigned flags)
+APART int send_waiting(tw_link *link, const void *data, size_t len, unsigned flags)
 {
-    CALL_PATIENTLY(link, flags, TW_WRITE, link->ops->send(link, data, len, flags));
+    WAIT_AND_RETURN(link, TW_WRITE, link->ops->send(link, data, len, flags));
+}
+
+/* Housekeeping comes second, so that it does not delay the message. */
+APART int send_patiently(tw_link *link, const void *data, size_t len, unsigned flags)
+{
+    int result = link->ops->send(link, data, len, flags);
+    if (LIKELY(result == 0 || result == -EAGAIN))
+        housekeep_if_due(link);
+    return must_wait(result, flags) ? send_waiting(link, data, len, flags) : result;
 }
 
 int tw_send(tw_link *link, const void *data, size_t len, unsigned flags)
 {
+    if (LIKELY(link->ops == &shm_ops && shm_may_write(shm_of(link), len) && shm_keeps_mode(shm_of(link), flags)))
+        return LIKELY(copy_is_short(len)) ? shm_send_short(shm_of(link), data, len)
+                                          : shm_send_long(shm_of(link), data, len);
     return is_plain(link, flags) ? link->ops->send(link, data, len, flags) : send_patiently(link, data, len, flags);
 }
 
-__attribute__((noinline)) static int claim_patiently(tw_link *link, size_t max, void **buf, unsigned flags)
+APART int claim_waiting(tw_link *link, size_t max, void **buf)
 {
-    CALL_PATIENTLY(link, flags, TW_WRITE, link->ops->claim(link, max, buf));
+    WAIT_AND_RETURN(link, TW_WRITE, link->ops->claim(link, max, buf));
+}
+
+APART int claim_patiently(tw_link *link, size_t max, void **buf, unsigned flags)
+{
+    housekeep_if_due(link);
+    int result = link->ops->claim(link, max, buf);
+    return must_wait(result, flags) ? claim_waiting(link, max, buf) : result;
 }
 
 int tw_claim(tw_link *link, size_t max, void **buf, unsigned flags)
 {
+    if (LIKELY(link->ops == &shm_ops && shm_may_write(shm_of(link), max)))
+        return shm_grant(shm_of(link), max, buf);
     return is_plain(link, flags) ? link->ops->claim(link, max, buf) : claim_patiently(link, max, buf, flags);
 }
 
 int tw_commit(tw_link *link, size_t len, unsigned flags)
 {
+    if (LIKELY(link->ops == &shm_ops && shm_may_commit(shm_of(link), len) && shm_keeps_mode(shm_of(link), flags)))
+        return shm_publish(shm_of(link), shm_of(link)->out.at, flags & TW_MORE, len);
     return link->ops->commit(link, len, flags);
 }
 
 int tw_flush(tw_link *link)
 {
-    ctx_count_call(link->ctx);
+    link->ctx->countdown--;
+    housekeep_if_due(link);
     list_remove(&link->unflushed);
     return link->ops->flush ? link->ops->flush(link) : 0;
 }
@@ -76,12 +136,19 @@ static int cannot(const tw_link *link, const char *what)
     return error_set(-EOPNOTSUPP, "%s: this kind of link cannot %s", link->url.address.text, what);
 }
 
+APART int accept_waiting(tw_link *listener, tw_link **out)
+{
+    WAIT_AND_RETURN(listener, TW_READ, listener->ops->accept(listener, out));
+}
+
 int tw_accept(tw_link *listener, tw_link **out, unsigned flags)
 {
     if (!listener->ops->accept)
         return cannot(listener, "accept");
     listener->ctx->countdown--;
-    CALL_PATIENTLY(listener, flags, TW_READ, listener->ops->accept(listener, out));
+    housekeep_if_due(listener);
+    int result = listener->ops->accept(listener, out);
+    return must_wait(result, flags) ? accept_waiting(listener, out) : result;
 }
 
 int tw_shutdown(tw_link *link, int64_t timeout_ns)
@@ -165,7 +232,8 @@ int tw_stat(tw_link *link, const char *key, int64_t *value)
 {
     if (!link || !key || !value)
         return error_set(-EINVAL, "tw_stat needs a link, a key and somewhere to put the value");
-    ctx_count_call(link->ctx);
+    link->ctx->countdown--;
+    housekeep_if_due(link);
     const link_stat common[] = {{"transport", link->url.address.transport}};
     int result = link->ops->stat(link, key, value);
     if (result == -ENOENT && link_stat_find(common, COUNT_OF(common), key, value) < 0)

@@ -11,6 +11,8 @@ void descriptors_check(tw_ctx *ctx, int64_t deadline_ns);
 void descriptors_alarm(tw_ctx *ctx, int64_t deadline_ns);
 
 void ctx_housekeep(tw_ctx *ctx);
+/* As ctx_housekeep, but often leaves now_ns as it is if the thread is busy and nothing is nearly due. */
+void ctx_housekeep_lightly(tw_ctx *ctx);
 /* Housekeeping that asks about descriptors whether or not they are due. */
 void ctx_housekeep_all(tw_ctx *ctx);
 void ctx_flush(tw_ctx *ctx);

@@ -1,25 +1,21 @@
-/*
- * A shm link's side of the public calls.
- *
- * Sleeping: the sleeper stores SHM_ASLEEP, fences, then looks at the ring; the other side stores to the ring, fences,
- * then looks for SHM_ASLEEP. One of them must see the other's store. A peer that spins or shares the thread needs no
- * fence.
- */
+/* A shm link's side of the public calls, in full. link_fast.h has the usual cases. */
 #include "base/error.h"
-#include "msg/copy.h"
-#include "msg/shm/shm_link.h"
+#include "msg/shm/link_fast.h"
 
 /* Large enough to stream well, and small enough that the reader works while the writer does. */
 enum { BATCH_BYTES = 8192 };
+/* In turns of an empty loop and of cpu_relax: about half a microsecond, and one. */
+enum { HOLD_OFF_MAX = 1500, REPLY_SPINS = 40 };
 
-static inline uint32_t peer_state(const shm_link *self, _Atomic uint32_t *word)
+/* Lends the ring a line for each call that a busy thread may make between two housekeepings, and charges for half. */
+static uint64_t lease_from(shm_link *self, uint64_t position, uint64_t limit)
 {
-    if (self->fences)
-        atomic_thread_fence(memory_order_seq_cst); /* Pairs with the fence in shm_arm. */
-    return atomic_load_explicit(word, memory_order_relaxed);
+    tw_ctx *ctx = self->end.link.ctx;
+    ctx->countdown -= ctx->stride / 2;
+    return MIN(position + (uint64_t)(ctx->stride - 1) * CACHE_LINE, limit);
 }
 
-COLD static int wake_peer(shm_link *self, _Atomic uint32_t *word)
+int shm_wake_peer(shm_link *self, _Atomic uint32_t *word)
 {
     uint32_t state = SHM_ASLEEP;
     if (atomic_compare_exchange_strong(word, &state, SHM_AWAKE))
@@ -31,19 +27,13 @@ COLD static int wake_peer(shm_link *self, _Atomic uint32_t *word)
     return lost ? endpoint_ended(&self->end, self->ending) : 0;
 }
 
-static inline int tell_reader(shm_link *self)
-{
-    return UNLIKELY(peer_state(self, &self->peer->reader) != SHM_AWAKE) ? wake_peer(self, &self->peer->reader) : 0;
-}
-
-__attribute__((noinline)) static int return_position(shm_link *self)
+static void return_position(shm_link *self)
 {
     /* Pairs with the acquire in update_limit. */
     atomic_store_explicit(&self->own->taken, self->in.position - RING_START, memory_order_release);
     self->return_at = self->peer_ended ? 0 : self->in.position + terms_batch(&self->terms);
-    if (peer_state(self, &self->peer->writer) != SHM_AWAKE)
-        wake_peer(self, &self->peer->writer);
-    return 0;
+    self->recv_lease = 0;
+    shm_tell_peer(self, &self->peer->writer);
 }
 
 void shm_signalled(shm_link *self)
@@ -66,9 +56,10 @@ COLD static int recv_nothing(shm_link *self)
     return -EAGAIN;
 }
 
-COLD static int recv_mark(shm_link *self, uint64_t header)
+COLD static int recv_mark(shm_link *self)
 {
-    if (self->max_msg && ring_length(header) == RING_END) {
+    uint64_t header;
+    if (ring_peek(&self->in, &header) && ring_length(header) == RING_END) {
         shm_signalled(self);
         return endpoint_drained(&self->end);
     }
@@ -80,16 +71,38 @@ COLD static int recv_mark(shm_link *self, uint64_t header)
 static int shm_recv(tw_link *link, tw_msg *msg)
 {
     shm_link *self = shm_of(link);
-    ring_cursor in = self->in;
+    shm_outcome outcome = shm_recv_below(self, msg, UINT64_MAX);
+    if (outcome == SHM_EMPTY)
+        return self->unusual ? recv_nothing(self) : shm_recv_empty(self);
+    if (outcome == SHM_UNUSUAL)
+        return recv_mark(self);
+    if (self->in.position >= self->return_at)
+        return_position(self);
+    if (self->in.position >= self->recv_lease)
+        self->recv_lease = lease_from(self, self->in.position, self->return_at);
+    return 0;
+}
+
+/*
+ * Looking for a reply before it is written takes its line from the writer, who must fetch it back: one more transfer
+ * between the cores. So the first look is held off for as long as replies have been taking, if they are quick. The
+ * time shrinks a little with each reply that was there, and grows with each that was only just missed.
+ */
+void shm_await_reply(shm_link *self)
+{
     uint64_t header;
-    if (!ring_peek(&in, &header))
-        return UNLIKELY(self->unusual) ? recv_nothing(self) : -EAGAIN;
-    if (UNLIKELY(ring_length(header) > self->max_msg))
-        return recv_mark(self, header);
-    *msg = (tw_msg){ring_payload(&in), ring_length(header), ++self->received};
-    ring_skip(&in, header);
-    self->in.position = in.position;
-    return UNLIKELY(in.position >= self->return_at) ? return_position(self) : 0;
+    uint32_t turns = self->hold_off, spins = 0;
+    self->sent_at_wait = self->sent;
+    if (!self->local && !self->out.held) {
+        for (uint32_t turn = turns; turn > 0; turn--)
+            __asm__ volatile("");
+        for (; spins < REPLY_SPINS && !ring_peek(&self->in, &header); spins++)
+            cpu_relax();
+    }
+    if (spins == 0)
+        self->hold_off = turns - (turns + 255) / 256;
+    else
+        self->hold_off = spins < REPLY_SPINS ? MIN(turns + turns / 64 + 4, HOLD_OFF_MAX) : turns - (turns + 7) / 8;
 }
 
 static inline bool has_room(const shm_link *self, size_t len)
@@ -114,11 +127,11 @@ static int shm_flush(tw_link *link)
     if (!self->out.held)
         return self->ending ? endpoint_ended(&self->end, self->ending) : 0;
     ring_flush(&self->out);
-    self->flush_at = 0;
-    return tell_reader(self);
+    self->batching = 0;
+    return shm_tell_peer(self, &self->peer->reader);
 }
 
-__attribute__((noinline)) static int make_room(shm_link *self, size_t len)
+static int make_room(shm_link *self, size_t len)
 {
     self->claimed = 0;
     if (self->limit)
@@ -129,64 +142,59 @@ __attribute__((noinline)) static int make_room(shm_link *self, size_t len)
     return endpoint_refuse(&self->end, len, self->max_msg, self->ending, self->shut_down);
 }
 
-/* Opens a batch, or ends one. */
-__attribute__((noinline)) static int publish_batch_edge(shm_link *self, size_t len, unsigned flags)
+static int publish(shm_link *self, size_t len, unsigned flags)
 {
-    bool opens = (flags & TW_MORE) && !self->out.held && len < BATCH_BYTES;
-    ring_append(&self->out, len, opens ? RING_PACKED : RING_PADDED);
-    if (!opens)
-        return shm_flush(&self->end.link);
-    self->flush_at = self->out.at.position + BATCH_BYTES;
-    link_flush_later(&self->end.link);
-    return 0;
-}
-
-static inline int publish(shm_link *self, size_t len, unsigned flags)
-{
-    self->claimed = 0;
-    self->sent++;
-    if (!(flags & TW_MORE) && LIKELY(!self->out.held)) {
-        ring_publish(&self->out, len);
-        return tell_reader(self);
+    bool more =
+        (flags & TW_MORE) && len < BATCH_BYTES && (!self->batching || self->out.at.position + len < self->flush_at);
+    int result = 0;
+    if (more == (self->batching != 0)) {
+        result = shm_publish(self, self->out.at, more, len);
+    } else if (more) {
+        ring_open_batch(&self->out, len);
+        self->batching = TW_MORE;
+        self->flush_at = self->out.at.position + BATCH_BYTES;
+        self->send_lease = MIN(self->send_lease, self->flush_at);
+        self->sent++;
+        link_flush_later(&self->end.link);
+    } else {
+        self->out.at.position = ring_append(self->out.at, len, RING_PADDED);
+        self->sent++;
+        result = shm_flush(&self->end.link);
     }
-    if (UNLIKELY(!(flags & TW_MORE) || self->out.at.position >= self->flush_at))
-        return publish_batch_edge(self, len, flags);
-    ring_append(&self->out, len, RING_PACKED);
-    return 0;
+    self->claimed = 0;
+    if (self->out.at.position + len >= self->send_lease)
+        self->send_lease =
+            lease_from(self, self->out.at.position, more ? MIN(self->limit, self->flush_at) : self->limit);
+    return result;
 }
 
-__attribute__((noinline)) static int send_any(shm_link *self, const void *data, size_t len, unsigned flags)
+int shm_send_long(shm_link *self, const void *data, size_t len)
 {
-    if (UNLIKELY(!has_room(self, len)))
-        TRY(make_room(self, len));
     copy_message(ring_payload(&self->out.at), data, len);
-    return publish(self, len, flags);
+    return shm_publish(self, self->out.at, self->batching, len);
 }
 
-/* A short message makes no call, so it saves no register either. */
 static int shm_send(tw_link *link, const void *data, size_t len, unsigned flags)
 {
     shm_link *self = shm_of(link);
-    if (UNLIKELY(!copy_is_short(len) || !has_room(self, len)))
-        return send_any(self, data, len, flags);
-    copy_short(ring_payload(&self->out.at), data, len);
+    if (!has_room(self, len))
+        TRY(make_room(self, len));
+    copy_message(ring_payload(&self->out.at), data, len);
     return publish(self, len, flags);
 }
 
 static int shm_claim(tw_link *link, size_t max, void **buf)
 {
     shm_link *self = shm_of(link);
-    if (UNLIKELY(!has_room(self, max)))
+    if (!has_room(self, max))
         TRY(make_room(self, max));
-    self->claimed = max + 1;
-    *buf = ring_payload(&self->out.at);
-    return 0;
+    return shm_grant(self, max, buf);
 }
 
 static int shm_commit(tw_link *link, size_t len, unsigned flags)
 {
     shm_link *self = shm_of(link);
-    if (UNLIKELY(len >= self->claimed))
+    if (len >= self->claimed)
         return self->ending ? endpoint_ended(&self->end, self->ending) : link_bad_commit(link, len);
     return publish(self, len, flags);
 }
@@ -197,7 +205,7 @@ static void end_sending(shm_link *self)
         ring_flush(&self->out);
     ring_end(&self->out);
     self->shut_down = true;
-    self->limit = self->claimed = self->flush_at = 0;
+    self->limit = self->send_lease = self->claimed = self->batching = 0;
 }
 
 static int shm_shutdown(tw_link *link)
@@ -243,7 +251,7 @@ static void shm_arm(tw_link *link, uint32_t events)
     }
     if (events & TW_WRITE)
         atomic_store_explicit(&self->own->writer, SHM_ASLEEP, memory_order_relaxed);
-    atomic_thread_fence(memory_order_seq_cst); /* Pairs with the fence in peer_state. */
+    atomic_thread_fence(memory_order_seq_cst); /* Pairs with the fence in shm_tell_peer. */
 }
 
 static int shm_stat(tw_link *link, const char *key, int64_t *value)

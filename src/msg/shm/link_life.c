@@ -34,7 +34,7 @@ void shm_end(shm_link *self, int ending)
     endpoint_keep_reason(&self->end);
     self->ending = ending;
     self->unusual = true;
-    self->limit = self->claimed = 0;
+    self->limit = self->send_lease = self->claimed = 0;
     part_from_local(self);
     dialer_stop(&self->dialer);
     ctx_timer_cancel(&self->timer);

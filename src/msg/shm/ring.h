@@ -63,6 +63,11 @@ static inline uint64_t ring_length(uint64_t header)
     return header & RING_END;
 }
 
+static inline bool ring_is_packed(uint64_t header)
+{
+    return !(header & UINT64_C(1) << 31);
+}
+
 static inline uint64_t ring_after(uint64_t position, uint64_t length, uint64_t rounding)
 {
     return (position + RING_HEADER + length + rounding) & ~rounding;
@@ -77,31 +82,31 @@ static inline void ring_guard(const ring_cursor *at, uint64_t position)
         atomic_store_explicit(slot, ~old, memory_order_relaxed);
 }
 
-/* Publishes the payload that has been written. No batch may be open. */
-static inline void ring_publish(ring_writer *self, uint64_t length)
+/* Publishes the payload that has been written, and gives the next position. No batch may be open. */
+static inline uint64_t ring_publish(ring_cursor at, uint64_t length)
 {
-    ring_cursor at = self->at;
     uint64_t next = ring_after(at.position, length, RING_PADDED);
     ring_guard(&at, next);
     /* Pairs with the acquire in ring_peek. */
     atomic_store_explicit(ring_slot_at(&at, at.position), ring_header(at.position, length, RING_PADDED),
                           memory_order_release);
-    self->at.position = next;
+    return next;
 }
 
-/* Adds the payload that has been written to the batch, or opens one. */
-static inline void ring_append(ring_writer *self, uint64_t length, uint64_t rounding)
+/* Opens a batch with the payload that has been written. */
+static inline void ring_open_batch(ring_writer *self, uint64_t length)
 {
-    ring_cursor at = self->at;
-    ring_slot *slot = ring_slot_at(&at, at.position);
-    uint64_t header = ring_header(at.position, length, rounding);
-    if (LIKELY(self->held)) {
-        atomic_store_explicit(slot, header, memory_order_relaxed);
-    } else {
-        self->held = slot;
-        self->held_header = header;
-    }
-    self->at.position = ring_after(at.position, length, rounding);
+    self->held = ring_slot_at(&self->at, self->at.position);
+    self->held_header = ring_header(self->at.position, length, RING_PACKED);
+    self->at.position = ring_after(self->at.position, length, RING_PACKED);
+}
+
+/* Adds the payload that has been written to the open batch, and gives the next position. */
+static inline uint64_t ring_append(ring_cursor at, uint64_t length, uint64_t rounding)
+{
+    atomic_store_explicit(ring_slot_at(&at, at.position), ring_header(at.position, length, rounding),
+                          memory_order_relaxed);
+    return ring_after(at.position, length, rounding);
 }
 
 /* Publishes the open batch. */

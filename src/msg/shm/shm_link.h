@@ -27,20 +27,24 @@ enum { SHM_SIDES_SIZE = 64 << 10 };
 typedef struct shm_link {
     endpoint end;
 
+    /* A line for receiving, and one for sending. */
     alignas(CACHE_LINE) ring_cursor in;
+    uint64_t recv_lease, received, max_msg, sent_at_wait;
+    uint32_t hold_off;
+    bool unusual;     /* an empty ring is not the whole answer: the link is armed, or has ended */
+    bool fences;      /* the peer may sleep, and is another thread */
+    uint8_t batching; /* TW_MORE while a batch is open */
+
+    uint64_t send_lease, sent;
+    uint64_t claimed; /* the claim's size plus 1, or 0 */
+    shm_side *peer;
+    ring_writer out;
+
+    uint64_t limit;     /* of position + length; 0 once sending has ended */
+    uint64_t flush_at;  /* the position at which the open batch ends */
     uint64_t return_at; /* the position at which to update `taken` */
-    uint64_t received, max_msg;
-    bool unusual; /* an empty ring is not the whole answer: the link is armed, or has ended */
-    bool fences;  /* the peer may sleep, and is another thread */
     bool peer_ended, shut_down;
     int ending;
-    shm_side *peer;
-
-    ring_writer out;
-    uint64_t limit;         /* of position + length; 0 once sending has ended */
-    uint64_t claimed, sent; /* the claim's size plus 1, or 0 */
-    uint64_t flush_at;
-
     shm_side *own, *sides;
     char *rings[2];
     struct shm_link *local; /* the peer, if it is in this context */

@@ -1,0 +1,112 @@
+/*
+ * The usual cases of sending and receiving on shm, for the public calls to inline.
+ *
+ * A lease is a ring position below which nothing else needs doing: there is room, no batch ends, no position is to
+ * be returned and no housekeeping is due. The full operations in link_calls.c grant the next one.
+ * Each function here loads before it stores, since hosts that disable speculative store bypass stall otherwise.
+ *
+ * Sleeping: the sleeper stores SHM_ASLEEP, fences, then looks at the ring; the other side stores to the ring, fences,
+ * then looks for SHM_ASLEEP. One must see the other's store. A peer that spins or shares the thread needs no fence.
+ */
+#pragma once
+
+#include "base/cpu.h"
+#include "msg/copy.h"
+#include "msg/shm/shm_link.h"
+
+/* How far ahead a batch's lines are asked for. */
+enum { SHM_WRITE_AHEAD = 1024, SHM_READ_AHEAD = 1024 };
+
+typedef enum { SHM_DONE, SHM_EMPTY, SHM_UNUSUAL } shm_outcome;
+
+int shm_wake_peer(shm_link *self, _Atomic uint32_t *word) COLD;
+int shm_send_long(shm_link *self, const void *data, size_t len);
+/* Spins for a microsecond or so, for the reply to what was just sent. */
+void shm_await_reply(shm_link *self);
+
+static inline int shm_tell_peer(shm_link *self, _Atomic uint32_t *word)
+{
+    if (self->fences)
+        atomic_thread_fence(memory_order_seq_cst); /* Pairs with the fence in shm_arm. */
+    return UNLIKELY(atomic_load_explicit(word, memory_order_relaxed) != SHM_AWAKE) ? shm_wake_peer(self, word) : 0;
+}
+
+static inline shm_outcome shm_recv_below(shm_link *self, tw_msg *msg, uint64_t lease)
+{
+    ring_cursor in = self->in;
+    uint64_t header, seq = self->received + 1;
+    if (UNLIKELY(!ring_peek(&in, &header)))
+        return SHM_EMPTY;
+    const char *payload = ring_payload(&in);
+    ring_skip(&in, header);
+    if (UNLIKELY(ring_length(header) > self->max_msg || in.position >= lease))
+        return SHM_UNUSUAL;
+    /* With no batch, the next lines are the writer's: this asks for the line in hand, and saves a branch. */
+    __builtin_prefetch(payload + (ring_is_packed(header) ? SHM_READ_AHEAD : 0));
+    self->in.position = in.position;
+    self->received = seq;
+    *msg = (tw_msg){payload, ring_length(header), seq};
+    return SHM_DONE;
+}
+
+static inline shm_outcome shm_try_recv(shm_link *self, tw_msg *msg)
+{
+    return shm_recv_below(self, msg, self->recv_lease);
+}
+
+/* A thread that spins on this link alone loses nothing by easing off, and the writer then gets the line sooner. */
+static inline int shm_recv_empty(shm_link *self)
+{
+    tw_link *link = &self->end.link;
+    tw_ctx *ctx = link->ctx;
+    if (ctx->last_empty == link)
+        cpu_relax();
+    ctx->last_empty = link;
+    return -EAGAIN;
+}
+
+static inline bool shm_may_write(const shm_link *self, size_t len)
+{
+    return len <= self->max_msg && self->out.at.position + len < self->send_lease;
+}
+
+static inline bool shm_may_commit(const shm_link *self, size_t len)
+{
+    return len < self->claimed && self->out.at.position + len < self->send_lease;
+}
+
+/* Whether the message neither opens a batch nor ends one. */
+static inline bool shm_keeps_mode(const shm_link *self, unsigned flags)
+{
+    return (flags & TW_MORE) == self->batching;
+}
+
+static inline int shm_grant(shm_link *self, size_t max, void **buf)
+{
+    *buf = ring_payload(&self->out.at);
+    self->claimed = max + 1;
+    return 0;
+}
+
+/* Sends the payload that has been written at `at`, the link's own cursor: into the batch, if one is open. */
+__attribute__((always_inline)) static inline int shm_publish(shm_link *self, ring_cursor at, bool batching, size_t len)
+{
+    self->sent++;
+    self->claimed = 0;
+    if (batching) {
+        cpu_prefetch_write(ring_payload(&at) + SHM_WRITE_AHEAD);
+        self->out.at.position = ring_append(at, len, RING_PACKED);
+        return 0;
+    }
+    self->out.at.position = at.position = ring_publish(at, len);
+    cpu_prefetch_write(ring_slot_at(&at, at.position));
+    return shm_tell_peer(self, &self->peer->reader);
+}
+
+static inline int shm_send_short(shm_link *self, const void *data, size_t len)
+{
+    ring_cursor at = self->out.at;
+    bool batching = self->batching;
+    copy_short(ring_payload(&at), data, len);
+    return shm_publish(self, at, batching, len);
+}
