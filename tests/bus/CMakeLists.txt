@@ -6,3 +6,8 @@ target_link_libraries(bus_fixture PUBLIC bus_tally tw_bus)
 tickwire_test(test_bus_record test_record.c)
 tickwire_test(test_bus_member test_member.c USES bus_fixture)
 tickwire_test(test_bus_damage test_damage.c USES bus_fixture)
+tickwire_test(test_bus_group test_group.c USES bus_fixture LABELS unit threads)
+
+# For tests/system/test_etcd*.py.
+add_executable(bus_driven_member driven_member.c)
+target_link_libraries(bus_driven_member PRIVATE bus_tally tw_bus)
