@@ -21,8 +21,9 @@
         }                                                                                                              \
     }
 #define CONTRACT(name, family, place, lot, tick, margin)                                                               \
-    .symbol = name, .product = family, .exchange = EXCHANGE_##place, .multiplier = (lot), .price_tick = PRICE(tick),   \
-    .max_order_lots = 500, .long_margin = RATE(margin), .short_margin = RATE((margin) + 0.01)
+    .symbol = {name}, .product = {family}, .exchange = EXCHANGE_##place, .multiplier = (lot),                          \
+    .price_tick = PRICE(tick), .max_order_lots = 500, .long_margin = RATE(margin),                                     \
+    .short_margin = RATE((margin) + 0.01)
 
 const instrument desk_contracts[DESK_CONTRACTS] = {
     {CONTRACT("rb", "rb", SHFE, 10, 5, 0.1), .large_side_margin = 1, .night_end_minute = 240,
