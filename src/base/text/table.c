@@ -153,7 +153,7 @@ static bool is_blank_or_comment(const char *line)
 {
     line += strspn(line, " ");
     if (line[0] != '#')
-        return line[0] == '\0';
+        return line[0] == '\0' || strncmp(line, "```", 3) == 0;
     size_t word = 1 + strspn(line + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
     return strncmp(line, "#N/A", 4) != 0 && !(word > 1 && (line[word] == '!' || line[word] == '?'));
 }
@@ -196,6 +196,18 @@ static bool repeats_header(const table *self)
     return self->header_line != 0;
 }
 
+/* A row under the header such as ",(yuan),[lots]". */
+static bool gives_units(const table *self)
+{
+    for (size_t i = 0; i < self->row.count; i++) {
+        const char *cell = self->row.cells[i];
+        bool bracketed = strchr("([", cell[0]) || strncmp(cell, "（", strlen("（")) == 0;
+        if (!bracketed || strpbrk(cell, "0123456789"))
+            return false;
+    }
+    return self->line == self->header_line + 1;
+}
+
 static bool holds_data(const table *self)
 {
     static const char *const totals[] = {"total", "total:", "totals", "grand total", "合计", "总计"};
@@ -206,7 +218,7 @@ static bool holds_data(const table *self)
         for (size_t k = 0; k < COUNT_OF(totals); k++)
             if (strcasecmp(cell, totals[k]) == 0)
                 return false;
-        return !repeats_header(self);
+        return !repeats_header(self) && !gives_units(self);
     }
     return false;
 }

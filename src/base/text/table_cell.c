@@ -112,6 +112,8 @@ static int read_number(table *self, size_t column, int decimals, int64_t *out)
     if (length >= NUMBER_MAX)
         return table_error(self, column, "'%.40s...' is not a number", cell);
 
+    if (strstr(cell, "1.#")) /* 1.#INF and 1.#QNAN, from Windows' C library */
+        return 0;
     char copy[NUMBER_MAX], *text = memcpy(copy, cell, length + 1);
     text_narrow(text);
     decimals -= strip_signs(&text);

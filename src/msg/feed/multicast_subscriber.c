@@ -50,18 +50,21 @@ static void take_input(multicast_subscriber *self, bool until_news)
     ctx_task_defer(self->link.ctx, &self->read_on);
 }
 
+/* With news already waiting, the caller is busy elsewhere: fill the window, so that the publisher hears from us. */
+static void take_input_unasked(multicast_subscriber *self)
+{
+    take_input(self, !subscriber_has_news(&self->machine));
+    link_activate(&self->link);
+}
+
 static void read_on(ctx_task *task)
 {
-    multicast_subscriber *self = CONTAINER_OF(task, multicast_subscriber, read_on);
-    take_input(self, true);
-    link_activate(&self->link);
+    take_input_unasked(CONTAINER_OF(task, multicast_subscriber, read_on));
 }
 
 static void port_notified(ctx_task *task)
 {
-    multicast_subscriber *self = subscriber_of(sides_link_of(task));
-    take_input(self, true);
-    link_activate(&self->link);
+    take_input_unasked(subscriber_of(sides_link_of(task)));
 }
 
 /* What is missing may be waiting in the socket, so input comes first. */

@@ -60,14 +60,19 @@ static const table_column columns[] = {
 /* Options and spreads are told by their class or, in a file with none, by their symbol. */
 static int is_future(const table *rows)
 {
-    static const char *const futures[] = {"1", "1.0", "future", "futures", "期货"};
+    static const char *const others[] = {"option", "spread", "combin", "spot", "index", "cont", "期权", "组合"};
     const char *class = table_text(rows, CLASS), *symbol = table_text(rows, SYMBOL);
-    if (!*class)
-        return !strchr(symbol, '&') && !strcasestr(symbol, "-C-") && !strcasestr(symbol, "-P-");
-    for (size_t i = 0; i < COUNT_OF(futures); i++)
-        if (strcasecmp(class, futures[i]) == 0)
-            return true;
-    return false;
+    if (table_is_absent(rows, CLASS))
+        return !(strchr(symbol, ' ') && strchr(symbol, '&')) && !strcasestr(symbol, "-C-") &&
+               !strcasestr(symbol, "-P-");
+    if (class[1] == '\0' || strcmp(class + 1, ".0") == 0) /* CTP's one-character codes */
+        return class[0] == '1';
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (strcasestr(class, others[i]))
+            return false;
+    if (strncasecmp(class, "future", strlen("future")) == 0 || strcmp(class, "期货") == 0)
+        return true;
+    return table_error(rows, CLASS, "'%.40s' is not future, option or spread", class);
 }
 
 static int read_names(table *rows, instrument *out)
@@ -120,6 +125,9 @@ static int read_rate(table *rows, size_t column, int64_t *out)
 /* Where a file has no column for closing, that costs what opening does; likewise close-today and close. */
 static int read_money(table *rows, instrument *out)
 {
+    for (size_t column = OPEN_BY_VALUE; column <= CLOSE_TODAY_BY_LOT; column++)
+        if (table_text(rows, column)[0] && table_is_absent(rows, column))
+            return table_error(rows, column, "the fee is not known: write 0, or nothing, if there is none");
     TRY(need(rows, LONG_MARGIN, read_rate(rows, LONG_MARGIN, &out->long_margin)));
     out->short_margin = out->long_margin;
     TRY(read_rate(rows, SHORT_MARGIN, &out->short_margin));
@@ -173,10 +181,11 @@ static int read_rules(table *rows, instrument *out)
 
 static int add_row(table *rows, instrument_list *list)
 {
-    if (!is_future(rows)) {
-        list->skipped++;
-        return 0;
-    }
+    TRY(table_check_whole(rows));
+    int future = is_future(rows);
+    list->skipped += future == 0;
+    if (future <= 0)
+        return future;
     instrument contract;
     TRY(read_names(rows, &contract));
     TRY(read_sizes(rows, &contract));

@@ -1,14 +1,16 @@
 #include "trade/market/stamp.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/error.h"
 #include "base/number.h"
+#include "base/text/lines.h"
 #include "trade/market/calendar.h"
 
-enum { SPREADSHEET_1970 = 25569, SPREADSHEET_1990 = 32874, SPREADSHEET_2100 = 73051 };
+enum { GROUPED_MAX = 40, SPREADSHEET_1970 = 25569, SPREADSHEET_1990 = 32874, SPREADSHEET_2100 = 73051 };
 
 static size_t digits_at(const char *text)
 {
@@ -204,8 +206,27 @@ static int read_date_and_time(const char *text, stamp_habits *habits, stamp *out
     return take_time(&text, out) && !out->lost_hour && take_zone(&text, out) && !*text;
 }
 
+/* A spreadsheet that takes 20181012 for an amount writes 20,181,012. Gives the bare digits of such text, or the text.
+ */
+static const char *ungrouped(const char *text, char copy[GROUPED_MAX], size_t min_groups)
+{
+    size_t used = digits_at(text), groups = 0;
+    if (used == 0 || used > 3 || text[used] == ':' || snprintf(copy, GROUPED_MAX, "%s", text) >= GROUPED_MAX)
+        return text;
+    text_narrow(copy);
+    const char *at = copy + used;
+    for (; *at && strchr(",. ", *at) && digits_at(at + 1) == 3; at += 4, used += 3, groups++)
+        memmove(copy + used, at + 1, 3);
+    if (*at || groups < min_groups)
+        return text;
+    copy[used] = '\0';
+    return copy;
+}
+
 int stamp_parse_date(const char *text, stamp_habits *habits, stamp *out)
 {
+    char copy[GROUPED_MAX];
+    text = ungrouped(text, copy, 2);
     *out = (stamp){.time_ns = NO_TIME};
     int found = read_epoch(text, out) || read_spreadsheet_serial(text, out) ? 1 : read_date_and_time(text, habits, out);
     return found == 0 ? error_set(-EINVAL, "'%.40s' is not a date, such as 2018-10-12 or 20181012", text)
@@ -226,6 +247,8 @@ static bool read_packed_time(const char *text, stamp_habits *habits, stamp *out)
 
 int stamp_parse_time(const char *text, stamp_habits *habits, stamp *out)
 {
+    char copy[GROUPED_MAX];
+    text = ungrouped(text, copy, habits->packed_ms ? 1 : 2);
     *out = (stamp){.time_ns = NO_TIME};
     const char *at = text;
     int found;

@@ -99,6 +99,17 @@ static void two_subscribers_get_everything_under_loss_and_shutdown_waits_for_it(
     assert_int_equal(tw_send(publisher, "", 0, 0), -EPIPE);
 }
 
+static void shutdown_hears_from_a_subscriber_that_is_not_reading(void **state)
+{
+    tw_link *subscriber = subscribe(*state, FEED), *publisher = publish(*state, FEED);
+    send_numbered(publisher, 1, 8, 0);
+    await_stat(*state, publisher, "subscribers", 1);
+    send_numbered(publisher, 100, 8, 0);
+    assert_ok(tw_shutdown(publisher, PATIENCE_NS));
+    await_stat(*state, publisher, "subscribers", 1);
+    expect_numbered(subscriber, 1, 101);
+}
+
 static void a_closed_publisher_lingers_to_repair_its_tail(void **state)
 {
     tw_link *subscriber = subscribe(*state, FEED);
@@ -269,6 +280,7 @@ int main(void)
         udp_test(every_size_arrives_whole_and_batches_share_datagrams),
         udp_test(a_claim_survives_a_flush_of_the_batch_before_it),
         udp_test(two_subscribers_get_everything_under_loss_and_shutdown_waits_for_it),
+        udp_test(shutdown_hears_from_a_subscriber_that_is_not_reading),
         udp_test(a_closed_publisher_lingers_to_repair_its_tail),
         udp_test(the_default_history_repairs_65536_messages),
         udp_test(each_side_fills_the_gaps_of_the_other),

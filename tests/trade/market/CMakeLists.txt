@@ -1,0 +1,3 @@
+tickwire_test(test_calendar test_calendar.c USES tw_trade)
+tickwire_test(test_instruments test_instruments.c USES tw_trade)
+tickwire_test(test_ticks test_ticks.c USES tw_trade)
