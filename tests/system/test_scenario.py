@@ -167,6 +167,7 @@ def test_a_script_larger_than_the_live_journal_restarts_whole(play):
     ("line", "cause"),
     [
         ("ordre o1", "the nearest is 'order'"),
+        ("\x1b[32mhalt", "control character 0x1b"),
         ("order o1 A buy open rb2501 1", "order REF ID buy|sell"),
         ("order o1 Z buy open rb2501 1 1000", "no account 'Z'"),
         ("order o1 A hold open rb2501 1 1000", "'hold' is not one of buy|sell"),

@@ -75,6 +75,10 @@ static int script_add(void *context, text_line *line)
     const char *text = skip_spaces(line->text);
     if (!*text)
         return 0;
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        if (*at < ' ' && *at != '\t')
+            return error_set(-EINVAL, "the line has the control character 0x%02x, as text copied from a terminal can",
+                             *at);
     if (self->count == SCRIPT_STEPS_MAX)
         return error_set(-E2BIG, "a scenario has at most %d steps", SCRIPT_STEPS_MAX);
     TRY(array_reserve(&self->steps, &self->room, self->count + 1, sizeof(step *)));
