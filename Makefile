@@ -3,12 +3,16 @@ PREFIX ?= /usr/local
 CONFIGURE = cmake -G Ninja --log-level=WARNING -S .
 CTEST = ctest --output-on-failure --no-tests=error -j 2
 
-.PHONY: build build-tests test sanitize lint install clean
+.PHONY: build run build-tests test sanitize lint install clean
 
 build:
 	@scripts/setup.sh build
 	@$(CONFIGURE) -B build >/dev/null
 	@cmake --build build --target tickwire tickwire_shared examples/all
+
+# make run [TRANSPORT=shm|tcp|rdma] [TICKS=file] [INSTRUMENTS=file] [ARGS='more options']
+run: build
+	@scripts/run.sh
 
 build-tests:
 	@scripts/setup.sh build test

@@ -7,7 +7,10 @@
 #ifndef TICKWIRE_TRADER_H
 #define TICKWIRE_TRADER_H
 
+#include <stddef.h>
 #include <stdint.h>
+
+#include "msg.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -110,6 +113,68 @@ typedef struct tw_report {
     tw_funds funds;          /* the account's, after this event */
     tw_position position;    /* the symbol's, after this event */
 } tw_report;
+
+typedef struct tw_trader tw_trader;
+
+enum tw_event_flags {
+    TW_TICKS_MISSED = 1,   /* since the last event */
+    TW_REPORTS_MISSED = 2, /* they were too old to replay; funds, positions and working orders are reported afresh */
+};
+
+/* One of the two pointers is set. It is valid until the next tw_trader_poll. */
+typedef struct tw_trader_event {
+    const tw_tick *tick;
+    const tw_report *report;
+    uint32_t flags, reserved;
+} tw_trader_event;
+
+/*
+ * `options` is a list of words such as "front=shm://front feed=shm://ticks". Name several fronts for failover.
+ * NULL takes $TICKWIRE_OPTIONS, which the platform sets for a strategy that it starts.
+ */
+int tw_trader_open(const char *options, tw_trader **out);
+/* Working orders stay at the exchange, unless the account has cancel-on-disconnect. NULL is ignored. */
+void tw_trader_close(tw_trader *trader);
+
+/*
+ * Logs in, and waits until funds and positions are known. It ends any earlier login to the account. NULL takes
+ * $TICKWIRE_ACCOUNT or $TICKWIRE_SECRET. A refusal is -EACCES. With no answer in time it gives -ETIMEDOUT, or -EAGAIN
+ * if `timeout_ns` is 0, and may be called again. Orders that are already working come as the first reports.
+ */
+int tw_trader_login(tw_trader *trader, const char *account, const char *secret, int64_t timeout_ns);
+
+/* Asks for a symbol's ticks, or with NULL for all. */
+int tw_trader_subscribe(tw_trader *trader, const char *symbol);
+
+/*
+ * Gives 1 with an event, 0 after the timeout (-1 is for ever), and -EPIPE when a replay is over. It also reconnects and
+ * sends again what a failover lost, so keep calling it. Each report comes exactly once, in order.
+ */
+int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns);
+
+/*
+ * These three never block. They return the request's number, which for an order is its id; a report answers each.
+ * -EAGAIN means that TW_REQUESTS_IN_FLIGHT requests have no answer yet: poll, and try again.
+ */
+enum { TW_REQUESTS_IN_FLIGHT = 1024 };
+int64_t tw_trader_order(tw_trader *trader, const char *symbol, int side, int offset, int32_t lots, int64_t price,
+                        unsigned flags);
+int64_t tw_trader_cancel(tw_trader *trader, uint64_t order);
+/* Asks for funds and positions at the latest prices. */
+int64_t tw_trader_refresh(tw_trader *trader);
+
+/* As of the last report that was polled. Never NULL, and valid until the next tw_trader_poll. */
+const tw_funds *tw_trader_funds(const tw_trader *trader);
+const tw_position *tw_trader_position(const tw_trader *trader, const char *symbol);
+
+/* For the caller's own loop: when tw_trader_arm gives 0, it is safe to sleep until tw_trader_fd is readable. */
+int tw_trader_fd(tw_trader *trader);
+int tw_trader_arm(tw_trader *trader);
+
+/* "funds" for TW_REASON_FUNDS. Never NULL. */
+const char *tw_reason_name(int reason);
+/* Writes the report as a sentence, with the rule and the numbers of a refusal. Returns what snprintf would. */
+int tw_report_explain(const tw_report *report, char *text, size_t size);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,146 @@
+#include "trade/cluster/accounts.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/text/table.h"
+
+enum { ID, CASH, SECRET, OWNER, PARTITION, CANCEL_ON_DISCONNECT, FIRST_LIMIT };
+
+static int read_id(table *rows, size_t column, char field[ACCOUNT_ID_SIZE])
+{
+    if (record_set_id(field, table_text(rows, column)) == 0)
+        return 0;
+    table_blame(rows, column);
+    return -EINVAL;
+}
+
+static int read_limits(table *rows, account_row *row)
+{
+    for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
+        size_t column = FIRST_LIMIT + limit;
+        row->limits[limit] = LIMIT_INHERIT;
+        if (limit_value_parse(table_text(rows, column), &row->limits[limit]) < 0)
+            TRY(table_integer(rows, column, 0, INT64_MAX, &row->limits[limit]));
+    }
+    return 0;
+}
+
+static int read_account(table *rows, uint32_t partitions, account_row *row)
+{
+    *row = (account_row){.line = table_line(rows)};
+    TRY(read_id(rows, ID, row->record.id));
+    if (table_text(rows, OWNER)[0])
+        TRY(read_id(rows, OWNER, row->record.owner));
+    int has_cash = table_decimal(rows, CASH, MONEY_DECIMALS, &row->record.cash);
+    TRY(has_cash);
+    if (!has_cash || row->record.cash < 0)
+        return table_error(rows, CASH, "an account needs its cash, which may be 0 but not less");
+
+    size_t length = strlen(table_text(rows, SECRET));
+    if (length < SECRET_MIN || length > SECRET_MAX)
+        return table_error(rows, SECRET, "a secret has %d to %d bytes; try 'openssl rand -hex 16'", SECRET_MIN, SECRET_MAX);
+    memcpy(row->secret, table_text(rows, SECRET), length);
+
+    int64_t partition = 0;
+    bool cancels = false;
+    TRY(table_integer(rows, PARTITION, 0, partitions - 1, &partition));
+    TRY(table_flag(rows, CANCEL_ON_DISCONNECT, &cancels));
+    row->partition = (uint32_t)partition;
+    row->record.flags = cancels ? ACCOUNT_CANCEL_ON_DISCONNECT : 0;
+    return read_limits(rows, row);
+}
+
+static int read_accounts(table *rows, uint32_t partitions, account_list *list)
+{
+    size_t capacity = 0;
+    int result;
+    while ((result = table_next(rows)) > 0) {
+        if (list->count == ACCOUNTS_MAX)
+            return table_error(rows, ID, "a cluster has at most %d accounts", ACCOUNTS_MAX);
+        TRY(array_reserve(&list->rows, &capacity, list->count + 1, sizeof *list->rows));
+        TRY(read_account(rows, partitions, &list->rows[list->count++]));
+    }
+    return result;
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return strcmp(((const account_row *)a)->record.id, ((const account_row *)b)->record.id);
+}
+
+static int by_owner(const void *a, const void *b)
+{
+    return strcmp(((const account_row *)a)->record.owner, ((const account_row *)b)->record.owner);
+}
+
+static int sort_and_check(const char *path, account_list *list)
+{
+    if (list->count == 0)
+        return error_set(-EINVAL, "%s has no accounts", path);
+    qsort(list->rows, list->count, sizeof *list->rows, by_owner);
+    for (const account_row *row = list->rows + 1; row < list->rows + list->count; row++)
+        if (row->record.owner[0] && by_owner(row, row - 1) == 0 && row->partition != row[-1].partition)
+            return error_set(-EINVAL, "%s:%lld: owner %s is in partition %u here, and in %u on line %lld: a group's "
+                             "accounts are checked together, so they need one partition",
+                             path, (long long)row->line, row->record.owner, row->partition, row[-1].partition,
+                             (long long)row[-1].line);
+    qsort(list->rows, list->count, sizeof *list->rows, by_id);
+    for (const account_row *row = list->rows + 1; row < list->rows + list->count; row++)
+        if (by_id(row, row - 1) == 0)
+            return error_set(-EINVAL, "%s:%lld: account %s is on line %lld too", path,
+                             (long long)MAX(row->line, row[-1].line), row->record.id,
+                             (long long)MIN(row->line, row[-1].line));
+    return 0;
+}
+
+int accounts_load(const char *path, uint32_t partitions, account_list *out)
+{
+    table_column columns[FIRST_LIMIT + LIMIT_COUNT] = {
+        [ID] = {"id", "account|AccountID|InvestorID|账号|账户|资金账号", true},
+        [CASH] = {"cash", "balance|PreBalance|资金|权益", true},
+        [SECRET] = {"secret", "password|密码|密钥", true},
+        [OWNER] = {"owner", "group|owner_group|实控组", false},
+        [PARTITION] = {"partition", "分区", false},
+        [CANCEL_ON_DISCONNECT] = {"cancel_on_disconnect", NULL, false},
+    };
+    for (limit_id limit = 0; limit < LIMIT_COUNT; limit++)
+        columns[FIRST_LIMIT + limit].name = limit_name(limit);
+
+    *out = (account_list){0};
+    table *rows;
+    TRY(table_open(path, columns, COUNT_OF(columns), NULL, &rows));
+    int result = read_accounts(rows, partitions, out);
+    table_close(rows);
+    return result < 0 ? result : sort_and_check(path, out);
+}
+
+void accounts_free(account_list *list)
+{
+    if (list->rows)
+        sodium_memzero(list->rows, list->count * sizeof *list->rows);
+    free(list->rows);
+    *list = (account_list){0};
+}
+
+const account_row *accounts_find(const account_list *list, const char *id)
+{
+    account_row wanted = {.line = 0};
+    if (strlen(id) >= sizeof wanted.record.id)
+        return NULL;
+    memcpy(wanted.record.id, id, strlen(id));
+    return bsearch(&wanted, list->rows, list->count, sizeof *list->rows, by_id);
+}
+
+int cluster_load_market(const cluster *self, instrument_list *instruments, holiday_list *holidays)
+{
+    const section *settings = self->settings;
+    *holidays = (holiday_list){0};
+    *instruments = (instrument_list){0};
+    if (settings->holidays)
+        TRY(holidays_load(settings->holidays, holidays));
+    return settings->instruments ? instruments_load(settings->instruments, settings->instrument_columns, instruments)
+                                 : instruments_builtin(instruments);
+}

@@ -1,0 +1,38 @@
+/* The accounts file and the opening positions file. */
+#pragma once
+
+#include "trade/cluster/cluster.h"
+#include "trade/market/instruments.h"
+
+enum { ACCOUNTS_MAX = 1 << 20, SECRET_MIN = 8, SECRET_MAX = 128 };
+
+typedef struct {
+    record_account record;
+    uint32_t partition;
+    int64_t line;
+    int64_t limits[LIMIT_COUNT]; /* LIMIT_INHERIT where the file sets none */
+    char secret[SECRET_MAX + 1];
+} account_row;
+
+/* Sorted by id. */
+typedef struct {
+    account_row *rows;
+    size_t count;
+} account_list;
+
+/* Checks that no id repeats, and that each owner group is in one partition. Free the list whatever the result. */
+int accounts_load(const char *path, uint32_t partitions, account_list *out);
+void accounts_free(account_list *list);
+const account_row *accounts_find(const account_list *list, const char *id);
+
+typedef struct {
+    record_position *rows;
+    size_t count;
+} position_list;
+
+/* The caller frees `rows` whatever the result. */
+int positions_load(const char *path, const account_list *accounts, const instrument_list *instruments,
+                   position_list *out);
+
+/* The cluster's instruments and holidays: from its files, or the built-in ones and none. */
+int cluster_load_market(const cluster *self, instrument_list *instruments, holiday_list *holidays);

@@ -1,0 +1,193 @@
+/* A cluster in memory: its sections, their values, and questions about them. */
+#include "trade/cluster/cluster.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "trade/cluster/keys.h"
+
+struct kept_text {
+    struct kept_text *next;
+    char text[];
+};
+
+static int keep_text(cluster *self, const char *text, const char **out)
+{
+    size_t size = strlen(text) + 1;
+    struct kept_text *kept = malloc(sizeof *kept + size);
+    if (!kept)
+        return error_set(-ENOMEM, "not enough memory for the cluster file");
+    kept->next = self->texts;
+    self->texts = kept;
+    *out = memcpy(kept->text, text, size);
+    return 0;
+}
+
+void cluster_free(cluster *self)
+{
+    for (size_t i = 0; i < self->count; i++)
+        free(self->sections[i]);
+    for (struct kept_text *next; self->texts; self->texts = next) {
+        next = self->texts->next;
+        free(self->texts);
+    }
+    *self = (cluster){0};
+}
+
+const char *section_kind_name(section_kind kind)
+{
+    static const char *const names[SECTION_KINDS] = {"strategy", "front",   "core",    "gateway", "feed",
+                                                     "exchange", "cluster", "process", "venue"};
+    return names[kind];
+}
+
+static bool is_name(const char *name)
+{
+    size_t length = strlen(name);
+    for (size_t i = 0; i < length; i++)
+        if (!isalnum((unsigned char)name[i]) && (i == 0 || !strchr("_-.", name[i])))
+            return false;
+    return length > 0 && length < BUS_NAME_MAX;
+}
+
+int cluster_add(cluster *self, section_kind kind, const char *name, section **out)
+{
+    if (!is_name(name))
+        return error_set(-EINVAL, "'%s' is no name: use 1 to %d letters, digits and \"_-.\"", name, BUS_NAME_MAX - 1);
+    if (cluster_find(self, kind, name) || (kind == SECTION_CLUSTER && self->settings))
+        return error_set(-EINVAL, "[%s %s] is there twice", section_kind_name(kind), name);
+    if (self->count == CLUSTER_SECTIONS_MAX)
+        return error_set(-E2BIG, "a cluster has at most %d sections", CLUSTER_SECTIONS_MAX);
+    section *added = calloc(1, sizeof *added);
+    if (!added)
+        return error_set(-ENOMEM, "not enough memory for the cluster file");
+    *out = self->sections[self->count++] = added;
+    added->kind = kind;
+    for (const cluster_key *key = cluster_keys; key < cluster_keys + cluster_key_count; key++)
+        if (key->preset)
+            *(int64_t *)key_field(key, added) = key->preset;
+    if (kind == SECTION_CLUSTER)
+        self->settings = added;
+    return keep_text(self, name, &added->name);
+}
+
+static int keep_path(cluster *self, const char *value, const char *folder, const char **out)
+{
+    char path[PATH_MAX];
+    TRY(value[0] == '/' ? path_format(path, "%s", value) : path_format(path, "%s/%s", folder, value));
+    return keep_text(self, path, out);
+}
+
+static int parse_choice(const cluster_key *key, const char *value, int64_t *out)
+{
+    for (size_t i = 0; i < COUNT_OF(key->choices) && key->choices[i]; i++)
+        if (strcasecmp(value, key->choices[i]) == 0) {
+            *out = (int64_t)i;
+            return 0;
+        }
+    const char *third = key->choices[2];
+    return error_set(-EINVAL, "'%s' is not %s%s%s or %s", value, key->choices[0], third ? ", " : "",
+                     third ? key->choices[1] : "", third ? third : key->choices[1]);
+}
+
+static int parse_speed(const char *value, int64_t *out)
+{
+    if (strcasecmp(value, "step") == 0 || strcasecmp(value, "max") == 0)
+        *out = strcasecmp(value, "max") == 0 ? SPEED_MAX : SPEED_STEP;
+    else if (decimal_parse(value, strlen(value), SPEED_DECIMALS, out) < 0 || *out <= 0)
+        return error_set(-EINVAL, "'%s' is not step, max or a multiple of real time, such as 100", value);
+    return 0;
+}
+
+static int parse_amount(const cluster_key *key, const char *value, int64_t *out)
+{
+    TRY(key->type == KEY_SIZE ? size_parse(value, out) : duration_parse(value, out));
+    if (*out < key->min || *out > key->max)
+        return error_set(-EINVAL, "'%s' is too %s: the limit is %lld %s", value, *out < key->min ? "small" : "large",
+                         (long long)(*out < key->min ? key->min : key->max), key->type == KEY_SIZE ? "bytes" : "ns");
+    return 0;
+}
+
+static int set_value(cluster *self, const cluster_key *key, void *field, const char *value, const char *folder)
+{
+    if (!value[0])
+        return error_set(-EINVAL, "it has no value");
+    switch (key->type) {
+    case KEY_TEXT:
+        return keep_text(self, value, field);
+    case KEY_PATH:
+        return keep_path(self, value, folder, field);
+    case KEY_PATHS: {
+        text_list *list = field;
+        if (list->count == CLUSTER_LIST_MAX)
+            return error_set(-E2BIG, "there can be at most %d", CLUSTER_LIST_MAX);
+        return keep_path(self, value, folder, &list->items[list->count++]);
+    }
+    case KEY_INTEGER:
+        return integer_parse(value, key->min, key->max, field);
+    case KEY_CHOICE:
+        return parse_choice(key, value, field);
+    case KEY_SPEED:
+        return parse_speed(value, field);
+    default:
+        return parse_amount(key, value, field);
+    }
+}
+
+int cluster_set(cluster *self, section *target, const char *name, const char *value, const char *folder)
+{
+    const cluster_key *key = NULL;
+    TRY(key_find(target->kind, name, &key));
+    int result = set_value(self, key, key_field(key, target), value, folder);
+    if (result < 0)
+        return error_wrap(result, "%s", key->name);
+    target->given |= key_bit(key);
+    return 0;
+}
+
+bool section_has(const section *self, const char *name)
+{
+    const cluster_key *key = NULL;
+    return key_find(self->kind, name, &key) == 0 && (self->given & key_bit(key));
+}
+
+section *cluster_next(const cluster *self, section_kind kind, const section *after)
+{
+    for (size_t i = 0; i < self->count; i++) {
+        if (!after && self->sections[i]->kind == kind)
+            return self->sections[i];
+        if (self->sections[i] == after)
+            after = NULL;
+    }
+    return NULL;
+}
+
+section *cluster_find(const cluster *self, section_kind kind, const char *name)
+{
+    for (size_t i = 0; i < self->count; i++)
+        if (self->sections[i]->kind == kind && strcmp(self->sections[i]->name, name) == 0)
+            return self->sections[i];
+    return NULL;
+}
+
+unsigned cluster_count(const cluster *self, section_kind kind, int64_t partition)
+{
+    unsigned count = 0;
+    for (size_t i = 0; i < self->count; i++)
+        count += self->sections[i]->kind == kind && (partition == UNSET || self->sections[i]->partition == partition);
+    return count;
+}
+
+int cluster_core_folder(const cluster *self, const section *core_section, char out[PATH_MAX])
+{
+    if (core_section->dir)
+        return path_format(out, "%s", core_section->dir);
+    if (!self->settings->dir)
+        return error_set(-EINVAL, "%s: [cluster] needs 'dir', the folder for the journals", self->path);
+    return path_format(out, "%s/cores/%s", self->settings->dir, core_section->name);
+}

@@ -1,0 +1,35 @@
+/* The table of the cluster file's keys, which drives reading, checking and writing. */
+#pragma once
+
+#include "trade/cluster/cluster.h"
+
+typedef enum { KEY_TEXT, KEY_PATH, KEY_PATHS, KEY_INTEGER, KEY_DURATION, KEY_SIZE, KEY_CHOICE, KEY_SPEED } key_type;
+
+typedef struct {
+    const char *name;
+    unsigned kinds, required; /* a bit for each section_kind */
+    key_type type;
+    size_t offset;
+    const char *help;
+    int64_t preset, min, max;
+    const char *choices[3]; /* the value is the index */
+} cluster_key;
+
+extern const cluster_key cluster_keys[];
+extern const size_t cluster_key_count;
+
+static inline uint64_t key_bit(const cluster_key *key)
+{
+    return UINT64_C(1) << (key - cluster_keys);
+}
+
+static inline void *key_field(const cluster_key *key, const section *owner)
+{
+    return (char *)owner + key->offset;
+}
+
+/* The exchanges that a [venue] names, as a bit for each. */
+int cluster_venue_exchanges(const section *venue, unsigned *mask);
+
+/* -EINVAL comes with a sentence that gives the nearest key. */
+int key_find(section_kind kind, const char *name, const cluster_key **out);

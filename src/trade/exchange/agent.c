@@ -1,0 +1,224 @@
+/* The exchange role: the simulator, driven by the feed's quotes and, in step mode, held until the feed releases it. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "trade/cluster/accounts.h"
+#include "trade/exchange/exchange.h"
+#include "trade/node/agent.h"
+#include "trade/wire/channel.h"
+#include "trade/wire/replay.h"
+
+enum { AUDIT_BATCH = 256, SESSIONS_MAX = PARTITIONS_MAX * EXCHANGE_COUNT };
+
+/* While orders are held, the sockets are read between releases only for heartbeats and logons. */
+#define HELD_READ_INTERVAL_NS (200 * NS_PER_US)
+
+typedef struct {
+    agent agent;
+    exchange_simulator *simulator;
+    tw_link *listener;
+    channel feed;
+    bool holds, is_releasing, is_ending;
+    int64_t read_at_ns;
+    release_frame release;
+    size_t audited; /* orders, then fills */
+    uint32_t partitions;
+    size_t session_count;
+    venue_settings sessions[SESSIONS_MAX];
+} exchange_agent;
+
+static size_t release_size(const exchange_agent *self)
+{
+    return offsetof(release_frame, counts) + self->partitions * sizeof(uint64_t);
+}
+
+static void sum_counts(const exchange_agent *self, bool sent, uint64_t *counts)
+{
+    memset(counts, 0, self->partitions * sizeof *counts);
+    for (size_t i = 0; i < self->session_count; i++) {
+        exchange_counters counters = exchange_count(self->simulator, i);
+        counts[self->sessions[i].partition] += sent ? counters.sent : counters.received;
+    }
+}
+
+static bool try_release(exchange_agent *self, int64_t wall_ns)
+{
+    release_frame answer;
+    sum_counts(self, false, answer.counts);
+    for (uint32_t partition = 0; partition < self->partitions; partition++)
+        if (answer.counts[partition] < self->release.counts[partition])
+            return false;
+    if (self->release.head.detail & RELEASE_END_DAY)
+        exchange_end_day(self->simulator, wall_ns);
+    bool more = self->holds && exchange_release(self->simulator, wall_ns);
+    answer.head = frame_make(FRAME_RELEASED, more ? RELEASED_MORE : 0, 0, 0);
+    sum_counts(self, true, answer.counts);
+    channel_post(&self->feed, &answer, release_size(self));
+    self->is_releasing = false;
+    return true;
+}
+
+static audit_entry entry_for(audit_kind kind, const exchange_order *order)
+{
+    audit_entry entry = {.kind = (uint8_t)kind, .order = order->request};
+    memcpy(entry.account, order->account, sizeof entry.account);
+    memcpy(entry.symbol, order->symbol, sizeof entry.symbol);
+    return entry;
+}
+
+/* Writes the entries of the record's `index`th item, and returns how many. */
+static unsigned audit_item(const exchange_record *record, size_t index, audit_entry *out)
+{
+    if (index >= record->order_count) {
+        const exchange_fill *fill = &record->fills[index - record->order_count];
+        *out = entry_for(AUDIT_FILL, &record->orders[fill->order]);
+        memcpy(out->trade_id, fill->trade_id, sizeof out->trade_id);
+        out->price = fill->price;
+        out->lots = fill->lots;
+        return 1;
+    }
+    const exchange_order *order = &record->orders[index];
+    out[0] = entry_for(AUDIT_ORDER, order);
+    out[0].price = order->price;
+    out[0].lots = order->lots;
+    out[0].side = order->side;
+    out[0].offset = order->offset;
+    out[1] = entry_for(AUDIT_ORDER_END, order);
+    out[1].lots = order->filled_lots;
+    return order->state >= TW_FILLED ? 2 : 1;
+}
+
+static void send_record(exchange_agent *self)
+{
+    exchange_record record = exchange_read_record(self->simulator);
+    size_t items = record.order_count + record.fill_count;
+    struct {
+        frame_head head;
+        audit_entry entries[AUDIT_BATCH + 2];
+    } frame;
+    unsigned count = 0;
+    while (count < AUDIT_BATCH && self->audited < items)
+        count += audit_item(&record, self->audited++, &frame.entries[count]);
+    self->is_ending = self->audited < items;
+    if (!self->is_ending)
+        frame.entries[count++] = (audit_entry){.kind = AUDIT_DUPLICATES, .order = record.duplicates};
+    frame.head = frame_make(FRAME_AUDIT, 0, 0, 0);
+    channel_post(&self->feed, &frame, sizeof frame.head + count * sizeof *frame.entries);
+    if (!self->is_ending)
+        channel_post_head(&self->feed, frame_make(FRAME_FINISHED, 0, 0, 0));
+}
+
+static int poll_feed(exchange_agent *self, int64_t wall_ns)
+{
+    tw_msg message;
+    int result = channel_recv(&self->feed, &message);
+    if (result == -EAGAIN)
+        return 0;
+    frame_head head = result == 0 ? frame_head_of(&message) : (frame_head){0};
+    tick_frame quote;
+    if (head.kind == FRAME_QUOTE && frame_read(&message, &quote, sizeof quote)) {
+        exchange_quote(self->simulator, &quote.tick, wall_ns);
+    } else if (head.kind == FRAME_RELEASE) {
+        self->is_releasing = frame_read(&message, &self->release, release_size(self));
+    } else if (head.kind == FRAME_END) {
+        self->is_ending = true;
+        self->audited = 0;
+    } else if (head.kind == FRAME_START && (head.detail != 0) != self->holds) {
+        return error_set(-EINVAL, "the feed's speed differs from the one in this host's cluster file");
+    } else if (result < 0) {
+        channel_close(&self->feed);
+        self->is_releasing = self->is_ending = false;
+    }
+    return 1;
+}
+
+static int poll_exchange(agent *base, const agent_turn *turn)
+{
+    exchange_agent *self = (exchange_agent *)base;
+    tw_link *link;
+    if (turn->chores && !self->feed.link && tw_accept(self->listener, &link, 0) == 0)
+        channel_open(&self->feed, link);
+    int work = self->feed.link ? poll_feed(self, turn->wall_ns) : 0;
+    TRY(work);
+    if (self->is_releasing && try_release(self, turn->wall_ns))
+        return 1;
+    if (self->is_ending && channel_clear(&self->feed)) {
+        send_record(self);
+        return 1;
+    }
+    if (self->is_releasing || turn->after_sleep || (self->holds ? turn->now_ns >= self->read_at_ns : turn->chores)) {
+        work |= exchange_poll(self->simulator, turn->wall_ns);
+        self->read_at_ns = turn->now_ns + HELD_READ_INTERVAL_NS;
+    }
+    return work;
+}
+
+static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
+{
+    (void)turn;
+    exchange_agent *self = (exchange_agent *)base;
+    tw_watch(self->listener, self->feed.link ? 0 : TW_READ, 0);
+    channel_prepare_wait(&self->feed, self->is_ending);
+    exchange_wait(self->simulator, wait);
+}
+
+static int close_exchange(agent *base)
+{
+    exchange_agent *self = (exchange_agent *)base;
+    channel_close(&self->feed);
+    tw_close(self->listener);
+    if (self->simulator)
+        exchange_close(self->simulator);
+    free(self);
+    return 0;
+}
+
+static int open_simulator(exchange_agent *self, const agent_setup *setup, const instrument_list *instruments)
+{
+    unsigned traded = 0;
+    for (size_t i = 0; i < instruments->count; i++)
+        traded |= 1u << instruments->items[i].exchange;
+    for (uint32_t partition = 0; partition < self->partitions; partition++)
+        for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
+            if (traded & 1u << exchange)
+                TRY(cluster_venue_settings(setup->cluster, partition, (uint8_t)exchange, &self->sessions[self->session_count++]));
+    const section *role = setup->role;
+    char *password;
+    int result = password_load(role->password_file, &password);
+    exchange_options options = {.address = role->listen,
+                                .instruments = instruments->items,
+                                .instrument_count = instruments->count,
+                                .sessions = self->sessions,
+                                .session_count = self->session_count,
+                                .password = password,
+                                .hold = self->holds,
+                                .seed = (uint64_t)role->seed,
+                                .disorder_percent = (unsigned)role->disorder,
+                                .nonsense_percent = (unsigned)role->nonsense};
+    if (result == 0)
+        result = exchange_open(&options, &self->simulator);
+    free(password);
+    return result;
+}
+
+int exchange_agent_open(const agent_setup *setup, agent **out)
+{
+    exchange_agent *self = calloc(1, sizeof *self);
+    if (!self)
+        return error_set(-ENOMEM, "not enough memory");
+    const section *feed = cluster_next(setup->cluster, SECTION_FEED, NULL);
+    self->agent = (agent){.poll = poll_exchange, .prepare_wait = prepare_wait, .close = close_exchange};
+    self->holds = feed && feed->speed == SPEED_STEP;
+    self->partitions = setup->cluster->partitions;
+    *out = &self->agent;
+
+    instrument_list instruments;
+    holiday_list holidays;
+    TRY(cluster_load_market(setup->cluster, &instruments, &holidays));
+    int result = open_simulator(self, setup, &instruments);
+    instruments_free(&instruments);
+    TRY(result);
+    char url[CLUSTER_URL_MAX];
+    TRY(url_with_key(url, setup->role->control, setup->cluster->settings->key_file));
+    return tw_listen(setup->ctx, url, &self->listener);
+}

@@ -1,0 +1,209 @@
+#include "trade/node/node.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "tickwire/msg.h"
+#include "trade/strategy/launch.h"
+
+enum { NODE_AGENTS_MAX = 64, IDLE_POLLS_PER_CLOCK_READ = 8 };
+#define CHORE_INTERVAL_NS (20 * NS_PER_US)
+#define LONGEST_SLEEP_NS NS_PER_S
+
+typedef struct {
+    agent *agents[NODE_AGENTS_MAX];
+    const section *roles[NODE_AGENTS_MAX];
+    unsigned count;
+    tw_ctx *ctx;
+    int64_t spin_ns; /* INT64_MAX: never sleep */
+    agent_turn turn;
+    int64_t wall_offset_ns, next_chores_ns;
+} node;
+
+static volatile sig_atomic_t stop_asked;
+
+static void ask_to_stop(int signal_number)
+{
+    (void)signal_number;
+    stop_asked = 1;
+}
+
+static int blame(const section *role, int result)
+{
+    return error_wrap(result, "%s %s", section_kind_name(role->kind), role->name);
+}
+
+static void read_clock(node *self, bool slept)
+{
+    agent_turn *turn = &self->turn;
+    turn->now_ns = clock_now_ns();
+    turn->after_sleep = slept;
+    turn->chores = slept || turn->now_ns >= self->next_chores_ns;
+    if (turn->chores) {
+        self->next_chores_ns = turn->now_ns + CHORE_INTERVAL_NS;
+        self->wall_offset_ns = clock_wall_ns() - clock_now_ns();
+    }
+    turn->wall_ns = turn->now_ns + self->wall_offset_ns;
+}
+
+static bool all_finished(const node *self)
+{
+    for (unsigned i = 0; i < self->count; i++)
+        if (!self->agents[i]->finished)
+            return false;
+    return true;
+}
+
+static void sleep_until_work(node *self)
+{
+    waiter wait;
+    wait.count = 0;
+    wait.deadline_ns = self->turn.now_ns + LONGEST_SLEEP_NS;
+    for (unsigned i = 0; i < self->count; i++)
+        self->agents[i]->prepare_wait(self->agents[i], &self->turn, &wait);
+    waiter_add(&wait, tw_fd(self->ctx), POLLIN);
+    int64_t duration_ns = wait.deadline_ns - clock_now_ns();
+    if (duration_ns <= 0 || tw_arm(self->ctx) != 0) {
+        sched_yield();
+        return;
+    }
+    /* Signals are held back from the test until the wait, so that none slips between the two. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    struct timespec duration = clock_timespec(duration_ns);
+    if (!stop_asked)
+        ppoll(wait.fds, wait.count, &duration, &before);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static int poll_agents(node *self)
+{
+    int work = 0;
+    for (unsigned i = 0; i < self->count; i++) {
+        int result = self->agents[i]->poll(self->agents[i], &self->turn);
+        if (UNLIKELY(result < 0))
+            return blame(self->roles[i], result);
+        work |= result;
+    }
+    return work;
+}
+
+static int loop(node *self)
+{
+    read_clock(self, true);
+    int64_t busy_at_ns = self->turn.now_ns;
+    for (unsigned idle_polls = 0; !stop_asked;) {
+        int work = poll_agents(self);
+        TRY(work);
+        if (work) {
+            read_clock(self, false);
+            busy_at_ns = self->turn.now_ns;
+            continue;
+        }
+        bool tired = self->turn.now_ns - busy_at_ns >= self->spin_ns;
+        if (self->turn.chores && all_finished(self))
+            break;
+        /* Work can leave a chore behind that no descriptor would wake us for. */
+        if (tired && !self->turn.chores) {
+            self->turn.chores = true;
+            continue;
+        }
+        if (tired)
+            sleep_until_work(self);
+        if (tired || ++idle_polls % IDLE_POLLS_PER_CLOCK_READ == 0)
+            read_clock(self, tired);
+        else
+            self->turn.chores = self->turn.after_sleep = false;
+    }
+    return 0;
+}
+
+static int open_agents(node *self, agent_setup *setup)
+{
+    static agent_open *const openers[SECTION_ROLES] = {
+        [SECTION_STRATEGY] = strategy_agent_open, [SECTION_FRONT] = front_agent_open,
+        [SECTION_CORE] = core_agent_open,         [SECTION_GATEWAY] = gateway_agent_open,
+        [SECTION_FEED] = feed_agent_open,         [SECTION_EXCHANGE] = exchange_agent_open,
+    };
+    for (section_kind kind = 0; kind < SECTION_ROLES; kind++)
+        FOR_EACH_SECTION (role, setup->cluster, kind) {
+            if (cluster_find(setup->cluster, SECTION_PROCESS, role->process) != setup->process)
+                continue;
+            if (self->count == NODE_AGENTS_MAX)
+                return error_set(-E2BIG, "a process runs at most %d roles", NODE_AGENTS_MAX);
+            setup->role = self->roles[self->count] = role;
+            int result = openers[kind](setup, &self->agents[self->count]);
+            self->count += self->agents[self->count] != NULL;
+            if (result < 0)
+                return blame(role, result);
+        }
+    return self->count ? 0 : error_set(-EINVAL, "no role is placed in process %s", setup->process->name);
+}
+
+static int close_agents(node *self, int result)
+{
+    char first_error[1024];
+    snprintf(first_error, sizeof first_error, "%s", error_text());
+    for (unsigned i = 0; i < self->count; i++) {
+        int closed = self->agents[i]->close(self->agents[i]);
+        if (closed < 0 && result >= 0) {
+            result = blame(self->roles[i], closed);
+            snprintf(first_error, sizeof first_error, "%s", error_text());
+        }
+    }
+    tw_destroy(self->ctx);
+    return result < 0 ? error_set(result, "%s", first_error) : 0;
+}
+
+/* Background threads keep off the cores that the cluster's cores and gateways are pinned to. */
+static unsigned find_spare_cores(const cluster *layout, int *cores, int max)
+{
+    int allowed = cpu_allowed(cores, max);
+    unsigned count = 0;
+    for (int i = 0; i < allowed; i++) {
+        bool taken = false;
+        for (size_t j = 0; j < layout->count; j++) {
+            const section *role = layout->sections[j];
+            if (role->kind == SECTION_FRONT || role->kind == SECTION_CORE || role->kind == SECTION_GATEWAY)
+                taken |= cluster_find(layout, SECTION_PROCESS, role->process)->cpu == cores[i];
+        }
+        if (!taken)
+            cores[count++] = cores[i];
+    }
+    return count ? count : (unsigned)MAX(cpu_allowed(cores, max), 0);
+}
+
+int node_run(const cluster *layout, const section *process, replay_progress *progress)
+{
+    int spare_cores[CPU_SETSIZE];
+    agent_setup setup = {.cluster = layout,
+                         .process = process,
+                         .progress = progress,
+                         .spare_cores = spare_cores,
+                         .spare_core_count = find_spare_cores(layout, spare_cores, CPU_SETSIZE)};
+    if (process->cpu != UNSET)
+        TRY(cpu_pin((int)process->cpu));
+    FOR_EACH_SECTION (strategy, layout, SECTION_STRATEGY)
+        if (strategy->command && cluster_find(layout, SECTION_PROCESS, strategy->process) == process)
+            return blame(strategy, strategy_exec(layout, strategy, process));
+
+    struct sigaction stop = {.sa_handler = ask_to_stop}, before;
+    sigaction(SIGTERM, &stop, NULL);
+    if (sigaction(SIGINT, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+        sigaction(SIGINT, &stop, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    log_set_name(process->name);
+    prctl(PR_SET_TIMERSLACK, 1000);
+
+    bool spins = process->wait == WAITING_SPIN;
+    node self = {.spin_ns = spins ? INT64_MAX : process->spin_ns};
+    TRY(tw_open(spins ? "connect_timeout=forever&wait=spin" : "connect_timeout=forever", &self.ctx));
+    setup.ctx = self.ctx;
+    setup.trace = trace_inherited();
+    int result = open_agents(&self, &setup);
+    return close_agents(&self, result < 0 ? result : loop(&self));
+}

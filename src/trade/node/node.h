@@ -1,0 +1,10 @@
+/* Runs one process of a cluster. */
+#pragma once
+
+#include "trade/node/agent.h"
+
+/*
+ * Polls the process's roles until they finish, one fails, or SIGTERM or SIGINT comes. If the process is a strategy
+ * with a command, this process becomes that command. `progress` may be NULL.
+ */
+int node_run(const cluster *layout, const section *process, replay_progress *progress);

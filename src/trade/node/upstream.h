@@ -1,0 +1,55 @@
+/* Follows a partition's primary. It keeps a link to each core, so that a failover costs no connection. */
+#pragma once
+
+#include "trade/cluster/cluster.h"
+#include "trade/wire/channel.h"
+#include "trade/wire/peer.h"
+
+typedef struct {
+    channel channel;
+    uint64_t epoch; /* that this core has announced, or 0 */
+    char *url;
+    const char *name;
+} upstream_core;
+
+typedef struct {
+    channel *primary; /* NULL while there is none */
+    uint64_t epoch;   /* the highest seen: a core that announces less has been deposed */
+    tw_ctx *ctx;
+    peer_kind kind;
+    unsigned count;
+    upstream_core cores[BUS_MEMBERS_MAX];
+} upstream;
+
+typedef enum {
+    UPSTREAM_IDLE,
+    UPSTREAM_MESSAGE, /* from the primary */
+    UPSTREAM_CHANGED, /* there is another primary, or none: whatever the last one knew of us is forgotten */
+} upstream_event;
+
+/* Close it whatever the result. */
+int upstream_open(upstream *self, tw_ctx *ctx, const cluster *layout, uint32_t partition, peer_kind kind);
+void upstream_close(upstream *self);
+
+/* The uncommon half of upstream_poll: a core's announcement, or the end of its link. */
+int upstream_take(upstream *self, upstream_core *from, int received, const tw_msg *message);
+int upstream_poll_others(upstream *self);
+
+/* Returns an upstream_event, or an error if a link can never work. With a primary, the others are read as a chore. */
+static inline int upstream_poll(upstream *self, bool chores, tw_msg *message)
+{
+    if (UNLIKELY(chores || !self->primary)) {
+        int event = upstream_poll_others(self);
+        if (event != UPSTREAM_IDLE || !self->primary)
+            return event;
+    }
+    int received = channel_recv(self->primary, message);
+    if (LIKELY(received == -EAGAIN))
+        return UPSTREAM_IDLE;
+    if (LIKELY(received == 0 && frame_head_of(message).kind != FRAME_PRIMARY))
+        return UPSTREAM_MESSAGE;
+    return upstream_take(self, CONTAINER_OF(self->primary, upstream_core, channel), received, message);
+}
+
+/* `has_more`: the caller has something to send to the primary. */
+void upstream_prepare_wait(upstream *self, bool has_more);

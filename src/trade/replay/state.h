@@ -1,0 +1,100 @@
+/*
+ * The inside of the feed role. It reads ticks, publishes them, writes marks and day rolls into every partition's log,
+ * and paces the strategies and the exchange simulator.
+ */
+#pragma once
+
+#include "trade/market/settlement.h"
+#include "trade/market/ticks.h"
+#include "trade/node/agent.h"
+#include "trade/node/upstream.h"
+#include "trade/wire/outbox.h"
+
+enum { FEED_RECORDS_KEPT = 4096 };
+
+typedef struct {
+    upstream core;
+    outbox records;
+    bool has_started, is_resumed;
+    bool needs_sync, awaits_sync;
+    uint16_t sync_flags;
+    uint64_t sync_number, sync_records; /* of the last SYNC */
+    uint64_t committed;                 /* records */
+    uint64_t venue_reports;             /* that the exchange has sent */
+    uint64_t venue_commands, released_commands;
+} feed_partition;
+
+typedef struct {
+    channel channel;
+    char account[ACCOUNT_ID_SIZE]; /* empty until it joins */
+    uint32_t partition, index;
+    uint64_t last_report; /* that the core has made */
+    uint64_t last_request;
+    turn_frame turn; /* the last one given */
+    bool has_turn, has_finished;
+} feed_strategy;
+
+typedef struct {
+    const instrument *contract;
+    settlement day;
+} feed_instrument;
+
+typedef struct {
+    agent agent;
+    const cluster *cluster;
+    const section *role;
+    replay_progress *progress;
+    agent_turn turn;
+    trace_ring *trace;
+    uint32_t host;
+
+    /* script.c */
+    unsigned scene, rounds;
+    size_t cursor;
+    bool must_settle, is_over;
+    tick_source *source;
+    tick_frame tick; /* the next to go out; its number counts the ticks read */
+    uint64_t published;
+    uint32_t trading_day;
+    int64_t tick_time_ns, due_ns;
+    size_t notes_shown;
+    instrument_list instruments;
+    holiday_list holidays;
+    feed_instrument *by_symbol;
+    tw_link *publisher;
+
+    /* conductor.c */
+    feed_partition *partitions;
+    uint32_t partition_count;
+    tw_link *listener;
+    unsigned strategy_count; /* that the cluster file lists */
+    feed_strategy strategies[REPLAY_STRATEGIES_MAX];
+    channel exchange;
+    bool needs_release, awaits_release, exchange_finished;
+    uint16_t release_flags;
+    int64_t moved_ns;
+    bool wait_was_logged;
+} feed;
+
+/* conductor.c: the links, and the rounds by which everything settles. */
+int conductor_open(feed *self, tw_ctx *ctx);
+void conductor_close(feed *self);
+int conductor_poll(feed *self);
+void conductor_prepare_wait(feed *self);
+/* Asks the next party that has something to do. Returns true, and asks nobody, once none has. */
+bool conductor_settle(feed *self);
+/* What the replay is waiting for, or NULL if it is ready to go on. */
+const char *conductor_awaited(const feed *self, char text[128]);
+void conductor_give_turn(feed_strategy *strategy, uint64_t last_tick);
+void conductor_sync(feed *self, feed_partition *partition, uint16_t flags);
+void conductor_write(feed_partition *partition, unsigned type, const void *record, size_t size);
+
+static inline bool conductor_has_room(const feed_partition *partition)
+{
+    return partition->records.last - partition->committed < FEED_RECORDS_KEPT;
+}
+
+/* script.c: what happens next. Returns whether it did anything. */
+int script_advance(feed *self);
+/* When script_advance has something to do that no link will wake us for. */
+int64_t script_due_ns(const feed *self);

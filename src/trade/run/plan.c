@@ -1,0 +1,214 @@
+#include "trade/run/plan.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "trade/cluster/accounts.h"
+#include "trade/replay/source.h"
+
+enum { TICKS_SAMPLED = 5000 };
+
+static int override(run_plan *self, section *target, const char *key, const char *value)
+{
+    char here[PATH_MAX];
+    if (!value)
+        return 0;
+    if (!getcwd(here, sizeof here))
+        return error_errno("cannot tell the current folder");
+    return cluster_set(&self->layout, target, key, value, here) < 0 ? error_set(-EINVAL, "--%s", error_text()) : 0;
+}
+
+static int apply_request(run_plan *self, const run_request *request)
+{
+    section *feed = cluster_next(&self->layout, SECTION_FEED, NULL);
+    if (!feed)
+        return error_set(-EINVAL, "%s has no [feed], so there is nothing to replay: use 'tickwire node'", self->layout.path);
+    if (request->ticks.count > 0)
+        feed->ticks.count = 0;
+    for (size_t i = 0; i < request->ticks.count; i++)
+        TRY(override(self, feed, "ticks", request->ticks.items[i]));
+    TRY(override(self, feed, "columns", request->columns));
+    TRY(override(self, feed, "date", request->date));
+    TRY(override(self, feed, "speed", request->speed));
+    TRY(override(self, feed, "limit", request->limit));
+    TRY(override(self, feed, "seed", request->seed));
+    TRY(override(self, self->layout.settings, "instruments", request->instruments));
+    return cluster_check(&self->layout);
+}
+
+static int choose_dir(run_plan *self, const char *wanted)
+{
+    char made[PATH_MAX];
+    self->dir_is_temporary = !wanted;
+    TRY(wanted ? folder_create(wanted) : folder_create_temporary(made, "tickwire-run"));
+    return realpath(wanted ? wanted : made, self->dir) ? 0 : error_errno("cannot use the folder %s", wanted ? wanted : made);
+}
+
+/* A replay starts from nothing. It would mix two runs in one journal, or overwrite the first one's keys. */
+static int refuse_used(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    TRY(path_format(path, "%s%s", folder, name));
+    if (access(path, F_OK) == 0)
+        return error_set(-EEXIST, "%s is there from an earlier run, and is kept: choose another --dir, or remove it", path);
+    return 0;
+}
+
+static int load_layout(run_plan *self, const run_request *request)
+{
+    if (request->transport || request->address || request->feed || request->strategy || request->wait || request->etcd ||
+        request->disorder || request->nonsense || request->partitions)
+        return error_set(-EINVAL, "%s names its own links, processes and strategies, so the options for those do not apply",
+                         request->cluster_file);
+    if (!realpath(request->cluster_file, self->file))
+        return error_errno("cannot open %s", request->cluster_file);
+    TRY(cluster_load(request->cluster_file, &self->layout));
+    FOR_EACH_SECTION (process, &self->layout, SECTION_PROCESS)
+        if (process->launcher && (request->instruments || request->dir || !self->layout.settings->dir))
+            return error_set(-EINVAL, "process %s reads its own copy of %s, so 'instruments' and 'dir' must be set there",
+                             process->name, request->cluster_file);
+    TRY(choose_dir(self, request->dir ? request->dir : self->layout.settings->dir));
+    TRY(cluster_set(&self->layout, self->layout.settings, "dir", self->dir, "/"));
+    FOR_EACH_SECTION (each, &self->layout, SECTION_CORE) {
+        char folder[PATH_MAX];
+        TRY(cluster_core_folder(&self->layout, each, folder));
+        TRY(refuse_used(folder, ""));
+    }
+    return 0;
+}
+
+static int make_layout(run_plan *self, const run_request *request)
+{
+    static const char *const names[] = {"/cores", "/cluster.ini", "/accounts.csv", "/cluster.key", "/admin.key"};
+    TRY(choose_dir(self, request->dir));
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        TRY(refuse_used(self->dir, names[i]));
+    TRY(path_format(self->file, "%s/cluster.ini", self->dir));
+    self->layout.path = self->file;
+    self->files_are_ours = true;
+    return plan_make_layout(self, request);
+}
+
+static int write_layout(run_plan *self)
+{
+    FILE *out = fopen(self->file, "we");
+    if (!out)
+        return error_errno("cannot write %s", self->file);
+    int result = cluster_write(&self->layout, out);
+    fclose(out);
+    return result;
+}
+
+static int sample_ticks(const cluster *layout, const instrument_list *instruments, tick_source *source)
+{
+    tw_tick tick = {.symbol = ""};
+    int result = 1, count = 0;
+    for (; count < TICKS_SAMPLED && (result = ticks_next(source, &tick)) > 0; count++)
+        if (instruments_find(instruments, tick.symbol))
+            return 0;
+    TRY(result);
+    if (count == 0)
+        return error_set(-EINVAL, "the tick files have no rows");
+    if (layout->settings->instruments)
+        return error_set(-EINVAL, "the ticks are for %s, which is not in %s", tick.symbol, layout->settings->instruments);
+    return error_set(-EINVAL, "the ticks are for %s, which is not a built-in instrument: give --instruments", tick.symbol);
+}
+
+static int check_inputs(const cluster *layout)
+{
+    instrument_list instruments;
+    holiday_list holidays;
+    tick_source *source = NULL;
+    TRY(cluster_load_market(layout, &instruments, &holidays));
+    int result = replay_open_source(cluster_next(layout, SECTION_FEED, NULL), &instruments, &holidays, &source);
+    if (result == 0)
+        result = sample_ticks(layout, &instruments, source);
+    ticks_close(source);
+    instruments_free(&instruments);
+    return result;
+}
+
+int plan_open(run_plan *self, const run_request *request)
+{
+    memset(self, 0, sizeof *self);
+    TRY(request->cluster_file ? load_layout(self, request) : make_layout(self, request));
+    TRY(apply_request(self, request));
+    TRY(check_inputs(&self->layout));
+    if (!request->cluster_file)
+        TRY(write_layout(self));
+    self->files_are_ours = false;
+    return 0;
+}
+
+/* After bad input, the same --dir must work on the next try. */
+static void remove_own_files(const run_plan *self)
+{
+    const section *settings = self->layout.settings;
+    const char *const paths[] = {self->file, settings->key_file, settings->admin_key_file, settings->accounts};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (paths[i])
+            unlink(paths[i]);
+}
+
+void plan_close(run_plan *self)
+{
+    if (self->files_are_ours && self->layout.settings)
+        remove_own_files(self);
+    if (self->dir_is_temporary && self->dir[0])
+        folder_remove(self->dir);
+    while (self->port_count > 0)
+        close(self->ports[--self->port_count]);
+    cluster_free(&self->layout);
+}
+
+static const char *scheme_of(const char *url)
+{
+    static const char *const schemes[] = {"shm", "tcp", "rdma", "udp"};
+    for (size_t i = 0; i < COUNT_OF(schemes); i++)
+        if (strncmp(url, schemes[i], strlen(schemes[i])) == 0)
+            return schemes[i];
+    return "unknown";
+}
+
+const char *plan_transport(const run_plan *self)
+{
+    const char *common = NULL;
+    for (size_t i = 0; i < self->layout.count; i++) {
+        const section *each = self->layout.sections[i];
+        if (each->kind != SECTION_FRONT && each->kind != SECTION_CORE)
+            continue;
+        if (common && common != scheme_of(each->listen))
+            return "mixed";
+        common = scheme_of(each->listen);
+    }
+    return common;
+}
+
+const char *plan_feed_transport(const run_plan *self)
+{
+    return scheme_of(cluster_next(&self->layout, SECTION_FEED, NULL)->publish);
+}
+
+/* A software device has no PCI function behind it. */
+static bool has_rdma_card(void)
+{
+    glob_t found;
+    bool any = glob("/sys/class/infiniband/*/device/vendor", 0, NULL, &found) == 0;
+    globfree(&found);
+    return any;
+}
+
+bool plan_is_emulated(const run_plan *self)
+{
+    bool uses_rdma = false;
+    for (size_t i = 0; i < self->layout.count; i++) {
+        const section *each = self->layout.sections[i];
+        const char *url = each->listen ? each->listen : each->publish;
+        uses_rdma |= url && strcmp(scheme_of(url), "rdma") == 0;
+    }
+    return getenv("TICKWIRE_EMULATED") || (uses_rdma && !has_rdma_card());
+}

@@ -1,0 +1,41 @@
+/* What a run is made of: a cluster, from the user's file or fitted to this machine, and a folder to keep things in. */
+#pragma once
+
+#include "trade/cluster/cluster.h"
+
+/* Each text is as the user typed it, or NULL. */
+typedef struct {
+    const char *cluster_file;
+    text_list ticks;
+    const char *instruments, *columns, *date, *speed, *limit, *seed, *dir;
+
+    /* These shape the cluster that is made when there is no file. */
+    const char *transport, *address, *feed, *strategy, *wait, *etcd, *disorder, *nonsense;
+    unsigned partitions; /* 0 is 1 */
+    unsigned replicas;   /* more than 1 also gives standby fronts and gateways, each in a process of its own */
+} run_request;
+
+enum { PLAN_PORTS_MAX = 1024 };
+
+typedef struct {
+    cluster layout;
+    char dir[PATH_MAX], file[PATH_MAX];
+    bool dir_is_temporary;
+    bool files_are_ours; /* made in `dir` by a plan that is not complete yet */
+    /* Sockets that keep the ports of a made cluster from being given to anybody else. */
+    int ports[PLAN_PORTS_MAX];
+    unsigned port_count;
+} run_plan;
+
+/* It reads the first ticks too, so that bad input fails before anything starts. Close it whatever the result. */
+int plan_open(run_plan *self, const run_request *request);
+void plan_close(run_plan *self);
+
+/* layout.c: fills `layout`, and writes its keys and accounts into `dir`. */
+int plan_make_layout(run_plan *self, const run_request *request);
+
+/* The schemes of the order path's links and of the feed: "shm", "tcp", "rdma", "udp", or "mixed". */
+const char *plan_transport(const run_plan *self);
+const char *plan_feed_transport(const run_plan *self);
+/* The links are RDMA, and the device is software or the machine is emulated: no figure says anything of a card. */
+bool plan_is_emulated(const run_plan *self);

@@ -1,0 +1,69 @@
+#include "trade/strategy/launch.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+static int add_option(strategy_launch *launch, const char *name, const char *value)
+{
+    size_t used = strlen(launch->options), room = sizeof launch->options - used;
+    if ((size_t)snprintf(launch->options + used, room, "%s%s=%s", used ? " " : "", name, value) >= room)
+        return error_set(-E2BIG, "the trader's options are longer than %zu bytes", sizeof launch->options);
+    return 0;
+}
+
+static int add_fronts(const cluster *layout, strategy_launch *launch)
+{
+    FOR_EACH_SECTION (front, layout, SECTION_FRONT) {
+        char url[CLUSTER_URL_MAX];
+        snprintf(url, sizeof url, "%s", front->listen);
+        if (cluster_count(layout, SECTION_FRONT, UNSET) > 1)
+            TRY(url_add_standby_timeout(url, layout));
+        TRY(add_option(launch, "front", url));
+    }
+    return 0;
+}
+
+static int find_secret(const cluster *layout, const section *strategy, strategy_launch *launch)
+{
+    account_list accounts;
+    int result = accounts_load(layout->settings->accounts, layout->partitions, &accounts);
+    const account_row *account = result == 0 ? accounts_find(&accounts, strategy->account) : NULL;
+    if (account)
+        memcpy(launch->secret, account->secret, sizeof launch->secret);
+    else if (result == 0)
+        result = error_set(-ENOENT, "%s:%lld: account %s is not in %s", layout->path, (long long)strategy->line,
+                           strategy->account, layout->settings->accounts);
+    accounts_free(&accounts);
+    return result;
+}
+
+int strategy_prepare(const cluster *layout, const section *strategy, const section *process, strategy_launch *out)
+{
+    *out = (strategy_launch){.options = ""};
+    TRY(add_fronts(layout, out));
+    const section *feed = cluster_next(layout, SECTION_FEED, NULL);
+    if (feed || strategy->subscribe)
+        TRY(add_option(out, "feed", strategy->subscribe ? strategy->subscribe : feed->publish));
+    if (feed && feed->control)
+        TRY(add_option(out, "replay", feed->control));
+    char spin[32];
+    snprintf(spin, sizeof spin, "%lldns", (long long)process->spin_ns);
+    TRY(process->wait == WAITING_SPIN ? add_option(out, "wait", "spin") : add_option(out, "spin", spin));
+    return find_secret(layout, strategy, out);
+}
+
+int strategy_exec(const cluster *layout, const section *strategy, const section *process)
+{
+    strategy_launch launch;
+    TRY(strategy_prepare(layout, strategy, process, &launch));
+    if (setenv("TICKWIRE_OPTIONS", launch.options, 1) != 0 || setenv("TICKWIRE_ACCOUNT", strategy->account, 1) != 0 ||
+        setenv("TICKWIRE_SECRET", launch.secret, 1) != 0)
+        return error_errno("cannot set the strategy's environment");
+    signal(SIGINT, SIG_DFL);
+    execl("/bin/sh", "sh", "-c", strategy->command, (char *)NULL);
+    return error_errno("cannot start /bin/sh");
+}

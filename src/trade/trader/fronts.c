@@ -1,0 +1,227 @@
+/* A strategy's session: it logs in at every front, attaches through one, and moves on when that one fails. */
+#include <stdio.h>
+
+#include "base/error.h"
+#include "trade/trader/state.h"
+
+void trader_fail(tw_trader *self, int code)
+{
+    if (self->failure)
+        return;
+    self->failure = code;
+    snprintf(self->failure_text, sizeof self->failure_text, "%s", error_text());
+}
+
+static int connect_front(tw_trader *self, front_link *front)
+{
+    tw_link *link;
+    TRY(tw_connect(self->ctx, front->url, &link));
+    channel_open(&front->channel, link);
+    front->stage = LINK_CHALLENGED;
+    front->core_ready = false;
+
+    login_frame login = {.head = frame_make(FRAME_LOGIN, 0, 0, 0)};
+    memcpy(login.account, self->account, sizeof login.account);
+    login_random(login.nonce, sizeof login.nonce);
+    memcpy(front->exchange.account, self->account, sizeof self->account);
+    memcpy(front->exchange.strategy_nonce, login.nonce, sizeof login.nonce);
+    channel_post(&front->channel, &login, sizeof login);
+    return 0;
+}
+
+int fronts_start(tw_trader *self, const char *account, const char *secret)
+{
+    if (!account[0] || strlen(account) >= sizeof self->account)
+        return error_set(-EINVAL, "'%s' is no account: an id has 1 to %d characters", account, ACCOUNT_ID_SIZE - 1);
+    TRY(login_key(secret, self->key));
+    memcpy(self->account, account, strlen(account));
+    while (self->session == 0)
+        login_random(&self->session, sizeof self->session);
+    for (unsigned i = 0; i < self->front_count; i++)
+        TRY(connect_front(self, &self->fronts[i]));
+    return 0;
+}
+
+/* Starts over through the first front that can reach the core, if there is one. */
+static void attach(tw_trader *self)
+{
+    self->attached = self->attaching = NULL;
+    for (unsigned i = 0; i < self->front_count && !self->attaching; i++)
+        if (self->fronts[i].core_ready)
+            self->attaching = &self->fronts[i];
+    if (!self->attaching)
+        return;
+    attach_frame frame = {.head = frame_make(FRAME_ATTACH, 0, 0, self->received),
+                          .session = self->session,
+                          .attempt = ++self->attempt,
+                          .is_new = self->login_query == 0};
+    channel_post(&self->attaching->channel, &frame, sizeof frame);
+}
+
+static bool is_in_use(const tw_trader *self, const front_link *front)
+{
+    return front == self->attached || front == self->attaching;
+}
+
+/* Undelivered reports are dropped with the gap that follows them, because the fresh ones supersede them. */
+static void skip_missed_reports(tw_trader *self, uint64_t last_report)
+{
+    self->delivered = self->received = last_report;
+    self->event_flags |= TW_REPORTS_MISSED;
+    for (size_t i = 0; i < SYMBOL_SLOTS; i++)
+        self->symbols[i].position = (tw_position){0};
+}
+
+static int take_attached(tw_trader *self, front_link *front, const tw_msg *message)
+{
+    attached_frame frame;
+    if (!frame_read(message, &frame, sizeof frame) || front != self->attaching || frame.attempt != self->attempt)
+        return 0;
+    bool is_new = self->login_query == 0;
+    if (is_new) {
+        outbox_restart(&self->requests, frame.head.number);
+        self->answered = frame.head.number;
+        self->delivered = self->received = frame.last_report;
+    } else if (frame.head.number < self->answered || frame.last_report < self->received ||
+               !outbox_rewind(&self->requests, frame.head.number)) {
+        return error_set(-ECONNRESET, "the core's log lacks requests or reports that it had confirmed: log in anew");
+    }
+    self->attaching = NULL;
+    self->attached = front;
+    self->account_index = frame.account;
+    self->partition = frame.partition;
+
+    bool missed = frame.last_report != self->received;
+    if (missed) {
+        skip_missed_reports(self, frame.last_report);
+        self->answered = frame.head.number;
+    }
+    if (is_new || (missed && !self->logged_in))
+        self->login_query = (uint64_t)request_query(self, 0);
+    if (is_new || missed)
+        request_query(self, QUERY_ORDERS);
+    return 0;
+}
+
+static void take_report(tw_trader *self, const tw_msg *message)
+{
+    const report_frame *frame = message->data;
+    if (message->len < sizeof *frame || frame->report.number != self->received + 1)
+        return;
+    self->reports[++self->received % TRADER_REPORTS_HELD] = frame->report;
+    self->answered = MAX(self->answered, frame->report.request);
+}
+
+static int take_refusal(tw_trader *self, const front_link *front, refusal why)
+{
+    switch (why) {
+    case REFUSAL_BEHIND:
+        if (is_in_use(self, front))
+            attach(self);
+        return 0;
+    case REFUSAL_SECRET:
+        return error_set(-EACCES, "%s refused the login of %s: wrong account or secret", front->url, self->account);
+    case REFUSAL_UNKNOWN:
+        return error_set(-EACCES, "the core has no account %s: it reads the accounts when it starts", self->account);
+    case REFUSAL_REPLACED:
+        return error_set(-ECONNABORTED, "another program has logged in as %s", self->account);
+    case REFUSAL_FULL:
+        return error_set(-EUSERS, "%s has all the strategies that a front takes: add a front", front->url);
+    default:
+        return error_set(-EPROTO, "%s does not understand this version of the library", front->url);
+    }
+}
+
+static int take_login_frame(tw_trader *self, front_link *front, frame_head head, const tw_msg *message)
+{
+    proof_frame frame;
+    bool whole = frame_read(message, &frame, sizeof frame);
+    if (whole && head.kind == FRAME_CHALLENGE && front->stage == LINK_CHALLENGED) {
+        memcpy(front->exchange.front_nonce, frame.bytes, sizeof frame.bytes);
+        frame.head = frame_make(FRAME_PROOF, 0, 0, 0);
+        login_prove(self->key, LOGIN_BY_STRATEGY, &front->exchange, frame.bytes);
+        channel_post(&front->channel, &frame, sizeof frame);
+        front->stage = LINK_PROVING;
+        return 0;
+    }
+    if (!whole || head.kind != FRAME_WELCOME || front->stage != LINK_PROVING)
+        return error_set(-EPROTO, "%s is not a Tickwire front", front->url);
+    if (!login_verify(self->key, LOGIN_BY_FRONT, &front->exchange, frame.bytes))
+        return error_set(-EACCES, "%s does not know the secret of %s", front->url, self->account);
+    front->stage = LINK_WELCOMED;
+    return 0;
+}
+
+static int take_frame(tw_trader *self, front_link *front, const tw_msg *message)
+{
+    frame_head head = frame_head_of(message);
+    if (head.kind == FRAME_REFUSED)
+        return take_refusal(self, front, head.detail);
+    if (UNLIKELY(front->stage != LINK_WELCOMED))
+        return take_login_frame(self, front, head, message);
+    switch (head.kind) {
+    case FRAME_REPORT:
+        if (front == self->attached)
+            take_report(self, message);
+        return 0;
+    case FRAME_CORE_READY:
+        front->core_ready = head.detail != 0;
+        if (is_in_use(self, front) || (!self->attached && !self->attaching))
+            attach(self);
+        return 0;
+    case FRAME_ATTACHED:
+        return take_attached(self, front, message);
+    case FRAME_DETACH:
+        return take_refusal(self, front, head.detail);
+    default:
+        return 0;
+    }
+}
+
+static int take_ending(tw_trader *self, front_link *front, int ending)
+{
+    if (ending == -EACCES || ending == -EPROTO)
+        return error_wrap(ending, "cannot use the front at %s", front->url);
+    channel_close(&front->channel);
+    front->core_ready = false;
+    if (is_in_use(self, front))
+        attach(self);
+    return connect_front(self, front);
+}
+
+static bool poll_front(tw_trader *self, front_link *front)
+{
+    tw_msg message;
+    int result = channel_recv(&front->channel, &message);
+    if (LIKELY(result == -EAGAIN))
+        return false;
+    result = result == 0 ? take_frame(self, front, &message) : take_ending(self, front, result);
+    if (result < 0)
+        trader_fail(self, result);
+    return true;
+}
+
+bool fronts_poll(tw_trader *self)
+{
+    /* One slot stays free: it holds the report that the strategy is looking at. */
+    if (self->failure || self->received - self->delivered >= TRADER_REPORTS_HELD - 1)
+        return false;
+    front_link *attached = self->attached;
+    if (attached) {
+        if (outbox_unsent(&self->requests))
+            outbox_send(&self->requests, attached->channel.link);
+        if (poll_front(self, attached))
+            return true;
+    }
+    for (unsigned i = 0; i < self->front_count; i++)
+        if (&self->fronts[i] != attached && poll_front(self, &self->fronts[i]))
+            return true;
+    return false;
+}
+
+void fronts_prepare_wait(tw_trader *self)
+{
+    for (unsigned i = 0; i < self->front_count; i++)
+        channel_prepare_wait(&self->fronts[i].channel,
+                             &self->fronts[i] == self->attached && outbox_unsent(&self->requests) > 0);
+}

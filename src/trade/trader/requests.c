@@ -1,0 +1,81 @@
+/* Orders, cancels and queries: the strategy's end of the order path. */
+#include "base/error.h"
+#include "trade/trader/state.h"
+
+/* Room is kept for the two queries that the library makes by itself. */
+enum { OWN_REQUESTS = 2 };
+
+COLD static int explain_refusal(const tw_trader *self)
+{
+    if (self->failure)
+        return error_set(self->failure, "%s", self->failure_text);
+    if (!self->logged_in)
+        return error_set(-ENOTCONN, "log in before sending a request");
+    return error_set(-EAGAIN, "%d requests have no answer yet: poll, and try again", TW_REQUESTS_IN_FLIGHT);
+}
+
+static bool may_request(const tw_trader *self)
+{
+    return self->logged_in && !self->failure && self->requests.last - self->answered < TW_REQUESTS_IN_FLIGHT;
+}
+
+static int64_t send_request(tw_trader *self, frame_kind kind, request_frame *request)
+{
+    outbox *requests = &self->requests;
+    request->head = frame_make(kind, 0, 0, requests->last + 1);
+    request->wall_ns = clock_read_ns(CLOCK_REALTIME_COARSE);
+    /* What does not go now goes from the next poll, which also finds a link that has ended. */
+    if (LIKELY(self->attached && outbox_unsent(requests) == 0) &&
+        tw_send(self->attached->channel.link, request, sizeof *request, 0) == 0)
+        requests->sent++;
+    *(request_frame *)outbox_push(requests, sizeof *request) = *request;
+    return (int64_t)requests->last;
+}
+
+int64_t tw_trader_order(tw_trader *self, const char *symbol, int side, int offset, int32_t lots, int64_t price,
+                        unsigned flags)
+{
+    uint64_t called = trace_now(self->trace);
+    if (UNLIKELY(!may_request(self)))
+        return explain_refusal(self);
+    request_frame request = {
+        .order = {
+            .price = price, .lots = lots, .side = (uint8_t)side, .offset = (uint8_t)offset, .flags = (uint8_t)flags}};
+    if (UNLIKELY(!symbol || !symbol_pad(symbol, request.order.symbol)))
+        return error_set(-EINVAL, "an order needs a symbol of at most %d characters", TW_SYMBOL_SIZE - 1);
+    if (UNLIKELY(((unsigned)side | (unsigned)offset | flags) > UINT8_MAX))
+        return error_set(-EINVAL, "side %d, offset %d or flags %u is not one that trader.h has", side, offset, flags);
+    int64_t order = send_request(self, FRAME_ORDER, &request);
+
+    uint64_t key = trace_key(self->partition, self->account_index, (uint64_t)order);
+    if (self->tick_seen_cycles) {
+        trace_add(self->trace, TRACE_TICK_SENT, key, self->tick_sent_cycles);
+        trace_add(self->trace, TRACE_TICK_SEEN, key, self->tick_seen_cycles);
+    }
+    trace_add(self->trace, TRACE_ORDER_CALLED, key, called);
+    replay_note_order(self, &request);
+    return order;
+}
+
+int64_t tw_trader_cancel(tw_trader *self, uint64_t order)
+{
+    if (UNLIKELY(!may_request(self)))
+        return explain_refusal(self);
+    request_frame request = {.order = {.price = 0}};
+    request.cancel.order = order;
+    return send_request(self, FRAME_CANCEL, &request);
+}
+
+int64_t request_query(tw_trader *self, uint32_t flags)
+{
+    if (self->requests.last - self->answered >= TW_REQUESTS_IN_FLIGHT + OWN_REQUESTS)
+        return -EAGAIN;
+    request_frame request = {.order = {.price = 0}};
+    request.query.flags = flags;
+    return send_request(self, FRAME_QUERY, &request);
+}
+
+int64_t tw_trader_refresh(tw_trader *self)
+{
+    return may_request(self) ? request_query(self, 0) : explain_refusal(self);
+}

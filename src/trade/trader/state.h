@@ -1,0 +1,114 @@
+/* The inside of a tw_trader, shared by the files of this folder. */
+#pragma once
+
+#include "trade/wire/channel.h"
+#include "trade/wire/login.h"
+#include "trade/wire/outbox.h"
+#include "trade/wire/replay.h"
+#include "trade/wire/trace.h"
+
+enum { TRADER_FRONTS_MAX = 8, TRADER_REPORTS_HELD = 4096, TRADER_SYMBOLS_MAX = 4096, TRADER_AUDIT_BATCH = 256 };
+
+/* How far the link to a front has come. */
+typedef enum { LINK_CHALLENGED, LINK_PROVING, LINK_WELCOMED } front_stage;
+
+/* One link to each front, all logged in, so that a failover needs only an ATTACH. */
+typedef struct {
+    char *url;
+    channel channel;
+    front_stage stage;
+    bool core_ready;
+    login_exchange exchange;
+} front_link;
+
+typedef struct {
+    char symbol[TW_SYMBOL_SIZE];
+    tw_position position;
+    bool subscribed;
+} symbol_entry;
+
+typedef enum { REPLAY_NONE, REPLAY_JOINING, REPLAY_JOINED, REPLAY_FREE, REPLAY_STEP, REPLAY_ENDING } replay_stage;
+
+/* Our part in a replay. */
+typedef struct {
+    replay_stage stage;
+    channel control;
+    bool has_turn;
+    turn_frame turn;
+    unsigned audit_count;
+    struct {
+        frame_head head;
+        audit_entry entries[TRADER_AUDIT_BATCH];
+    } audit;
+} replay_part;
+
+struct tw_trader {
+    /* The order path. */
+    front_link *attached; /* NULL while the core is out of reach */
+    outbox requests;
+    uint64_t answered; /* the last request that a report has answered */
+    trace_ring *trace;
+    uint64_t tick_sent_cycles, tick_seen_cycles; /* of the current event, or 0 if that is not a tick from this host */
+    uint32_t account_index, partition;
+    bool logged_in;
+    int failure; /* final */
+
+    tw_ctx *ctx;
+    tw_link *feed;
+    tick_frame tick;
+    bool tick_waits, all_symbols;
+    uint64_t last_tick; /* delivered or filtered out */
+    uint32_t host, event_flags;
+
+    /* Reports that have arrived and not been delivered are numbers `delivered` + 1 to `received`. */
+    tw_report *reports;
+    uint64_t delivered, received;
+    tw_funds funds;
+    symbol_entry *symbols;
+    unsigned symbol_count;
+
+    char account[ACCOUNT_ID_SIZE];
+    uint8_t key[LOGIN_KEY_SIZE];
+    uint64_t session;
+    uint64_t login_query; /* 0 until the first ATTACHED */
+    uint32_t attempt;
+    front_link *attaching;
+    front_link fronts[TRADER_FRONTS_MAX];
+    unsigned front_count;
+    char failure_text[256];
+
+    replay_part replay;
+};
+
+/* fronts.c: the links to the fronts. */
+int fronts_start(tw_trader *self, const char *account, const char *secret);
+/* Reads what has come. Returns whether there was anything. */
+bool fronts_poll(tw_trader *self);
+void fronts_prepare_wait(tw_trader *self);
+/* Makes the current sentence and `code` what every later call returns. */
+void trader_fail(tw_trader *self, int code);
+
+/* requests.c */
+int64_t request_query(tw_trader *self, uint32_t flags);
+
+/* symbols.c: a hash table of the symbols that are subscribed to or held. */
+/* Pads a caller's text with zeros. Returns false if it is too long. */
+bool symbol_pad(const char *text, char symbol[TW_SYMBOL_SIZE]);
+symbol_entry *symbol_find(const tw_trader *self, const char symbol[TW_SYMBOL_SIZE]);
+/* NULL if the table is full. */
+symbol_entry *symbol_add(tw_trader *self, const char symbol[TW_SYMBOL_SIZE]);
+enum { SYMBOL_SLOTS = 2 * TRADER_SYMBOLS_MAX };
+
+/* replay.c */
+/* Call it when there is no event to deliver. Returns whether it did anything. */
+bool replay_poll(tw_trader *self);
+void replay_note_order(tw_trader *self, const request_frame *request);
+void replay_note_report(tw_trader *self, const tw_report *report);
+
+/* The last report and the last tick that the strategy may be given now. */
+static inline turn_frame replay_allowance(const replay_part *replay)
+{
+    if (replay->stage == REPLAY_NONE || replay->stage == REPLAY_FREE)
+        return (turn_frame){.last_report = UINT64_MAX, .last_tick = UINT64_MAX};
+    return replay->turn;
+}

@@ -1,0 +1,84 @@
+/*
+ * Frames between a strategy and its partition's core. The front answers the login itself, and passes the rest on.
+ *
+ *     strategy              front                 core
+ *     LOGIN         ->
+ *                   <-      CHALLENGE
+ *     PROOF         ->
+ *                   <-      WELCOME or REFUSED
+ *                   <-      CORE_READY                          whenever that changes; `detail` 0 is "not now"
+ *     ATTACH        ------------------------->
+ *                   <-------------------------    ATTACHED      the strategy sends again what the log lacks
+ *     ORDER, CANCEL, QUERY ------------------>                  `number` counts the account's requests
+ *                   <-------------------------    REPORT
+ *                   <------------------------>    DETACH        from the front, or from the core with a reason
+ *
+ * Between front and core, `key` is the front's route to the strategy. In a request it is the account's index, and
+ * `detail` is the low half of the route. The front sets both, whatever the strategy wrote.
+ */
+#pragma once
+
+#include "trade/core/records.h"
+#include "trade/wire/frame.h"
+
+enum { LOGIN_NONCE_SIZE = 32, LOGIN_PROOF_SIZE = 32 };
+
+typedef struct {
+    frame_head head;
+    char account[ACCOUNT_ID_SIZE];
+    uint8_t nonce[LOGIN_NONCE_SIZE];
+} login_frame;
+ASSERT_SIZE(login_frame, 64);
+
+/* CHALLENGE holds the front's nonce, PROOF the strategy's proof and WELCOME the front's. */
+typedef struct {
+    frame_head head;
+    uint8_t bytes[LOGIN_PROOF_SIZE];
+} proof_frame;
+ASSERT_SIZE(proof_frame, 48);
+
+/* The `detail` of REFUSED, and of a DETACH from the core. */
+typedef enum {
+    REFUSAL_SECRET = 1, /* or there is no such account: the front does not say which */
+    REFUSAL_PROTOCOL,
+    REFUSAL_UNKNOWN,  /* the front knows the account, and the core does not */
+    REFUSAL_REPLACED, /* by a later login */
+    REFUSAL_BEHIND,   /* not final: attach again */
+    REFUSAL_FULL,     /* the front has all the strategies that it takes */
+} refusal;
+
+/* `number` is the last report that the strategy has. */
+typedef struct {
+    frame_head head;
+    char account[ACCOUNT_ID_SIZE];
+    uint64_t session; /* random, and the same for as long as the strategy runs */
+    uint32_t attempt; /* rises, so that one which a paused front delivers late is ignored */
+    uint32_t is_new;  /* this session has never been attached: it replaces the account's last one */
+} attach_frame;
+ASSERT_SIZE(attach_frame, 48);
+
+/* `number` is the account's last request that is committed. */
+typedef struct {
+    frame_head head;
+    uint64_t last_report; /* those after it follow */
+    uint32_t account, partition, attempt, reserved;
+} attached_frame;
+ASSERT_SIZE(attached_frame, 40);
+
+/* With the ring's own header, an order fills one cache line. */
+typedef struct {
+    frame_head head;
+    int64_t wall_ns; /* when the strategy made it, to a few milliseconds */
+    union {
+        order_request order;
+        cancel_request cancel;
+        record_query query;
+    };
+} request_frame;
+ASSERT_SIZE(request_frame, 56);
+
+typedef struct {
+    frame_head head;
+    tw_report report;
+} report_frame;
+ASSERT_SIZE(report_frame, 224);

@@ -1,0 +1,77 @@
+/*
+ * Frames between a core and the other roles. A role links to every core of a partition, says HELLO with its kind in
+ * `detail`, and follows the core whose PRIMARY has the highest `number`, which is the epoch. Epoch 0 is "no longer".
+ */
+#pragma once
+
+#include "trade/market/instrument.h"
+#include "trade/venue/venue.h"
+#include "trade/wire/frame.h"
+#include "trade/wire/replay.h"
+
+typedef enum { PEER_UNKNOWN, PEER_FRONT, PEER_GATEWAY, PEER_FEED, PEER_ADMIN } peer_kind;
+
+/*
+ * A generation is one connection to one exchange, by one gateway. It is the number of the log record that granted it,
+ * and the gateway's inputs count on from there. Outputs count from 1 in each generation, and never move to another.
+ *
+ * In the venue frames below, `detail` is the exchange and `key` is the low half of the generation.
+ *
+ * VENUE_STATE   gateway to a new primary: what it holds
+ * VENUE_GRANT   connect; `number` is the generation
+ * VENUE_RESUME  keep the connection; `number` is the last input in the log
+ * VENUE_REVOKE  hang up
+ */
+typedef struct {
+    frame_head head;
+    struct {
+        uint64_t generation, last_output; /* 0, 0 for none */
+    } venues[EXCHANGE_COUNT];
+} venue_state_frame;
+ASSERT_SIZE(venue_state_frame, 112);
+
+typedef struct {
+    frame_head head;
+    venue_settings settings;
+} venue_grant_frame;
+ASSERT_SIZE(venue_grant_frame, 112);
+
+typedef struct {
+    frame_head head;
+    venue_output output;
+} venue_output_frame;
+ASSERT_SIZE(venue_output_frame, 128);
+
+typedef enum { VENUE_INPUT_CONNECTED = 1, VENUE_INPUT_MESSAGE, VENUE_INPUT_DISCONNECTED } venue_input_kind;
+
+/* The venue's message follows. */
+typedef struct {
+    frame_head head;
+    uint32_t kind, reserved;
+} venue_input_frame;
+ASSERT_SIZE(venue_input_frame, 24);
+
+/*
+ * FEED_ATTACH asks for FEED_RESUME, whose `number` is the feed's last record that is committed.
+ * FEED_RECORD is a head, with the record's type in `detail`, and then the record.
+ *
+ * SYNC asks the primary to answer once it has applied this much. SYNCED gives back the same `number`.
+ */
+enum {
+    SYNC_VENUES = 1, /* in `detail`: also wait until every accepted order has left for its exchange */
+    SYNC_LOGONS = 2, /* and until every exchange is logged on */
+};
+
+typedef struct {
+    frame_head head;
+    uint64_t feed_records;
+    uint64_t venue_reports; /* over all exchanges */
+    uint32_t account_count, reserved;
+    uint32_t accounts[REPLAY_STRATEGIES_MAX];
+} sync_frame;
+
+typedef struct {
+    frame_head head;
+    uint64_t venue_commands; /* orders and cancels that have left for the exchanges */
+    uint64_t last_reports[REPLAY_STRATEGIES_MAX];
+} synced_frame;
