@@ -41,7 +41,8 @@ static int read_account(table *rows, uint32_t partitions, account_row *row)
 
     size_t length = strlen(table_text(rows, SECRET));
     if (length < SECRET_MIN || length > SECRET_MAX)
-        return table_error(rows, SECRET, "a secret has %d to %d bytes; try 'openssl rand -hex 16'", SECRET_MIN, SECRET_MAX);
+        return table_error(rows, SECRET, "a secret has %d to %d bytes; try 'openssl rand -hex 16'", SECRET_MIN,
+                           SECRET_MAX);
     memcpy(row->secret, table_text(rows, SECRET), length);
 
     int64_t partition = 0;
@@ -83,7 +84,8 @@ static int sort_and_check(const char *path, account_list *list)
     qsort(list->rows, list->count, sizeof *list->rows, by_owner);
     for (const account_row *row = list->rows + 1; row < list->rows + list->count; row++)
         if (row->record.owner[0] && by_owner(row, row - 1) == 0 && row->partition != row[-1].partition)
-            return error_set(-EINVAL, "%s:%lld: owner %s is in partition %u here, and in %u on line %lld: a group's "
+            return error_set(-EINVAL,
+                             "%s:%lld: owner %s is in partition %u here, and in %u on line %lld: a group's "
                              "accounts are checked together, so they need one partition",
                              path, (long long)row->line, row->record.owner, row->partition, row[-1].partition,
                              (long long)row[-1].line);

@@ -98,7 +98,8 @@ static int check_section(const cluster *self, const section *each)
     case SECTION_EXCHANGE:
         if (cluster_count(self, each->kind, UNSET) > 1)
             return error_set(-EINVAL, "a cluster has one [%s]", section_kind_name(each->kind));
-        if (each->kind == SECTION_FEED && each->control && cluster_count(self, SECTION_STRATEGY, UNSET) > REPLAY_STRATEGIES_MAX)
+        if (each->kind == SECTION_FEED && each->control &&
+            cluster_count(self, SECTION_STRATEGY, UNSET) > REPLAY_STRATEGIES_MAX)
             return error_set(-EINVAL, "a replay paces at most %d strategies", REPLAY_STRATEGIES_MAX);
         if (each->kind == SECTION_FEED && each->speed == SPEED_STEP && !cluster_count(self, SECTION_EXCHANGE, UNSET))
             return error_set(-EINVAL, "step mode needs the [exchange] simulator: set 'speed' to max or a number");

@@ -48,7 +48,8 @@ static int set_value(reading *self, const char *name, const char *value)
     if (key->type != KEY_PATHS && (self->current->given & key_bit(key)))
         return error_set(-EINVAL, "'%s' is set twice in this section", key->name);
     json_t *quoted = value[0] == '"' ? json_loads(value, JSON_DECODE_ANY, NULL) : NULL;
-    int result = cluster_set(self->cluster, self->current, name, quoted ? json_string_value(quoted) : value, self->folder);
+    int result =
+        cluster_set(self->cluster, self->current, name, quoted ? json_string_value(quoted) : value, self->folder);
     json_decref(quoted);
     return result;
 }

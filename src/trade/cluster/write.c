@@ -87,7 +87,8 @@ int cluster_write(const cluster *self, FILE *out)
                 continue;
             const text_list *list = key->type == KEY_PATHS ? key_field(key, each) : NULL;
             for (size_t item = 0; item < (list ? list->count : 1); item++) {
-                write_key(self, out, key, list ? &list->items[item] : key_field(key, each), !(explained & key_bit(key)));
+                write_key(self, out, key, list ? &list->items[item] : key_field(key, each),
+                          !(explained & key_bit(key)));
                 explained |= key_bit(key);
             }
         }
