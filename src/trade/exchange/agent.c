@@ -181,7 +181,8 @@ static int open_simulator(exchange_agent *self, const agent_setup *setup, const 
     for (uint32_t partition = 0; partition < self->partitions; partition++)
         for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
             if (traded & 1u << exchange)
-                TRY(cluster_venue_settings(setup->cluster, partition, (uint8_t)exchange, &self->sessions[self->session_count++]));
+                TRY(cluster_venue_settings(setup->cluster, partition, (uint8_t)exchange,
+                                           &self->sessions[self->session_count++]));
     const section *role = setup->role;
     char *password;
     int result = password_load(role->password_file, &password);

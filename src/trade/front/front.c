@@ -1,4 +1,5 @@
-/* The front: it copies each request, stamps it with the account that logged in, and routes it to that account's core. */
+/* The front: it copies each request, stamps it with the account that logged in, and routes it to that account's core.
+ */
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -71,7 +72,8 @@ static int take_frame(front *self, front_client *client, const tw_msg *message)
     client->request.head = frame_make(head.kind, (uint16_t)client->route, client->account_index, head.number);
     forward_request(self, client);
     if (head.kind == FRAME_ORDER)
-        trace_add(self->trace, TRACE_FRONT_IN, trace_key(client->partition, client->account_index, head.number), arrived);
+        trace_add(self->trace, TRACE_FRONT_IN, trace_key(client->partition, client->account_index, head.number),
+                  arrived);
     return 0;
 }
 
@@ -146,7 +148,8 @@ static front_client *free_slot(front *self)
     unsigned oldest = FRONT_CLIENTS_MAX;
     for (unsigned i = 0; self->client_count == FRONT_CLIENTS_MAX && i < FRONT_CLIENTS_MAX; i++)
         if (self->active[i]->stage < CLIENT_LOGGED_IN &&
-            (oldest == FRONT_CLIENTS_MAX || self->active[i]->login_deadline_ns < self->active[oldest]->login_deadline_ns))
+            (oldest == FRONT_CLIENTS_MAX ||
+             self->active[i]->login_deadline_ns < self->active[oldest]->login_deadline_ns))
             oldest = i;
     if (oldest < FRONT_CLIENTS_MAX)
         drop_client(self, oldest);

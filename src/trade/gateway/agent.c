@@ -34,7 +34,7 @@ typedef struct {
     trace_ring *trace;
     bool was_busy;
     uint32_t partition;
-    unsigned unflushed;             /* a bit for each venue */
+    unsigned unflushed;              /* a bit for each venue */
     unsigned expected, round, polls; /* the venue written to last, and the one whose turn it is to be read */
     int64_t read_at_ns;
     gateway_venue venues[EXCHANGE_COUNT];
@@ -108,7 +108,8 @@ static void take_output(gateway *self, frame_head head, const tw_msg *message)
     self->unflushed |= 1u << head.detail;
     self->expected = head.detail;
     if (self->trace && output->stamp.type == FIX_NEW_ORDER && self->stamp_count < STAMPS_MAX) {
-        self->stamps[self->stamp_count].key = trace_key(self->partition, output->command.account_index, output->command.request);
+        self->stamps[self->stamp_count].key =
+            trace_key(self->partition, output->command.account_index, output->command.request);
         self->stamps[self->stamp_count++].arrived = arrived;
     }
 }

@@ -7,9 +7,18 @@
 
 const char *partition_record_name(unsigned type)
 {
-    static const char *const names[] = {"clock_source", "clock",           "tick",          "login",
-                                        "late_order",   "venue",           "venue_timer",   "venue_grant",
-                                        "venue_connected", "venue_message", "venue_disconnected", "group"};
+    static const char *const names[] = {"clock_source",
+                                        "clock",
+                                        "tick",
+                                        "login",
+                                        "late_order",
+                                        "venue",
+                                        "venue_timer",
+                                        "venue_grant",
+                                        "venue_connected",
+                                        "venue_message",
+                                        "venue_disconnected",
+                                        "group"};
     if (type == BUS_TYPE_EPOCH)
         return "epoch";
     if (type <= RECORD_TYPE_CORE_MAX)
@@ -65,8 +74,9 @@ static json_t *describe_group(const bus_record *record)
     json_t *members = json_array();
     const record_member *member;
     for (size_t offset = 0; (member = record_group_next(bus_record_data(record), record->length, &offset));)
-        json_array_append_new(members, json_pack("{ss? so}", "type", record_name(member->type), "fields",
-                                                 record_describe(member->type, record->version, member + 1, member->length)));
+        json_array_append_new(members,
+                              json_pack("{ss? so}", "type", record_name(member->type), "fields",
+                                        record_describe(member->type, record->version, member + 1, member->length)));
     return json_pack("{so}", "records", members);
 }
 
@@ -80,8 +90,8 @@ json_t *partition_record_describe(const bus_record *record)
     if (type == RECORD_GROUP)
         return describe_group(record);
     if (type == BUS_TYPE_EPOCH && length == sizeof(bus_epoch))
-        return json_pack("{so sb}", "primary", field_json(((const bus_epoch *)data)->primary, BUS_NAME_MAX), "recovered",
-                         ((const bus_epoch *)data)->flags & BUS_EPOCH_RECOVERED);
+        return json_pack("{so sb}", "primary", field_json(((const bus_epoch *)data)->primary, BUS_NAME_MAX),
+                         "recovered", ((const bus_epoch *)data)->flags & BUS_EPOCH_RECOVERED);
     if (type == RECORD_CLOCK_SOURCE && length == sizeof(record_clock_source))
         return json_pack("{ss}", "clock", ((const record_clock_source *)data)->is_wall ? "wall" : "ticks");
     if (type == RECORD_CLOCK && length == sizeof(record_clock))
@@ -95,7 +105,7 @@ json_t *partition_record_describe(const bus_record *record)
     if (type == RECORD_VENUE_TIMER && length == sizeof(record_venue_timer))
         return json_pack("{so}", "exchange", exchange_json(((const record_venue_timer *)data)->exchange));
     if (type >= RECORD_VENUE_GRANT && type <= RECORD_VENUE_DISCONNECTED)
-        return json_pack("{so so*}", "exchange", exchange_json((unsigned)(record->producer - PRODUCER_VENUES)), "message",
-                         length ? printable(data, length) : NULL);
+        return json_pack("{so so*}", "exchange", exchange_json((unsigned)(record->producer - PRODUCER_VENUES)),
+                         "message", length ? printable(data, length) : NULL);
     return json_pack("{ss}", "error", "this release cannot read it");
 }

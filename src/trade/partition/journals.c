@@ -92,7 +92,8 @@ static int load(void *context, bus_stream *in)
     return partition_load(((replaying *)context)->state, in);
 }
 
-int journal_replay(journal_place *place, bus_read_mode mode, partition_state *state, journal_watcher *watch, void *context)
+int journal_replay(journal_place *place, bus_read_mode mode, partition_state *state, journal_watcher *watch,
+                   void *context)
 {
     replaying self = {state, watch, context};
     TRY(bus_read(place->folder, mode, &(bus_app){.context = &self, .apply = apply, .load = load}, &place->summary));

@@ -28,4 +28,5 @@ void journals_free(journal_list *self);
 typedef void journal_watcher(void *context, const partition_state *state, const bus_record *record);
 
 /* Replays one journal into a new `state`. `watch` may be NULL. */
-int journal_replay(journal_place *place, bus_read_mode mode, partition_state *state, journal_watcher *watch, void *context);
+int journal_replay(journal_place *place, bus_read_mode mode, partition_state *state, journal_watcher *watch,
+                   void *context);

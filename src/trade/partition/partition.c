@@ -112,7 +112,8 @@ COLD static int refuse(partition_state *self, int code)
     return code;
 }
 
-static int apply_to_core(partition_state *self, const bus_record *record, uint16_t type, const void *data, size_t length)
+static int apply_to_core(partition_state *self, const bus_record *record, uint16_t type, const void *data,
+                         size_t length)
 {
     core_stamp stamp = {.time_ns = self->now.trading_ns,
                         .request = record->number,
@@ -208,13 +209,17 @@ static int apply_group(partition_state *self, const bus_record *record)
 static int apply_own(partition_state *self, const bus_record *record)
 {
     static const uint16_t sizes[] = {
-        [RECORD_CLOCK_SOURCE] = sizeof(record_clock_source), [RECORD_CLOCK] = sizeof(record_clock),
-        [RECORD_TICK] = sizeof(record_tick),                 [RECORD_LOGIN] = sizeof(record_login),
-        [RECORD_VENUE] = sizeof(venue_settings),             [RECORD_VENUE_TIMER] = sizeof(record_venue_timer),
+        [RECORD_CLOCK_SOURCE] = sizeof(record_clock_source),
+        [RECORD_CLOCK] = sizeof(record_clock),
+        [RECORD_TICK] = sizeof(record_tick),
+        [RECORD_LOGIN] = sizeof(record_login),
+        [RECORD_VENUE] = sizeof(venue_settings),
+        [RECORD_VENUE_TIMER] = sizeof(record_venue_timer),
     };
     const void *data = bus_record_data(record);
     if (record->type < COUNT_OF(sizes) && sizes[record->type] && sizes[record->type] != record->length)
-        return refuse(self, error_set(-EINVAL, "a record of type %u cannot have %u bytes", record->type, record->length));
+        return refuse(self,
+                      error_set(-EINVAL, "a record of type %u cannot have %u bytes", record->type, record->length));
     self->result = "";
     switch (record->type) {
     case RECORD_CLOCK_SOURCE:

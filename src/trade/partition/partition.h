@@ -10,7 +10,8 @@
 
 typedef struct partition_state partition_state;
 
-/* Called from inside partition_apply, on every replica. Any may be NULL. They must not apply anything, and `output` must not query either. */
+/* Called from inside partition_apply, on every replica. Any may be NULL. They must not apply anything, and `output`
+ * must not query either. */
 typedef struct {
     void *context;
     void (*report)(void *context, uint32_t account, const tw_report *report);

@@ -73,7 +73,8 @@ int partition_load(partition_state *self, bus_stream *in)
     partition_reset(self);
     TRY(bus_stream_read(in, &head, sizeof head));
     if (head.version != SNAPSHOT_VERSION)
-        return error_set(-EPROTONOSUPPORT, "the partition's state has version %u: it needs a later release", head.version);
+        return error_set(-EPROTONOSUPPORT, "the partition's state has version %u: it needs a later release",
+                         head.version);
     self->follows_wall = head.follows_wall;
     self->now = head.now;
     TRY(core_load(self->core, read_bytes, in));

@@ -43,7 +43,8 @@ void conductor_sync(feed *self, feed_partition *partition, uint16_t flags)
     for (unsigned i = 0; i < self->strategy_count; i++)
         if (is_in(self, &self->strategies[i], partition))
             frame.accounts[frame.account_count++] = self->strategies[i].index;
-    channel_post(partition->core.primary, &frame, offsetof(sync_frame, accounts) + frame.account_count * sizeof(uint32_t));
+    channel_post(partition->core.primary, &frame,
+                 offsetof(sync_frame, accounts) + frame.account_count * sizeof(uint32_t));
 }
 
 static void take_synced(feed *self, feed_partition *partition, const tw_msg *message)
@@ -266,12 +267,14 @@ bool conductor_settle(feed *self)
     if (conductor_awaited(self, NULL))
         return false;
     bool asked = false;
-    for (feed_partition *partition = self->partitions; partition < self->partitions + self->partition_count; partition++)
+    for (feed_partition *partition = self->partitions; partition < self->partitions + self->partition_count;
+         partition++)
         if (partition->needs_sync || !(partition->sync_flags & SYNC_VENUES)) {
             conductor_sync(self, partition, partition->sync_number ? SYNC_VENUES : SYNC_VENUES | SYNC_LOGONS);
             asked = true;
         }
-    for (feed_strategy *strategy = self->strategies; strategy < self->strategies + self->strategy_count && !asked; strategy++)
+    for (feed_strategy *strategy = self->strategies; strategy < self->strategies + self->strategy_count && !asked;
+         strategy++)
         if (strategy->last_report > strategy->turn.last_report) {
             conductor_give_turn(strategy, strategy->turn.last_tick);
             asked = true;
@@ -281,7 +284,8 @@ bool conductor_settle(feed *self)
 
 void conductor_prepare_wait(feed *self)
 {
-    for (feed_partition *partition = self->partitions; partition < self->partitions + self->partition_count; partition++)
+    for (feed_partition *partition = self->partitions; partition < self->partitions + self->partition_count;
+         partition++)
         upstream_prepare_wait(&partition->core, partition->is_resumed && outbox_unsent(&partition->records));
     for (unsigned i = 0; i < self->strategy_count; i++)
         channel_prepare_wait(&self->strategies[i].channel, false);

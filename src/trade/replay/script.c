@@ -150,7 +150,8 @@ static int settle(feed *self)
 static bool must_wait_for_platform(feed *self)
 {
     bool behind = self->exchange.link && !channel_clear(&self->exchange);
-    for (feed_partition *partition = self->partitions; partition < self->partitions + self->partition_count; partition++) {
+    for (feed_partition *partition = self->partitions; partition < self->partitions + self->partition_count;
+         partition++) {
         uint64_t uncommitted = partition->records.last - partition->committed;
         if (uncommitted >= SYNC_EVERY && !partition->awaits_sync)
             conductor_sync(self, partition, 0);
@@ -249,9 +250,12 @@ static int stay(feed *self)
 int script_advance(feed *self)
 {
     static int (*const scenes[])(feed *) = {
-        [SCENE_START] = start,   [SCENE_READ] = read_tick,  [SCENE_CATCH_UP] = catch_up, [SCENE_SHUT_MARKET] = shut_market,
-        [SCENE_END_DAY] = end_day, [SCENE_SETTLE] = settle, [SCENE_MARK] = mark,         [SCENE_QUOTE] = quote,
-        [SCENE_PUBLISH] = publish, [SCENE_GATHER] = gather, [SCENE_FINISH] = finish,     [SCENE_DONE] = stay,
+        [SCENE_START] = start,       [SCENE_READ] = read_tick,
+        [SCENE_CATCH_UP] = catch_up, [SCENE_SHUT_MARKET] = shut_market,
+        [SCENE_END_DAY] = end_day,   [SCENE_SETTLE] = settle,
+        [SCENE_MARK] = mark,         [SCENE_QUOTE] = quote,
+        [SCENE_PUBLISH] = publish,   [SCENE_GATHER] = gather,
+        [SCENE_FINISH] = finish,     [SCENE_DONE] = stay,
     };
     if (self->must_settle) {
         if (conductor_awaited(self, NULL))

@@ -98,7 +98,8 @@ static int take_handover(server *self, server_peer *admin, const tw_msg *message
     memcpy(name, frame_body(message), MIN(frame_body_size(message), sizeof name - 1));
     if (self->stage != SERVER_SERVING)
         return answer(admin, ADMIN_NOT_PRIMARY, "");
-    return bus_handover(self->log, name) < 0 ? answer(admin, ADMIN_REFUSED, error_text()) : answer(admin, ADMIN_DONE, "");
+    return bus_handover(self->log, name) < 0 ? answer(admin, ADMIN_REFUSED, error_text())
+                                             : answer(admin, ADMIN_DONE, "");
 }
 
 int admin_take(server *self, server_peer *admin, const tw_msg *message)

@@ -46,7 +46,8 @@ static void confirm_attachment(server *self, uint32_t account, uint64_t last_rep
 {
     server_client *client = &self->clients[account];
     uint64_t newest = core_last_report(partition_core(self->state), account);
-    client->next_report = last_report < newest ? report_log_find(&self->reports, client->newest_report, last_report + 1) : 0;
+    client->next_report =
+        last_report < newest ? report_log_find(&self->reports, client->newest_report, last_report + 1) : 0;
     client->ends_ns = 0;
     if (client->next_report)
         list_for_sending(self, account);
@@ -109,7 +110,8 @@ static int take_attach(server *self, server_peer *front, const attach_frame *fra
 COLD static int take_session_frame(server *self, server_peer *front, const tw_msg *message)
 {
     attach_frame frame;
-    if (!frame_read(message, &frame, sizeof frame) || (frame.head.kind != FRAME_ATTACH && frame.head.kind != FRAME_DETACH))
+    if (!frame_read(message, &frame, sizeof frame) ||
+        (frame.head.kind != FRAME_ATTACH && frame.head.kind != FRAME_DETACH))
         return -EPROTO;
     frame.account[sizeof frame.account - 1] = '\0';
     int account = core_find_account(partition_core(self->state), frame.account);

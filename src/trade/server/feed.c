@@ -21,7 +21,8 @@ int feed_take(server *self, server_peer *feed, const tw_msg *message)
 {
     frame_head head = frame_head_of(message);
     if (head.kind == FRAME_FEED_RECORD && feed_may_write(head.detail))
-        return server_submit(self, PRODUCER_FEED, head.number, head.detail, frame_body(message), frame_body_size(message));
+        return server_submit(self, PRODUCER_FEED, head.number, head.detail, frame_body(message),
+                             frame_body_size(message));
     if (head.kind == FRAME_SYNC)
         return take_sync(self, feed, message);
     if (head.kind != FRAME_FEED_ATTACH)
@@ -61,7 +62,8 @@ int feed_answer_sync(server *self)
 
     const core *counter = partition_core(self->state);
     for (uint32_t i = 0; i < sync->account_count; i++)
-        answer.last_reports[i] = sync->accounts[i] < core_account_count(counter) ? core_last_report(counter, sync->accounts[i]) : 0;
+        answer.last_reports[i] =
+            sync->accounts[i] < core_account_count(counter) ? core_last_report(counter, sync->accounts[i]) : 0;
     answer.head = frame_make(FRAME_SYNCED, 0, 0, sync->head.number);
     channel_post(&self->syncing->channel, &answer,
                  offsetof(synced_frame, last_reports) + sync->account_count * sizeof *answer.last_reports);

@@ -12,7 +12,8 @@ static frame_head venue_head(frame_kind kind, uint8_t exchange, uint64_t generat
 }
 
 /* Every replica keeps the outputs, so that whichever takes over can send those that the gateway lacks. */
-void gateways_on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number, const venue_output *output)
+void gateways_on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number,
+                        const venue_output *output)
 {
     server_venue *venue = &((server *)context)->venues[exchange];
     outbox *outputs = &venue->outputs;
@@ -181,7 +182,8 @@ static bool send_backlog(server *self, uint8_t exchange)
 {
     server_venue *venue = &self->venues[exchange];
     uint64_t unsent = outbox_unsent(&venue->outputs);
-    if (channel_clear(&venue->gateway->channel) && outbox_send(&venue->outputs, venue->gateway->channel.link) == -EOVERFLOW) {
+    if (channel_clear(&venue->gateway->channel) &&
+        outbox_send(&venue->outputs, venue->gateway->channel.link) == -EOVERFLOW) {
         revoke_grant(venue->gateway, exchange, venue->generation);
         release(self, venue, 0);
     }

@@ -26,7 +26,8 @@ static int list_members(const agent_setup *setup, config_texts *texts, bus_confi
     if (settings->etcd)
         return 0;
     if (!settings->dir)
-        return error_set(-EINVAL, "%s: replicas need 'etcd', or on one machine 'dir', in [cluster]", setup->cluster->path);
+        return error_set(-EINVAL, "%s: replicas need 'etcd', or on one machine 'dir', in [cluster]",
+                         setup->cluster->path);
     TRY(folder_create(settings->dir));
     config->membership.file = texts->membership_file;
     return path_format(texts->membership_file, "%s/partition-%u.members", settings->dir, config->partition);

@@ -6,7 +6,8 @@
 static void announce(server *self, server_peer *peer)
 {
     if (peer->kind != PEER_UNKNOWN && peer->kind != PEER_ADMIN)
-        channel_post_head(&peer->channel, frame_make(FRAME_PRIMARY, 0, 0, self->stage == SERVER_SERVING ? self->epoch : 0));
+        channel_post_head(&peer->channel,
+                          frame_make(FRAME_PRIMARY, 0, 0, self->stage == SERVER_SERVING ? self->epoch : 0));
 }
 
 void peers_announce(server *self)

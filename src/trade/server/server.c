@@ -100,7 +100,8 @@ static int continue_setup(server *self)
 {
     setup_record record;
     int needed = 0, submitted = 0;
-    for (; submitted < SETUP_RECORDS_PER_POLL && (needed = setup_next(&self->setup, self->state, &record)) > 0; submitted++) {
+    for (; submitted < SETUP_RECORDS_PER_POLL && (needed = setup_next(&self->setup, self->state, &record)) > 0;
+         submitted++) {
         if (server_submit(self, PRODUCER_PRIMARY, 0, record.type, record.data, record.length) != FRAME_TAKEN)
             return submitted;
         self->setup.step++;
@@ -284,5 +285,7 @@ int core_agent_open(const agent_setup *setup, agent **out)
     TRY(partition_fault(self->state));
     self->alarms_logged = self->alarms_raised;
     TRY(listen_with_key(setup->ctx, role->listen, settings->key_file, "order", &self->listener));
-    return role->admin ? listen_with_key(setup->ctx, role->admin, settings->admin_key_file, "bulk", &self->admin_listener) : 0;
+    return role->admin
+               ? listen_with_key(setup->ctx, role->admin, settings->admin_key_file, "bulk", &self->admin_listener)
+               : 0;
 }

@@ -81,7 +81,9 @@ static int need_capacity(const step *at)
 static int need_clock(const step *at)
 {
     record_clock_source source = {.is_wall = at->setup->cluster->settings->clock == CLOCK_WALL};
-    return source.is_wall == partition_follows_wall(at->state) ? 0 : give(at->out, RECORD_CLOCK_SOURCE, &source, sizeof source);
+    return source.is_wall == partition_follows_wall(at->state)
+               ? 0
+               : give(at->out, RECORD_CLOCK_SOURCE, &source, sizeof source);
 }
 
 static int need_rules(const step *at)
@@ -90,7 +92,8 @@ static int need_rules(const step *at)
     core_status status;
     TRY(cluster_rules(at->setup->cluster, &rules));
     core_get_status(partition_core(at->state), &status);
-    return memcmp(&rules, &status.settings, sizeof rules) == 0 ? 0 : give(at->out, RECORD_SETTINGS, &rules, sizeof rules);
+    return memcmp(&rules, &status.settings, sizeof rules) == 0 ? 0
+                                                               : give(at->out, RECORD_SETTINGS, &rules, sizeof rules);
 }
 
 static int need_holidays(const step *at)
@@ -156,7 +159,8 @@ static int need_account(const step *at)
     bool known = core_find_account(partition_core(at->state), row->record.id) >= 0;
     if (row->partition != at->setup->partition && known)
         return error_set(-EINVAL, "%s:%lld: account %s lives in partition %u, and cannot move to another",
-                         at->setup->cluster->settings->accounts, (long long)row->line, row->record.id, at->setup->partition);
+                         at->setup->cluster->settings->accounts, (long long)row->line, row->record.id,
+                         at->setup->partition);
     if (row->partition != at->setup->partition || known)
         return 0;
 
@@ -181,9 +185,12 @@ int setup_next(partition_setup *self, const partition_state *state, setup_record
         int (*need)(const step *at);
         size_t count;
     } stages[] = {
-        {need_capacity, 1},           {need_clock, 1},
-        {need_rules, 1},              {need_holidays, 1},
-        {need_venue, EXCHANGE_COUNT}, {need_instrument, self->instruments.count},
+        {need_capacity, 1},
+        {need_clock, 1},
+        {need_rules, 1},
+        {need_holidays, 1},
+        {need_venue, EXCHANGE_COUNT},
+        {need_instrument, self->instruments.count},
         {need_account, self->accounts.count},
     };
     size_t first = 0;

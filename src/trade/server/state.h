@@ -29,7 +29,7 @@ typedef struct {
 
 /* An account's strategy. */
 typedef struct {
-    server_peer *front; /* NULL unless one is attached, or its login is on its way into the log */
+    server_peer *front;                  /* NULL unless one is attached, or its login is on its way into the log */
     uint64_t newest_report, next_report; /* positions in the report log; the second is 0 if all are sent */
     uint64_t session;
     int64_t ends_ns; /* when a detached session counts as disconnected, or 0 */
@@ -90,7 +90,8 @@ typedef struct {
 static inline int server_submit(server *self, uint32_t producer, uint64_t number, unsigned type, const void *data,
                                 size_t length)
 {
-    int result = bus_submit(self->log, producer, number, (uint16_t)type, RECORD_VERSION, data, length, self->turn.wall_ns);
+    int result =
+        bus_submit(self->log, producer, number, (uint16_t)type, RECORD_VERSION, data, length, self->turn.wall_ns);
     if (LIKELY(result == 0) || result == BUS_DUPLICATE || result == BUS_GAP)
         return FRAME_TAKEN;
     return result == BUS_FULL || result == BUS_NOT_PRIMARY ? FRAME_LATER : result;
@@ -118,7 +119,8 @@ void clients_stop(server *self);
 
 /* gateways.c */
 int gateways_take(server *self, server_peer *gateway, const tw_msg *message);
-void gateways_on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number, const venue_output *output);
+void gateways_on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number,
+                        const venue_output *output);
 void gateways_on_record(server *self, const bus_record *record);
 int gateways_chores(server *self);
 void gateways_prepare_wait(server *self, waiter *wait);
