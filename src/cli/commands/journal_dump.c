@@ -29,10 +29,10 @@ typedef struct {
 
 static void print_json(const dump *self, const bus_record *record, const entry *each)
 {
-    json_t *object = json_pack("{si sI si ss ss ss* sI sO}", "partition", (int)self->place->summary.partition, "sequence",
-                               (json_int_t)record->sequence, "epoch", (int)record->epoch, "time", each->time, "type", each->type,
-                               "account", each->account[0] ? each->account : NULL, "number", (json_int_t)record->number,
-                               "fields", each->fields);
+    json_t *object = json_pack("{si sI si ss ss ss* sI sO}", "partition", (int)self->place->summary.partition,
+                               "sequence", (json_int_t)record->sequence, "epoch", (int)record->epoch, "time",
+                               each->time, "type", each->type, "account", each->account[0] ? each->account : NULL,
+                               "number", (json_int_t)record->number, "fields", each->fields);
     printf("%s\n", self->count ? "," : "");
     json_dumpf(object, stdout, COMPACT);
     json_decref(object);
@@ -109,7 +109,9 @@ static int print_all(dump *self, journal_list *journals, const char *dir)
     int result = bus_read(journals->places[0].folder, BUS_READ_STATE, &(bus_app){0}, &journals->places[0].summary);
     if (result < 0 && result != -EBADMSG)
         return result;
-    printf("%s", self->as_json ? "{\"entries\": [" : self->as_csv ? "partition,sequence,epoch,time,type,account,number,fields\n" : "");
+    printf("%s", self->as_json  ? "{\"entries\": ["
+                 : self->as_csv ? "partition,sequence,epoch,time,type,account,number,fields\n"
+                                : "");
     result = 0;
     for (size_t i = 0; i < journals->count && result == 0; i++)
         result = print_journal(self, &journals->places[i], journals->count > 1);
@@ -134,7 +136,8 @@ static int check_type(const char *name)
 
 static int run(const cli_args *args)
 {
-    dump self = {.as_json = cli_has(args, "json"), .as_csv = cli_has(args, "csv"), .type = cli_text(args, "type", NULL)};
+    dump self = {
+        .as_json = cli_has(args, "json"), .as_csv = cli_has(args, "csv"), .type = cli_text(args, "type", NULL)};
     if (self.as_json && self.as_csv)
         return error_set(-EINVAL, "give --json or --csv, not both");
     TRY(check_type(self.type));

@@ -33,9 +33,10 @@ static json_t *summary_json(const journal_place *place, bool ok)
 {
     const bus_read_summary *summary = &place->summary;
     return json_pack("{so sb so* si si sI sI sI sI}", "folder", json_text(place->folder), "ok", ok, "error",
-                     ok ? NULL : json_text(error_text()), "partition", (int)summary->partition, "epoch", (int)summary->epoch,
-                     "records", (json_int_t)summary->records, "snapshot", (json_int_t)summary->snapshot, "uncommitted",
-                     (json_int_t)summary->uncommitted, "torn_bytes", (json_int_t)summary->torn_bytes);
+                     ok ? NULL : json_text(error_text()), "partition", (int)summary->partition, "epoch",
+                     (int)summary->epoch, "records", (json_int_t)summary->records, "snapshot",
+                     (json_int_t)summary->snapshot, "uncommitted", (json_int_t)summary->uncommitted, "torn_bytes",
+                     (json_int_t)summary->torn_bytes);
 }
 
 /* Replicas hold the same records, so each partition counts once. */
@@ -66,7 +67,8 @@ static int verify_all(journal_list *journals, json_t *list, bool as_json)
         all_ok &= ok;
     }
     if (as_json)
-        TRY(json_print(stdout, json_pack("{sb sI sO}", "ok", all_ok, "records", (json_int_t)count_records(journals), "journals", list)));
+        TRY(json_print(stdout, json_pack("{sb sI sO}", "ok", all_ok, "records", (json_int_t)count_records(journals),
+                                         "journals", list)));
     return all_ok ? STATUS_OK : STATUS_CHECK_FAILED;
 }
 

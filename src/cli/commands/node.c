@@ -31,7 +31,8 @@ const cli_command node_command = {
     .min_operands = 2,
     .max_operands = 2,
     .summary = "Run one process of a cluster",
-    .details = "It runs until SIGTERM or Ctrl-C. Processes may start in any order, and a core goes on from its journal.",
+    .details =
+        "It runs until SIGTERM or Ctrl-C. Processes may start in any order, and a core goes on from its journal.",
     .example = "tickwire node cluster.ini engine",
     .options = (const cli_option[]){{.name = "relay", .help = "for a launcher: take signals from standard input"}, {0}},
     .run = run,

@@ -39,6 +39,7 @@ const cli_command run_command = {
     .details = "With no cluster file it fits one to this machine's cores. It needs no root and no daemon.\n"
                "The status is 1 if a role crashed or the records disagree.",
     .example = "tickwire run --ticks ru1901.csv.gz --instruments contracts.csv --dir day1",
-    .options = (const cli_option[]){CLI_REPLAY_OPTIONS, {"seed", "N", "of generated ticks (1)", false}, CLI_JSON_OPTION, {0}},
+    .options =
+        (const cli_option[]){CLI_REPLAY_OPTIONS, {"seed", "N", "of generated ticks (1)", false}, CLI_JSON_OPTION, {0}},
     .run = run,
 };

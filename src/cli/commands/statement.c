@@ -23,7 +23,9 @@ static int run(const cli_args *args)
 {
     if (cli_has(args, "json") && cli_has(args, "csv"))
         return error_set(-EINVAL, "give --json or --csv, not both");
-    statement_format format = cli_has(args, "json") ? STATEMENT_JSON : cli_has(args, "csv") ? STATEMENT_CSV : STATEMENT_TEXT;
+    statement_format format = cli_has(args, "json")  ? STATEMENT_JSON
+                              : cli_has(args, "csv") ? STATEMENT_CSV
+                                                     : STATEMENT_TEXT;
     journal_list journals = {0};
     partition_state *states[PARTITIONS_MAX] = {0};
     int result = print(&journals, args->operands[0], format, states);

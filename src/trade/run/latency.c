@@ -84,7 +84,8 @@ json_t *latency_json(const histogram *samples)
     json_t *object = json_pack("{sI}", "samples", (json_int_t)samples->count);
     for (size_t i = 0; i < COUNT_OF(points); i++)
         json_object_set_new(object, points[i].key,
-                            samples->count ? json_integer((json_int_t)histogram_percentile(samples, points[i].percent)) : json_null());
+                            samples->count ? json_integer((json_int_t)histogram_percentile(samples, points[i].percent))
+                                           : json_null());
     return object;
 }
 

@@ -66,7 +66,8 @@ static unsigned reserve_port(builder *self)
     if (fd >= 0)
         self->plan->ports[self->plan->port_count++] = fd;
     if ((fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
-         bind(fd, (struct sockaddr *)&address, size) != 0 || getsockname(fd, (struct sockaddr *)&address, &size) != 0) &&
+         bind(fd, (struct sockaddr *)&address, size) != 0 ||
+         getsockname(fd, (struct sockaddr *)&address, &size) != 0) &&
         self->result == 0)
         self->result = error_errno("cannot use a port on %s", self->host);
     return ntohs(address.sin_port);
@@ -84,7 +85,8 @@ static void set_link(builder *self, const char *key)
     if (strcmp(self->scheme, "shm") == 0)
         set_shm(self, key);
     else if (self->result == 0)
-        set(self, key, "%s://%s%s%s:%u", self->scheme, bracket ? "[" : "", self->host, bracket ? "]" : "", reserve_port(self));
+        set(self, key, "%s://%s%s%s:%u", self->scheme, bracket ? "[" : "", self->host, bracket ? "]" : "",
+            reserve_port(self));
 }
 
 static int try_rdma_address(const char *host)
@@ -108,7 +110,8 @@ static int find_rdma_address(builder *self)
     int result = error_set(-ENODEV, "this host has no RDMA device with an IPv4 address");
     for (const struct ifaddrs *each = all; each && result < 0; each = each->ifa_next)
         if (each->ifa_addr && each->ifa_addr->sa_family == AF_INET && !(each->ifa_flags & IFF_LOOPBACK) &&
-            inet_ntop(AF_INET, &((const struct sockaddr_in *)(const void *)each->ifa_addr)->sin_addr, self->host, sizeof self->host))
+            inet_ntop(AF_INET, &((const struct sockaddr_in *)(const void *)each->ifa_addr)->sin_addr, self->host,
+                      sizeof self->host))
             result = try_rdma_address(self->host);
     freeifaddrs(all);
     return result;

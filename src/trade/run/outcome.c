@@ -28,7 +28,8 @@ static void on_report(void *context, uint32_t index, const tw_report *report)
     audit_entry entries[2];
     core_get_account(partition_core(self->state), index, &account);
     if (report->kind == TW_REPORT_ORDER && report->request == report->order) {
-        order_request order = {.price = report->price, .lots = report->lots, .side = report->side, .offset = report->offset};
+        order_request order = {
+            .price = report->price, .lots = report->lots, .side = report->side, .offset = report->offset};
         memcpy(order.symbol, report->symbol, sizeof order.symbol);
         entries[0] = audit_from_order(account.id, report->order, &order);
         keep(self, &self->cores, entries, 1);
@@ -48,14 +49,16 @@ static void on_record(void *context, const partition_state *state, const bus_rec
 {
     gathering *self = context;
     const record_member *member;
-    for (size_t at = 0; record->type == RECORD_GROUP && (member = record_group_next(bus_record_data(record), record->length, &at));)
+    for (size_t at = 0;
+         record->type == RECORD_GROUP && (member = record_group_next(bus_record_data(record), record->length, &at));)
         if (member->type == RECORD_POSITION && member->length == sizeof(record_position))
             keep_opening_position(self, (const record_position *)(member + 1));
-    if (record->type == RECORD_SETTLE_PRICE && record->length == sizeof(record_settle_price) && state == self->outcome->partitions[0]) {
+    if (record->type == RECORD_SETTLE_PRICE && record->length == sizeof(record_settle_price) &&
+        state == self->outcome->partitions[0]) {
         const record_settle_price *price = bus_record_data(record);
         json_array_append_new(self->outcome->settlements,
-                              json_pack("{si ss% so}", "trading_day", (int)core_trading_day(partition_core(state)), "symbol",
-                                        price->symbol, strnlen(price->symbol, sizeof price->symbol), "price",
+                              json_pack("{si ss% so}", "trading_day", (int)core_trading_day(partition_core(state)),
+                                        "symbol", price->symbol, strnlen(price->symbol, sizeof price->symbol), "price",
                                         json_decimal(price->price, PRICE_DECIMALS)));
     }
 }
@@ -77,7 +80,8 @@ static void add_final_state(gathering *self, const core *counter)
         audit_entry entries[2];
         core_get_account(counter, index, &account);
         for (uint32_t cursor = 0; core_next_position(counter, index, &cursor, &held);)
-            keep(self, &self->cores, entries, audit_from_position(account.id, held.contract->symbol, &held.lots, entries));
+            keep(self, &self->cores, entries,
+                 audit_from_position(account.id, held.contract->symbol, &held.lots, entries));
     }
 }
 

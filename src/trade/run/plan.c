@@ -26,7 +26,8 @@ static int apply_request(run_plan *self, const run_request *request)
 {
     section *feed = cluster_next(&self->layout, SECTION_FEED, NULL);
     if (!feed)
-        return error_set(-EINVAL, "%s has no [feed], so there is nothing to replay: use 'tickwire node'", self->layout.path);
+        return error_set(-EINVAL, "%s has no [feed], so there is nothing to replay: use 'tickwire node'",
+                         self->layout.path);
     if (request->ticks.count > 0)
         feed->ticks.count = 0;
     for (size_t i = 0; i < request->ticks.count; i++)
@@ -45,7 +46,9 @@ static int choose_dir(run_plan *self, const char *wanted)
     char made[PATH_MAX];
     self->dir_is_temporary = !wanted;
     TRY(wanted ? folder_create(wanted) : folder_create_temporary(made, "tickwire-run"));
-    return realpath(wanted ? wanted : made, self->dir) ? 0 : error_errno("cannot use the folder %s", wanted ? wanted : made);
+    return realpath(wanted ? wanted : made, self->dir)
+               ? 0
+               : error_errno("cannot use the folder %s", wanted ? wanted : made);
 }
 
 /* A replay starts from nothing. It would mix two runs in one journal, or overwrite the first one's keys. */
@@ -54,22 +57,25 @@ static int refuse_used(const char *folder, const char *name)
     char path[PATH_MAX];
     TRY(path_format(path, "%s%s", folder, name));
     if (access(path, F_OK) == 0)
-        return error_set(-EEXIST, "%s is there from an earlier run, and is kept: choose another --dir, or remove it", path);
+        return error_set(-EEXIST, "%s is there from an earlier run, and is kept: choose another --dir, or remove it",
+                         path);
     return 0;
 }
 
 static int load_layout(run_plan *self, const run_request *request)
 {
-    if (request->transport || request->address || request->feed || request->strategy || request->wait || request->etcd ||
-        request->disorder || request->nonsense || request->partitions)
-        return error_set(-EINVAL, "%s names its own links, processes and strategies, so the options for those do not apply",
+    if (request->transport || request->address || request->feed || request->strategy || request->wait ||
+        request->etcd || request->disorder || request->nonsense || request->partitions)
+        return error_set(-EINVAL,
+                         "%s names its own links, processes and strategies, so the options for those do not apply",
                          request->cluster_file);
     if (!realpath(request->cluster_file, self->file))
         return error_errno("cannot open %s", request->cluster_file);
     TRY(cluster_load(request->cluster_file, &self->layout));
     FOR_EACH_SECTION (process, &self->layout, SECTION_PROCESS)
         if (process->launcher && (request->instruments || request->dir || !self->layout.settings->dir))
-            return error_set(-EINVAL, "process %s reads its own copy of %s, so 'instruments' and 'dir' must be set there",
+            return error_set(-EINVAL,
+                             "process %s reads its own copy of %s, so 'instruments' and 'dir' must be set there",
                              process->name, request->cluster_file);
     TRY(choose_dir(self, request->dir ? request->dir : self->layout.settings->dir));
     TRY(cluster_set(&self->layout, self->layout.settings, "dir", self->dir, "/"));
@@ -114,8 +120,10 @@ static int sample_ticks(const cluster *layout, const instrument_list *instrument
     if (count == 0)
         return error_set(-EINVAL, "the tick files have no rows");
     if (layout->settings->instruments)
-        return error_set(-EINVAL, "the ticks are for %s, which is not in %s", tick.symbol, layout->settings->instruments);
-    return error_set(-EINVAL, "the ticks are for %s, which is not a built-in instrument: give --instruments", tick.symbol);
+        return error_set(-EINVAL, "the ticks are for %s, which is not in %s", tick.symbol,
+                         layout->settings->instruments);
+    return error_set(-EINVAL, "the ticks are for %s, which is not a built-in instrument: give --instruments",
+                     tick.symbol);
 }
 
 static int check_inputs(const cluster *layout)

@@ -122,8 +122,8 @@ static void note_difference(reconciliation *out, const audit_entry *entry, const
         snprintf(what, sizeof what, "a fill of order %" PRIu64 " for %d lots at %s", entry->order, entry->lots, price);
     else
         snprintf(what, sizeof what, "a position of %d lots %s", entry->lots, entry->side == TW_BUY ? "long" : "short");
-    snprintf(out->shown[out->differences - 1], DIFFERENCE_TEXT_SIZE, "%.15s %.15s: the %.8s has %s, and the %.8s does not",
-             entry->account, entry->symbol, has, what, lacks);
+    snprintf(out->shown[out->differences - 1], DIFFERENCE_TEXT_SIZE,
+             "%.15s %.15s: the %.8s has %s, and the %.8s does not", entry->account, entry->symbol, has, what, lacks);
 }
 
 static bool was_refused(const audit_list *cores, const audit_entry *entry)
@@ -146,7 +146,8 @@ static bool concerns_strategies(const audit_list *cores, const audit_list *other
 
 typedef bool concern(const audit_list *cores, const audit_list *other, const audit_entry *entry);
 
-static void compare(const audit_list *cores, const audit_list *other, const char *name, concern *concerns, reconciliation *out)
+static void compare(const audit_list *cores, const audit_list *other, const char *name, concern *concerns,
+                    reconciliation *out)
 {
     for (size_t ours = 0, theirs = 0; ours < cores->count || theirs < other->count;) {
         if (ours < cores->count && !concerns(cores, other, &cores->entries[ours])) {

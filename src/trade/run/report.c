@@ -37,10 +37,12 @@ void plan_print(FILE *out, const run_plan *plan)
 {
     const section *feed = feed_of(plan);
     if (feed->ticks.count == 0)
-        fprintf(out, "Ticks are generated from seed %" PRId64 ", not real. Give --ticks to replay a real day.\n", feed->seed);
+        fprintf(out, "Ticks are generated from seed %" PRId64 ", not real. Give --ticks to replay a real day.\n",
+                feed->seed);
     for (size_t i = 0; i < feed->ticks.count; i++)
         fprintf(out, "Ticks from %s\n", feed->ticks.items[i]);
-    fprintf(out, "Orders go over %s and ticks over %s. FIX goes over TCP.\n", plan_transport(plan), plan_feed_transport(plan));
+    fprintf(out, "Orders go over %s and ticks over %s. FIX goes over TCP.\n", plan_transport(plan),
+            plan_feed_transport(plan));
     if (plan_is_emulated(plan))
         fprintf(out, "EMULATED: there is no RDMA card here, so the times below say nothing about one.\n");
     FOR_EACH_SECTION (process, &plan->layout, SECTION_PROCESS)
@@ -52,9 +54,10 @@ static void print_books(FILE *out, const run_outcome *self)
 {
     const reconciliation *books = &self->books;
     if (outcome_agrees(self)) {
-        fprintf(out, self->has_all_records
-                         ? "Reconciled: the strategy, the core and the exchange agree on every order, fill and position.\n"
-                         : "Not reconciled: that needs the exchange simulator's and the strategies' own records.\n");
+        fprintf(out,
+                self->has_all_records
+                    ? "Reconciled: the strategy, the core and the exchange agree on every order, fill and position.\n"
+                    : "Not reconciled: that needs the exchange simulator's and the strategies' own records.\n");
         return;
     }
     fprintf(out, "NOT RECONCILED: %" PRIu64 " differences, %" PRIu64 " orders lost, %" PRIu64 " duplicated.\n",
@@ -66,8 +69,9 @@ static void print_books(FILE *out, const run_outcome *self)
 void outcome_print(FILE *out, const run_outcome *self, const run_plan *plan)
 {
     const core_totals *totals = &self->totals;
-    fprintf(out, "\n%" PRIu64 " ticks in %.1f s: %" PRIu64 " orders, %" PRIu64 " rejected, %" PRIu64 " cancels, %" PRIu64
-                 " fills, %" PRIu64 " alarms.\n",
+    fprintf(out,
+            "\n%" PRIu64 " ticks in %.1f s: %" PRIu64 " orders, %" PRIu64 " rejected, %" PRIu64 " cancels, %" PRIu64
+            " fills, %" PRIu64 " alarms.\n",
             self->ticks, (double)self->elapsed_ns / NS_PER_S, totals->orders, totals->rejected, totals->cancels,
             totals->fills, self->alarms);
     for (size_t i = 0; i < json_array_size(self->settlements); i++) {
@@ -80,7 +84,8 @@ void outcome_print(FILE *out, const run_outcome *self, const run_plan *plan)
     statement_print(out, STATEMENT_TEXT, self->cores, self->partition_count);
 
     char title[64];
-    snprintf(title, sizeof title, "Latency in ns, over %s%s", plan_is_emulated(plan) ? "EMULATED " : "", plan_transport(plan));
+    snprintf(title, sizeof title, "Latency in ns, over %s%s", plan_is_emulated(plan) ? "EMULATED " : "",
+             plan_transport(plan));
     fputc('\n', out);
     latency_print_heading(out, title);
     for (size_t i = 0; i < LATENCY_SPANS; i++)
@@ -108,13 +113,14 @@ json_t *outcome_json(const run_outcome *self, const run_plan *plan)
     for (size_t i = 0; i < MIN(self->books.differences, DIFFERENCES_SHOWN); i++)
         json_array_append_new(differences, json_text(self->books.shown[i]));
     const core_totals *totals = &self->totals;
-    json_t *document = json_pack(
-        "{sI sI sI sI sI sI sb so sb ss ss sb so sO so}", "ticks", (json_int_t)self->ticks, "orders", (json_int_t)totals->orders,
-        "rejected", (json_int_t)totals->rejected, "cancels", (json_int_t)totals->cancels, "fills", (json_int_t)totals->fills,
-        "alarms", (json_int_t)self->alarms, "reconciled", self->has_all_records && outcome_agrees(self), "differences",
-        differences, "generated", feed_of(plan)->ticks.count == 0, "transport", plan_transport(plan), "feed_transport",
-        plan_feed_transport(plan), "emulated", plan_is_emulated(plan), "processes", processes_json(&plan->layout),
-        "settlements", self->settlements, "latency_ns", latency_table_json(&self->latency));
+    json_t *document = json_pack("{sI sI sI sI sI sI sb so sb ss ss sb so sO so}", "ticks", (json_int_t)self->ticks,
+                                 "orders", (json_int_t)totals->orders, "rejected", (json_int_t)totals->rejected,
+                                 "cancels", (json_int_t)totals->cancels, "fills", (json_int_t)totals->fills, "alarms",
+                                 (json_int_t)self->alarms, "reconciled", self->has_all_records && outcome_agrees(self),
+                                 "differences", differences, "generated", feed_of(plan)->ticks.count == 0, "transport",
+                                 plan_transport(plan), "feed_transport", plan_feed_transport(plan), "emulated",
+                                 plan_is_emulated(plan), "processes", processes_json(&plan->layout), "settlements",
+                                 self->settlements, "latency_ns", latency_table_json(&self->latency));
     json_object_update_new(document, statement_json(self->cores, self->partition_count));
     return document;
 }

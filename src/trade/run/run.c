@@ -19,7 +19,8 @@ static int watch(supervisor *run, const run_actor *actor, bool shows_progress)
             break;
         if (shows_progress && clock_now_ns() - shown_ns >= show_every_ns) {
             shown_ns = clock_now_ns();
-            fprintf(stderr, "Replayed %" PRIu64 " ticks%s", atomic_load(&run->progress->ticks), is_terminal ? "\r" : "\n");
+            fprintf(stderr, "Replayed %" PRIu64 " ticks%s", atomic_load(&run->progress->ticks),
+                    is_terminal ? "\r" : "\n");
         }
     }
     if (shows_progress)
@@ -33,7 +34,8 @@ static int explain_early_end(const supervisor *run, int result, const char *caus
     return error_set(result == -ECHILD && run->input_was_bad ? -EINVAL : result,
                      "%s. The run stopped after %" PRIu64 " ticks, and every process has ended.%s%s", cause,
                      run->progress ? atomic_load(&run->progress->ticks) : 0,
-                     plan->dir_is_temporary ? "" : " The journal so far is in ", plan->dir_is_temporary ? "" : plan->dir);
+                     plan->dir_is_temporary ? "" : " The journal so far is in ",
+                     plan->dir_is_temporary ? "" : plan->dir);
 }
 
 int run_replay(const run_plan *plan, const run_actor *actor, bool shows_progress, run_outcome **out)

@@ -53,8 +53,10 @@ _Noreturn static void run_launcher(const run_plan *plan, const section *process,
 {
     char program[PATH_MAX] = "", script[PATH_MAX];
     dup2(input, STDIN_FILENO);
-    if (readlink("/proc/self/exe", program, sizeof program - 1) > 0 && path_format(script, "%s \"$@\"", process->launcher) == 0)
-        execl("/bin/sh", "sh", "-c", script, "launcher", program, "node", "--relay", plan->file, process->name, (char *)NULL);
+    if (readlink("/proc/self/exe", program, sizeof program - 1) > 0 &&
+        path_format(script, "%s \"$@\"", process->launcher) == 0)
+        execl("/bin/sh", "sh", "-c", script, "launcher", program, "node", "--relay", plan->file, process->name,
+              (char *)NULL);
     log_line("cannot start the launcher of %s", process->name);
     _exit(STATUS_FAILED);
 }
@@ -103,7 +105,8 @@ static int describe_end(supervisor *self, const child_process *child, const sigi
     char roles[256] = "";
     for (section_kind kind = 0; kind < SECTION_ROLES; kind++)
         if (process_has_role(&self->plan->layout, child->process, kind))
-            snprintf(roles + strlen(roles), sizeof roles - strlen(roles), "%s%s", roles[0] ? ", " : "", section_kind_name(kind));
+            snprintf(roles + strlen(roles), sizeof roles - strlen(roles), "%s%s", roles[0] ? ", " : "",
+                     section_kind_name(kind));
     if (end->si_code != CLD_EXITED)
         return error_set(-ECHILD, "process %s (%s) was killed by signal %d (%s)", child->process->name, roles,
                          end->si_status, strsignal(end->si_status));
@@ -163,7 +166,8 @@ int supervisor_wait(supervisor *self, int64_t timeout_ns)
 }
 
 /* Returns whether the selected processes all ended in time. */
-static bool await_ends(supervisor *self, bool (*selects)(const supervisor *, const child_process *), int64_t patience_ns)
+static bool await_ends(supervisor *self, bool (*selects)(const supervisor *, const child_process *),
+                       int64_t patience_ns)
 {
     for (int64_t deadline_ns = clock_now_ns() + patience_ns;; wait_for_signal(self, 20 * NS_PER_MS)) {
         bool any = false;
@@ -249,7 +253,8 @@ int supervisor_open(supervisor *self, const run_plan *plan, uint64_t stop_at)
 
     const cluster *layout = &plan->layout;
     if (cluster_find(layout, SECTION_PROCESS, cluster_next(layout, SECTION_FEED, NULL)->process)->launcher)
-        return error_set(-EINVAL, "%s: the feed must run on this host, so its process cannot have a launcher", layout->path);
+        return error_set(-EINVAL, "%s: the feed must run on this host, so its process cannot have a launcher",
+                         layout->path);
     TRY(open_progress(self, stop_at));
     if (!(self->children = calloc(layout->count, sizeof *self->children)))
         return error_set(-ENOMEM, "not enough memory");
