@@ -4,7 +4,7 @@
  * columns are ignored.
  *
  *     enum { ID, CASH };
- *     static const table_column columns[] = {[ID] = {"id", "account|账号", true}, [CASH] = {"cash"}};
+ *     static const table_column columns[] = {[ID] = {"id", "account|账号", true}, [CASH] = {"cash", NULL, false}};
  *     TRY(table_open(path, columns, COUNT_OF(columns), NULL, &rows));
  *     while ((result = table_next(rows)) > 0) ... table_text(rows, ID) ... table_decimal(rows, CASH, 2, &fen) ...
  */

@@ -122,7 +122,7 @@ static int mapping_parse(const table *self, const char *text, column_mapping *ma
     if (!text)
         return 0;
     mapping->text = strdup(text);
-    mapping->items = calloc(self->column_count, sizeof *mapping->items);
+    mapping->items = calloc(self->column_count + 1, sizeof *mapping->items);
     if (!mapping->text || !mapping->items)
         return error_set(-ENOMEM, "no memory to read %s", self->path);
     text_narrow(mapping->text);

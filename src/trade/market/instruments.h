@@ -13,8 +13,8 @@ typedef struct {
     bool has_fees;  /* false if the file has no fee column, so that every fee is 0 */
 } instrument_list;
 
-/* `columns` is the user's --columns, or NULL. After either call succeeds, free the list. */
-int instruments_load(const char *path, const char *columns, instrument_list *out);
+/* `mapping` is the user's --columns, or NULL. After either call succeeds, free the list. */
+int instruments_load(const char *path, const char *mapping, instrument_list *out);
 /* A few contracts with made-up margins and fees, for a run with no files. */
 int instruments_builtin(instrument_list *out);
 void instruments_free(instrument_list *list);

@@ -35,27 +35,27 @@ enum {
     PRE_SETTLE,
 };
 
-/* CTP, vn.py, TqSdk, WonderTrader and Chinese names. 换手率 is a mistranslation of turnover that recorders have copied.
- */
+/* CTP, vn.py, TqSdk, WonderTrader and Chinese names. Some recorders mistranslate turnover as 换手率. */
 static const table_column columns[] = {
-    [SYMBOL] = {"symbol", "InstrumentID|code|vt_symbol|instrument|contract|order_book_id|合约代码|合约|代码"},
-    [EXCHANGE] = {"exchange", "ExchangeID|exchg|交易所代码|交易所"},
-    [TRADING_DAY] = {"trading_day", "trading_date|trade_date|交易日"},
-    [ACTION_DAY] = {"action_day", "action_date|业务日期"},
-    [DATE] = {"date", "日期|自然日"},
+    [SYMBOL] = {"symbol", "InstrumentID|code|vt_symbol|instrument|contract|order_book_id|合约代码|合约|代码", false},
+    [EXCHANGE] = {"exchange", "ExchangeID|exchg|交易所代码|交易所", false},
+    [TRADING_DAY] = {"trading_day", "trading_date|trade_date|交易日", false},
+    [ACTION_DAY] = {"action_day", "action_date|业务日期", false},
+    [DATE] = {"date", "日期|自然日", false},
     [TIME] = {"time", "UpdateTime|action_time|datetime|datetime_nano|timestamp|最后修改时间|更新时间|时间", true},
-    [MILLISECONDS] = {"milliseconds", "UpdateMillisec|millisec|最后修改毫秒|更新毫秒|毫秒"},
+    [MILLISECONDS] = {"milliseconds", "UpdateMillisec|millisec|最后修改毫秒|更新毫秒|毫秒", false},
     [LAST] = {"last", "LastPrice|price|current|最新价|最新|成交价", true},
-    [BID] = {"bid", "BidPrice1|bid_price|bid_price_0|bid1|申买价一|买价一|买一价|买1价|买价"},
-    [BID_LOTS] = {"bid_lots", "BidVolume1|bid_qty|bid_qty_0|bid_volume|申买量一|买量一|买一量|买1量|买量"},
-    [ASK] = {"ask", "AskPrice1|ask_price|ask_price_0|ask1|申卖价一|卖价一|卖一价|卖1价|卖价"},
-    [ASK_LOTS] = {"ask_lots", "AskVolume1|ask_qty|ask_qty_0|ask_volume|申卖量一|卖量一|卖一量|卖1量|卖量"},
-    [VOLUME] = {"total_volume", "volume|总成交量|成交量|数量"},
-    [TURNOVER] = {"total_turnover", "turnover|amount|成交金额|成交额|换手率"},
-    [OPEN_INTEREST] = {"open_interest", "持仓量|持仓"},
-    [UPPER_LIMIT] = {"upper_limit", "UpperLimitPrice|limit_up|涨停板价|涨停价"},
-    [LOWER_LIMIT] = {"lower_limit", "LowerLimitPrice|limit_down|跌停板价|跌停价"},
-    [PRE_SETTLE] = {"pre_settle", "PreSettlementPrice|pre_settlement|prev_settlement|上次结算价|昨结算价|昨结算"},
+    [BID] = {"bid", "BidPrice1|bid_price|bid_price_0|bid1|申买价一|买价一|买一价|买1价|买价", false},
+    [BID_LOTS] = {"bid_lots", "BidVolume1|bid_qty|bid_qty_0|bid_volume|申买量一|买量一|买一量|买1量|买量", false},
+    [ASK] = {"ask", "AskPrice1|ask_price|ask_price_0|ask1|申卖价一|卖价一|卖一价|卖1价|卖价", false},
+    [ASK_LOTS] = {"ask_lots", "AskVolume1|ask_qty|ask_qty_0|ask_volume|申卖量一|卖量一|卖一量|卖1量|卖量", false},
+    [VOLUME] = {"total_volume", "volume|总成交量|成交量|数量", false},
+    [TURNOVER] = {"total_turnover", "turnover|amount|成交金额|成交额|换手率", false},
+    [OPEN_INTEREST] = {"open_interest", "持仓量|持仓", false},
+    [UPPER_LIMIT] = {"upper_limit", "UpperLimitPrice|limit_up|涨停板价|涨停价", false},
+    [LOWER_LIMIT] = {"lower_limit", "LowerLimitPrice|limit_down|跌停板价|跌停价", false},
+    [PRE_SETTLE] = {"pre_settle", "PreSettlementPrice|pre_settlement|prev_settlement|上次结算价|昨结算价|昨结算",
+                    false},
 };
 
 /* Looks for a word of `name` that is a contract of a known product, such as ru1901. */

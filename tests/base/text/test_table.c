@@ -10,7 +10,7 @@
 enum { ID, CASH, NOTE };
 
 static const table_column columns[] = {
-    [ID] = {"id", "account|账号", true}, [CASH] = {"cash", "opening_cash|资金"}, [NOTE] = {"note"}};
+    [ID] = {"id", "account|账号", true}, [CASH] = {"cash", "opening_cash|资金", false}, [NOTE] = {"note", NULL, false}};
 
 /* Every row as "id=cash;", or the error's sentence. */
 static const char *read_all(const char *text, const char *mapping)

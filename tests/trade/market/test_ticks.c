@@ -56,8 +56,8 @@ static void midnight_is_crossed_in_half_a_second_and_one_trading_day(void **stat
     static const char *const files[] = {
         CTP "au1812,20181015,20181012,23:59:59,500,1\nau1812,20181015,20181013,00:00:00,0,2\n",
         CTP "au1812,20181015,20181012,23:59:59,500,1\nau1812,20181015,20181012,00:00:00,0,2\n",
-        "code,trading_date,action_date,action_time,price\nau1812,20181015,20181012,235959500,1\nau1812,20181015,"
-        "20181013,0,2\n",
+        ("code,trading_date,action_date,action_time,price\nau1812,20181015,20181012,235959500,1\nau1812,20181015,"
+         "20181013,0,2\n"),
         "time,last\n23:59:59.5,1\n0:00:00,2\n",
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {
