@@ -47,7 +47,8 @@ def play(tmp_path):
     def run(script, runner=tickwire_json, **options):
         path = tmp_path / "script.txt"
         path.write_bytes(script if isinstance(script, bytes) else script.encode())
-        result = runner("scenario", path, "--instruments", contracts, env=os.environ | {"TMPDIR": str(scratch)}, **options)
+        env = os.environ | {"TMPDIR": str(scratch)}
+        result = runner("scenario", path, "--instruments", contracts, env=env, **options)
         assert not list(scratch.iterdir())
         return result
 
@@ -160,7 +161,8 @@ expect account A fees=0 frozen=1001
 def test_a_script_larger_than_the_live_journal_restarts_whole(play):
     count = 40_000
     steps = "".join(f"order o{i} A buy open m2501 1 1\nvenue fill o{i} 1 1 T{i}\n" for i in range(count))
-    play(f"{START}{steps}restart\nvenue fill o0 1 1 T0\nexpect position A m2501 long_today={count}\nexpect alarms count=0")
+    ending = f"restart\nvenue fill o0 1 1 T0\nexpect position A m2501 long_today={count}\nexpect alarms count=0"
+    play(START + steps + ending)
 
 
 @pytest.mark.parametrize(
