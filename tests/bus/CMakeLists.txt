@@ -7,6 +7,9 @@ tickwire_test(test_bus_record test_record.c)
 tickwire_test(test_bus_member test_member.c USES bus_fixture)
 tickwire_test(test_bus_damage test_damage.c USES bus_fixture)
 tickwire_test(test_bus_group test_group.c USES bus_fixture LABELS unit threads)
+tickwire_test(test_bus_cost test_cost.c USES bus_fixture LABELS system)
+tickwire_test(test_bus_disk_faults test_disk_faults.c USES bus_fixture)
+target_link_options(test_bus_disk_faults PRIVATE -Wl,--wrap=pwrite,--wrap=fdatasync,--wrap=fsync,--wrap=rename)
 
 # For tests/system/test_etcd*.py.
 add_executable(bus_driven_member driven_member.c)

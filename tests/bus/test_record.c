@@ -32,7 +32,8 @@ static void a_record_is_the_same_with_and_without_the_instruction(void **unused)
         memset(made, 0xff, sizeof made);
         for (int portable = 0; portable < 2; portable++) {
             crc32c_has_instruction = has_instruction && !portable;
-            record_write(made[portable], head, data + 1, 77);
+            record_write(made[portable], (record_fields){3, record_kind(length, 9, 5, 2), 8, -4, 6}, data + 1, length,
+                         77);
             assert_true(record_follows(made[portable], record_size(&head), &(log_mark){.sequence = 7, .crc = 77}));
             assert_false(record_follows(made[portable], record_size(&head), &(log_mark){.sequence = 7, .crc = 78}));
             assert_false(record_follows(made[portable], record_size(&head) - 1, &(log_mark){.sequence = 7, .crc = 77}));

@@ -58,40 +58,60 @@ static inline bool record_follows(const bus_record *record, size_t available, co
            record_size(record) <= available && record->crc == record_crc(record, mark->crc);
 }
 
-/* Copies and sums in one pass. `head` has every field but the CRC, which is returned. */
-__attribute__((always_inline)) static inline uint32_t record_write(bus_record *out, bus_record head, const void *data,
-                                                                   uint32_t previous)
+/* The word of a head that holds its length, producer, type and version. */
+static inline uint64_t record_kind(size_t length, uint32_t producer, uint16_t type, uint16_t version)
 {
-    record_word *words = (record_word *)out;
-    uint64_t kind =
-        head.length | (uint64_t)head.producer << 16 | (uint64_t)head.type << 32 | (uint64_t)head.version << 48;
+    return length | (uint64_t)producer << 16 | (uint64_t)type << 32 | (uint64_t)version << 48;
+}
+
+/* A head without its CRC, in the words that it is stored as. */
+typedef struct {
+    uint32_t epoch;
+    uint64_t kind, sequence;
+    int64_t time_ns;
+    uint64_t number;
+} record_fields;
+
+static inline void record_write_fields(bus_record *out, record_fields head)
+{
     out->epoch = head.epoch;
-    words[1] = kind;
+    ((record_word *)out)[1] = head.kind;
     out->sequence = head.sequence;
     out->time_ns = head.time_ns;
     out->number = head.number;
-    words += sizeof head / sizeof *words;
+}
 
-    size_t whole = head.length / sizeof *words;
-    if (UNLIKELY(!crc32c_has_instruction)) {
-        memset(words + whole, 0, -(size_t)head.length % sizeof *words + head.length % sizeof *words);
-        if (head.length)
-            memcpy(words, data, head.length);
-        return out->crc = record_crc(out, previous);
-    }
-    uint64_t state = crc32c_step64(crc32c_step32(~previous, head.epoch), kind), word;
+/* Copies and sums in one pass, and returns the CRC. Only if crc32c_has_instruction. */
+__attribute__((always_inline)) static inline uint32_t
+record_write_quickly(bus_record *out, record_fields head, const void *data, size_t length, uint32_t previous)
+{
+    record_write_fields(out, head);
+    uint64_t state = crc32c_step64(crc32c_step32(~previous, head.epoch), head.kind), word;
     state = crc32c_step64(crc32c_step64(crc32c_step64(state, head.sequence), (uint64_t)head.time_ns), head.number);
-    for (size_t at = 0; at < whole; at++) {
-        memcpy(&word, (const uint8_t *)data + at * sizeof word, sizeof word);
-        words[at] = word;
+    uint8_t *to = (uint8_t *)(out + 1);
+    const uint8_t *from = data;
+    size_t at = 0, whole = length / sizeof word * sizeof word;
+    for (; at < whole; at += sizeof word) {
+        memcpy(&word, from + at, sizeof word);
+        memcpy(to + at, &word, sizeof word);
         state = crc32c_step64(state, word);
     }
-    if (UNLIKELY(head.length % sizeof word)) {
-        word = 0;
-        for (size_t at = head.length; at > whole * sizeof word; at--)
-            word = word << 8 | ((const uint8_t *)data)[at - 1];
-        words[whole] = word;
+    if (UNLIKELY(length != whole)) {
+        for (word = 0; length > whole; length--)
+            word = word << 8 | from[length - 1];
+        memcpy(to + whole, &word, sizeof word);
         state = crc32c_step64(state, word);
     }
     return out->crc = ~(uint32_t)state;
+}
+
+static inline uint32_t record_write(bus_record *out, record_fields head, const void *data, size_t length,
+                                    uint32_t previous)
+{
+    if (LIKELY(crc32c_has_instruction))
+        return record_write_quickly(out, head, data, length, previous);
+    record_write_fields(out, head);
+    for (size_t at = 0; at < align_up(length, sizeof(record_word)); at++)
+        ((uint8_t *)(out + 1))[at] = at < length ? ((const uint8_t *)data)[at] : 0;
+    return out->crc = record_crc(out, previous);
 }

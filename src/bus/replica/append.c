@@ -14,6 +14,7 @@ void replica_apply(replica *self)
 {
     if (self->applying)
         return;
+    self->direct = false;
     self->applying = true;
     for (unsigned budget = APPLY_BATCH; self->machine.applied.position < self->commit; budget--) {
         if (UNLIKELY(budget == 0)) {
@@ -25,18 +26,17 @@ void replica_apply(replica *self)
             become_ready(self, record);
         machine_apply(&self->machine, record);
     }
+    self->direct = self->alone && crc32c_has_instruction && self->machine.applied.position == self->end.position;
     self->applying = false;
 }
 
-__attribute__((always_inline)) static inline bus_record *append(replica *self, bus_record head, const void *data)
+static void append(replica *self, uint64_t kind, uint64_t number, const void *data, int64_t time_ns)
 {
-    bus_record *record = journal_at(&self->journal, self->end.position);
-    head.sequence = ++self->end.sequence;
-    head.epoch = self->end.epoch;
-    self->end.position += record_size_for(head.length);
-    self->end.crc = record_write(record, head, data, self->end.crc);
+    size_t length = (uint16_t)kind;
+    record_fields head = {self->end.epoch, kind, ++self->end.sequence, time_ns, number};
+    self->end.crc = record_write(journal_at(&self->journal, self->end.position), head, data, length, self->end.crc);
+    self->end.position += record_size_for(length);
     replica_publish_end(self);
-    return record;
 }
 
 void replica_append_epoch(replica *self)
@@ -44,9 +44,7 @@ void replica_append_epoch(replica *self)
     bus_epoch body = {.flags = self->end.epoch < self->view.recovered ? BUS_EPOCH_RECOVERED : 0};
     memcpy(body.primary, self->config.name, sizeof body.primary);
     self->end.epoch = self->view.epoch;
-    bus_record head = {.length = sizeof body, .type = BUS_TYPE_EPOCH, .version = 1};
-    head.time_ns = self->io.wall_ns(self->io.context);
-    append(self, head, &body);
+    append(self, record_kind(sizeof body, 0, BUS_TYPE_EPOCH, 1), 0, &body, self->io.wall_ns(self->io.context));
 }
 
 void replica_measure_room(replica *self)
@@ -88,9 +86,8 @@ COLD static int refuse_number(const replica *self, uint32_t producer, uint64_t n
 }
 
 /* A member with nothing in flight gets the record at once. For the others it joins the next batch. */
-__attribute__((noinline)) static void replicate(replica *self, const bus_record *record, uint64_t position)
+static void replicate(replica *self, uint64_t position)
 {
-    self->machine.producers[record->producer].accepted = record->number;
     bool waits = false;
     FOR_EACH_PEER (self, peer) {
         const replica_feed *feed = &self->peers[peer].feed;
@@ -103,6 +100,24 @@ __attribute__((noinline)) static void replicate(replica *self, const bus_record 
         replica_review_now(self);
 }
 
+__attribute__((noinline)) static int submit_anyhow(replica *self, uint64_t kind, uint64_t number, const void *data,
+                                                   int64_t time_ns)
+{
+    uint64_t position = self->end.position;
+    size_t size = record_size_for((uint16_t)kind);
+    if (UNLIKELY(position + size > self->submit_limit))
+        TRY(admit(self, size));
+    append(self, kind, number, data, time_ns);
+    self->machine.producers[journal_at(&self->journal, position)->producer].accepted = number;
+    if (self->alone) {
+        replica_publish_commit(self, self->end.position);
+        replica_apply(self);
+    } else {
+        replicate(self, position);
+    }
+    return 0;
+}
+
 int replica_submit(replica *self, uint32_t producer, uint64_t number, uint16_t type, uint16_t version, const void *data,
                    size_t length, int64_t time_ns)
 {
@@ -110,31 +125,25 @@ int replica_submit(replica *self, uint32_t producer, uint64_t number, uint16_t t
         return refuse_arguments(self, producer, type, length);
     if (UNLIKELY(number != replica_accepted(self, producer) + (producer != 0)))
         return refuse_number(self, producer, number);
-    if (UNLIKELY(self->end.position + record_size_for(length) > self->submit_limit))
-        TRY(admit(self, record_size_for(length)));
+    uint64_t kind = record_kind(length, producer, type, version);
+    uint64_t start = self->end.position, end = start + record_size_for(length);
+    if (UNLIKELY(!self->direct || end > self->submit_limit))
+        return submit_anyhow(self, kind, number, data, time_ns);
 
-    uint64_t position = self->end.position;
-    bus_record head = {.length = (uint16_t)length,
-                       .producer = (uint16_t)producer,
-                       .type = type,
-                       .version = version,
-                       .time_ns = time_ns,
-                       .number = number};
-    const bus_record *record = append(self, head, data);
-    if (!self->alone) {
-        replicate(self, record, position);
-        return 0;
-    }
-    replica_publish_commit(self, self->end.position);
-    if (UNLIKELY(self->applying || self->machine.applied.position != position)) {
-        self->machine.producers[producer].accepted = number;
-        replica_apply(self);
-        return 0;
-    }
-    self->applying = true;
+    /* The same steps for a lone member with nothing waiting, in one straight line. */
     self->machine.producers[producer].applied = number;
-    self->machine.applied = (log_mark){self->end.sequence, self->end.position, self->end.crc, self->end.epoch};
+    bus_record *record = journal_at(&self->journal, start);
+    record_fields head = {self->end.epoch, kind, self->end.sequence + 1, time_ns, number};
+    self->end.sequence = self->machine.applied.sequence = head.sequence;
+    self->end.position = self->machine.applied.position = self->commit = end;
+    self->end.crc = self->machine.applied.crc = record_write_quickly(record, head, data, length, self->end.crc);
+    journal_header *header = self->journal.header;
+    atomic_store_explicit(&header->end, end, memory_order_release);
+    atomic_store_explicit(&header->commit, end, memory_order_release);
+    self->direct = false;
+    self->applying = true;
     self->machine.app.apply(self->machine.app.context, record);
+    self->direct = true;
     self->applying = false;
     if (UNLIKELY(self->machine.applied.position != self->commit))
         replica_apply(self);

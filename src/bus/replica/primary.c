@@ -28,7 +28,7 @@ void primary_end(replica *self)
     if (!self->leading)
         return;
     mark_tail_accepted(self, false);
-    self->leading = self->ready = self->alone = false;
+    self->leading = self->ready = self->alone = self->direct = false;
     self->submit_limit = 0;
     self->successor = -1;
     FOR_EACH_PEER (self, peer)

@@ -87,6 +87,7 @@ typedef struct {
     uint64_t submit_limit; /* the position up to which submit need not look further; 0 if it must */
     uint32_t producers;
     bool alone;    /* primary, and an appended record is thereby committed */
+    bool direct;   /* alone, with all applied and the CRC instruction at hand */
     bool applying; /* inside the application */
     bool ready, pressure;
     int64_t now_ns, due_ns;
