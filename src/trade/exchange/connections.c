@@ -1,5 +1,6 @@
 /* The simulator's sockets, and how a connection finds its session. */
 #include <netinet/in.h>
+#include <stdio.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -60,19 +61,22 @@ void connections_close(exchange_simulator *self)
         close(self->epoll);
 }
 
-char *connection_claim(simulator_session *session)
+static char *claim(simulator_connection *connection)
 {
-    if (!session->connection)
-        return NULL;
-    fix_stream *stream = &session->connection->stream;
+    fix_stream *stream = &connection->stream;
     char *out = fix_stream_claim(stream);
     if (!out && stream->output_end < OUTPUT_MAX) {
         stream->output = store_grow(stream->output, stream->output_end + FIX_WRITE_MAX, &stream->output_capacity, 1);
         out = fix_stream_claim(stream);
     }
     if (!out)
-        end_connection(session->connection);
+        end_connection(connection);
     return out;
+}
+
+char *connection_claim(simulator_session *session)
+{
+    return session->connection ? claim(session->connection) : NULL;
 }
 
 static void send_admin(void *context, const fix_stamp *stamp, const fix_admin *admin, const fix_message *cause)
@@ -109,18 +113,39 @@ static simulator_session *find_session(exchange_simulator *self, const fix_messa
     return NULL;
 }
 
+/* Says why in a Logout that belongs to no session. Returns false. */
+static bool refuse(exchange_simulator *self, simulator_connection *connection, const char *why)
+{
+    fix_identity identity = {.fixt = fix_text_is(fix_get(&self->logon, TAG_BEGIN_STRING), "FIXT.1.1")};
+    fix_text_copy(fix_get(&self->logon, TAG_TARGET_COMP_ID), identity.sender, sizeof identity.sender);
+    fix_text_copy(fix_get(&self->logon, TAG_SENDER_COMP_ID), identity.target, sizeof identity.target);
+    fix_writer writer;
+    fix_writer_init(&writer, &identity);
+    fix_admin logout = {0};
+    snprintf(logout.text, sizeof logout.text, "%s", why);
+    char *out = claim(connection);
+    if (out)
+        connection->stream.output_end +=
+            fix_write_admin(&writer, out, &(fix_stamp){self->now_ns, .seq = 1, .type = FIX_LOGOUT}, &logout, NULL);
+    return false;
+}
+
 /* A Logon that would succeed pushes out the session's old connection. No other message can disturb that. */
 static bool attach(exchange_simulator *self, simulator_connection *connection, const char *data, size_t size)
 {
     const fix_message *logon = &self->logon;
-    simulator_session *session = fix_parse(&self->logon, data, size) ? find_session(self, logon) : NULL;
-    if (!session || (self->password && !fix_text_is(fix_get(logon, TAG_PASSWORD), self->password)))
+    if (!fix_parse(&self->logon, data, size))
         return false;
-    if (session->connection) {
-        if (!fix_session_would_accept(&session->fix, logon, self->now_ns))
-            return false;
+    simulator_session *session = find_session(self, logon);
+    char why[FIX_ADMIN_TEXT_SIZE];
+    if (!session)
+        return refuse(self, connection, "no session has these comp ids");
+    if (self->password && !fix_text_is(fix_get(logon, TAG_PASSWORD), self->password))
+        return refuse(self, connection, "wrong password");
+    if (!fix_session_would_accept(&session->fix, logon, self->now_ns, why))
+        return refuse(self, connection, why);
+    if (session->connection)
         end_connection(session->connection);
-    }
     session->connection = connection;
     connection->session = session;
     fix_session_connected(&session->fix, self->now_ns);

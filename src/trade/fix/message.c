@@ -1,43 +1,15 @@
 /* Framing, splitting into fields, and the checksum. */
 #include "trade/fix/message.h"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include "base/clock.h"
 #include "base/number.h"
+#include "trade/fix/lanes.h"
 
-enum { TRAILER_SIZE = sizeof "10=000\001" - 1, LANES = 16, BLOCK = 64, SHORTEST = 26 };
+enum { TRAILER_SIZE = sizeof "10=000\001" - 1, BLOCK = 64, SHORTEST = 26 };
 
-typedef uint8_t lanes __attribute__((vector_size(LANES)));
-
-static inline lanes lanes_load(const void *at)
+static inline uint64_t delimiters_at(const char *at)
 {
-    lanes value;
-    memcpy(&value, at, sizeof value);
-    return value;
-}
-
-/* One bit for each delimiter. */
-static inline uint64_t lanes_delimiters(lanes bytes)
-{
-#ifdef __SSE2__
-    return (uint32_t)_mm_movemask_epi8((__m128i)(bytes == FIX_SOH));
-#else
-    lanes found = (lanes)(bytes == FIX_SOH) & 1;
-    uint64_t halves[2], gather = UINT64_C(0x0102040810204080);
-    memcpy(halves, &found, sizeof halves);
-    return (halves[0] * gather) >> 56 | (halves[1] * gather) >> 56 << 8;
-#endif
-}
-
-static inline uint8_t lanes_sum(lanes bytes)
-{
-    uint64_t halves[2], even = UINT64_C(0x00ff00ff00ff00ff);
-    memcpy(halves, &bytes, sizeof halves);
-    uint64_t pairs = (halves[0] & even) + (halves[0] >> 8 & even) + (halves[1] & even) + (halves[1] >> 8 & even);
-    return (uint8_t)((pairs * UINT64_C(0x0001000100010001)) >> 48);
+    return lanes_find(lanes_load(at), FIX_SOH);
 }
 
 uint8_t fix_checksum(const char *data, size_t size)
@@ -112,23 +84,23 @@ int fix_frame(const char *data, size_t size, size_t *skipped)
 static inline uint64_t block_delimiters(const char *data, size_t at, size_t size)
 {
     if (at + BLOCK <= size)
-        return lanes_delimiters(lanes_load(data + at)) | lanes_delimiters(lanes_load(data + at + 16)) << 16 |
-               lanes_delimiters(lanes_load(data + at + 32)) << 32 | lanes_delimiters(lanes_load(data + at + 48)) << 48;
+        return delimiters_at(data + at) | delimiters_at(data + at + 16) << 16 | delimiters_at(data + at + 32) << 32 |
+               delimiters_at(data + at + 48) << 48;
     uint64_t found = 0;
     size_t done = 0;
     for (; at + done + LANES <= size; done += LANES)
-        found |= lanes_delimiters(lanes_load(data + at + done)) << done;
-    return found | lanes_delimiters(lanes_load(data + size - LANES)) >> (LANES - (size - at - done)) << done;
+        found |= delimiters_at(data + at + done) << done;
+    return found | delimiters_at(data + size - LANES) >> (LANES - (size - at - done)) << done;
 }
 
 /* The fields whose values may hold any byte. Each comes straight after the field that gives its length. */
-static bool is_data_tag(int32_t tag)
+static inline bool is_data_tag(int32_t tag)
 {
-    static const int16_t tags[] = {89, 91, 96, 213, 349, 351, 353, 355, 357, 359, 361, 363, 365, 446, 619, 622, 1402};
-    for (size_t i = 0; i < COUNT_OF(tags); i++)
-        if (tags[i] == tag)
-            return true;
-    return false;
+    enum { ENCRYPTED_PASSWORD = 1402 };
+    static const bool is_data[FIX_INDEXED_TAGS] = {
+        [89] = 1,  [91] = 1,  [96] = 1,  [213] = 1, [349] = 1, [351] = 1, [353] = 1, [355] = 1,
+        [357] = 1, [359] = 1, [361] = 1, [363] = 1, [365] = 1, [446] = 1, [619] = 1, [622] = 1};
+    return LIKELY((uint32_t)tag < FIX_INDEXED_TAGS) ? is_data[tag] : tag == ENCRYPTED_PASSWORD;
 }
 
 static inline void add_field(fix_message *self, unsigned count, int32_t tag, size_t at, size_t end)
@@ -162,9 +134,16 @@ COLD static bool split_carefully(fix_message *self, const char *data, size_t siz
     return true;
 }
 
-/* Reads a tag of up to four digits and its '='. Returns where the value starts, or 0. The last byte ends any scan. */
+/* Reads a tag of up to four digits and its '='. Returns where the value starts, or 0. It stays within the trailer. */
 static inline size_t take_tag(const char *data, size_t at, unsigned *tag)
 {
+    uint32_t word;
+    memcpy(&word, data + at, sizeof word);
+    word ^= 0x003d3030; /* Most tags have two digits, and then '='. */
+    if (LIKELY(((word | (word + 0x0606)) & 0x00fff0f0) == 0)) {
+        *tag = (word & 0xff) * 10 + (word >> 8 & 0xff);
+        return at + 3;
+    }
     unsigned value = digit_of(data[at]);
     if (UNLIKELY(value > 9))
         return 0;
@@ -191,8 +170,7 @@ static inline bool split_plain(fix_message *self, const char *data, size_t size)
             size_t end = block + (size_t)__builtin_ctzll(found);
             unsigned tag;
             size_t at = take_tag(data, start, &tag);
-            /* Every data field's tag lies in these ranges, which no common field of a report does. */
-            if (UNLIKELY(at == 0 || tag - 89 <= 96 - 89 || (tag >= 213 && is_data_tag((int32_t)tag))))
+            if (UNLIKELY(at == 0 || is_data_tag((int32_t)tag)))
                 return false;
             add_field(self, count++, (int32_t)tag, at, end);
             start = end + 1;
@@ -202,13 +180,21 @@ static inline bool split_plain(fix_message *self, const char *data, size_t size)
     return true;
 }
 
+static inline bool read_checksum(const char *at, uint32_t *out)
+{
+    *out = digit_of(at[0]) * 100 + digit_of(at[1]) * 10 + digit_of(at[2]);
+    return digit_of(at[0]) < 10 && digit_of(at[1]) < 10 && digit_of(at[2]) < 10;
+}
+
 bool fix_parse(fix_message *self, const void *bytes, size_t size)
 {
     const char *data = bytes;
     self->data = data;
     self->size = size;
     self->count = 0;
-    if (size < SHORTEST || size > FIX_MESSAGE_MAX || data[size - 1] != FIX_SOH)
+    uint32_t length, checksum;
+    if (size < SHORTEST || size > FIX_MESSAGE_MAX || data[size - 1] != FIX_SOH ||
+        memcmp(data + size - TRAILER_SIZE - 1, "\00110=", 4) != 0 || !read_checksum(data + size - 4, &checksum))
         return false;
     if (!split_plain(self, data, size) && !split_carefully(self, data, size))
         return false;
@@ -220,10 +206,8 @@ bool fix_parse(fix_message *self, const void *bytes, size_t size)
 
     const fix_field *last = &fields[self->count - 1];
     size_t body_end = size - TRAILER_SIZE;
-    uint32_t length, checksum;
     return last->tag == TAG_CHECKSUM && last->size == 3 && fix_read_u32(fix_value(self, &fields[1]), &length) &&
-           (size_t)fields[1].at + fields[1].size + 1 + length == body_end &&
-           fix_read_u32(fix_value(self, last), &checksum) && checksum == fix_checksum(data, body_end);
+           (size_t)fields[1].at + fields[1].size + 1 + length == body_end && checksum == fix_checksum(data, body_end);
 }
 
 fix_text fix_search(const fix_message *self, int32_t tag)

@@ -2,20 +2,26 @@
 #include "trade/fix/order.h"
 
 #include "base/random.h"
+#include "trade/fix/lanes.h"
 
 #define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
-/* Eight upper-case hexadecimal digits, in the order in which they are stored. */
-static inline uint64_t hex_text(uint32_t value)
+/* Sixteen upper-case hexadecimal digits. */
+static inline lanes hex_text(uint64_t value)
 {
-    uint64_t digits = value;
-    digits = (digits | digits << 16) & UINT64_C(0x0000ffff0000ffff);
-    digits = (digits | digits << 8) & UINT64_C(0x00ff00ff00ff00ff);
-    digits = __builtin_bswap64((digits | digits << 4) & EACH_BYTE(0x0f));
-    return digits + EACH_BYTE('0') + ((digits + EACH_BYTE(6)) >> 4 & EACH_BYTE(1)) * 7;
+    typedef uint8_t narrow __attribute__((vector_size(LANES / 2)));
+    typedef uint16_t wide __attribute__((vector_size(LANES)));
+    wide bytes = __builtin_convertvector((narrow)__builtin_bswap64(value), wide);
+    signed_lanes digits = (signed_lanes)(bytes >> 4 | (bytes & 15) << 8);
+    return (lanes)(digits + '0' + ((digits > 9) & 7));
 }
 
-/* The inverse, for valid digits. */
+static inline fix_word partition_text(uint16_t partition)
+{
+    return (fix_word){(uint32_t)((lane_halves)hex_text((uint64_t)partition << 48))[0], 4};
+}
+
+/* The value of eight such digits. */
 static inline uint32_t hex_value(uint64_t text)
 {
     uint64_t digits = __builtin_bswap64(((text & EACH_BYTE(0x0f)) + (text >> 6 & EACH_BYTE(1)) * 9) & EACH_BYTE(0x0f));
@@ -24,21 +30,10 @@ static inline uint32_t hex_value(uint64_t text)
     return (uint32_t)(digits | digits >> 16);
 }
 
-static inline char *put_word(char *at, uint64_t word, size_t size)
-{
-    memcpy(at, &word, sizeof word);
-    return at + size;
-}
-
-static inline char *put_client_id(char *at, uint16_t partition, uint64_t id)
-{
-    at = put_word(at, hex_text(partition) >> 32, 4);
-    return put_word(put_word(at, hex_text((uint32_t)(id >> 32)), 8), hex_text((uint32_t)id), 8);
-}
-
 char *fix_put_client_id(char *at, uint16_t partition, uint64_t id)
 {
-    return put_client_id(at, partition, id);
+    lanes text = hex_text(id);
+    return fix_put_bytes(fix_put_word(at, partition_text(partition)), &text, sizeof text);
 }
 
 uint64_t fix_read_client_id(fix_text text, uint16_t partition)
@@ -46,26 +41,91 @@ uint64_t fix_read_client_id(fix_text text, uint16_t partition)
     if (text.size != FIX_CLIENT_ID_SIZE)
         return 0;
     uint32_t prefix;
-    uint64_t high, low;
-    memcpy(&prefix, text.data, 4);
-    memcpy(&high, text.data + 4, 8);
-    memcpy(&low, text.data + 12, 8);
-    uint32_t high_value = hex_value(high), low_value = hex_value(low);
-    bool ours = prefix == hex_text(partition) >> 32 && hex_text(high_value) == high && hex_text(low_value) == low;
-    return ours ? (uint64_t)high_value << 32 | low_value : 0;
+    memcpy(&prefix, text.data, sizeof prefix);
+    lanes digits = lanes_load(text.data + sizeof prefix);
+    uint64_t id = (uint64_t)hex_value(((lane_halves)digits)[0]) << 32 | hex_value(((lane_halves)digits)[1]);
+    return prefix == partition_text(partition).text && lanes_find(digits ^ hex_text(id), 0) == 0xffff ? id : 0;
 }
 
-/* Writes a text that fills or ends within 16 bytes. A delimiter becomes '?'. */
-static inline char *put_name(char *at, const char name[16])
+/* Adds up the bytes as it stores them, because reading them back would stall on the stores. */
+typedef struct {
+    char *at;
+    lanes sum;
+} pen;
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* The lanes after `size` are zero. */
+ALWAYS_INLINE void pen_lanes(pen *self, lanes text, size_t size)
 {
-    typedef char lanes __attribute__((vector_size(16)));
-    lanes bytes;
-    memcpy(&bytes, name, sizeof bytes);
-    lanes clean = bytes ^ ((lanes)(bytes == FIX_SOH) & (FIX_SOH ^ '?')), ends = (lanes)(bytes == 0);
-    memcpy(at, &clean, sizeof clean);
-    uint64_t halves[2];
-    memcpy(halves, &ends, sizeof halves);
-    return at + (halves[0] ? __builtin_ctzll(halves[0]) / 8 : halves[1] ? 8 + __builtin_ctzll(halves[1]) / 8 : 16);
+    memcpy(self->at, &text, sizeof text);
+    self->at += size;
+    self->sum += text;
+}
+
+ALWAYS_INLINE void pen_word(pen *self, fix_word word)
+{
+    self->at = fix_put_word(self->at, word);
+    self->sum += lanes_of(word.text);
+}
+
+/* Up to eight characters. */
+#define WORD(literal) word_of_literal((const char[9]){literal}, sizeof(literal) - 1)
+
+ALWAYS_INLINE fix_word word_of_literal(const char text[8], size_t size)
+{
+    fix_word word = {.size = size};
+    memcpy(&word.text, text, sizeof word.text);
+    return word;
+}
+
+/* The word with one more character. */
+ALWAYS_INLINE fix_word word_and(fix_word word, uint8_t character)
+{
+    return (fix_word){word.text | (uint64_t)character << 8 * word.size, word.size + 1};
+}
+
+/* Takes in what another function wrote, from the pen up to `end`. */
+ALWAYS_INLINE void pen_skip_to(pen *self, char *end)
+{
+    self->sum += lanes_of(fix_checksum(self->at, (size_t)(end - self->at)));
+    self->at = end;
+}
+
+ALWAYS_INLINE void pen_number(pen *self, uint64_t value)
+{
+    if (LIKELY(value < 100000000))
+        pen_word(self, fix_word_of((uint32_t)value));
+    else
+        pen_skip_to(self, fix_put_number(self->at, value));
+}
+
+ALWAYS_INLINE void pen_price(pen *self, int64_t price)
+{
+    if (UNLIKELY((uint64_t)price >= 100000000 * TW_PRICE_SCALE)) {
+        pen_skip_to(self, fix_put_price(self->at, price));
+        return;
+    }
+    pen_word(self, fix_word_of((uint32_t)((uint64_t)price / TW_PRICE_SCALE)));
+    if ((uint64_t)price % TW_PRICE_SCALE != 0)
+        pen_word(self, fix_fraction_of((uint32_t)((uint64_t)price % TW_PRICE_SCALE)));
+}
+
+ALWAYS_INLINE void pen_client_id(pen *self, fix_word tag, uint16_t partition, uint64_t id)
+{
+    pen_word(self, (fix_word){tag.text | partition_text(partition).text << 8 * tag.size, tag.size + 4});
+    pen_lanes(self, hex_text(id), LANES);
+}
+
+/* A text that fills or ends within 16 bytes. A delimiter becomes '?'. */
+ALWAYS_INLINE void pen_name(pen *self, const char name[LANES])
+{
+    static const uint8_t keep_first[2 * LANES] = {255, 255, 255, 255, 255, 255, 255, 255,
+                                                  255, 255, 255, 255, 255, 255, 255, 255};
+    lanes text = lanes_load(name);
+    size_t size = (size_t)__builtin_ctz(lanes_find(text, 0) | 1U << LANES);
+    text ^= (lanes)(text == FIX_SOH) & (FIX_SOH ^ '?');
+    pen_lanes(self, text & lanes_load(keep_first + LANES - size), size);
 }
 
 /* FIX 4.4 has no close-today and no hedge flag, so Text carries CTP's two codes for them. */
@@ -74,41 +134,70 @@ static const char offset_codes[8] = {
 enum { CODE_SPECULATION = '1', CODE_ARBITRAGE = '2', CODE_HEDGE = '3' };
 enum { FOR_THE_DAY = '0', IMMEDIATE_OR_CANCEL = '3', FILL_OR_KILL = '4' };
 
-static inline char *put_order_terms(char *at, const venue_command *command)
+ALWAYS_INLINE void pen_order_terms(pen *self, const venue_command *command)
 {
-    static const char pattern[] = "\00140=2\00159=?\00177=?\00158=??\00144=";
-    uint8_t flags = command->flags;
-    memcpy(at, pattern, sizeof pattern);
-    at[9] = flags & TW_FOK ? FILL_OR_KILL : flags & TW_FAK ? IMMEDIATE_OR_CANCEL : FOR_THE_DAY;
-    at[14] = command->offset == TW_OPEN ? 'O' : 'C';
-    at[19] = offset_codes[command->offset % sizeof offset_codes];
-    at[20] = flags & TW_HEDGE ? CODE_HEDGE : flags & TW_ARBITRAGE ? CODE_ARBITRAGE : CODE_SPECULATION;
-    return fix_put_price(at + sizeof pattern - 1, command->price);
+    /* Each by its two bits of the flags. */
+    static const uint8_t durations[] = {FOR_THE_DAY, IMMEDIATE_OR_CANCEL, FILL_OR_KILL, FILL_OR_KILL};
+    static const uint8_t purposes[] = {CODE_SPECULATION, CODE_HEDGE, CODE_ARBITRAGE, CODE_HEDGE};
+    pen_word(self, WORD("\00140=2\00159"));
+    pen_word(self, word_and(WORD("="), durations[command->flags / TW_FAK % 4]));
+    pen_word(self, command->offset == TW_OPEN ? WORD("\00177=O") : WORD("\00177=C"));
+    pen_word(self, word_and(word_and(WORD("\00158="), (uint8_t)offset_codes[command->offset % sizeof offset_codes]),
+                            purposes[command->flags / TW_HEDGE % 4]));
+    pen_word(self, WORD("\00144="));
+    pen_price(self, command->price);
+}
+
+/* From the delimiter before ClOrdID to the tag of TransactTime. */
+ALWAYS_INLINE void pen_body(pen *self, bool is_new, uint16_t partition, const venue_command *command)
+{
+    pen_client_id(self, WORD("\00111="), partition, is_new ? command->order_id : command->cancel_id);
+    if (!is_new)
+        pen_client_id(self, WORD("\00141="), partition, command->order_id);
+    pen_word(self, WORD("\001526="));
+    pen_number(self, command->request);
+    if (LIKELY(command->account[0])) {
+        pen_word(self, WORD("\0011="));
+        pen_name(self, command->account);
+    }
+    pen_word(self, WORD("\00155="));
+    pen_name(self, command->symbol);
+    pen_word(self, command->side == TW_BUY ? WORD("\00154=1\00138") : WORD("\00154=2\00138"));
+    uint32_t lots = (uint32_t)command->lots;
+    pen_word(self, lots < 10 ? word_and(WORD("="), (uint8_t)('0' + lots)) : WORD("="));
+    if (lots >= 10)
+        pen_number(self, lots);
+    if (is_new)
+        pen_order_terms(self, command);
+    pen_word(self, WORD("\00160="));
+}
+
+COLD static size_t write_again(fix_writer *writer, char *out, const fix_stamp *stamp, uint16_t partition,
+                               const venue_command *command)
+{
+    pen line = {.at = fix_begin(writer, out, stamp) - 1};
+    pen_body(&line, stamp->type == FIX_NEW_ORDER, partition, command);
+    return fix_finish(writer, out, FIX_PUT_LITERAL(fix_put_time(line.at, stamp->first_time_ns), "\001"));
 }
 
 size_t fix_write_command(fix_writer *writer, char *out, const fix_stamp *stamp, uint16_t partition,
                          const venue_command *command)
 {
-    bool is_new = stamp->type == FIX_NEW_ORDER;
-    char *at = FIX_PUT_LITERAL(fix_begin(writer, out, stamp), "11=");
-    if (!is_new)
-        at = FIX_PUT_LITERAL(put_client_id(at, partition, command->cancel_id), "\00141=");
-    at = put_client_id(at, partition, command->order_id);
-    at = fix_put_number(FIX_PUT_LITERAL(at, "\001526="), command->request);
-    if (command->account[0])
-        at = put_name(FIX_PUT_LITERAL(at, "\0011="), command->account);
-    at = put_name(FIX_PUT_LITERAL(at, "\00155="), command->symbol);
-    at = FIX_PUT_LITERAL(at, "\00154=?\00138=");
-    at[-5] = command->side == TW_BUY ? '1' : '2';
-    at = fix_put_number(at, (uint32_t)command->lots);
-    if (is_new)
-        at = put_order_terms(at, command);
-    at = FIX_PUT_LITERAL(at, "\00160=");
     if (UNLIKELY(stamp->poss_dup))
-        at = FIX_PUT_LITERAL(fix_put_time(at, stamp->first_time_ns), "\001");
-    else
-        at = fix_put_bytes(at, fix_writer_time(writer), FIX_TIME_SIZE + 1);
-    return fix_finish(writer, out, at);
+        return write_again(writer, out, stamp, partition, command);
+    pen line = {.at = fix_put_head(writer, out, stamp)};
+    pen_word(&line, WORD("34="));
+    pen_number(&line, stamp->seq);
+    pen_body(&line, stamp->type == FIX_NEW_ORDER, partition, command);
+    char *end = fix_put_bytes(line.at, fix_writer_time(writer), FIX_TIME_SIZE + 1), *body = out + writer->body_at;
+
+    /* The shortest cancel has more than 100 bytes, and the longest order fewer than 1,000. */
+    uint32_t length = fix_three_digits((uint32_t)(end - body));
+    memcpy(body - sizeof length, &length, sizeof length);
+    uint8_t checksum =
+        (uint8_t)(lanes_sum(line.sum + lanes_of(length)) + writer->fixed_sum + stamp->type + 2 * writer->time_sum);
+    return (size_t)(fix_put_word(end, (fix_word){WORD("10=").text | (uint64_t)fix_three_digits(checksum) << 24, 7}) -
+                    out);
 }
 
 void fix_read_terms(const fix_message *message, uint8_t *side, uint8_t *offset, uint8_t *flags)
@@ -133,8 +222,8 @@ COLD static void shorten_trade_id(fix_text id, char out[TW_TRADE_ID_SIZE])
     uint64_t hash = id.size;
     for (size_t i = 0; i < id.size; i++)
         hash = random_mix(hash + (uint8_t)id.data[i]);
-    *out = '#';
-    out = put_word(put_word(out + 1, hex_text((uint32_t)(hash >> 32)), 8), hex_text((uint32_t)hash), 8);
+    lanes text = hex_text(hash);
+    out = fix_put_bytes(FIX_PUT_LITERAL(out, "#"), &text, sizeof text);
     memcpy(out, id.data + id.size - KEPT, KEPT);
 }
 

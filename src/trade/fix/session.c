@@ -243,17 +243,28 @@ static const char *logon_fault(const fix_session *self, const fix_message *messa
     return NULL;
 }
 
-bool fix_session_would_accept(const fix_session *self, const fix_message *logon, int64_t now_ns)
+static void describe_low_number(const fix_session *self, uint32_t seq, char out[FIX_ADMIN_TEXT_SIZE])
 {
-    uint32_t seq;
-    return !logon_fault(self, logon, now_ns) && fix_read_u32(fix_get(logon, TAG_MSG_SEQ_NUM), &seq) &&
-           seq >= (has_flag(logon, TAG_RESET_SEQ_NUM_FLAG) ? 1 : self->state.next_in);
+    snprintf(out, FIX_ADMIN_TEXT_SIZE, "MsgSeqNum too low, expecting %u but received %u", self->state.next_in, seq);
+}
+
+bool fix_session_would_accept(const fix_session *self, const fix_message *logon, int64_t now_ns,
+                              char why[FIX_ADMIN_TEXT_SIZE])
+{
+    uint32_t seq = 0;
+    const char *fault = logon_fault(self, logon, now_ns);
+    (void)fix_read_u32(fix_get(logon, TAG_MSG_SEQ_NUM), &seq);
+    if (fault)
+        snprintf(why, FIX_ADMIN_TEXT_SIZE, "%s", fault);
+    else
+        describe_low_number(self, seq, why);
+    return !fault && seq >= (has_flag(logon, TAG_RESET_SEQ_NUM_FLAG) ? 1 : self->state.next_in);
 }
 
 static void refuse_low_number(fix_session *self, uint32_t seq)
 {
     char text[FIX_ADMIN_TEXT_SIZE];
-    snprintf(text, sizeof text, "MsgSeqNum too low, expecting %u but received %u", self->state.next_in, seq);
+    describe_low_number(self, seq, text);
     send_text(self, FIX_LOGOUT, text);
     give_up(self, text);
 }
@@ -288,10 +299,13 @@ static void take_logon(fix_session *self, uint32_t seq)
         keep_early(self, seq);
 }
 
-/* A Logout ahead of a gap leaves next_in alone, so that the next logon asks for what is missing. */
+/*
+ * A Logout ahead of a gap leaves next_in alone, so that the next logon asks for what is missing. So does one that
+ * refuses our Logon, because the peer may give its number to a real message later.
+ */
 static void take_logout(fix_session *self, uint32_t seq)
 {
-    self->state.next_in += seq == self->state.next_in;
+    self->state.next_in += seq == self->state.next_in && self->state.phase != FIX_AWAITING_LOGON;
     if (self->state.phase == FIX_ACTIVE)
         send_text(self, FIX_LOGOUT, "");
     if (self->initiator && self->state.phase != FIX_AWAITING_LOGOUT) {

@@ -71,8 +71,9 @@ void fix_session_receive(fix_session *self, const void *data, size_t size, int64
 int64_t fix_session_due_ns(const fix_session *self);
 void fix_session_timer(fix_session *self, int64_t now_ns);
 
-/* Whether this message would log on. An acceptor asks before it drops a connection for a newer one. */
-bool fix_session_would_accept(const fix_session *self, const fix_message *logon, int64_t now_ns);
+/* Whether this message would log on, and if not why. An acceptor asks before it drops a connection for a newer one. */
+bool fix_session_would_accept(const fix_session *self, const fix_message *logon, int64_t now_ns,
+                              char why[FIX_ADMIN_TEXT_SIZE]);
 
 /* Numbers a new message, which the owner then sends. */
 static inline fix_stamp fix_session_stamp(fix_session *self, uint8_t type, int64_t now_ns)

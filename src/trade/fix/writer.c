@@ -1,6 +1,8 @@
 /* The header template, whole fields, and session-level messages. */
 #include "trade/fix/writer.h"
 
+#include "trade/fix/lanes.h"
+
 void fix_writer_init(fix_writer *self, const fix_identity *identity)
 {
     *self = (fix_writer){.fixt = identity->fixt, .second_ns = -NS_PER_S};
@@ -11,22 +13,32 @@ void fix_writer_init(fix_writer *self, const fix_identity *identity)
     at = fix_add_char(at, TAG_MSG_TYPE, '?');
     at = fix_add_string(at, TAG_SENDER_COMP_ID, identity->sender);
     at = fix_add_string(at, TAG_TARGET_COMP_ID, identity->target);
-    at = FIX_PUT_LITERAL(at, "52=19700101-00:00:00.000\001");
-    self->head_size = (uint8_t)(at - head);
+    at = FIX_PUT_LITERAL(at, "52=");
+    self->fixed_sum = (uint8_t)(fix_checksum(head, (size_t)(at - head)) - fix_checksum("000\001?", 5));
+    self->head_size = (uint8_t)(at - head + FIX_TIME_SIZE + 1);
     memcpy(self->head, head, sizeof self->head);
+    fix_writer_set_time(self, 0);
 }
 
-char *fix_put_long_number(char *at, uint64_t value)
+static char *put_eight(char *at, uint64_t value)
+{
+    return fix_put_word(at, (fix_word){fix_digits((uint32_t)value) | FIX_ZEROS, 8});
+}
+
+char *fix_put_number(char *at, uint64_t value)
 {
     const uint64_t eight = 100000000;
-    uint64_t high = value / eight;
-    if (high >= eight) {
-        uint64_t top = fix_digits((uint32_t)(high / eight));
-        at = fix_put_digits(at, top, 8 - (unsigned)__builtin_ctzll(top) / 8);
-    }
-    uint64_t middle = fix_digits((uint32_t)(high % eight));
-    at = fix_put_digits(at, middle, high >= eight ? 8 : 8 - (unsigned)__builtin_ctzll(middle) / 8);
-    return fix_put_digits(at, fix_digits((uint32_t)(value % eight)), 8);
+    if (value < eight)
+        return fix_put_word(at, fix_word_of((uint32_t)value));
+    return put_eight(fix_put_number(at, value / eight), value % eight);
+}
+
+char *fix_put_price(char *at, int64_t price)
+{
+    *at = '-';
+    at += price < 0;
+    uint64_t size = price < 0 ? -(uint64_t)price : (uint64_t)price;
+    return fix_put_word(fix_put_number(at, size / 10000), fix_fraction_of((uint32_t)(size % 10000)));
 }
 
 /* YYYYMMDD. Counting years from March puts the leap day last. */
@@ -40,12 +52,10 @@ static uint32_t date_from_days(uint32_t days)
     return year * 10000 + (month < 10 ? month + 3 : month - 9) * 100 + day;
 }
 
-/* Writes exactly three bytes. */
-static inline void put_three(char *at, uint32_t value)
+static inline void put_three(char *at, uint32_t value, size_t size)
 {
-    at[0] = (char)('0' + value / 100);
-    at[1] = (char)('0' + value / 10 % 10);
-    at[2] = (char)('0' + value % 10);
+    uint32_t text = fix_three_digits(value);
+    memcpy(at, &text, size);
 }
 
 /* It writes nothing past the time. */
@@ -53,14 +63,14 @@ char *fix_put_time(char *at, int64_t time_ns)
 {
     uint64_t millis = (uint64_t)MAX(time_ns, 0) / NS_PER_MS;
     uint32_t second = (uint32_t)(millis / 1000 % 86400);
-    at = fix_put_digits(at, fix_digits(date_from_days((uint32_t)(millis / 86400000))), 8);
+    at = put_eight(at, date_from_days((uint32_t)(millis / 86400000)));
     const uint32_t parts[] = {second / 3600, second / 60 % 60, second % 60};
     for (size_t i = 0; i < COUNT_OF(parts); i++, at += 3) {
-        put_three(at, parts[i]);
+        put_three(at, parts[i], 3);
         *at = i == 0 ? '-' : ':';
     }
     *at++ = '.';
-    put_three(at, (uint32_t)(millis % 1000));
+    put_three(at, (uint32_t)(millis % 1000), 3);
     return at + 3;
 }
 
@@ -71,17 +81,12 @@ void fix_writer_set_time(fix_writer *self, int64_t time_ns)
     if ((uint64_t)time_ns - (uint64_t)self->second_ns >= (uint64_t)NS_PER_S) {
         self->second_ns = time_ns - time_ns % NS_PER_S;
         fix_put_time(text, self->second_ns);
+        self->second_sum = fix_checksum(text, FIX_TIME_SIZE - 3);
     }
     uint32_t milli = (uint32_t)(time_ns - self->second_ns) / (uint32_t)NS_PER_MS;
     self->milli_ns = self->second_ns + milli * NS_PER_MS;
-    put_three(text + FIX_TIME_SIZE - 3, milli);
-}
-
-char *fix_put_poss_dup(char *at, int64_t first_time_ns)
-{
-    at = fix_put_time(FIX_PUT_LITERAL(at, "43=Y\001122="), first_time_ns);
-    *at = FIX_SOH;
-    return at + 1;
+    put_three(text + FIX_TIME_SIZE - 3, milli, 4);
+    self->time_sum = (uint8_t)(self->second_sum + lanes_sum(lanes_of(fix_three_digits(milli))));
 }
 
 static char *put_tag(char *at, int32_t tag)
@@ -127,6 +132,12 @@ char *fix_add_price(char *at, int32_t tag, int64_t price)
     return end_field(fix_put_price(put_tag(at, tag), price));
 }
 
+char *fix_begin(fix_writer *self, char *out, const fix_stamp *stamp)
+{
+    char *at = fix_add_number(fix_put_head(self, out, stamp), TAG_MSG_SEQ_NUM, stamp->seq);
+    return stamp->poss_dup ? end_field(fix_put_time(FIX_PUT_LITERAL(at, "43=Y\001122="), stamp->first_time_ns)) : at;
+}
+
 /* The template has room for three digits, as every order needs. Some peers refuse leading zeros, so others move. */
 COLD static char *resize_length(char *body, size_t length)
 {
@@ -141,12 +152,12 @@ size_t fix_finish(const fix_writer *self, char *out, char *at)
     char *body = out + self->body_at;
     size_t length = (size_t)(at - body);
     if (LIKELY(length - 100 < 900))
-        put_three(body - 4, (uint32_t)length);
+        put_three(body - 4, (uint32_t)length, 4);
     else
         at = resize_length(body, length);
     uint8_t checksum = fix_checksum(out, (size_t)(at - out));
     at = FIX_PUT_LITERAL(at, "10=000\001");
-    put_three(at - 4, checksum);
+    put_three(at - 4, checksum, 4);
     return (size_t)(at - out);
 }
 

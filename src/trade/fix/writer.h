@@ -17,6 +17,8 @@ typedef struct {
     int64_t milli_ns;  /* the millisecond that `head` shows */
     int64_t second_ns; /* and its second */
     uint8_t head_size, body_at;
+    uint8_t fixed_sum;            /* the checksum of `head` without its length, type and time */
+    uint8_t second_sum, time_sum; /* of the time up to its point, and of all of it with its delimiter */
     bool fixt;
     char username[FIX_SECRET_SIZE], password[FIX_SECRET_SIZE]; /* for the Logon, where they are not empty */
 } fix_writer;
@@ -41,38 +43,48 @@ static inline uint64_t fix_digits(uint32_t value)
     return tens | (twos - tens * 10) << 8;
 }
 
-/* Writes the last `count` of those digits, from 1 to 8. */
-static inline char *fix_put_digits(char *at, uint64_t digits, unsigned count)
+#define FIX_ZEROS UINT64_C(0x3030303030303030)
+
+/* Up to eight characters, the first in the lowest byte, with zeros after them. */
+typedef struct {
+    uint64_t text;
+    size_t size;
+} fix_word;
+
+/* The value is under 10^8. */
+static inline fix_word fix_word_of(uint32_t value)
 {
-    uint64_t text = (digits | UINT64_C(0x3030303030303030)) >> (64 - 8 * count);
-    memcpy(at, &text, sizeof text);
-    return at + count;
+    uint64_t digits = fix_digits(value);
+    unsigned unused_bits = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) & 56;
+    return (fix_word){(digits | FIX_ZEROS) >> unused_bits, 8 - unused_bits / 8};
 }
 
-char *fix_put_long_number(char *at, uint64_t value);
-
-static inline char *fix_put_number(char *at, uint64_t value)
+/* A count of ten-thousandths under 10^4, as a point and digits with no trailing zero. Nothing for 0. */
+static inline fix_word fix_fraction_of(uint32_t value)
 {
-    if (UNLIKELY(value >= 100000000))
-        return fix_put_long_number(at, value);
-    uint64_t digits = fix_digits((uint32_t)value);
-    return fix_put_digits(at, digits, 8 - (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
+    if (value == 0)
+        return (fix_word){0};
+    uint64_t digits = fix_digits(value) >> 32 << 8;
+    size_t size = 8 - (size_t)__builtin_clzll(digits) / 8;
+    return (fix_word){(digits | FIX_ZEROS << 8 | '.') & UINT64_MAX >> (64 - 8 * size), size};
 }
 
+/* The three digits of a value under 1000, and a delimiter. */
+static inline uint32_t fix_three_digits(uint32_t value)
+{
+    uint32_t hundreds = (value * 41) >> 12, rest = value - hundreds * 100, tens = (rest * 103) >> 10;
+    return hundreds | tens << 8 | (rest - tens * 10) << 16 | 0x01303030;
+}
+
+static inline char *fix_put_word(char *at, fix_word word)
+{
+    memcpy(at, &word.text, sizeof word.text);
+    return at + word.size;
+}
+
+char *fix_put_number(char *at, uint64_t value);
 /* A count of ten-thousandths, with no trailing zero. */
-static inline char *fix_put_price(char *at, int64_t price)
-{
-    *at = '-';
-    at += price < 0;
-    uint64_t size = price < 0 ? -(uint64_t)price : (uint64_t)price;
-    at = fix_put_number(at, size / 10000);
-    if (size % 10000 == 0)
-        return at;
-    uint64_t digits = fix_digits((uint32_t)(size % 10000));
-    *at++ = '.';
-    return fix_put_digits(at, digits, 4) - __builtin_clzll(digits) / 8;
-}
-
+char *fix_put_price(char *at, int64_t price);
 char *fix_put_time(char *at, int64_t time_ns);
 
 /* These write whole fields. In text, a delimiter becomes '?', so that no value can add a field. */
@@ -83,7 +95,6 @@ char *fix_add_number(char *at, int32_t tag, uint64_t value);
 char *fix_add_price(char *at, int32_t tag, int64_t price);
 
 void fix_writer_set_time(fix_writer *self, int64_t time_ns);
-char *fix_put_poss_dup(char *at, int64_t first_time_ns);
 
 /* SendingTime of the last message begun: FIX_TIME_SIZE bytes and a delimiter. */
 static inline const char *fix_writer_time(const fix_writer *self)
@@ -91,8 +102,8 @@ static inline const char *fix_writer_time(const fix_writer *self)
     return self->head + self->head_size - FIX_TIME_SIZE - 1;
 }
 
-/* Writes the header at `out`, and returns where the next field goes. */
-static inline char *fix_begin(fix_writer *self, char *out, const fix_stamp *stamp)
+/* Copies the template to `out`, with this type and time, and returns its end. */
+static inline char *fix_put_head(fix_writer *self, char *out, const fix_stamp *stamp)
 {
     if ((uint64_t)stamp->time_ns - (uint64_t)self->milli_ns >= (uint64_t)NS_PER_MS)
         fix_writer_set_time(self, stamp->time_ns);
@@ -100,10 +111,11 @@ static inline char *fix_begin(fix_writer *self, char *out, const fix_stamp *stam
     if (UNLIKELY(self->head_size > 80))
         memcpy(out + 80, self->head + 80, sizeof self->head - 80);
     out[self->body_at + 3] = (char)stamp->type;
-    char *at = fix_put_number(FIX_PUT_LITERAL(out + self->head_size, "34="), stamp->seq);
-    *at++ = FIX_SOH;
-    return UNLIKELY(stamp->poss_dup) ? fix_put_poss_dup(at, stamp->first_time_ns) : at;
+    return out + self->head_size;
 }
+
+/* Writes the whole header at `out`, and returns where the next field goes. */
+char *fix_begin(fix_writer *self, char *out, const fix_stamp *stamp);
 
 /* Fills in BodyLength, adds CheckSum at `at`, and returns the size of the message. */
 size_t fix_finish(const fix_writer *self, char *out, char *at);

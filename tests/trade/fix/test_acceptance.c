@@ -190,7 +190,8 @@ static void feed(connection *link, const char *line)
         } else {
             /* The simulator's rule for a second connection. Neither case has one that would get in. */
             assert_true(fix_parse(&first, data, size));
-            assert_false(fix_session_would_accept(&server.session, &first, server.now_ns));
+            assert_false(
+                fix_session_would_accept(&server.session, &first, server.now_ns, (char[FIX_ADMIN_TEXT_SIZE]){0}));
             close_connection(link);
         }
         link->input_size -= skipped + size;

@@ -112,6 +112,52 @@ static void an_order_and_a_cancel_come_out_as_documented(void **state)
         "11=0007000000000000001B|41=0007000003000000001A|526=9|55=TF1706|54=2|38=12|60=20181012-01:00:00.123|");
 }
 
+static void any_command_has_the_right_length_checksum_and_values(void **state)
+{
+    (void)state;
+    fix_writer writers[2];
+    fix_writer_init(&writers[0], &(fix_identity){"A", "B", false});
+    fix_writer_init(&writers[1], &(fix_identity){"A-LONG-NAME-FOR-A-SENDER", "AND-ONE-FOR-A-TARGET", true});
+    random_source random = {3};
+    fix_stamp stamp = {.time_ns = MORNING_NS};
+    for (int i = 0; i < 100000; i++) {
+        venue_command command = {.order_id = random_next(&random),
+                                 .request = random_next(&random) >> random_below(&random, 64),
+                                 .price = (int64_t)random_next(&random) >> random_below(&random, 64),
+                                 .lots = INT32_MAX >> random_below(&random, 32),
+                                 .side = TW_BUY + i % 2,
+                                 .offset = TW_OPEN + random_below(&random, 4),
+                                 .flags = random_below(&random, 3) | random_below(&random, 3) * TW_HEDGE};
+        for (size_t k = 0; k < sizeof command.symbol; k++) {
+            command.symbol[k] = "ab\xff"[random_below(&random, 4)];
+            command.account[k] = (char)random_below(&random, 12);
+        }
+        stamp.time_ns += (int64_t)(random_next(&random) >> (30 + random_below(&random, 30)));
+        stamp.seq = UINT32_MAX >> random_below(&random, 32);
+        stamp.type = i % 3 ? FIX_NEW_ORDER : FIX_CANCEL;
+        stamp.poss_dup = i % 7 == 0;
+        char out[FIX_WRITE_MAX];
+        size_t size = fix_write_command(&writers[i / 100 % 2], out, &stamp, (uint16_t)i, &command);
+        wire_show(out, size);
+        assert_true(fix_parse(&message, out, size));
+
+        venue_command read = {0};
+        int64_t time_ns;
+        assert_true(fix_read_time(fix_get(&message, TAG_SENDING_TIME), &time_ns) &&
+                    time_ns / NS_PER_MS == stamp.time_ns / NS_PER_MS);
+        assert_true(fix_read_u64(fix_get(&message, TAG_SECONDARY_CL_ORD_ID), &read.request) &&
+                    read.request == command.request);
+        assert_true(fix_read_lots(fix_get(&message, TAG_ORDER_QTY), &read.lots) && read.lots == command.lots);
+        assert_int_equal(fix_get(&message, TAG_SYMBOL).size, strnlen(command.symbol, sizeof command.symbol));
+        if (stamp.type == FIX_CANCEL)
+            continue;
+        fix_read_terms(&message, &read.side, &read.offset, &read.flags);
+        assert_true(read.side == command.side && read.offset == command.offset && read.flags == command.flags);
+        assert_true(fix_read_decimal(fix_get(&message, TAG_PRICE), 4, &read.price) && read.price == command.price);
+        assert_int_equal(fix_read_client_id(fix_get(&message, TAG_CL_ORD_ID), (uint16_t)i), command.order_id);
+    }
+}
+
 static void every_length_gets_the_right_header_and_parses_back(void **state)
 {
     (void)state;
@@ -245,6 +291,7 @@ int main(void)
         cmocka_unit_test(numbers_prices_and_times_agree_with_the_c_library),
         cmocka_unit_test(malformed_values_are_refused),
         cmocka_unit_test(an_order_and_a_cancel_come_out_as_documented),
+        cmocka_unit_test(any_command_has_the_right_length_checksum_and_values),
         cmocka_unit_test(every_length_gets_the_right_header_and_parses_back),
         cmocka_unit_test(fields_of_an_earlier_message_do_not_show_through),
         cmocka_unit_test(a_stream_gives_the_same_messages_however_it_is_cut),

@@ -134,18 +134,15 @@ static void hold_mode_releases_one_session_at_a_time(void **state)
     assert_string_equal(second->story, "a");
 }
 
-/* Polls a rival gateway until the exchange hangs up on it or lets it in. */
+/* Polls a rival gateway until the exchange refuses it or lets it in. */
 static bool rival_gets_in(desk *rival)
 {
-    int64_t start_ns = 0;
-    for (bool reached = false; !venue_logged_on(rival->machine); desk_be_patient(&start_ns)) {
+    rival->alarms = 0;
+    for (int64_t start_ns = 0; !venue_logged_on(rival->machine) && rival->alarms == 0; desk_be_patient(&start_ns)) {
         exchange_poll(market.exchange, clock_wall_ns());
         desk_poll(rival);
-        if (reached && !rival->connected)
-            return false;
-        reached = rival->connected;
     }
-    return true;
+    return rival->alarms == 0;
 }
 
 static void only_a_valid_logon_replaces_a_connection(void **state)
@@ -155,7 +152,13 @@ static void only_a_valid_logon_replaces_a_connection(void **state)
     send_and_settle(first, TW_BUY, 1, 100, 0);
     static desk stranger;
     desk_open(&stranger, &first->settings, &market.driver);
-    assert_false(rival_gets_in(&stranger)); /* Its sequence number is too low. */
+    assert_false(rival_gets_in(&stranger));
+    assert_contains(stranger.alarm, "refused the logon: MsgSeqNum too low, expecting 3");
+    desk_close(&stranger);
+    venue_settings unknown = venue_settings_default(8, EXCHANGE_SHFE);
+    desk_open(&stranger, &unknown, &market.driver);
+    assert_false(rival_gets_in(&stranger));
+    assert_contains(stranger.alarm, "no session has these comp ids");
     desk_close(&stranger);
     send_and_settle(first, TW_BUY, 1, 100, 0);
 
@@ -163,6 +166,7 @@ static void only_a_valid_logon_replaces_a_connection(void **state)
     first->driver = NULL;
     desk_fail_over(first, &(driver_options){.address = market.address, .password = "wrong"});
     assert_false(rival_gets_in(first));
+    assert_contains(first->alarm, "wrong password");
     driver_message message;
     assert_int_equal(driver_poll(paused, &message), DRIVER_IDLE);
     desk_fail_over(first, &market.driver);

@@ -295,13 +295,14 @@ static void a_refused_logon_says_why(void **state)
     hear(1, FIX_LOGON, "98=0|108=30|");
     assert_contains(us.alarm, "MsgSeqNum too low, expecting 2 but received 1");
     venue_connected(us.machine, us.now);
-    hear(1, FIX_LOGOUT, "58=wrong password|");
+    hear(2, FIX_LOGOUT, "58=wrong password|");
     assert_contains(us.alarm, "refused the logon: wrong password");
     venue_connected(us.machine, us.now);
     us.now.wall_ns += 10 * NS_PER_S;
     venue_advance(us.machine, us.now);
     assert_contains(us.alarm, "no Logon came");
     assert_said("A/2:0 5/3:0 bye A/4:0 bye A/5:0 bye ");
+    log_on(2); /* The refusal did not use up its number. */
 }
 
 static void bad_settings_and_snapshots_are_refused(void **state)

@@ -50,8 +50,11 @@ static void after_a_failover_a_lost_order_expires_and_a_lost_cancel_goes_again(v
     first->mute = true;
     uint64_t lost = desk_send(first, "ru1901", TW_BUY, 1, 100, 0);
     desk_cancel(first, arrived);
+    venue_driver *paused = first->driver; /* Its connection stays open. */
+    first->driver = NULL;
     desk_fail_over(first, &market.driver);
     floor_settle(&market);
+    driver_close(paused);
     assert_int_equal(first->orders[lost].expiries, 1);
     assert_int_equal(first->orders[arrived].cancels, 1);
     floor_reconcile(&market);
