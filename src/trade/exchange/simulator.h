@@ -91,7 +91,7 @@ struct exchange_simulator {
 
 extern const fix_dictionary simulator_dictionary;
 
-int connections_listen(exchange_simulator *self, const char *address);
+int connections_listen(exchange_simulator *self, const char *text);
 void connections_close(exchange_simulator *self);
 bool connections_read(exchange_simulator *self);
 /* Writes what waits, and frees the connections that have ended. */
@@ -106,13 +106,13 @@ char *connection_claim(simulator_session *session);
 bool requests_take(void *context, const fix_message *message);
 void requests_run_held(simulator_session *session);
 
-void matching_add(exchange_simulator *self, size_t order);
-void matching_cancel(exchange_simulator *self, size_t order, const char *cancel_id);
+void matching_add(exchange_simulator *self, size_t index);
+void matching_cancel(exchange_simulator *self, size_t index, const char *cancel_id);
 void matching_quote(exchange_simulator *self, order_book *book, const tw_tick *tick);
 void matching_end_day(exchange_simulator *self, order_book *book);
 
 /* An ExecutionReport that shows the order as it stands. */
-simulator_report report_about(const exchange_simulator *self, size_t order, char event);
+simulator_report report_about(const exchange_simulator *self, size_t index, char event);
 /* Makes the report ready, or by the seed late, doubled or out of turn. */
 void report_add(simulator_session *session, simulator_report report);
 /* Sends it at once, uncounted, and never again. */

@@ -64,7 +64,7 @@ static inline fix_text fix_get(const fix_message *self, int32_t tag)
 static inline char fix_get_char(const fix_message *self, int32_t tag)
 {
     fix_text value = fix_get(self, tag);
-    return value.size == 1 ? value.data[0] : '\0';
+    return value.data && value.size == 1 ? value.data[0] : '\0';
 }
 
 static inline bool fix_text_is(fix_text text, const char *expected)

@@ -209,9 +209,9 @@ void fix_read_terms(const fix_message *message, uint8_t *side, uint8_t *offset, 
     fix_text codes = fix_get(message, TAG_TEXT);
     if (codes.size != 2)
         return;
-    for (uint8_t kind = TW_CLOSE_TODAY; kind <= TW_CLOSE_YESTERDAY; kind++)
+    for (unsigned kind = TW_CLOSE_TODAY; kind <= TW_CLOSE_YESTERDAY; kind++)
         if (*offset == TW_CLOSE && codes.data[0] == offset_codes[kind])
-            *offset = kind;
+            *offset = (uint8_t)kind;
     *flags |= codes.data[1] == CODE_HEDGE ? TW_HEDGE : codes.data[1] == CODE_ARBITRAGE ? TW_ARBITRAGE : 0;
 }
 

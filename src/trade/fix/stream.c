@@ -21,7 +21,7 @@ int fix_address_resolve(const char *text, fix_address *out)
 
     struct addrinfo wanted = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
     int failure = getaddrinfo(host, colon + 1, &wanted, &found);
-    if (failure)
+    if (failure || !found)
         return error_set(-EINVAL, "cannot resolve \"%s\": %s", text, gai_strerror(failure));
     /* Of a name with both kinds of address, IPv4 is the one that a venue listens on. */
     const struct addrinfo *chosen = found;

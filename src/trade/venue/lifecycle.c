@@ -1,6 +1,7 @@
 /* A venue machine's settings, its memory, and its snapshots. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -74,7 +75,7 @@ fix_identity venue_identity(const venue_settings *settings)
     return identity;
 }
 
-/* The queues are sized for the worst outage, so they are left unmapped. What the order path writes is touched now. */
+/* The queues are sized for the worst outage, so they get pages only when used. The order path's ring gets them now. */
 static bool allocate(venue_machine *self)
 {
     const venue_settings *settings = &self->settings;
@@ -85,12 +86,12 @@ static bool allocate(venue_machine *self)
         [RING_ANSWERS] = settings->max_working,
     };
     for (size_t i = 0; i < RING_COUNT; i++) {
-        self->rings[i] =
-            (command_ring){.items = malloc(capacities[i] * sizeof(venue_output)), .capacity = capacities[i]};
-        if (!self->rings[i].items)
+        int flags = MAP_PRIVATE | MAP_ANONYMOUS | (i == RING_IN_FLIGHT ? MAP_POPULATE : MAP_NORESERVE);
+        void *items = mmap(NULL, capacities[i] * sizeof(venue_output), PROT_READ | PROT_WRITE, flags, -1, 0);
+        if (items == MAP_FAILED)
             return false;
+        self->rings[i] = (command_ring){.items = items, .capacity = capacities[i]};
     }
-    explicit_bzero(self->rings[RING_IN_FLIGHT].items, VENUE_IN_FLIGHT_MAX * sizeof(venue_output));
     if (settings->pace_per_s == 0)
         return true;
     self->pace_ns = malloc(settings->pace_per_s * sizeof *self->pace_ns);
@@ -120,8 +121,8 @@ void venue_close(venue_machine *self)
 {
     if (!self)
         return;
-    for (size_t i = 0; i < RING_COUNT; i++)
-        free(self->rings[i].items);
+    for (size_t i = 0; i < RING_COUNT && self->rings[i].items; i++)
+        munmap(self->rings[i].items, self->rings[i].capacity * sizeof(venue_output));
     free(self->pace_ns);
     free(self);
 }

@@ -5,7 +5,7 @@
 #include "trade/exchange/exchange.h"
 #include "trade/gateway/driver.h"
 
-enum { DESK_IDS = 1 << 15, DESK_TRADES = 16 };
+enum { DESK_IDS = 1 << 14, DESK_TRADES = 16 };
 
 typedef struct {
     venue_command command;

@@ -139,7 +139,7 @@ void floor_trade(trading_floor *self, unsigned steps, uint64_t seed, uint64_t fa
         uint64_t earlier_ids = first->next_id;
         for (uint64_t count = random_below(&random, 4); count > 0; count--) {
             first->mute |= fault_seed != 0 && random_percent(&faults, 4);
-            uint64_t id = earlier_ids - MIN(1 + random_below(&random, 8), earlier_ids);
+            uint64_t id = earlier_ids - 1 - random_below(&random, MIN(8, earlier_ids));
             uint8_t side = random_percent(&random, 50) ? TW_BUY : TW_SELL;
             int32_t lots = 1 + (int32_t)random_below(&random, 9);
             int64_t price = 95 + 5 * (int64_t)random_below(&random, 7) + random_percent(&random, 3);

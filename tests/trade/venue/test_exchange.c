@@ -226,7 +226,7 @@ static void serves_sixty_four_sessions(void **state)
 {
     (void)state;
     venue_settings sessions[FLOOR_DESKS_MAX];
-    for (uint16_t i = 0; i < FLOOR_DESKS_MAX; i++) {
+    for (size_t i = 0; i < FLOOR_DESKS_MAX; i++) {
         sessions[i] = venue_settings_default(i, EXCHANGE_SHFE);
         sessions[i].max_working = 16;
     }

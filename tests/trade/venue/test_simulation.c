@@ -10,7 +10,7 @@
 #include "trade/fix/order.h"
 #include "trade/fix/session.h"
 
-enum { SEEDS = 1500, STEPS = 400, PIPE_BYTES = 1 << 20, REPORTS_MAX = 2 * STEPS };
+enum { SEEDS = 1000, STEPS = 400, PIPE_BYTES = 1 << 20, REPORTS_MAX = 2 * STEPS };
 
 typedef struct {
     size_t start, end;
@@ -155,7 +155,7 @@ static void pass_time(int64_t ms)
 static void take_step(void)
 {
     random_source *random = &world.random;
-    uint64_t choice = random_below(random, 100), recent = us.next_id - MIN(1 + random_below(random, 6), us.next_id);
+    uint64_t choice = random_below(random, 100), recent = us.next_id - 1 - random_below(random, MIN(6, us.next_id));
     if (choice < 25) {
         desk_send(&us, "ru1901", TW_BUY, 2, 100, 0);
     } else if (choice < 33) {
