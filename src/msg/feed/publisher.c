@@ -19,8 +19,7 @@
 /* Repairs have a budget of their own, so that a slow reader takes nothing from the others' new data. */
 #define REPAIR_COST_MIN_NS (10 * NS_PER_US)
 
-/* Before it ends, a publisher calls for subscribers that it has not yet heard: for about 50 ms, and not while paused.
- */
+/* Before it ends, a publisher calls for about 50 ms for subscribers that it has not yet heard. */
 enum { REPAIR_RATE_DIVISOR = 4, ROLL_CALLS = 8 };
 
 int publisher_init(feed_publisher *self, const publisher_config *config)

@@ -206,8 +206,7 @@ static int read_date_and_time(const char *text, stamp_habits *habits, stamp *out
     return take_time(&text, out) && !out->lost_hour && take_zone(&text, out) && !*text;
 }
 
-/* A spreadsheet that takes 20181012 for an amount writes 20,181,012. Gives the bare digits of such text, or the text.
- */
+/* A spreadsheet that takes 20181012 for an amount writes 20,181,012. Gives the bare digits, or else the text. */
 static const char *ungrouped(const char *text, char copy[GROUPED_MAX], size_t min_groups)
 {
     size_t used = digits_at(text), groups = 0;

@@ -140,6 +140,21 @@ static void a_long_pause_loses_nothing_that_the_history_holds(void **state)
     world_end(&w);
 }
 
+static void full_datagrams_leave_the_history_when_their_bytes_are_needed(void **state)
+{
+    (void)state;
+    world w = {.history = 1024, .window = 4096};
+    listener *reader = start_pair(&w);
+    w.lose_next = UINT32_MAX;
+    for (int left = 5000; left > 0; left--)
+        world_send(&w, left > 1);
+    uint64_t kept = w.publisher->packet - w.publisher->oldest;
+    assert_in_range(kept, 512, 1023);
+    world_run(&w, NS_PER_S);
+    assert_true(reader->overflows == 1 && reader->seq == 5000 && reader->machine.repaired == (int64_t)kept);
+    world_end(&w);
+}
+
 static void a_slow_reader_hurts_only_itself(void **state)
 {
     (void)state;
@@ -245,6 +260,7 @@ int main(void)
         cmocka_unit_test(a_gap_and_a_lost_tail_are_repaired_within_a_millisecond),
         cmocka_unit_test(eight_subscribers_with_one_loss_cause_one_repair_and_few_requests),
         cmocka_unit_test(a_long_pause_loses_nothing_that_the_history_holds),
+        cmocka_unit_test(full_datagrams_leave_the_history_when_their_bytes_are_needed),
         cmocka_unit_test(a_slow_reader_hurts_only_itself),
         cmocka_unit_test(a_burst_and_its_repairs_keep_to_the_rate),
         cmocka_unit_test(a_late_subscriber_starts_at_the_live_edge),

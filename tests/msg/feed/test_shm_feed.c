@@ -132,6 +132,18 @@ static void a_killed_publisher_is_noticed_after_its_last_message(void **state)
     expect_numbered(subscriber, 1, 1);
 }
 
+/* The race, held still: the first record's header is intact, and its payload is being overwritten. */
+static void a_record_that_is_being_overwritten_is_not_delivered(void **state)
+{
+    tw_link *subscriber = open_feed(tw_subscribe, *state, ""), *publisher = open_feed(tw_publish, *state, "buffer=64K");
+    void *room = NULL;
+    send_numbered(publisher, 1020, 8, 0);
+    assert_ok(tw_claim(publisher, 1000, &room, 0));
+    assert_non_null(room);
+    memset((char *)room + 4 * CACHE_LINE, 0xee, 8);
+    expect_result(subscriber, -EOVERFLOW);
+}
+
 enum { RACE_MESSAGES = 300000 };
 
 static void *publish_flat_out(void *unused)
@@ -210,6 +222,7 @@ int main(void)
         feed_test(only_the_slow_subscriber_sees_a_gap_and_its_lag_is_a_counter),
         feed_test(a_sleeper_is_woken_through_its_descriptor),
         feed_test(a_killed_publisher_is_noticed_after_its_last_message),
+        feed_test(a_record_that_is_being_overwritten_is_not_delivered),
         feed_test(a_reader_that_is_being_lapped_never_sees_a_torn_message),
         feed_test(a_broken_publisher_is_an_error_on_that_link_alone),
         feed_test(the_limit_on_subscribers_is_stated),
