@@ -14,3 +14,7 @@ target_link_options(test_bus_disk_faults PRIVATE -Wl,--wrap=pwrite,--wrap=fdatas
 # For tests/system/test_etcd*.py.
 add_executable(bus_driven_member driven_member.c)
 target_link_libraries(bus_driven_member PRIVATE bus_tally tw_bus)
+
+# A benchmark, which no test runs.
+add_executable(bus_measure_commit measure_commit.c)
+target_link_libraries(bus_measure_commit PRIVATE tw_bus)

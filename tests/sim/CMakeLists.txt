@@ -1,5 +1,6 @@
-add_library(sim_world STATIC checks.c disk.c faults.c network.c node.c sim.c store.c tally_app.c)
-target_link_libraries(sim_world PUBLIC bus_tally tw_bus)
+add_library(sim_world STATIC checks.c disk.c faults.c network.c node.c sim.c store.c
+                             tally_app.c trade_app.c fake_exchange.c resumed_link.c)
+target_link_libraries(sim_world PUBLIC bus_tally tw_trade)
 
 add_executable(simulate main.c)
 target_link_libraries(simulate PRIVATE sim_world)
@@ -11,12 +12,13 @@ target_compile_definitions(simulate_broken PRIVATE BUS_SABOTAGE)
 target_link_libraries(simulate_broken PRIVATE sim_world)
 
 add_test(NAME sim_tally COMMAND simulate tally 2000)
+add_test(NAME sim_trade COMMAND simulate trade 2000)
 add_test(NAME sim_broken_rules COMMAND simulate_broken tally 2000)
-set_tests_properties(sim_tally sim_broken_rules PROPERTIES LABELS system TIMEOUT 600)
+set_tests_properties(sim_tally sim_trade sim_broken_rules PROPERTIES LABELS system TIMEOUT 600)
 
 # A few seeds, which also run under the sanitizers.
 add_test(NAME sim_tally_short COMMAND simulate tally 200 1000000)
 set_tests_properties(sim_tally_short PROPERTIES LABELS unit TIMEOUT 600)
 add_dependencies(unit_tests simulate)
 
-add_custom_target(simulate_long COMMAND simulate tally 200000 USES_TERMINAL)
+add_custom_target(simulate_long COMMAND simulate tally 200000 COMMAND simulate trade 200000 USES_TERMINAL)

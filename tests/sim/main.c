@@ -8,7 +8,7 @@
 #include "bus/replica/internal.h"
 #include "sim/sim.h"
 
-static const sim_app *const apps[] = {&sim_tally_app};
+static const sim_app *const apps[] = {&sim_tally_app, &sim_trade_app};
 
 #ifdef BUS_SABOTAGE
 replica_rule replica_broken_rule;

@@ -19,6 +19,11 @@ int64_t sim_now_ns(const sim *world)
     return world->now_ns;
 }
 
+uint64_t sim_committed(const sim *world, uint32_t producer)
+{
+    return world->reference_producers[producer].applied;
+}
+
 replica *sim_replica(sim *world, unsigned id)
 {
     return world->nodes[id].up ? &world->nodes[id].replica : NULL;

@@ -9,7 +9,7 @@
 
 typedef struct sim sim;
 
-enum { SIM_PRODUCERS = 16, SIM_TWIN = -1 };
+enum { SIM_PRODUCERS = 72, SIM_TWIN = -1 };
 
 typedef struct {
     const char *name;
@@ -26,7 +26,7 @@ typedef struct {
     bool (*finished)(void *outside, const bus_app *reference);
 } sim_app;
 
-extern const sim_app sim_tally_app;
+extern const sim_app sim_tally_app, sim_trade_app;
 
 typedef struct {
     char failure[512]; /* empty if the seed passed */
@@ -38,6 +38,8 @@ void sim_run(const sim_app *app, uint64_t seed, bool verbose, sim_result *out);
 
 random_source *sim_random(sim *world);
 int64_t sim_now_ns(const sim *world);
+/* The producer's last number that any member has applied. */
+uint64_t sim_committed(const sim *world, uint32_t producer);
 /* NULL while the member is down. */
 replica *sim_replica(sim *world, unsigned node);
 /* Ends the run. */
