@@ -156,6 +156,16 @@ bool section_has(const section *self, const char *name)
     return key_find(self->kind, name, &key) == 0 && (self->given & key_bit(key));
 }
 
+void section_copy_key(section *self, const section *from, const char *name)
+{
+    const cluster_key *key = NULL;
+    if (key_find(self->kind, name, &key) < 0 || !(from->given & key_bit(key)))
+        return;
+    size_t size = key->type == KEY_PATHS ? sizeof(text_list) : key->type <= KEY_PATH ? sizeof(const char *) : sizeof(int64_t);
+    memcpy(key_field(key, self), key_field(key, from), size);
+    self->given |= key_bit(key);
+}
+
 section *cluster_next(const cluster *self, section_kind kind, const section *after)
 {
     for (size_t i = 0; i < self->count; i++) {

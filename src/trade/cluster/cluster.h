@@ -87,6 +87,8 @@ int cluster_write(const cluster *self, FILE *out);
 
 const char *section_kind_name(section_kind kind);
 bool section_has(const section *self, const char *key);
+/* Gives `self` the value that `from` has, if it has one. A text stays `from`'s. */
+void section_copy_key(section *self, const section *from, const char *key);
 
 /* The next section of that kind after `after`, or the first if that is NULL. */
 section *cluster_next(const cluster *self, section_kind kind, const section *after);

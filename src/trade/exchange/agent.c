@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "trade/cluster/accounts.h"
 #include "trade/exchange/exchange.h"
+#include "trade/fix/order.h"
 #include "trade/node/agent.h"
 #include "trade/wire/channel.h"
 #include "trade/wire/replay.h"
@@ -22,6 +23,8 @@ typedef struct {
     int64_t read_at_ns;
     release_frame release;
     size_t audited; /* orders, then fills */
+    replay_progress *progress;
+    size_t orders_noted;
     uint32_t partitions;
     size_t session_count;
     venue_settings sessions[SESSIONS_MAX];
@@ -132,6 +135,21 @@ static int poll_feed(exchange_agent *self, int64_t wall_ns)
     return 1;
 }
 
+static void note_epochs(exchange_agent *self)
+{
+    exchange_record record = exchange_read_record(self->simulator);
+    for (; self->orders_noted < record.order_count; self->orders_noted++) {
+        const exchange_order *order = &record.orders[self->orders_noted];
+        uint16_t partition = self->sessions[order->session].partition;
+        fix_text id = {order->client_id, (uint32_t)strlen(order->client_id)};
+        uint32_t epoch = (uint32_t)(fix_read_client_id(id, partition) >> VENUE_ID_COUNTER_BITS);
+        if (epoch > self->progress->first_orders[partition].epoch) {
+            self->progress->first_orders[partition].arrived_ns = clock_now_ns();
+            self->progress->first_orders[partition].epoch = epoch;
+        }
+    }
+}
+
 static int poll_exchange(agent *base, const agent_turn *turn)
 {
     exchange_agent *self = (exchange_agent *)base;
@@ -149,6 +167,8 @@ static int poll_exchange(agent *base, const agent_turn *turn)
     if (self->is_releasing || turn->after_sleep || (self->holds ? turn->now_ns >= self->read_at_ns : turn->chores)) {
         work |= exchange_poll(self->simulator, turn->wall_ns);
         self->read_at_ns = turn->now_ns + HELD_READ_INTERVAL_NS;
+        if (work && self->progress)
+            note_epochs(self);
     }
     return work;
 }
@@ -210,6 +230,7 @@ int exchange_agent_open(const agent_setup *setup, agent **out)
     const section *feed = cluster_next(setup->cluster, SECTION_FEED, NULL);
     self->agent = (agent){.poll = poll_exchange, .prepare_wait = prepare_wait, .close = close_exchange};
     self->holds = feed && feed->speed == SPEED_STEP;
+    self->progress = setup->progress;
     self->partitions = setup->cluster->partitions;
     *out = &self->agent;
 

@@ -5,6 +5,7 @@
 
 #include "base/waiter.h"
 #include "trade/cluster/cluster.h"
+#include "trade/wire/replay.h"
 #include "trade/wire/trace.h"
 
 /* The clocks are read between polls, so they may be a microsecond behind. */
@@ -31,6 +32,11 @@ typedef struct {
     _Atomic uint64_t stop_at; /* the feed waits at this tick until it is raised; 0 never */
     _Atomic bool done;
     int strategy_record_fd, exchange_record_fd; /* the feed writes each side's audit entries here */
+    /* For each partition: the newest epoch from which an order has reached the exchange, and when the first did. */
+    struct {
+        _Atomic uint32_t epoch;
+        _Atomic int64_t arrived_ns;
+    } first_orders[PARTITIONS_MAX];
 } replay_progress;
 
 typedef struct {

@@ -26,6 +26,7 @@ typedef struct {
     const char *scheme;
     char host[128], tag[2 * SECRET_BYTES + 1];
     int cores[CPU_SETSIZE], core_count;
+    unsigned exchange_port;
 } builder;
 
 PRINTF_LIKE(3, 4) static void add(builder *self, section_kind kind, const char *format, ...)
@@ -225,52 +226,108 @@ static void add_market(builder *self, const char *process)
     set_shm(self, "control");
 
     add_role(self, SECTION_EXCHANGE, process, "exchange");
-    unsigned port = self->result == 0 ? reserve_port(self) : 0;
-    set(self, "listen", "127.0.0.1:%u", port);
+    self->exchange_port = self->result == 0 ? reserve_port(self) : 0;
+    set(self, "listen", "127.0.0.1:%u", self->exchange_port);
     set_shm(self, "control");
     set_text(self, "disorder", self->request->disorder);
     set_text(self, "nonsense", self->request->nonsense);
-    add(self, SECTION_VENUE, "simulator");
-    set(self, "address", "127.0.0.1:%u", port);
 }
 
-static void add_strategies(builder *self, const char *process, unsigned partitions, int rank)
+static void set_simulator_address(builder *self)
 {
-    for (unsigned i = 0; i < partitions; i++) {
-        char name[BUS_NAME_MAX];
-        snprintf(name, sizeof name, partitions > 1 ? "strategy%u" : "strategy", i);
-        if (!process) {
-            add(self, SECTION_PROCESS, "%s", name);
-            pin(self, rank, self->core_count < 3 || partitions > 1 || rank == UNSET);
-        }
-        add_role(self, SECTION_STRATEGY, process ? process : name, name);
-        set(self, "account", "A%u", i + 1);
-        set_text(self, "command", self->request->strategy);
+    set(self, "address", "127.0.0.1:%u", self->exchange_port);
+}
+
+static void add_strategy(builder *self, const char *name, bool is_apart, int rank, bool is_alone)
+{
+    if (is_apart) {
+        add(self, SECTION_PROCESS, "%s", name);
+        pin(self, rank, self->core_count < 3 || !is_alone || rank == UNSET);
     }
+    add_role(self, SECTION_STRATEGY, is_apart ? name : "market", name);
+}
+
+/* The engine has a core to itself, then the strategy if there are three. The market takes what is left. */
+static void add_engine_and_market(builder *self, unsigned partitions, unsigned replicas, bool strategy_is_apart)
+{
+    bool is_spread = replicas > 1;
+    const char *engine = is_spread ? NULL : self->core_count > 1 ? "engine" : "market";
+    if (engine && self->core_count > 1) {
+        add(self, SECTION_PROCESS, "engine");
+        pin(self, 0, false);
+    }
+    add(self, SECTION_PROCESS, "market");
+    pin(self, is_spread ? UNSET : 2, is_spread || (strategy_is_apart && self->core_count < 3));
+    add_platform(self, engine, partitions, replicas);
+    add_market(self, "market");
+}
+
+static int start_building(builder *self)
+{
+    if (sodium_init() < 0)
+        return error_set(-EIO, "libsodium cannot start");
+    random_hex(self->tag);
+    self->core_count = cpu_allowed(self->cores, CPU_SETSIZE);
+    return self->core_count < 0 ? self->core_count : choose_transport(self);
 }
 
 int plan_make_layout(run_plan *plan, const run_request *request)
 {
     builder self = {.plan = plan, .request = request};
     unsigned partitions = MAX(request->partitions, 1), replicas = MAX(request->replicas, 1);
-    if (sodium_init() < 0)
-        return error_set(-EIO, "libsodium cannot start");
-    TRY(self.core_count = cpu_allowed(self.cores, CPU_SETSIZE));
-    TRY(choose_transport(&self));
-    random_hex(self.tag);
+    TRY(start_building(&self));
+    bool strategy_is_apart = request->strategy || (self.core_count > 2 && replicas == 1);
     add_settings(&self, partitions);
-
-    /* The engine has a core to itself, then the strategy if there are three. The market takes what is left. */
-    bool is_spread = replicas > 1, strategy_is_apart = request->strategy || (self.core_count > 2 && !is_spread);
-    const char *engine = is_spread ? NULL : self.core_count > 1 ? "engine" : "market";
-    if (engine && self.core_count > 1) {
-        add(&self, SECTION_PROCESS, "engine");
-        pin(&self, 0, false);
+    add_engine_and_market(&self, partitions, replicas, strategy_is_apart);
+    add(&self, SECTION_VENUE, "simulator");
+    set_simulator_address(&self);
+    for (unsigned i = 0; i < partitions; i++) {
+        char name[BUS_NAME_MAX];
+        snprintf(name, sizeof name, partitions > 1 ? "strategy%u" : "strategy", i);
+        add_strategy(&self, name, strategy_is_apart, replicas > 1 ? UNSET : 1, partitions == 1);
+        set(&self, "account", "A%u", i + 1);
+        set_text(&self, "command", request->strategy);
     }
-    add(&self, SECTION_PROCESS, "market");
-    pin(&self, is_spread ? UNSET : 2, is_spread || (strategy_is_apart && self.core_count < 3));
-    add_platform(&self, engine, partitions, replicas);
-    add_market(&self, "market");
-    add_strategies(&self, strategy_is_apart ? NULL : "market", partitions, is_spread ? UNSET : 1);
+    return self.result;
+}
+
+/* The texts stay the original's, which must outlive the copy. */
+static void copy_keys(builder *self, section *to, const section *from, const char *const *keys)
+{
+    for (; *keys && self->result == 0 && from; keys++)
+        section_copy_key(to, from, *keys);
+}
+
+int plan_make_twin_layout(run_plan *plan, const cluster *original)
+{
+    static const char *const of_cluster[] = {"accounts", "instruments", "instrument_columns", "positions", "holidays", "rules",
+                                             "clock", "order_age", "max_accounts", "max_instruments", "max_orders", NULL};
+    static const char *const of_feed[] = {"ticks", "columns", "date", "limit", "seed", NULL};
+    static const char *const of_exchange[] = {"seed", "disorder", "nonsense", NULL};
+    static const char *const of_venue[] = {"exchanges", "partition", "sender", "target", "pace", "order_age", "reset_daily", NULL};
+    static const char *const of_strategy[] = {"account", "command", NULL};
+    builder self = {.plan = plan, .request = &(run_request){0}};
+    TRY(start_building(&self));
+    bool any_command = false;
+    FOR_EACH_SECTION (each, original, SECTION_STRATEGY)
+        any_command |= each->command != NULL;
+
+    add_settings(&self, 1);
+    copy_keys(&self, self.current, original->settings, of_cluster);
+    add_engine_and_market(&self, original->partitions, 1, any_command);
+    copy_keys(&self, cluster_next(&plan->layout, SECTION_FEED, NULL), cluster_next(original, SECTION_FEED, NULL), of_feed);
+    copy_keys(&self, self.current, cluster_next(original, SECTION_EXCHANGE, NULL), of_exchange);
+    FOR_EACH_SECTION (each, original, SECTION_VENUE) {
+        add(&self, SECTION_VENUE, "%s", each->name);
+        copy_keys(&self, self.current, each, of_venue);
+        set_simulator_address(&self);
+    }
+    unsigned count = 0;
+    FOR_EACH_SECTION (each, original, SECTION_STRATEGY) {
+        char name[BUS_NAME_MAX];
+        snprintf(name, sizeof name, "strategy%u", count++);
+        add_strategy(&self, name, each->command, 1, false);
+        copy_keys(&self, self.current, each, of_strategy);
+    }
     return self.result;
 }

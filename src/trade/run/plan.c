@@ -152,6 +152,15 @@ int plan_open(run_plan *self, const run_request *request)
     return 0;
 }
 
+int plan_open_twin(run_plan *self, const run_plan *original)
+{
+    memset(self, 0, sizeof *self);
+    self->layout.path = original->layout.path;
+    TRY(choose_dir(self, NULL));
+    TRY(plan_make_twin_layout(self, &original->layout));
+    return cluster_check(&self->layout);
+}
+
 /* After bad input, the same --dir must work on the next try. */
 static void remove_own_files(const run_plan *self)
 {

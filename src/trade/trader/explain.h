@@ -64,9 +64,3 @@ const char *side_name(int side);
 const char *offset_name(int offset);
 const char *order_state_name(int state);
 int rule_reason(int rule);
-
-/* NOLINTBEGIN(readability-redundant-declaration) */
-const char *tw_reason_name(int reason);
-/* Writes one line about any report, cut to fit. Returns the length of the whole line, as snprintf does. */
-int tw_report_explain(const tw_report *report, char *text, size_t size);
-/* NOLINTEND(readability-redundant-declaration) */

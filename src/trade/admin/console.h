@@ -1,0 +1,50 @@
+/* An operator's links to every core of a cluster. Its calls block, up to the timeout. */
+#pragma once
+
+#include "trade/cluster/cluster.h"
+#include "trade/wire/admin.h"
+
+typedef struct {
+    const section *section;
+    tw_link *link;
+    bool has_answered; /* the last time that it was asked */
+    admin_status_frame status;
+} console_core;
+
+typedef struct {
+    const cluster *cluster;
+    tw_ctx *ctx;
+    int64_t timeout_ns;
+    console_core *cores;
+    size_t count;
+} console;
+
+/* Close it whatever the result. */
+int console_open(console *self, const cluster *layout, int64_t timeout_ns);
+void console_close(console *self);
+
+/* Asks every core for its status. One that does not answer in `patience_ns` is no error. */
+int console_refresh(console *self, int64_t patience_ns);
+
+/* As of the last refresh. NULL if the partition has none that answers. */
+console_core *console_primary(const console *self, uint32_t partition);
+/* Whether the partition has a primary, and every one of its cores is in sync. */
+bool console_is_whole(const console *self, uint32_t partition);
+
+/* Refreshes until the partition has a primary, and that is `name` unless it is NULL. */
+int console_await_primary(console *self, uint32_t partition, const char *name, console_core **out);
+
+/*
+ * Sends a request to one core, or to a partition's primary, and gives the answer's sentence. A refusal is -EPERM.
+ * -ETIMEDOUT says whether the request may have been carried out.
+ */
+int console_ask(console *self, console_core *target, frame_head head, const void *body, size_t size,
+                char answer[ADMIN_TEXT_SIZE]);
+int console_submit(console *self, uint32_t partition, unsigned type, const void *record, size_t size,
+                   char answer[ADMIN_TEXT_SIZE]);
+
+/* status.c. Both give the last refresh. */
+void console_print_status(const console *self, FILE *out);
+struct json_t *console_status_json(const console *self);
+/* Every partition is whole and takes orders, every exchange is logged on, and no journal has an alarm. */
+bool console_is_healthy(const console *self);
