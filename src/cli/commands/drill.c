@@ -18,38 +18,41 @@ typedef struct {
 
 static json_t *failover_json(const histogram *samples, double percent)
 {
-    return samples->count ? json_decimal((int64_t)histogram_percentile(samples, percent) / NS_PER_US, MS_DECIMALS) : json_null();
+    return samples->count ? json_decimal((int64_t)histogram_percentile(samples, percent) / NS_PER_US, MS_DECIMALS)
+                          : json_null();
 }
 
 static int print_json(const drill_run *self, bool equal)
 {
     const histogram *failover = &self->result.failover_ns;
     const run_outcome *drilled = self->drilled;
-    return json_print(stdout, json_pack("{si si sI sI sb sb sI sI sI sI ss sb s{so so sI}}", "kills", (int)self->result.kills,
-                                        "pauses", (int)self->result.pauses, "lost", (json_int_t)drilled->books.lost,
-                                        "duplicated", (json_int_t)drilled->books.duplicated, "statement_equal", equal,
-                                        "reconciled", drilled->has_all_records && outcome_agrees(drilled), "ticks",
-                                        (json_int_t)drilled->ticks, "orders", (json_int_t)drilled->totals.orders, "fills",
-                                        (json_int_t)drilled->totals.fills, "seed", (json_int_t)self->options.seed, "transport",
-                                        plan_transport(&self->plan), "emulated", plan_is_emulated(&self->plan), "failover_ms",
-                                        "p50", failover_json(failover, 50), "max", failover_json(failover, 100), "samples",
-                                        (json_int_t)failover->count));
+    return json_print(
+        stdout, json_pack("{si si sI sI sb sb sI sI sI sI ss sb s{so so sI}}", "kills", (int)self->result.kills,
+                          "pauses", (int)self->result.pauses, "lost", (json_int_t)drilled->books.lost, "duplicated",
+                          (json_int_t)drilled->books.duplicated, "statement_equal", equal, "reconciled",
+                          drilled->has_all_records && outcome_agrees(drilled), "ticks", (json_int_t)drilled->ticks,
+                          "orders", (json_int_t)drilled->totals.orders, "fills", (json_int_t)drilled->totals.fills,
+                          "seed", (json_int_t)self->options.seed, "transport", plan_transport(&self->plan), "emulated",
+                          plan_is_emulated(&self->plan), "failover_ms", "p50", failover_json(failover, 50), "max",
+                          failover_json(failover, 100), "samples", (json_int_t)failover->count));
 }
 
 static void print_text(const drill_run *self, bool equal)
 {
     const histogram *failover = &self->result.failover_ns;
     const run_outcome *drilled = self->drilled;
-    printf("\n%u kills and %u pauses over %" PRIu64 " ticks and %" PRIu64 " orders, with seed %" PRIu64 ".\n", self->result.kills,
-           self->result.pauses, drilled->ticks, drilled->totals.orders, self->options.seed);
-    printf("By the exchange's own record, %" PRIu64 " orders were lost and %" PRIu64 " duplicated.\n", drilled->books.lost,
-           drilled->books.duplicated);
+    printf("\n%u kills and %u pauses over %" PRIu64 " ticks and %" PRIu64 " orders, with seed %" PRIu64 ".\n",
+           self->result.kills, self->result.pauses, drilled->ticks, drilled->totals.orders, self->options.seed);
+    printf("By the exchange's own record, %" PRIu64 " orders were lost and %" PRIu64 " duplicated.\n",
+           drilled->books.lost, drilled->books.duplicated);
     printf("The statement %s the undisturbed run's.\n", equal ? "equals" : "DIFFERS FROM");
     for (size_t i = 0; i < MIN(drilled->books.differences, DIFFERENCES_SHOWN); i++)
         printf("  %s\n", drilled->books.shown[i]);
     if (failover->count)
-        printf("From killing a primary to the next order at the exchange: p50 %.2f ms, max %.2f ms, over %" PRIu64 " failovers.\n",
-               (double)histogram_percentile(failover, 50) / NS_PER_MS, (double)failover->max / NS_PER_MS, failover->count);
+        printf("From killing a primary to the next order at the exchange: p50 %.2f ms, max %.2f ms, over %" PRIu64
+               " failovers.\n",
+               (double)histogram_percentile(failover, 50) / NS_PER_MS, (double)failover->max / NS_PER_MS,
+               failover->count);
 }
 
 static int replay_calmly(drill_run *self)

@@ -161,7 +161,9 @@ void section_copy_key(section *self, const section *from, const char *name)
     const cluster_key *key = NULL;
     if (key_find(self->kind, name, &key) < 0 || !(from->given & key_bit(key)))
         return;
-    size_t size = key->type == KEY_PATHS ? sizeof(text_list) : key->type <= KEY_PATH ? sizeof(const char *) : sizeof(int64_t);
+    size_t size = key->type == KEY_PATHS  ? sizeof(text_list)
+                  : key->type <= KEY_PATH ? sizeof(const char *)
+                                          : sizeof(int64_t);
     memcpy(key_field(key, self), key_field(key, from), size);
     self->given |= key_bit(key);
 }

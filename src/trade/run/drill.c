@@ -52,7 +52,8 @@ static child_process *child_of(const supervisor *run, const section *role)
 static bool may_fail(const supervisor *run, const child_process *child)
 {
     const cluster *layout = &run->plan->layout;
-    return !process_has_role(layout, child->process, SECTION_FEED) && !process_has_role(layout, child->process, SECTION_EXCHANGE) &&
+    return !process_has_role(layout, child->process, SECTION_FEED) &&
+           !process_has_role(layout, child->process, SECTION_EXCHANGE) &&
            !process_has_role(layout, child->process, SECTION_STRATEGY);
 }
 
@@ -82,12 +83,14 @@ static int aim(drill *self, const supervisor *run)
     self->victim_count = 0;
     for (int tries = 0; self->victim_count == 0 && tries < 1000; tries++) {
         if (options->primaries_only || random_percent(&self->random, 50))
-            aim_at(self, run, console_primary(&self->console, (uint32_t)random_below(&self->random, layout->partitions))->section);
+            aim_at(self, run,
+                   console_primary(&self->console, (uint32_t)random_below(&self->random, layout->partitions))->section);
         else
             aim_at(self, run, any_role(self, layout, others[random_below(&self->random, COUNT_OF(others))]));
     }
     if (self->victim_count == 0)
-        return error_set(-EINVAL, "no front, core or gateway has a process apart from the feed, exchange and strategies");
+        return error_set(-EINVAL,
+                         "no front, core or gateway has a process apart from the feed, exchange and strategies");
     if (!options->primaries_only && !self->is_pause && kills_left > 1 && random_percent(&self->random, 20))
         aim_at(self, run, any_role(self, layout, random_percent(&self->random, 50) ? SECTION_FRONT : SECTION_GATEWAY));
     return 0;
@@ -143,7 +146,8 @@ static int is_whole(drill *self, const cluster *layout)
     TRY(console_refresh(&self->console, 50 * NS_PER_MS));
     for (uint32_t partition = 0; partition < layout->partitions; partition++) {
         const console_core *primary = console_primary(&self->console, partition);
-        if (!console_is_whole(&self->console, partition) || primary->status.fronts < cluster_count(layout, SECTION_FRONT, UNSET) ||
+        if (!console_is_whole(&self->console, partition) ||
+            primary->status.fronts < cluster_count(layout, SECTION_FRONT, UNSET) ||
             primary->status.gateways < cluster_count(layout, SECTION_GATEWAY, partition))
             return false;
     }

@@ -300,11 +300,13 @@ static void copy_keys(builder *self, section *to, const section *from, const cha
 
 int plan_make_twin_layout(run_plan *plan, const cluster *original)
 {
-    static const char *const of_cluster[] = {"accounts", "instruments", "instrument_columns", "positions", "holidays", "rules",
-                                             "clock", "order_age", "max_accounts", "max_instruments", "max_orders", NULL};
+    static const char *const of_cluster[] = {
+        "accounts", "instruments", "instrument_columns", "positions",       "holidays",   "rules",
+        "clock",    "order_age",   "max_accounts",       "max_instruments", "max_orders", NULL};
     static const char *const of_feed[] = {"ticks", "columns", "date", "limit", "seed", NULL};
     static const char *const of_exchange[] = {"seed", "disorder", "nonsense", NULL};
-    static const char *const of_venue[] = {"exchanges", "partition", "sender", "target", "pace", "order_age", "reset_daily", NULL};
+    static const char *const of_venue[] = {"exchanges", "partition", "sender",      "target",
+                                           "pace",      "order_age", "reset_daily", NULL};
     static const char *const of_strategy[] = {"account", "command", NULL};
     builder self = {.plan = plan, .request = &(run_request){0}};
     TRY(start_building(&self));
@@ -315,7 +317,8 @@ int plan_make_twin_layout(run_plan *plan, const cluster *original)
     add_settings(&self, 1);
     copy_keys(&self, self.current, original->settings, of_cluster);
     add_engine_and_market(&self, original->partitions, 1, any_command);
-    copy_keys(&self, cluster_next(&plan->layout, SECTION_FEED, NULL), cluster_next(original, SECTION_FEED, NULL), of_feed);
+    copy_keys(&self, cluster_next(&plan->layout, SECTION_FEED, NULL), cluster_next(original, SECTION_FEED, NULL),
+              of_feed);
     copy_keys(&self, self.current, cluster_next(original, SECTION_EXCHANGE, NULL), of_exchange);
     FOR_EACH_SECTION (each, original, SECTION_VENUE) {
         add(&self, SECTION_VENUE, "%s", each->name);

@@ -30,8 +30,8 @@ typedef struct {
 /* It reads the first ticks too, so that bad input fails before anything starts. Close it whatever the result. */
 int plan_open(run_plan *self, const run_request *request);
 /*
- * A plan that must give the same statement as `original`: the same ticks, accounts, rules, venues and strategies, but on
- * this machine alone, over shared memory, with one core for each partition and in a temporary folder.
+ * A plan that must give the same statement as `original`: the same ticks, accounts, rules, venues and strategies, but
+ * on this machine alone, over shared memory, with one core for each partition and in a temporary folder.
  */
 int plan_open_twin(run_plan *self, const run_plan *original);
 void plan_close(run_plan *self);
