@@ -40,8 +40,10 @@ enum {
 
 enum {
     TW_READ = 1,     /* tw_recv, or a listener's tw_accept, will not give -EAGAIN */
-    TW_WRITE = 2,    /* tw_send will not give -EAGAIN: the link is up and has room, or it has ended */
+    TW_WRITE = 2,    /* tw_send will not give -EAGAIN: the link is up and has room, or it has ended.
+                        After tw_shutdown, it is that call which will not. */
     TW_SWITCHED = 4, /* the link resumed on a new connection; reported once each time */
+    TW_ENDED = 8,    /* the link is over in both directions, though messages may still be buffered */
 };
 
 /* `options` is NULL, or a query such as "wait=spin&key_file=k" that gives the defaults of this context's links. */

@@ -9,7 +9,9 @@
 
 enum { STRIDE_MAX = 64, SKIPS_MAX = 15 };
 
-#define BUSY_GAP_NS (200 * NS_PER_US)
+/* A thread whose calls come closer together than this is busy. */
+#define BUSY_GAP_NS (50 * NS_PER_US)
+#define NEARLY_DUE_NS (200 * NS_PER_US)
 #define DESCRIPTORS_INTERVAL_NS (4 * NS_PER_MS)
 
 static ctx_timer *timer_of(list_node *node)
@@ -104,7 +106,8 @@ void ctx_hurry(tw_ctx *ctx)
 void ctx_housekeep(tw_ctx *ctx)
 {
     int64_t now_ns = clock_now_ns();
-    ctx->stride = now_ns - ctx->now_ns < BUSY_GAP_NS * (ctx->skips + 1) ? MIN(ctx->stride * 2, STRIDE_MAX) : 1;
+    ctx->stride =
+        now_ns - ctx->now_ns < BUSY_GAP_NS * ctx->stride * (ctx->skips + 1) ? MIN(ctx->stride * 2, STRIDE_MAX) : 1;
     ctx->countdown = ctx->stride - 1;
     ctx->now_ns = now_ns;
     ctx->skips = 0;
@@ -120,7 +123,7 @@ void ctx_housekeep_lightly(tw_ctx *ctx)
     int64_t work_ns = list_empty(&ctx->timers) ? INT64_MAX : timer_of(ctx->timers.next)->deadline_ns;
     work_ns = MIN(work_ns, ctx->descriptors_checked_ns + ctx->descriptors_interval_ns);
     if (coarse_ns == ctx->coarse_ns && ctx->stride == STRIDE_MAX && ctx->skips < SKIPS_MAX && list_empty(&ctx->tasks) &&
-        work_ns - ctx->now_ns > BUSY_GAP_NS) {
+        work_ns - ctx->now_ns > NEARLY_DUE_NS) {
         ctx->skips++;
         ctx->countdown = STRIDE_MAX - 1;
         modules_poll(ctx);

@@ -11,6 +11,12 @@
 
 _Static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT && POLLHUP == EPOLLHUP && POLLERR == EPOLLERR, "same bits");
 
+/*
+ * Rsockets' poll can sleep through a new connection for 5 s. The alarm bounds that, and not poll's own timeout,
+ * because in rdma-core 44 a timeout that runs out can leave every later poll spinning.
+ */
+#define POLL_SLEEP_MAX_NS (20 * NS_PER_MS)
+
 static int epoll_apply(tw_ctx *ctx, int operation, ctx_source *source)
 {
     struct epoll_event event = {.events = source->events, .data.ptr = source};
@@ -121,6 +127,8 @@ void descriptors_alarm(tw_ctx *ctx, int64_t deadline_ns)
 /* EINTR is passed over: it also comes from a stop and a continue, and handlers have tw_wake. */
 void descriptors_check(tw_ctx *ctx, int64_t deadline_ns)
 {
+    if (deadline_ns && ctx->epoll_fd < 0)
+        deadline_ns = MIN(deadline_ns, clock_now_ns() + POLL_SLEEP_MAX_NS);
     if (deadline_ns)
         descriptors_alarm(ctx, deadline_ns);
     (ctx->epoll_fd >= 0 ? gather_by_epoll : gather_by_poll)(ctx, deadline_ns ? -1 : 0);

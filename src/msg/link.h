@@ -25,7 +25,8 @@ typedef struct {
      */
     void (*arm)(tw_link *link, uint32_t events);
 
-    /* Which of TW_READ and TW_WRITE hold now; only those in `wanted` matter. It must leave the last message valid. */
+    /* Which of TW_READ, TW_WRITE and TW_ENDED hold now; only those in `wanted` matter. It must leave the last message
+     * valid. */
     uint32_t (*ready)(tw_link *link, uint32_t wanted);
     /* Gives -ENOENT, with no sentence, for an unknown key. "transport" is answered for it if it does not. */
     int (*stat)(tw_link *link, const char *key, int64_t *value);

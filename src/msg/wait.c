@@ -103,8 +103,8 @@ static bool link_park(tw_link *link)
 
 int tw_watch(tw_link *link, uint32_t events, uint64_t tag)
 {
-    if (!link || (events & ~(uint32_t)(TW_READ | TW_WRITE | TW_SWITCHED)))
-        return error_set(-EINVAL, "tw_watch takes a link, and any of TW_READ, TW_WRITE and TW_SWITCHED");
+    if (!link || (events & ~(uint32_t)(TW_READ | TW_WRITE | TW_SWITCHED | TW_ENDED)))
+        return error_set(-EINVAL, "tw_watch takes a link, and any of TW_READ, TW_WRITE, TW_SWITCHED and TW_ENDED");
     link->tag = tag;
     if (events == link->watched)
         return 0;

@@ -32,6 +32,7 @@ void session_start(session *self, const link_terms *terms, char *tx, char *rx, i
                       .mask = terms->ring_size - 1,
                       .limit = terms_window(terms),
                       .ack_at = terms_batch(terms),
+                      .rx_room = terms->ring_size - frame_size(terms->max_msg),
                       .generation = 1,
                       .terms = *terms};
     begin_connection(self, SESSION_ATTACHED, now_ns);
@@ -117,14 +118,16 @@ static int check_header(const session *self, const frame_header *header)
 }
 
 /* Control frames are cut out, by moving what follows them down, so that the ring holds data frames only. */
-void session_parse(session *self)
+void session_read(session *self, size_t size)
 {
+    self->heard = true;
+    self->filled += size;
     char *to = session_rx_at(self, self->received), *from = to;
     size_t left = self->filled - self->received;
     int result = 0;
     while (result == 0 && left >= sizeof(frame_header)) {
         const frame_header *header = (const void *)from;
-        size_t size = frame_size(header->length);
+        size = frame_size(header->length);
         if ((result = check_header(self, header)) < 0 || size > left)
             break;
         if (header->type == FRAME_DATA) {
@@ -247,9 +250,10 @@ int session_tick(session *self, int64_t now_ns)
     if (self->state == SESSION_DETACHED || self->ending)
         return 0;
     /* Input is not stamped, so it counts from the start of its interval: silence is noticed early, never late. */
-    if (self->heard)
+    if (self->heard || self->filled != self->filled_at_tick)
         self->heard_ns = now_ns - tick_interval_ns(self);
     self->heard = false;
+    self->filled_at_tick = self->filled;
     self->tick_ns = now_ns;
     if (self->terms.heartbeat_ns)
         session_want_ack(self);

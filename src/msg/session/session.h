@@ -46,9 +46,12 @@ typedef struct {
     uint64_t taken, received, filled;
     uint64_t ack_at; /* the `taken` at which an ACK is due */
     uint64_t received_count;
+    size_t rx_room; /* what the ring can take beside the message that the program holds */
 
     bool plain; /* attached, with no control frame to send */
-    bool ack_due, attach_due, heard;
+    bool ack_due, attach_due;
+    bool heard; /* since the last tick; a change of `filled` says so too */
+    uint64_t filled_at_tick;
     uint32_t last_frame, last_frame_sent, peer_last_frame; /* 0, FRAME_END or FRAME_CLOSE */
     control_frame control;
     size_t control_left;
@@ -131,26 +134,32 @@ static inline void session_take(session *self, tw_msg *msg)
 static inline size_t session_input(const session *self, void **buffer)
 {
     *buffer = session_rx_at(self, self->filled);
-    return self->mask + 1 - frame_size(self->terms.max_msg) - (self->filled - self->taken);
+    return self->rx_room - (self->filled - self->taken);
 }
 
-void session_parse(session *self);
+/* `size` bytes have been read. Afterwards look at `ending`, and for output. */
+void session_read(session *self, size_t size);
 
-/* `size` bytes have been read to `buffer`. Unless it gives true, for one plain message, look at `ending` and for
- * output. */
-static inline bool session_read(session *self, const void *buffer, size_t size)
+/* Whether nothing is buffered, and nothing but data is expected or owed. */
+static inline bool session_is_idle(const session *self)
 {
-    const frame_header *header = buffer;
-    bool idle = self->filled == self->taken;
-    self->filled += size;
-    self->heard = true;
-    if (LIKELY(idle && self->plain && !self->peer_last_frame && size >= sizeof *header && header->type == FRAME_DATA &&
-               frame_size(header->length) == size && header->length <= self->terms.max_msg)) {
-        self->received = self->filled;
-        return true;
-    }
-    session_parse(self);
-    return false;
+    return self->taken == self->filled && self->plain && !self->peer_last_frame;
+}
+
+/*
+ * The usual case of session_read and session_take in one: an idle session, released, has read exactly one message to
+ * the start of its ring. Gives false, having changed nothing, in any other case. `size` may be an error.
+ */
+static inline bool session_take_lone(session *self, size_t size, tw_msg *msg)
+{
+    const frame_header *header = (const void *)self->rx;
+    uint64_t length = header->length, end = self->taken + size;
+    if (UNLIKELY(frame_size(length) != size || header->type != FRAME_DATA || length > self->terms.max_msg ||
+                 end >= self->ack_at))
+        return false;
+    self->taken = self->received = self->filled = end;
+    *msg = (tw_msg){header + 1, length, ++self->received_count};
+    return true;
 }
 
 /* The next bytes to write, or 0. Then say how many were written. */

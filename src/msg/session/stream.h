@@ -40,7 +40,7 @@ static inline stream *stream_of(tw_link *link)
 void stream_write(stream *self);
 /* Reads once. Gives whether anything happened. */
 bool stream_read(stream *self);
-/* Acts on the result of a read that was not a plain message. */
+/* Acts on the result of a read, once the session has seen its bytes. */
 void stream_after_read(stream *self, ssize_t result);
 /* Brings the connection, the paths and the timer into line with the session's state. */
 void stream_settle(stream *self);

@@ -18,40 +18,35 @@ void stream_write(stream *self)
     }
 }
 
-/* As stream_write, for the usual case of data alone. */
-static inline void write_data(stream *self)
+/* As stream_write, for a plain session whose unsent frames are these bytes. */
+static inline void write_burst(stream *self, const char *frames, size_t size)
 {
-    session *state = &self->session;
-    if (UNLIKELY(!state->plain)) {
-        stream_write(self);
-        return;
-    }
-    state->burst_end = state->head;
-    ssize_t written = self->conn->ops->write(self->conn, session_tx_at(state, state->sent), state->head - state->sent);
+    self->session.burst_end = self->session.head;
+    ssize_t written = self->conn->ops->write(self->conn, frames, size);
     if (LIKELY(written >= 0))
-        state->sent += (size_t)written;
+        self->session.sent += (size_t)written;
     else
         conn_notify(self->conn);
 }
 
-static inline bool read_once(stream *self)
+static void take_input(stream *self, ssize_t size)
 {
-    session *state = &self->session;
-    if (UNLIKELY(!self->conn))
-        return false;
-    void *buffer;
-    size_t room = session_input(state, &buffer);
-    ssize_t size = self->conn->ops->read(self->conn, buffer, room);
-    if (size == 0)
-        return false;
-    if (UNLIKELY(size < 0 || !session_read(state, buffer, (size_t)size)))
-        stream_after_read(self, size);
-    return true;
+    if (size > 0)
+        session_read(&self->session, (size_t)size);
+    stream_after_read(self, size);
 }
 
 bool stream_read(stream *self)
 {
-    return read_once(self);
+    void *buffer;
+    ssize_t size = 0;
+    if (self->conn) {
+        size_t room = session_input(&self->session, &buffer);
+        size = self->conn->ops->read(self->conn, buffer, room);
+    }
+    if (size)
+        take_input(self, size);
+    return size != 0;
 }
 
 static int recv_nothing(stream *self)
@@ -61,17 +56,16 @@ static int recv_nothing(stream *self)
     return self->session.ending ? endpoint_ended(&self->end, self->session.ending) : -EAGAIN;
 }
 
-static int stream_recv(tw_link *link, tw_msg *msg)
+/* `size` is the result of a read that has been made, or 0. */
+__attribute__((noinline)) static int recv_any(stream *self, tw_msg *msg, ssize_t size)
 {
-    stream *self = stream_of(link);
     session *state = &self->session;
-    if (!session_has_message(state)) {
+    if (size)
+        take_input(self, size);
+    while (!session_has_message(state)) {
         session_release(state);
-        do {
-            if (!read_once(self))
-                return recv_nothing(self);
-        } while (UNLIKELY(!session_has_message(state)));
-        link_activate(link);
+        if (!stream_read(self))
+            return recv_nothing(self);
     }
     session_take(state, msg);
     if (UNLIKELY(!state->plain))
@@ -79,12 +73,25 @@ static int stream_recv(tw_link *link, tw_msg *msg)
     return 0;
 }
 
+static int stream_recv(tw_link *link, tw_msg *msg)
+{
+    stream *self = stream_of(link);
+    session *state = &self->session;
+    if (!session_is_idle(state))
+        return recv_any(self, msg, 0);
+    session_release(state);
+    ssize_t size = self->conn->ops->read(self->conn, state->rx, state->rx_room);
+    if (LIKELY(session_take_lone(state, (size_t)size, msg)))
+        return 0;
+    return size ? recv_any(self, msg, size) : -EAGAIN;
+}
+
 /* Room comes from acknowledgements, which a program that only sends has not read yet. */
 COLD static int make_room(stream *self, size_t len)
 {
     session *state = &self->session;
     stream_write(self);
-    if (state->limit && len <= state->terms.max_msg && read_once(self) && session_has_room(state, len))
+    if (state->limit && len <= state->terms.max_msg && stream_read(self) && session_has_room(state, len))
         return 0;
     return endpoint_refuse(&self->end, len, state->terms.max_msg, state->ending, state->last_frame);
 }
@@ -95,18 +102,34 @@ static inline void send_frame(stream *self, char *payload, size_t len, unsigned 
     session_commit(state, payload, len);
     if ((flags & TW_MORE) && state->head - state->sent < terms_batch(&state->terms))
         link_flush_later(&self->end.link);
+    else if (LIKELY(state->plain))
+        write_burst(self, session_tx_at(state, state->sent), state->head - state->sent);
     else
-        write_data(self);
+        stream_write(self);
 }
 
-static int stream_send(tw_link *link, const void *data, size_t len, unsigned flags)
+__attribute__((noinline)) static int send_any(stream *self, const void *data, size_t len, unsigned flags)
 {
-    stream *self = stream_of(link);
     if (UNLIKELY(!session_has_room(&self->session, len)))
         TRY(make_room(self, len));
     char *payload = session_payload(&self->session);
     copy_message(payload, data, len);
     send_frame(self, payload, len, flags);
+    return 0;
+}
+
+/* A short message with nothing before it is one call, so it saves one register. */
+static int stream_send(tw_link *link, const void *data, size_t len, unsigned flags)
+{
+    stream *self = stream_of(link);
+    session *state = &self->session;
+    if (UNLIKELY((flags & TW_MORE) || !copy_is_short(len) || session_has_output(state) ||
+                 !session_has_room(state, len)))
+        return send_any(self, data, len, flags);
+    char *payload = session_payload(state);
+    session_commit(state, payload, len);
+    copy_short(payload, data, len);
+    write_burst(self, payload - sizeof(frame_header), frame_size(len));
     return 0;
 }
 
@@ -148,7 +171,7 @@ static int stream_shutdown(tw_link *link)
     if (state->generation) {
         session_finish(state, FRAME_END);
         stream_write(self);
-        read_once(self);
+        stream_read(self);
         if (state->acked == state->head)
             return 0;
     }
@@ -157,8 +180,10 @@ static int stream_shutdown(tw_link *link)
 
 static uint32_t events_of(const session *state)
 {
-    bool readable = session_has_message(state) || state->ending || state->peer_last_frame;
-    bool writable = session_has_room(state, state->terms.max_msg) || state->ending || state->last_frame;
+    if (state->ending)
+        return TW_READ | TW_WRITE | TW_ENDED;
+    bool readable = session_has_message(state) || state->peer_last_frame;
+    bool writable = state->last_frame ? state->acked == state->head : session_has_room(state, state->terms.max_msg);
     return (readable ? TW_READ : 0) | (writable ? TW_WRITE : 0);
 }
 
@@ -166,7 +191,7 @@ static uint32_t stream_ready(tw_link *link, uint32_t wanted)
 {
     stream *self = stream_of(link);
     if (wanted & (TW_READ | TW_WRITE) & ~events_of(&self->session))
-        read_once(self);
+        stream_read(self);
     return events_of(&self->session);
 }
 
@@ -185,6 +210,7 @@ static int stream_stat(tw_link *link, const char *key, int64_t *value)
         {"received", (int64_t)state->received_count},
         {"unacknowledged", (int64_t)(state->head - state->acked)},
         {"resumes", (int64_t)state->resumes},
+        {"resume_ns", state->terms.resume_ns},
         {"switches", (int64_t)self->switches},
         {"path", self->reported_path},
         {"standby", self->paths[!self->path].spare != NULL},

@@ -233,11 +233,12 @@ static uint32_t shm_ready(tw_link *link, uint32_t wanted)
 {
     shm_link *self = shm_of(link);
     uint64_t header;
-    if ((wanted & TW_WRITE) && self->limit && !has_room(self, self->max_msg))
-        update_limit(self);
-    bool writable = has_room(self, self->max_msg) || self->shut_down;
-    return self->ending ? TW_READ | TW_WRITE
-                        : (ring_peek(&self->in, &header) ? TW_READ : 0) | (writable ? TW_WRITE : 0);
+    bool writable = has_room(self, self->max_msg);
+    if (!writable && (wanted & TW_WRITE) && self->sides)
+        writable = update_limit(self) == self->out.at.position || has_room(self, self->max_msg);
+    if (self->ending)
+        return TW_READ | TW_WRITE | TW_ENDED;
+    return (ring_peek(&self->in, &header) ? TW_READ : 0) | (writable ? TW_WRITE : 0);
 }
 
 static void shm_arm(tw_link *link, uint32_t events)
@@ -268,6 +269,7 @@ static int shm_stat(tw_link *link, const char *key, int64_t *value)
         {"received", (int64_t)self->received},
         {"unacknowledged", self->sides ? (int64_t)(self->out.at.position - update_limit(self)) : 0},
         {"resumes", 0},
+        {"resume_ns", 0},
         {"wakeups", (int64_t)self->wakeups},
     };
     return link_stat_find(rows, COUNT_OF(rows), key, value);

@@ -52,12 +52,21 @@ static void shutdown_waits_for_the_reader_and_ends_one_direction(void **state)
     assert_int_equal(tw_shutdown(near, 0), -EAGAIN);
     expect_patterns(far, 1, 1);
     assert_int_equal(tw_shutdown(near, 20 * NS_PER_MS), -ETIMEDOUT);
+    tw_event event;
+    assert_ok(tw_watch(near, TW_WRITE | TW_ENDED, 0));
+    assert_int_equal(tw_poll(suite.ctx, &event, 1, NS_PER_MS), 0);
     expect_patterns(far, 2, 2);
-    assert_ok(tw_shutdown(near, suite.patience_ns));
+    assert_int_equal(tw_poll(suite.ctx, &event, 1, suite.patience_ns), 1);
+    assert_int_equal(event.events, TW_WRITE);
+    assert_ok(tw_watch(near, TW_ENDED, 0));
+    assert_ok(tw_shutdown(near, 0));
     assert_int_equal(tw_send(near, "x", 1, 0), -EPIPE);
     expect_final(far, -EPIPE);
     assert_ok(pattern_send(far, pattern_size(1), 1, 0));
     expect_patterns(near, 1, 1);
+    tw_close(far);
+    assert_int_equal(tw_poll(suite.ctx, &event, 1, suite.patience_ns), 1);
+    assert_int_equal(event.events, TW_ENDED);
 }
 
 static void shutdown_fails_if_the_reader_closes_early(void **state)

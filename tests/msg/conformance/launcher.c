@@ -76,7 +76,7 @@ int launcher_connect(const char *host_and_port)
     url_address address;
     TRY(url_address_parse(host_and_port, strlen(host_and_port), TW_TCP, &address));
     for (int tries = 0; tries < CONNECT_TRIES; tries++) {
-        int fd = socket(address.socket.ss_family, SOCK_STREAM, 0);
+        int fd = socket(address.socket.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
         if (fd < 0 || connect(fd, (struct sockaddr *)&address.socket, address.socket_size) == 0)
             return fd < 0 ? error_errno("cannot open a socket") : fd;
         close(fd);
@@ -89,7 +89,7 @@ int launcher_listen(const char *host_and_port)
 {
     url_address address;
     TRY(url_address_parse(host_and_port, strlen(host_and_port), TW_TCP, &address));
-    int fd = socket(address.socket.ss_family, SOCK_STREAM, 0), control = -1;
+    int fd = socket(address.socket.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0), control = -1;
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
         bind(fd, (struct sockaddr *)&address.socket, address.socket_size) != 0 || listen(fd, 1) != 0 ||
         (control = accept(fd, NULL, NULL)) < 0)

@@ -1,0 +1,2 @@
+tickwire_test(test_msg_context test_context.c USES tw_msg)
+tickwire_test(test_msg_scale test_scale.c USES tw_msg)
