@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/array.h"
 #include "base/log.h"
 #include "base/random.h"
 
@@ -23,10 +24,7 @@ static void *checked(void *memory)
 
 void *store_grow(void *items, size_t needed, size_t *capacity, size_t item_size)
 {
-    if (items && needed <= *capacity)
-        return items;
-    *capacity = MAX(needed * 2, 16);
-    return checked(reallocarray(items, *capacity, item_size));
+    return checked(array_reserve(&items, capacity, needed, item_size) == 0 ? items : NULL);
 }
 
 void *store_zeroed(size_t count, size_t item_size)

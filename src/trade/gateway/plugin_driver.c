@@ -6,6 +6,7 @@
  */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -113,6 +114,21 @@ static void on_report(const tw_venue_gateway *gateway, uint64_t connection, cons
     call_back(gateway, connection, &message, NULL);
 }
 
+/*
+ * A thread inherits its creator's cores, and ours may be one that the gateway spins on. So the calls in which a plug-in
+ * starts threads run with the parent process's cores as well. Returns the set to go back to.
+ */
+static cpu_set_t widen_affinity(void)
+{
+    cpu_set_t own, wide;
+    CPU_ZERO(&own);
+    if (sched_getaffinity(0, sizeof own, &own) == 0 && sched_getaffinity(getppid(), sizeof wide, &wide) == 0) {
+        CPU_OR(&wide, &wide, &own);
+        sched_setaffinity(0, sizeof wide, &wide);
+    }
+    return own;
+}
+
 /* Forgets what is queued, and from now on listens to this connection alone. */
 static void listen_to(plugin_driver *self, uint64_t connection)
 {
@@ -205,7 +221,9 @@ static void encode(venue_driver *driver, const venue_output *output)
     } else if (!self->started) {
         self->started = true;
         listen_to(self, ++self->connections);
+        cpu_set_t own = widen_affinity();
         self->plugin->connect(self->instance, self->connections, output->position);
+        sched_setaffinity(0, sizeof own, &own);
     }
 }
 
@@ -298,8 +316,10 @@ int plugin_driver_open(const venue_settings *settings, const driver_options *opt
     self->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     int result =
         self->wake_fd < 0 ? error_errno("cannot create an eventfd") : describe_gateway(self, settings, options);
+    cpu_set_t own = widen_affinity();
     if (result == 0)
         result = load(self, options->plugin);
+    sched_setaffinity(0, sizeof own, &own);
     if (result < 0)
         close_driver(&self->driver);
     else

@@ -1,5 +1,10 @@
 /* The plug-in driver: with the example plug-in against the simulator, and with one that misbehaves. */
-#include "base/clock.h"
+#include <glob.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/cpu.h"
 #include "floor.h"
 
 static trading_floor market;
@@ -78,6 +83,28 @@ static void a_flood_from_many_threads_loses_no_report(void **state)
     desk_close(first);
 }
 
+static void its_threads_are_not_tied_to_a_pinned_gateways_core(void **state)
+{
+    (void)state;
+    cpu_set_t before, cores;
+    assert_ok(sched_getaffinity(0, sizeof before, &before) | sched_getaffinity(getppid(), sizeof cores, &cores));
+    if (CPU_COUNT(&cores) < 2)
+        skip();
+    assert_ok(cpu_pin(sched_getcpu()));
+    open_market((exchange_options){0});
+    glob_t threads;
+    assert_int_equal(glob("/proc/self/task/*", 0, NULL, &threads), 0);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        pid_t thread = (pid_t)strtol(strrchr(threads.gl_pathv[i], '/') + 1, NULL, 10);
+        if (sched_getaffinity(thread, sizeof cores, &cores) == 0)
+            assert_int_equal(CPU_COUNT(&cores) == 1, thread == getpid());
+    }
+    assert_true(threads.gl_pathc > 1);
+    globfree(&threads);
+    floor_close(&market);
+    assert_ok(sched_setaffinity(0, sizeof before, &before));
+}
+
 static void what_cannot_be_loaded_is_named(void **state)
 {
     (void)state;
@@ -107,6 +134,7 @@ int main(void)
         cmocka_unit_test(failovers_lose_no_fill_and_double_no_order),
         cmocka_unit_test(after_a_failover_a_lost_order_expires_and_a_lost_cancel_goes_again),
         cmocka_unit_test(a_flood_from_many_threads_loses_no_report),
+        cmocka_unit_test(its_threads_are_not_tied_to_a_pinned_gateways_core),
         cmocka_unit_test(what_cannot_be_loaded_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
