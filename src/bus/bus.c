@@ -214,6 +214,7 @@ static int open_parts(bus *self, bus_config *config)
     if (has_peers(self) && !(self->buffers = malloc((size_t)config->member_count * CHUNK_BYTES)))
         return error_set(-ENOMEM, "not enough memory for the members' buffers");
     TRY(machine_open(&self->replica.machine, &config->app));
+    self->replica.producers = config->producers;
     /* Faults in the part that the order path will use. */
     memset(self->replica.machine.producers, 0, config->producers * sizeof(producer_numbers));
     TRY(storage_claim(&self->storage, config));

@@ -175,7 +175,7 @@ COLD static void tend_links(peers *self, int64_t now_ns)
         }
         whole &= peer == self->me || slot->greeted;
     }
-    self->due_ns = now_ns + (whole ? self->timeout_ns : RETRY_NS / 5);
+    self->due_ns = now_ns + (whole ? self->timeout_ns : RETRY_NS);
     self->accept_ns = now_ns + (whole ? self->timeout_ns : 4 * RETRY_NS);
 }
 
@@ -191,7 +191,8 @@ static int read_frames(peers *self, unsigned peer, int64_t now_ns)
             disconnect(self, peer, result == -ECONNRESET, now_ns);
         else if (UNLIKELY((result = replica_on_frame(self->replica, peer, message.data, message.len)) < 0))
             peers_reject(self, peer, now_ns);
-        if (UNLIKELY(result < 0))
+        /* With nothing left in flight, looking for another frame would only delay the caller by a cache miss. */
+        if (UNLIKELY(result < 0) || (self->replica->ready && self->replica->commit == self->replica->end.position))
             return frames + 1;
     }
     return frames;

@@ -1,11 +1,14 @@
 /* A partition of one member: submitting, restarting, snapshots and recovery. */
+#include <glob.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/cpu.h"
 #include "base/random.h"
 #include "bus/fixture.h"
 
@@ -141,6 +144,8 @@ static void no_kill_loses_a_committed_record(void **unused)
     assert_true(bus_ready(one.bus) && one.state.numbers[1] >= *committed);
     assert_int_equal(one.state.digest, digest_of(one.state.numbers[1]));
     member_close(&one);
+    assert_null(member_file(&one, "*.draft", 0));
+    assert_null(member_file(&one, "*.tmp", 0));
 }
 
 static void salvage_archives_what_a_killed_member_left(void **unused)
@@ -286,6 +291,34 @@ static void the_reader_follows_a_running_member(void **unused)
     member_close(&one);
 }
 
+static void background_threads_keep_off_the_pinned_core(void **unused)
+{
+    (void)unused;
+    int cores[2];
+    cpu_set_t before, allowed;
+    if (cpu_allowed(cores, 2) < 2)
+        skip();
+    sched_getaffinity(0, sizeof before, &before);
+    assert_ok(cpu_pin(cores[0]));
+    member_open(&one);
+    sched_setaffinity(0, sizeof before, &before);
+    glob_t threads;
+    int checked = 0;
+    assert_int_equal(glob("/proc/self/task/*/comm", 0, NULL, &threads), 0);
+    for (size_t at = 0; at < threads.gl_pathc; at++) {
+        char *name;
+        size_t size;
+        assert_ok(file_read(threads.gl_pathv[at], 64, &name, &size));
+        pid_t thread = (pid_t)strtol(threads.gl_pathv[at] + strlen("/proc/self/task/"), NULL, 10);
+        if (strncmp(name, "bus-", 4) == 0 && sched_getaffinity(thread, sizeof allowed, &allowed) == 0)
+            checked += !CPU_ISSET(cores[0], &allowed);
+        free(name);
+    }
+    globfree(&threads);
+    assert_int_equal(checked, 2);
+    member_close(&one);
+}
+
 static void bad_settings_are_named(void **unused)
 {
     (void)unused;
@@ -329,6 +362,7 @@ int main(void)
         cmocka_unit_test_setup(disk_durability_survives_a_power_cut, prepare),
         cmocka_unit_test_setup(snapshots_shorten_a_restart_and_let_old_files_go, prepare),
         cmocka_unit_test_setup(the_reader_follows_a_running_member, prepare),
+        cmocka_unit_test_setup(background_threads_keep_off_the_pinned_core, prepare),
         cmocka_unit_test_setup(bad_settings_are_named, prepare),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

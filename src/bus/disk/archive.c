@@ -59,6 +59,7 @@ int archive_resume(archive *self, const cursor *at_end)
 {
     self->end = at_end->mark;
     self->segment = at_end->segment;
+    folder_remove_drafts(&self->folder);
     remove_unlisted(self, FILE_SEGMENT);
     remove_unlisted(self, FILE_SNAPSHOT);
     if (at_end->fd < 0)
@@ -118,7 +119,7 @@ static int start_segment(archive *self)
     marked_head head = folder_make_head(&self->folder, FILE_SEGMENT, &self->end);
     TRY(folder_file_path(&self->folder, FILE_SEGMENT, self->end.sequence, self->path));
     TRY(file_replace(self->path, &head, sizeof head, 0666));
-    TRY(folder_sync(&self->folder));
+    TRY(sync_names(self->folder.path));
     self->segment = self->end;
     TRY(open_last_segment(self));
     return apply_retention(self);
@@ -173,7 +174,7 @@ int archive_adopt_snapshot(archive *self, const char *draft, const log_mark *mar
     TRY(folder_file_path(&self->folder, FILE_SNAPSHOT, mark->sequence, path));
     if (rename(draft, path) != 0)
         return error_errno("cannot create %s", path);
-    TRY(folder_sync(&self->folder));
+    TRY(sync_names(self->folder.path));
     bool replaces = mark->sequence > self->end.sequence;
     next.snapshot = *mark;
     if (replaces)

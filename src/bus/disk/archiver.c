@@ -76,7 +76,7 @@ static int install_snapshot(archiver *self, const char *path, const log_mark *ma
 static int write_piece(archiver *self, const disk_job *job)
 {
     char path[PATH_MAX];
-    TRY(path_format(path, "%s/received.draft", self->storage->archive.folder.path));
+    TRY(path_format(path, "%s/received" DRAFT_SUFFIX, self->storage->archive.folder.path));
     if (job->offset == 0) {
         close_piece(self, JOB_SLOT_INSTALL);
         self->piece_fds[JOB_SLOT_INSTALL] = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
@@ -100,8 +100,10 @@ static void do_job(archiver *self, unsigned slot)
     else
         job->result = tail_mirror_sync(&stored->mirror, &stored->live, job->offset, job->total);
 
-    if (job->kind == JOB_SYNC || job->kind == JOB_WRITE_PIECE)
-        note_outcome(&self->job_failing, job->result, "writing to disk");
+    if (job->kind == JOB_SYNC)
+        note_outcome(&self->sync_failing, job->result, "syncing the journal");
+    else if (job->kind == JOB_WRITE_PIECE)
+        note_outcome(&self->piece_failing, job->result, "storing a snapshot");
     else if (job->result < 0 && !(job->kind == JOB_READ_LOG && job->result == -ENOENT))
         log_line("cannot bring member %u up to date: %s", slot + 1, error_text());
 }
@@ -144,12 +146,22 @@ static void consider_snapshot(archiver *self)
         files->manifest.synced.sequence < files->manifest.snapshot.sequence + self->snapshot_records)
         return;
     run->source = *files;
-    int result = path_format(run->path, "%s/snapshot.draft", files->path);
+    int result = path_format(run->path, "%s/snapshot" DRAFT_SUFFIX, files->path);
     if (result == 0)
         result = worker_start(&run->thread, "bus-snapshot", &self->cores, snapshot_thread, self);
     run->running = result == 0;
     if (result < 0)
         note_snapshot(self, result);
+}
+
+static void archive_round(archiver *self)
+{
+    archive *files = &self->storage->archive;
+    uint64_t before = files->end.position;
+    note_outcome(&self->archive_failing, archive_append(files, &self->storage->live), "archiving");
+    /* Another primary may have had the records, and then no later piece will clear this. */
+    if (files->end.position > before)
+        self->piece_failing = false;
 }
 
 static bool disk_is_low(const archiver *self)
@@ -168,8 +180,9 @@ static unsigned publish(archiver *self, bool disk_low)
         atomic_store_explicit(&self->archived, files->end.position, memory_order_release);
     self->archived_sequence = files->end.sequence;
     self->snapshot_sequence = files->folder.manifest.snapshot.sequence;
-    unsigned alarms = (disk_low ? BUS_ALARM_DISK_LOW : 0u) | (self->snapshot_failing ? BUS_ALARM_SNAPSHOT : 0u) |
-                      (self->archive_failing || self->job_failing ? BUS_ALARM_DISK_FAILING : 0u);
+    unsigned alarms =
+        (disk_low ? BUS_ALARM_DISK_LOW : 0u) | (self->snapshot_failing ? BUS_ALARM_SNAPSHOT : 0u) |
+        (self->archive_failing || self->sync_failing || self->piece_failing ? BUS_ALARM_DISK_FAILING : 0u);
     unsigned before = atomic_exchange(&self->alarms, alarms);
     if ((alarms ^ before) & BUS_ALARM_DISK_LOW)
         log_line("%s: %s %llu MiB of disk are free", files->folder.path, disk_low ? "less than" : "again more than",
@@ -192,8 +205,7 @@ static void *archiver_thread(void *argument)
         if (requests & REQUEST_SNAPSHOT_DONE)
             finish_snapshot(self);
         if (requests & REQUEST_HURRY || clock_now_ns() >= due_ns) {
-            note_outcome(&self->archive_failing, archive_append(&self->storage->archive, &self->storage->live),
-                         "archiving");
+            archive_round(self);
             disk_low = disk_is_low(self);
             consider_snapshot(self);
             due_ns = clock_now_ns() + self->interval_ns;

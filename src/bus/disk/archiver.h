@@ -34,7 +34,7 @@ typedef struct {
     _Alignas(CACHE_LINE) mailbox requests;
     atomic_bool stop;
     pthread_t thread;
-    bool running, archive_failing, job_failing, snapshot_failing;
+    bool running, archive_failing, sync_failing, piece_failing, snapshot_failing;
     int piece_fds[JOB_SLOTS]; /* snapshots on their way out, or in */
     log_mark piece_marks[JOB_SLOTS];
     snapshot_run snapshot;

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -149,7 +150,7 @@ static int create_manifest(folder *self, const char *cluster, uint32_t partition
     if (getentropy(&fresh.token, sizeof fresh.token) != 0)
         return error_errno("cannot draw a random number");
     TRY(folder_save_manifest(self, fresh, true));
-    return folder_sync(self);
+    return sync_names(self->path);
 }
 
 int folder_claim(folder *self, const char *path, const char *cluster, uint32_t partition, const char *node)
@@ -188,13 +189,27 @@ bool folder_is_claimed_elsewhere(const folder *self)
     return fcntl(self->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-int folder_sync(const folder *self)
+int sync_names(const char *path)
 {
-    int fd = open(self->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int result = fd >= 0 && fsync(fd) == 0 ? 0 : error_errno("cannot sync %s", self->path);
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int result = fd >= 0 && fsync(fd) == 0 ? 0 : error_errno("cannot sync %s", path);
     if (fd >= 0)
         close(fd);
     return result;
+}
+
+void folder_remove_drafts(const folder *self)
+{
+    static const char *const patterns[] = {"snapshot" DRAFT_SUFFIX, "received" DRAFT_SUFFIX, TAIL_NAME DRAFT_SUFFIX,
+                                           TAIL_NAME ".*.tmp", "journal-*.log.*.tmp"};
+    DIR *listing = opendir(self->path);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        for (size_t at = 0; at < COUNT_OF(patterns); at++)
+            if (fnmatch(patterns[at], entry->d_name, 0) == 0)
+                unlinkat(dirfd(listing), entry->d_name, 0);
+    closedir(listing);
 }
 
 int folder_file_path(const folder *self, file_kind kind, uint64_t sequence, char out[PATH_MAX])

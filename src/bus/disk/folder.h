@@ -8,6 +8,7 @@ enum { BUS_FORMAT = 1 };
 
 #define MANIFEST_NAME "member"
 #define TAIL_NAME "tail"
+#define DRAFT_SUFFIX ".draft"
 
 /* Starts the manifest, each segment and each snapshot. */
 typedef struct {
@@ -57,8 +58,8 @@ bool folder_is_claimed_elsewhere(const folder *self);
 int folder_load_manifest(folder *self);
 /* Keeps `next` only if it was written. */
 int folder_save_manifest(folder *self, manifest next, bool sync);
-/* Makes new names, and removals, durable. */
-int folder_sync(const folder *self);
+/* Removes the unfinished files of a member that was killed. */
+void folder_remove_drafts(const folder *self);
 
 /* `sequence` is that of the file's mark. */
 int folder_file_path(const folder *self, file_kind kind, uint64_t sequence, char out[PATH_MAX]);
@@ -73,6 +74,8 @@ int folder_list(const folder *self, file_kind kind, uint64_t **sequences);
 ssize_t read_at(int fd, void *data, size_t size, uint64_t offset, const char *path);
 int write_at(int fd, const void *data, size_t size, uint64_t offset, const char *path);
 int sync_data(int fd, const char *path);
+/* Makes a folder's new names, and its removals, durable. */
+int sync_names(const char *path);
 
 /* Sets the one sentence for damage, and gives -EBADMSG. */
 #define error_damage(path, offset, sequence, what)                                                                     \

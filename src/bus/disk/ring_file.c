@@ -180,7 +180,7 @@ int tail_park(const folder *owner, const journal *live, const log_mark *from)
     write_header(image, capacity, live->header->history, live->header->incarnation, end, from->position);
     int result = file_replace(path, image, journal_bytes(capacity), 0666);
     free(image);
-    return result < 0 ? result : folder_sync(owner);
+    return result < 0 ? result : sync_names(owner->path);
 }
 
 static int write_ring_bytes(const tail_mirror *self, const journal *live, uint64_t offset, uint64_t size)
@@ -214,7 +214,7 @@ int tail_mirror_open(tail_mirror *self, const folder *owner, const journal *live
     char final[PATH_MAX];
     *self = (tail_mirror){.fd = -1};
     TRY(tail_path(owner, final));
-    TRY(path_format(self->path, "%s.draft", final));
+    TRY(path_format(self->path, "%s" DRAFT_SUFFIX, final));
     self->fd = open(self->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (self->fd < 0)
         return error_errno("cannot create %s", self->path);
@@ -228,5 +228,5 @@ int tail_mirror_open(tail_mirror *self, const folder *owner, const journal *live
         return result;
     }
     memcpy(self->path, final, sizeof final);
-    return folder_sync(owner);
+    return sync_names(owner->path);
 }

@@ -78,7 +78,7 @@ static int remove_tail(const storage *self)
     TRY(tail_path(&self->archive.folder, path));
     if (unlink(path) != 0)
         return errno == ENOENT ? 0 : error_errno("cannot remove %s", path);
-    return folder_sync(&self->archive.folder);
+    return sync_names(self->archive.folder.path);
 }
 
 int storage_claim(storage *self, const bus_config *config)

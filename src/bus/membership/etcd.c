@@ -21,6 +21,7 @@ enum {
     GRPC_UNAUTHENTICATED = 16,
     /* Checking a password is slow on purpose. */
     LOGIN_TIMEOUT_MS = 5000,
+    PATIENCE_MAX = 8,
 };
 
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
     char endpoints[ENDPOINTS_MAX][URL_MAX];
     unsigned endpoint_count, current;
     long timeout_ms;
+    long patience; /* multiplies the timeout, so that an etcd that is slow but alive gets through in the end */
     json_t *login; /* NULL without credentials */
     char token[TOKEN_MAX];
     char key[BASE64_MAX];
@@ -64,6 +66,7 @@ static CURLcode transfer(etcd *self, const char *url, const char *body, long tim
     curl_easy_setopt(self->curl, CURLOPT_URL, url);
     curl_easy_setopt(self->curl, CURLOPT_POSTFIELDS, body);
     curl_easy_setopt(self->curl, CURLOPT_TIMEOUT_MS, timeout_ms);
+    curl_easy_setopt(self->curl, CURLOPT_CONNECTTIMEOUT_MS, self->timeout_ms * self->patience);
     curl_easy_setopt(self->curl, CURLOPT_HTTPHEADER, self->token[0] ? &with_token : &fail_fast);
     CURLcode code = curl_easy_perform(self->curl);
     curl_easy_setopt(self->curl, CURLOPT_HTTPHEADER, NULL);
@@ -120,11 +123,11 @@ static int call_current(etcd *self, const char *path, const json_t *request, jso
 {
     if (self->login && !self->token[0])
         TRY(log_in(self));
-    int result = post(self, path, request, self->timeout_ms, reply);
+    int result = post(self, path, request, self->timeout_ms * self->patience, reply);
     /* A token expires, and goes stale whenever a user or role changes. */
     if (self->login && (result == -EKEYEXPIRED || (result < 0 && strstr(error_text(), "auth")))) {
         TRY(log_in(self));
-        result = post(self, path, request, self->timeout_ms, reply);
+        result = post(self, path, request, self->timeout_ms * self->patience, reply);
     }
     return result;
 }
@@ -140,6 +143,7 @@ static int call(etcd *self, const char *path, json_t *request, json_t **reply)
         result = call_current(self, path, request, reply);
     }
     json_decref(request);
+    self->patience = result == -ETIMEDOUT ? MIN(2 * self->patience, PATIENCE_MAX) : MAX(self->patience / 2, 1);
     return result;
 }
 
@@ -264,6 +268,7 @@ int cell_open_etcd(const bus_membership *config, const char *key, cell **out)
         return error_set(-ENOMEM, "not enough memory for an etcd client");
     self->calls = (cell){etcd_swap, etcd_erase, etcd_close};
     self->timeout_ms = MAX(config->etcd_timeout_ns / NS_PER_MS, 1);
+    self->patience = 1;
     to_base64(self->key, key);
     int result = configure(self, config);
     if (result < 0)

@@ -30,15 +30,6 @@ static int lock(const locked_file *self, int fd)
     return 0;
 }
 
-static int sync_name(const locked_file *self)
-{
-    int fd = open(self->parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int result = fd >= 0 && fsync(fd) == 0 ? 0 : error_errno("cannot sync %s", self->parent);
-    if (fd >= 0)
-        close(fd);
-    return result;
-}
-
 static int swap_open_file(const locked_file *self, int fd, const char *expected, const char *next, char *now)
 {
     TRY(lock(self, fd));
@@ -51,7 +42,7 @@ static int swap_open_file(const locked_file *self, int fd, const char *expected,
         char sector[CELL_TEXT_MAX + 1];
         snprintf(sector, sizeof sector, "%-*s\n", CELL_TEXT_MAX - 1, next);
         if (size == 0)
-            TRY(sync_name(self));
+            TRY(sync_names(self->parent));
         TRY(write_at(fd, sector, CELL_TEXT_MAX, 0, self->path));
         snprintf(now, CELL_TEXT_MAX, "%s", next);
     }

@@ -92,7 +92,7 @@ static void replicate(replica *self, uint64_t position)
     FOR_EACH_PEER (self, peer) {
         const replica_feed *feed = &self->peers[peer].feed;
         if (feed->state == FEED_LOG && feed->acked == position)
-            feed_pump(self, peer);
+            feed_send_newest(self, peer, position);
         else
             waits |= feed->state == FEED_LOG;
     }

@@ -57,6 +57,37 @@ static int take_record(replica *self, const bus_record *record)
     return 0;
 }
 
+static void finish_append(replica *self, uint64_t commit)
+{
+    acknowledge(self);
+    self->primary_heard_ns = self->now_ns;
+    self->commit_heard = commit;
+    follow_commit(self);
+    replica_apply(self);
+    replica_review_by(self, self->config.sync_to_disk ? 0 : self->now_ns + REPLICA_SOON_NS);
+}
+
+int backup_on_record(replica *self, unsigned peer, const void *bytes, size_t size)
+{
+    (void)peer;
+    const record_frame *frame = bytes;
+    size_t length = size - sizeof *frame;
+    log_mark start = self->matched;
+    if (UNLIKELY(length > BUS_DATA_MAX || start.position != self->end.position || self->job_busy[JOB_SLOT_INSTALL] ||
+                 start.position + record_size_for(length) > self->last_ack.room))
+        return error_set(-EPROTO, "it sent a record out of turn");
+    bus_record *record = journal_at(&self->journal, start.position);
+    record_fields head = {self->view.epoch, record_kind(length, frame->producer, frame->type, frame->version),
+                          start.sequence + 1, frame->time_ns, frame->number};
+    if (UNLIKELY(record_write(record, head, frame + 1, length, start.crc) != frame->crc))
+        return error_set(-EPROTO, "its record %llu is damaged", (unsigned long long)head.sequence);
+    self->end = self->matched =
+        (log_mark){head.sequence, start.position + record_size_for(length), frame->crc, head.epoch};
+    replica_publish_end(self);
+    finish_append(self, start.position);
+    return 0;
+}
+
 int backup_on_append(replica *self, unsigned peer, const void *frame, size_t size)
 {
     (void)peer;
@@ -69,12 +100,7 @@ int backup_on_append(replica *self, unsigned peer, const void *frame, size_t siz
         TRY(take_record(self, record));
         at += record_size(record);
     }
-    acknowledge(self);
-    self->primary_heard_ns = self->now_ns;
-    self->commit_heard = ((const append_frame *)frame)->commit;
-    follow_commit(self);
-    replica_apply(self);
-    replica_review_by(self, self->config.sync_to_disk ? 0 : self->now_ns + REPLICA_SOON_NS);
+    finish_append(self, ((const append_frame *)frame)->commit);
     return 0;
 }
 

@@ -78,6 +78,22 @@ void feed_pump(replica *self, unsigned peer)
     }
 }
 
+void feed_send_newest(replica *self, unsigned peer, uint64_t position)
+{
+    replica_feed *feed = &self->peers[peer].feed;
+    const bus_record *record = journal_at(&self->journal, position);
+    if (self->commit != position || self->end.position > feed->room || record->number > UINT32_MAX) {
+        feed_pump(self, peer);
+        return;
+    }
+    record_frame frame = {FRAME_RECORD, record->producer,         record->type,   record->version,
+                          record->crc,  (uint32_t)record->number, record->time_ns};
+    if (LIKELY(replica_send(self, peer, &frame, sizeof frame, bus_record_data(record), record->length))) {
+        feed->sent = self->end;
+        feed->commit_sent = position;
+    }
+}
+
 static void send_piece(replica *self, unsigned peer)
 {
     replica_feed *feed = &self->peers[peer].feed;

@@ -12,6 +12,7 @@ typedef enum {
     FRAME_PIECE,      /* from the primary: part of a snapshot */
     FRAME_NEXT_PIECE, /* to the primary; only a head */
     FRAME_HANDOVER,   /* from the primary: take over; only a head */
+    FRAME_RECORD,     /* from the primary: a short form of FRAME_APPEND */
     FRAME_KINDS,
 } frame_kind;
 
@@ -43,6 +44,17 @@ typedef struct {
     uint64_t commit;
 } append_frame;
 ASSERT_SIZE(append_frame, 16);
+
+/*
+ * One record, when all before it are committed. It leaves out what the backup can work out, and what the CRC vouches
+ * for anyway, so that with 32 bytes of data it crosses a shm link in one cache line. The data follows, unpadded.
+ */
+typedef struct {
+    uint16_t kind, producer, type, version;
+    uint32_t crc, number;
+    int64_t time_ns;
+} record_frame;
+ASSERT_SIZE(record_frame, 24);
 
 typedef struct {
     frame_head head;

@@ -125,6 +125,8 @@ void primary_review(replica *self);
 
 /* feed.c */
 void feed_pump(replica *self, unsigned peer);
+/* Sends the newest record, at `position`, to a member that has acknowledged all before it. */
+void feed_send_newest(replica *self, unsigned peer, uint64_t position);
 void feed_review(replica *self, unsigned peer);
 void feed_on_job(replica *self, unsigned peer);
 int feed_on_follow(replica *self, unsigned peer, const void *frame, size_t size);
@@ -135,5 +137,6 @@ int feed_on_next_piece(replica *self, unsigned peer, const void *frame, size_t s
 void backup_review(replica *self);
 int backup_on_job(replica *self);
 int backup_on_append(replica *self, unsigned peer, const void *frame, size_t size);
+int backup_on_record(replica *self, unsigned peer, const void *bytes, size_t size);
 int backup_on_piece(replica *self, unsigned peer, const void *frame, size_t size);
 int backup_on_handover(replica *self, unsigned peer, const void *frame, size_t size);

@@ -170,7 +170,9 @@ static void consider_stepping_aside(replica *self)
 static void review_handover(replica *self)
 {
     if (self->successor < 0) {
-        if (self->flags & FRAME_DISK_TROUBLE)
+        /* A handover refuses records while it lasts, so one that came to nothing is not tried again at once. */
+        if (self->flags & FRAME_DISK_TROUBLE &&
+            (!self->handover_ns || replica_reached(self, self->handover_ns + 40 * self->config.timeout_ns)))
             consider_stepping_aside(self);
         return;
     }

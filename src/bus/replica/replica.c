@@ -178,6 +178,7 @@ static const struct {
     [FRAME_PIECE] = {sizeof(piece_frame), FROM_PRIMARY, backup_on_piece},
     [FRAME_NEXT_PIECE] = {sizeof(frame_head), TO_PRIMARY, feed_on_next_piece},
     [FRAME_HANDOVER] = {sizeof(frame_head), FROM_PRIMARY, backup_on_handover},
+    [FRAME_RECORD] = {sizeof(record_frame), FROM_PRIMARY, backup_on_record},
 };
 
 /* Only the simulator's broken build does this: it tells a deposed primary that its records are held. */
@@ -196,8 +197,12 @@ int replica_on_frame(replica *self, unsigned peer, const void *frame, size_t siz
     if (UNLIKELY(size < sizeof *head || head->kind - 1u >= FRAME_KINDS - 1 || size < frame_rules[head->kind].size))
         return error_set(-EPROTO, "it sent a frame of an unknown kind or size");
     self->peers[peer].heard_ns = self->now_ns;
-    /* Rule 2: nothing of another epoch is taken, so nothing of it is acknowledged. */
-    bool current = head->epoch == self->view.epoch;
+    /*
+     * Rule 2: nothing of another epoch is taken, so nothing of it is acknowledged. A record frame names no epoch, but a
+     * primary sends none in a new epoch before it is followed there, and its older ones precede that epoch's state
+     * frame.
+     */
+    bool current = head->kind == FRAME_RECORD || head->epoch == self->view.epoch;
     if (BROKEN(RULE_FENCE_OLD_EPOCH) && !current)
         acknowledge_old_epoch(self, peer, head, size);
     if (frame_rules[head->kind].direction == TO_PRIMARY && !(current && self->leading))
