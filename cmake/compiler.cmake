@@ -20,3 +20,10 @@ if(TICKWIRE_SANITIZE)
     add_compile_options(-Wno-tsan) # It warns of every fence, which it cannot model.
   endif()
 endif()
+
+# The order path crosses every layer, so it gains from inlining across files. The objects also keep their ordinary
+# code, which spares each test a slow link.
+if(TICKWIRE_LTO AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT TICKWIRE_SANITIZE)
+  set(TICKWIRE_LTO_COMPILE -flto=auto -ffat-lto-objects)
+  add_link_options($<IF:$<BOOL:$<TARGET_PROPERTY:TICKWIRE_LTO>>,-flto=auto,-fno-lto>)
+endif()

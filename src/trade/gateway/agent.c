@@ -33,6 +33,8 @@ typedef struct {
     upstream core;
     trace_ring *trace;
     bool was_busy;
+    int held_event; /* from upstream_poll */
+    tw_msg held_message;
     uint32_t partition;
     unsigned unflushed;              /* a bit for each venue */
     unsigned expected, round, polls; /* the venue written to last, and the one whose turn it is to be read */
@@ -151,12 +153,28 @@ static void flush(gateway *self)
     self->stamp_count = 0;
 }
 
+/* Anything but an output is left for the next poll, because the core that calls this is in the middle of a record. */
+static void hurry(agent *base)
+{
+    gateway *self = (gateway *)base;
+    if (UNLIKELY(self->held_event != UPSTREAM_IDLE))
+        return;
+    self->held_event = upstream_poll(&self->core, false, &self->held_message);
+    if (LIKELY(self->held_event == UPSTREAM_MESSAGE && frame_head_of(&self->held_message).kind == FRAME_VENUE_OUTPUT)) {
+        self->held_event = UPSTREAM_IDLE;
+        take_frame(self, &self->held_message);
+        flush(self);
+    }
+}
+
 static int poll_core(gateway *self, bool chores)
 {
     int taken = 0;
     for (int batch = agent_batch(self->was_busy); taken < batch; taken++) {
-        tw_msg message;
-        int event = upstream_poll(&self->core, chores && taken == 0, &message);
+        tw_msg message = self->held_message;
+        int event = self->held_event != UPSTREAM_IDLE ? self->held_event
+                                                      : upstream_poll(&self->core, chores && taken == 0, &message);
+        self->held_event = UPSTREAM_IDLE;
         TRY(event);
         if (event == UPSTREAM_IDLE)
             break;
@@ -288,7 +306,7 @@ int gateway_agent_open(const agent_setup *setup, agent **out)
     gateway *self = memory_map(sizeof *self, "a gateway");
     if (!self)
         return -ENOMEM;
-    self->agent = (agent){.poll = poll_gateway, .prepare_wait = prepare_wait, .close = close_gateway};
+    self->agent = (agent){.poll = poll_gateway, .prepare_wait = prepare_wait, .close = close_gateway, .hurry = hurry};
     self->trace = setup->trace;
     self->cluster = setup->cluster;
     self->partition = (uint32_t)setup->role->partition;

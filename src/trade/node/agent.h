@@ -23,6 +23,8 @@ struct agent {
     void (*prepare_wait)(agent *self, const agent_turn *turn, waiter *wait);
     /* Frees it, however far opening it got. */
     int (*close)(agent *self);
+    /* A gateway's, or NULL: sends the order that its own process's core has just given it, ahead of its next poll. */
+    void (*hurry)(agent *self);
     bool finished; /* a process ends when all its agents have */
 };
 
@@ -43,6 +45,7 @@ typedef struct {
     const cluster *cluster;
     const section *role, *process;
     struct tw_ctx *ctx;
+    agent **gateway; /* where the process will keep the partition's gateway, which stays NULL if it has none */
     trace_ring *trace;
     replay_progress *progress; /* NULL outside a run */
     const int *spare_cores;    /* for background threads */

@@ -17,6 +17,7 @@ typedef struct {
     agent *agents[NODE_AGENTS_MAX];
     const section *roles[NODE_AGENTS_MAX];
     unsigned count;
+    agent *gateways[PARTITIONS_MAX];
     tw_ctx *ctx;
     int64_t spin_ns; /* INT64_MAX: never sleep */
     agent_turn turn;
@@ -136,7 +137,10 @@ static int open_agents(node *self, agent_setup *setup)
             if (self->count == NODE_AGENTS_MAX)
                 return error_set(-E2BIG, "a process runs at most %d roles", NODE_AGENTS_MAX);
             setup->role = self->roles[self->count] = role;
+            setup->gateway = &self->gateways[role->partition];
             int result = openers[kind](setup, &self->agents[self->count]);
+            if (kind == SECTION_GATEWAY)
+                *setup->gateway = self->agents[self->count];
             self->count += self->agents[self->count] != NULL;
             if (result < 0)
                 return blame(role, result);

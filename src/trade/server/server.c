@@ -26,6 +26,17 @@ static void on_venue_alarm(void *context, uint8_t exchange, const char *sentence
     self->alarms_raised++;
 }
 
+/* A lone order has passed every check and is in the log, so it need not wait for the bookkeeping that follows. */
+static void on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number, const venue_output *output)
+{
+    server *self = context;
+    gateways_on_output(self, exchange, generation, number, output);
+    if (self->may_hurry && *self->gateway) {
+        self->may_hurry = false;
+        (*self->gateway)->hurry(*self->gateway);
+    }
+}
+
 static void stop_serving(server *self)
 {
     bool was_serving = self->stage == SERVER_SERVING;
@@ -173,6 +184,7 @@ static int poll_server(agent *base, const agent_turn *turn)
 {
     server *self = (server *)base;
     self->turn = *turn;
+    self->may_hurry = !self->was_busy;
     int work = peers_poll_fronts(self);
     /* A lone order goes on to the gateway before anything else is done, its own report included. */
     bool lone = work && !self->was_busy;
@@ -250,7 +262,7 @@ static int open_state(server *self)
     TRY(report_log_open(&self->reports));
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
         TRY(outbox_open(&self->venues[i].outputs, VENUE_OUTPUTS_KEPT, sizeof(venue_output_frame)));
-    partition_hooks hooks = {self, clients_on_report, gateways_on_output, on_core_alarm, on_venue_alarm};
+    partition_hooks hooks = {self, clients_on_report, on_output, on_core_alarm, on_venue_alarm};
     return partition_create(&hooks, &self->state);
 }
 
@@ -271,6 +283,7 @@ int core_agent_open(const agent_setup *setup, agent **out)
         return -ENOMEM;
     self->agent = (agent){.poll = poll_server, .prepare_wait = prepare_wait, .close = close_server};
     self->trace = setup->trace;
+    self->gateway = setup->gateway;
     self->partition_index = (uint32_t)role->partition;
     self->is_replicated = cluster_count(setup->cluster, SECTION_CORE, role->partition) > 1;
     self->late_ns = settings->clock == CLOCK_WALL ? settings->order_age_ns : 0;

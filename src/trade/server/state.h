@@ -54,9 +54,10 @@ typedef struct {
     bus *log;
     partition_state *state;
     trace_ring *trace;
+    agent *const *gateway; /* see agent_setup */
     agent_turn turn;
     server_stage stage;
-    bool was_busy, is_replicated, is_full;
+    bool was_busy, may_hurry, is_replicated, is_full;
     uint32_t partition_index, epoch;
     int64_t late_ns; /* an order that took longer than this to reach us is rejected; 0 for no limit */
     int64_t failure_timeout_ns, serving_since_ns;
