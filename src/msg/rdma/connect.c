@@ -71,7 +71,9 @@ static int rc_attach(rc_conn *self)
     uint8_t exponent = 1; /* 0 would mean no timeout */
     while (exponent < 31 && (int64_t)ACK_TIMEOUT_UNIT_NS << exponent < timeout_ns)
         exponent++;
-    return set_byte_option(self, RDMA_OPTION_ID_ACK_TIMEOUT, exponent, "ACK timeout");
+    /* Kernels before 5.1 lack the option, which matters only if the user chose a value. */
+    int result = set_byte_option(self, RDMA_OPTION_ID_ACK_TIMEOUT, exponent, "ACK timeout");
+    return self->ack_timeout_ns ? result : 0;
 }
 
 /* Posts the receives, and then calls rdma_connect or rdma_accept. */
