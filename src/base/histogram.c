@@ -27,6 +27,14 @@ void histogram_add(histogram *self, uint64_t value)
     self->max = MAX(self->max, value);
 }
 
+void histogram_merge(histogram *self, const histogram *other)
+{
+    for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
+        self->buckets[bucket] += other->buckets[bucket];
+    self->count += other->count;
+    self->max = MAX(self->max, other->max);
+}
+
 uint64_t histogram_percentile(const histogram *self, double percent)
 {
     double wanted = (double)self->count * percent / 100 - 1e-6;

@@ -12,6 +12,7 @@ typedef struct {
 } histogram;
 
 void histogram_add(histogram *self, uint64_t value);
+void histogram_merge(histogram *self, const histogram *other);
 
 /* The least value that `percent` of the samples do not exceed, rounded up to its bucket's top. 0 if empty. */
 uint64_t histogram_percentile(const histogram *self, double percent);
