@@ -14,10 +14,12 @@
 enum { INPUTS_KEPT = 1024, INPUTS_PER_POLL = 64, STAMPS_MAX = 64, FAILURES_TO_LOG = 11 };
 
 /*
- * Reading a socket is a system call, and an order that arrives during one waits for it. So an idle gateway reads
- * this often, and not on every poll.
+ * Reading a socket is a system call, and an order that arrives during one waits for it. So the gateway does not read on
+ * every poll: it reads often while the answer to what it has sent is due, and otherwise less.
  */
-#define READ_INTERVAL_NS (2 * NS_PER_US)
+#define EAGER_READ_INTERVAL_NS NS_PER_US
+#define QUIET_READ_INTERVAL_NS (8 * NS_PER_US)
+#define ANSWER_DUE_NS NS_PER_MS
 
 typedef struct {
     venue_driver *driver;
@@ -38,7 +40,8 @@ typedef struct {
     uint32_t partition;
     unsigned unflushed;              /* a bit for each venue */
     unsigned expected, round, polls; /* the venue written to last, and the one whose turn it is to be read */
-    int64_t read_at_ns;
+    bool has_sent;
+    int64_t read_at_ns, eager_until_ns;
     gateway_venue venues[EXCHANGE_COUNT];
     unsigned stamp_count;
     struct {
@@ -151,6 +154,7 @@ static void flush(gateway *self)
         trace_add(self->trace, TRACE_ON_WIRE, self->stamps[i].key, finished);
     }
     self->stamp_count = 0;
+    self->has_sent = true;
 }
 
 /* Anything but an output is left for the next poll, because the core that calls this is in the middle of a record. */
@@ -261,7 +265,10 @@ static int poll_venues(gateway *self, const agent_turn *turn)
             outbox_send(&venue->inputs, self->core.primary->link);
         work |= venue->inputs.sent != sent;
     }
-    self->read_at_ns = work ? 0 : turn->now_ns + READ_INTERVAL_NS;
+    if (work)
+        self->eager_until_ns = 0;
+    self->read_at_ns =
+        turn->now_ns + (work || turn->now_ns < self->eager_until_ns ? EAGER_READ_INTERVAL_NS : QUIET_READ_INTERVAL_NS);
     return work;
 }
 
@@ -270,10 +277,22 @@ static int poll_gateway(agent *base, const agent_turn *turn)
     gateway *self = (gateway *)base;
     int taken = poll_core(self, turn->chores);
     TRY(taken);
+    if (self->has_sent) {
+        self->has_sent = false;
+        self->eager_until_ns = turn->now_ns + ANSWER_DUE_NS;
+        self->read_at_ns = MIN(self->read_at_ns, turn->now_ns + EAGER_READ_INTERVAL_NS);
+    }
     self->was_busy &= taken > 0;
     int work = turn->now_ns >= self->read_at_ns || turn->after_sleep ? poll_venues(self, turn) : 0;
     self->was_busy = taken > 0;
     return work | taken;
+}
+
+static void warm(agent *base, const agent_turn *turn)
+{
+    gateway *self = (gateway *)base;
+    if (self->venues[self->expected].generation)
+        driver_warm(self->venues[self->expected].driver, turn->wall_ns);
 }
 
 static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
@@ -306,7 +325,8 @@ int gateway_agent_open(const agent_setup *setup, agent **out)
     gateway *self = memory_map(sizeof *self, "a gateway");
     if (!self)
         return -ENOMEM;
-    self->agent = (agent){.poll = poll_gateway, .prepare_wait = prepare_wait, .close = close_gateway, .hurry = hurry};
+    self->agent = (agent){
+        .poll = poll_gateway, .prepare_wait = prepare_wait, .close = close_gateway, .warm = warm, .hurry = hurry};
     self->trace = setup->trace;
     self->cluster = setup->cluster;
     self->partition = (uint32_t)setup->role->partition;

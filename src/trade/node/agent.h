@@ -23,6 +23,8 @@ struct agent {
     void (*prepare_wait)(agent *self, const agent_turn *turn, waiter *wait);
     /* Frees it, however far opening it got. */
     int (*close)(agent *self);
+    /* NULL, or rehearses an order with no effect, so that the next real one finds its code and data in the cache. */
+    void (*warm)(agent *self, const agent_turn *turn);
     /* A gateway's, or NULL: sends the order that its own process's core has just given it, ahead of its next poll. */
     void (*hurry)(agent *self);
     bool finished; /* a process ends when all its agents have */

@@ -11,6 +11,9 @@
 
 enum { NODE_AGENTS_MAX = 64, IDLE_POLLS_PER_CLOCK_READ = 8 };
 #define CHORE_INTERVAL_NS (20 * NS_PER_US)
+/* Other work pushes the order path out of the first-level cache, and in a long quiet so do interrupts. */
+#define WARM_AFTER_WORK_NS (3 * NS_PER_US)
+#define WARM_WHEN_QUIET_NS (100 * NS_PER_US)
 #define LONGEST_SLEEP_NS NS_PER_S
 
 typedef struct {
@@ -21,7 +24,7 @@ typedef struct {
     tw_ctx *ctx;
     int64_t spin_ns; /* INT64_MAX: never sleep */
     agent_turn turn;
-    int64_t wall_offset_ns, next_chores_ns;
+    int64_t wall_offset_ns, next_chores_ns, warmed_ns;
 } node;
 
 static volatile sig_atomic_t stop_asked;
@@ -93,6 +96,16 @@ static int poll_agents(node *self)
     return work;
 }
 
+static void keep_warm(node *self, int64_t busy_at_ns)
+{
+    if (self->turn.now_ns - self->warmed_ns < (busy_at_ns > self->warmed_ns ? WARM_AFTER_WORK_NS : WARM_WHEN_QUIET_NS))
+        return;
+    self->warmed_ns = self->turn.now_ns;
+    for (unsigned i = 0; i < self->count; i++)
+        if (self->agents[i]->warm)
+            self->agents[i]->warm(self->agents[i], &self->turn);
+}
+
 static int loop(node *self)
 {
     read_clock(self, true);
@@ -115,6 +128,8 @@ static int loop(node *self)
         }
         if (tired)
             sleep_until_work(self);
+        else
+            keep_warm(self, busy_at_ns);
         if (tired || ++idle_polls % IDLE_POLLS_PER_CLOCK_READ == 0)
             read_clock(self, tired);
         else

@@ -68,6 +68,10 @@ static void apply(void *context, const bus_record *record)
     int result = partition_apply(self->state, record);
     if (UNLIKELY(result < 0))
         note_refused_record(self, record);
+    if (record->type == RECORD_ORDER && result == 0) {
+        self->last_order = *(const order_request *)bus_record_data(record);
+        self->last_account = (uint32_t)(record->producer - PRODUCER_ACCOUNTS);
+    }
     if (LIKELY(record->type < RECORD_LIMIT))
         return;
     if (record->type <= RECORD_SETTLE)
@@ -210,6 +214,19 @@ static int poll_server(agent *base, const agent_turn *turn)
     return turn->chores ? work | do_chores(self) : work;
 }
 
+static void warm(agent *base, const agent_turn *turn)
+{
+    server *self = (server *)base;
+    order_request order = self->last_order;
+    order.offset = TW_OPEN; /* The lots that the last order closed are gone, and a refusal rehearses too little. */
+    core_warm(partition_core(self->state), self->last_account, &order,
+              partition_follows_wall(self->state) ? turn->wall_ns : partition_trading_time(self->state));
+    __builtin_prefetch(&self->clients[self->last_account]);
+    for (const server_venue *venue = self->venues; venue < self->venues + EXCHANGE_COUNT; venue++)
+        for (size_t at = 0; venue->is_sending && at < venue->outputs.slot_size; at += CACHE_LINE)
+            cpu_prefetch_write(outbox_slot(&venue->outputs, venue->outputs.last + 1) + at);
+}
+
 static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
 {
     server *self = (server *)base;
@@ -281,7 +298,7 @@ int core_agent_open(const agent_setup *setup, agent **out)
     server *self = memory_map(sizeof *self, "a core");
     if (!self)
         return -ENOMEM;
-    self->agent = (agent){.poll = poll_server, .prepare_wait = prepare_wait, .close = close_server};
+    self->agent = (agent){.poll = poll_server, .prepare_wait = prepare_wait, .close = close_server, .warm = warm};
     self->trace = setup->trace;
     self->gateway = setup->gateway;
     self->partition_index = (uint32_t)role->partition;

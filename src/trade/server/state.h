@@ -66,6 +66,8 @@ typedef struct {
     unsigned front_count, peer_count;
     server_peer *active[SERVER_PEERS_MAX]; /* fronts first */
 
+    order_request last_order; /* for rehearsals */
+    uint32_t last_account;
     server_client *clients;
     report_log reports;
     uint32_t *listed; /* a ring of the accounts that have reports to send */
