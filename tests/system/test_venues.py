@@ -1,4 +1,4 @@
-"""The main job through each kind of venue: the plug-in, FIXT.1.1, a paced session, and an acceptor built on QuickFIX."""
+"""The main job through each kind of venue: the plug-in, FIXT.1.1, a paced session, and QuickFIX."""
 
 import configparser
 import json

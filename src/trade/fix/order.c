@@ -207,7 +207,7 @@ void fix_read_terms(const fix_message *message, uint8_t *side, uint8_t *offset, 
     *offset = fix_get_char(message, TAG_POSITION_EFFECT) == 'C' ? TW_CLOSE : TW_OPEN;
     *flags = duration == FILL_OR_KILL ? TW_FOK : duration == IMMEDIATE_OR_CANCEL ? TW_FAK : 0;
     fix_text codes = fix_get(message, TAG_TEXT);
-    if (codes.size != 2)
+    if (!codes.data || codes.size != 2)
         return;
     for (unsigned kind = TW_CLOSE_TODAY; kind <= TW_CLOSE_YESTERDAY; kind++)
         if (*offset == TW_CLOSE && codes.data[0] == offset_codes[kind])

@@ -3,6 +3,7 @@ target_link_libraries(test_desk PUBLIC test_support tw_trade)
 
 tickwire_test(test_venue_machine test_machine.c USES test_desk test_wire)
 tickwire_test(test_venue_simulation test_simulation.c USES test_desk)
+tickwire_test(test_fix_driver test_driver.c USES test_desk)
 tickwire_test(test_exchange test_exchange.c USES test_desk)
 
 foreach(name flood future)
