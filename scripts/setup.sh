@@ -5,8 +5,10 @@ set -euo pipefail
 
 declare -A packages=(
 	[build]="gcc libc6-dev cmake ninja-build pkg-config libibverbs-dev librdmacm-dev ibverbs-providers libsodium-dev
-		libinih-dev libcsv-dev libjansson-dev zlib1g-dev libcurl4-openssl-dev"
-	[test]="libcmocka-dev python3-pytest g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind"
+		libinih-dev libcsv-dev libjansson-dev zlib1g-dev libcurl4-openssl-dev
+		libibnetdisc-dev libibmad-dev libibumad-dev graphviz"
+	[test]="libcmocka-dev python3-pytest g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind
+		opensm ibsim-utils libumad2sim0 infiniband-diags"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 nftables tcpdump rdmacm-utils ibverbs-utils"
 	[lint]="clang-format clang-tidy shellcheck"
 	[bench]="libzmq5"
