@@ -49,7 +49,7 @@ def _run(*command, **options):
 
 
 class Network(contextlib.AbstractContextManager):
-    """Hosts 10.99.0.1, .2 and so on, each a network namespace on one bridge. It needs no root, and reaches nothing else.
+    """Hosts 10.99.0.1, .2 and so on, each a network namespace on one private bridge. It needs no root.
 
     `enter(None)` is the bridge's own namespace, 10.99.0.254, which is never cut off.
     """

@@ -22,8 +22,7 @@ static void remove_unlisted(const archive *self, file_kind kind)
         if (!listed && folder_file_path(&self->folder, kind, sequences[at], path) == 0)
             unlink(path);
     }
-    if (count >= 0)
-        free(sequences);
+    free(sequences);
 }
 
 void archive_close(archive *self)
@@ -80,6 +79,18 @@ int archive_set_history(archive *self, uint64_t history)
     return history == self->folder.manifest.head.history ? 0 : folder_save_manifest(&self->folder, next, true);
 }
 
+static int read_segment_start(const archive *self, uint64_t sequence, log_mark *start)
+{
+    char path[PATH_MAX];
+    TRY(folder_file_path(&self->folder, FILE_SEGMENT, sequence, path));
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return error_errno("cannot open %s", path);
+    int result = folder_check_head(&self->folder, FILE_SEGMENT, sequence, fd, path, start);
+    close(fd);
+    return result;
+}
+
 /* Removes the oldest segments while more than retain_bytes would stay and the snapshot covers them. */
 static int apply_retention(archive *self)
 {
@@ -92,14 +103,8 @@ static int apply_retention(archive *self)
     for (int at = 0; result == 0 && at < count && segments[at] <= next.snapshot.sequence; at++) {
         if (segments[at] <= next.start.sequence)
             continue;
-        char path[PATH_MAX];
-        log_mark start;
-        result = folder_file_path(&self->folder, FILE_SEGMENT, segments[at], path);
-        int fd = open(path, O_RDONLY | O_CLOEXEC);
-        if (result == 0)
-            result = folder_check_head(&self->folder, FILE_SEGMENT, segments[at], fd, path, &start);
-        if (fd >= 0)
-            close(fd);
+        log_mark start = {0};
+        result = read_segment_start(self, segments[at], &start);
         if (result < 0 || self->end.position - start.position < self->retain_bytes)
             break;
         next.start = start;

@@ -27,14 +27,18 @@ typedef struct {
     int64_t interval_ns;
     uint64_t snapshot_records, reserve_bytes;
 
+    pthread_t thread;
+    bool running;
+
     _Alignas(CACHE_LINE) _Atomic uint64_t archived; /* the position */
     _Atomic uint64_t archived_sequence, snapshot_sequence;
     atomic_uint alarms;
 
     _Alignas(CACHE_LINE) mailbox requests;
     atomic_bool stop;
-    pthread_t thread;
-    bool running, archive_failing, sync_failing, piece_failing, snapshot_failing;
+
+    /* The rest is the thread's own. */
+    bool archive_failing, sync_failing, piece_failing, snapshot_failing;
     int piece_fds[JOB_SLOTS]; /* snapshots on their way out, or in */
     log_mark piece_marks[JOB_SLOTS];
     snapshot_run snapshot;

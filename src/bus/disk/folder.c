@@ -112,8 +112,9 @@ int folder_save_manifest(folder *self, manifest next, bool sync)
     return 0;
 }
 
-static int open_manifest(folder *self, const char *path, int flags, struct stat *status)
+static int open_manifest(folder *self, const char *path, int flags)
 {
+    struct stat status;
     char file[PATH_MAX];
     self->fd = -1;
     TRY(path_format(file, "%s/" MANIFEST_NAME, path));
@@ -121,16 +122,15 @@ static int open_manifest(folder *self, const char *path, int flags, struct stat 
     if (self->fd < 0 && (errno == ENOENT || errno == ENOTDIR))
         return error_set(-ENOENT, "%s holds no journal: it has no file called '" MANIFEST_NAME "'", path);
     /* The background threads must not depend on the working folder. */
-    if (self->fd < 0 || fstat(self->fd, status) != 0 || !realpath(path, self->path))
+    if (self->fd < 0 || fstat(self->fd, &status) != 0 || !realpath(path, self->path))
         return error_errno("cannot open %s", file);
-    self->inode = status->st_ino;
+    self->inode = status.st_ino;
     return 0;
 }
 
 int folder_open(folder *self, const char *path)
 {
-    struct stat status;
-    TRY(open_manifest(self, path, O_RDONLY, &status));
+    TRY(open_manifest(self, path, O_RDONLY));
     return folder_load_manifest(self);
 }
 
@@ -155,11 +155,10 @@ static int create_manifest(folder *self, const char *cluster, uint32_t partition
 
 int folder_claim(folder *self, const char *path, const char *cluster, uint32_t partition, const char *node)
 {
-    struct stat status;
     self->fd = -1;
     if (node)
         TRY(folder_create(path));
-    TRY(open_manifest(self, path, O_RDWR | (node ? O_CREAT : 0), &status));
+    TRY(open_manifest(self, path, O_RDWR | (node ? O_CREAT : 0)));
     struct flock lock = {.l_type = F_WRLCK};
     if (fcntl(self->fd, F_OFD_SETLK, &lock) != 0)
         return errno == EAGAIN || errno == EACCES ? error_set(-EBUSY, "%s is in use by a running member", path)
@@ -255,6 +254,7 @@ static bool parse_name(file_kind kind, const char *name, uint64_t *sequence)
 int folder_list(const folder *self, file_kind kind, uint64_t **sequences)
 {
     struct dirent **entries;
+    *sequences = NULL;
     int total = scandir(self->path, &entries, NULL, alphasort), count = 0;
     if (total < 0)
         return error_errno("cannot list %s", self->path);
