@@ -1,6 +1,5 @@
 /* A context's life, its timers and tasks, and the housekeeping that runs them. */
 #include <sodium.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -88,7 +87,7 @@ void ctx_flush(tw_ctx *ctx)
 
 static void check_descriptors(tw_ctx *ctx, int64_t deadline_ns)
 {
-    int64_t waited_ns = ctx->descriptors_interval_ns + MAX(ctx->now_ns - ctx->descriptors_checked_ns, 0) / 4;
+    int64_t waited_ns = ctx->descriptors_interval_ns + MAX((ctx->now_ns - ctx->descriptors_checked_ns) / 2, NS_PER_US);
     ctx->descriptors_interval_ns = MIN(waited_ns, DESCRIPTORS_INTERVAL_NS);
     ctx->descriptors_checked_ns = ctx->now_ns;
     ctx_flush(ctx);
@@ -213,6 +212,8 @@ void tw_destroy(tw_ctx *ctx)
 {
     if (!ctx)
         return;
+    char sentence[SENTENCE_SIZE];
+    sentence_save(sentence);
     close_all(&ctx->links);
     while (still_sending(ctx)) {
         ctx_arm_modules(ctx);
@@ -225,6 +226,7 @@ void tw_destroy(tw_ctx *ctx)
     descriptors_close(ctx);
     sodium_memzero(ctx->defaults.key, KEY_SIZE);
     free(ctx);
+    error_write("%s", sentence);
 }
 
 const char *tw_last_error(void)

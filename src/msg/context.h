@@ -5,8 +5,8 @@
  * which the public calls run between link_ops calls and never inside one. A callback may add, remove or free
  * anything, itself included. Removing or cancelling what is not registered does nothing.
  *
- * Housekeeping reads the clock on at most every 64th call of a busy thread (on each call of a slow one), and then
- * runs pollers, due timers and tasks. It asks the kernel about descriptors every 4 ms, and around every sleep.
+ * Housekeeping runs on about every 64th call of a busy thread (on each call of a slow one): it polls modules, and runs
+ * due timers and tasks. It asks the kernel about descriptors every 4 ms, and around every sleep.
  */
 #pragma once
 
@@ -56,8 +56,8 @@ struct tw_ctx {
     int32_t countdown; /* calls left until the next housekeeping */
     int32_t stride, skips;
     int64_t coarse_ns;
-    const tw_link *last_empty; /* the last link that a recv found empty; only ever compared */
-    int64_t now_ns;            /* the clock at the last housekeeping */
+    const tw_link *last_empty; /* the last shm link that a recv found empty; only ever compared */
+    int64_t now_ns;            /* the clock when housekeeping last read it; a busy thread may be 1,000 calls on */
     int64_t descriptors_checked_ns, descriptors_interval_ns;
     ctx_module *modules[MODULE_COUNT]; /* each is set by its owner on first use */
     list_node tasks, timers, sources;

@@ -2,6 +2,7 @@
  * The public calls on a link. Each goes straight to the link's kind, unless it must wait or housekeeping is due.
  * The usual cases on shm are inlined, because there even one more jump shows.
  */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -56,21 +57,31 @@ APART int recv_patiently(tw_link *link, tw_msg *msg, unsigned flags)
 
 APART int recv_reply(tw_link *link, tw_msg *msg, unsigned flags)
 {
-    shm_await_reply(shm_of(link));
-    return shm_try_recv(shm_of(link), msg) == SHM_DONE ? 0 : recv_patiently(link, msg, flags);
+    shm_link *shm = shm_of(link);
+    housekeep_if_due(link);
+    shm_hold_off(shm);
+    shm_outcome outcome;
+    while ((outcome = shm_try_recv(shm, msg)) == SHM_EMPTY && ++shm->misses < SHM_REPLY_SPINS && (flags & TW_WAIT))
+        cpu_relax();
+    if (outcome == SHM_DONE)
+        return 0;
+    link->ctx->countdown--;
+    return outcome == SHM_EMPTY && !shm->unusual && !(flags & TW_WAIT) ? -EAGAIN : recv_patiently(link, msg, flags);
 }
 
 int tw_recv(tw_link *link, tw_msg *msg, unsigned flags)
 {
     if (LIKELY(link->ops == &shm_ops)) {
         shm_link *shm = shm_of(link);
-        if ((flags & TW_WAIT) && shm->sent != shm->sent_at_wait)
+        if (shm_awaits_reply(shm, flags))
             return recv_reply(link, msg, flags);
         shm_outcome outcome = shm_try_recv(shm, msg);
         if (LIKELY(outcome == SHM_DONE))
             return 0;
         if (outcome == SHM_EMPTY && !shm->unusual)
             return is_plain(link, flags) ? shm_recv_empty(shm) : recv_patiently(link, msg, flags);
+    } else {
+        link->ctx->last_empty = NULL;
     }
     return is_plain(link, flags) ? link->ops->recv(link, msg) : recv_patiently(link, msg, flags);
 }
@@ -180,7 +191,10 @@ void tw_close(tw_link *link)
     tw_watch(link, 0, 0);
     list_remove(&link->unflushed);
     list_remove(&link->node);
+    char sentence[SENTENCE_SIZE]; /* Callers clean up first, and report why afterwards. */
+    sentence_save(sentence);
     link->ops->close(link);
+    error_write("%s", sentence);
 }
 
 typedef int link_opener(tw_ctx *ctx, const msg_url *url, tw_link **out);
@@ -239,6 +253,11 @@ int tw_stat(tw_link *link, const char *key, int64_t *value)
     if (result == -ENOENT && link_stat_find(common, COUNT_OF(common), key, value) < 0)
         return error_set(-ENOENT, "%s has no counter called '%s'", link->url.address.text, key);
     return result == -ENOENT ? 0 : result;
+}
+
+void sentence_save(char out[SENTENCE_SIZE])
+{
+    snprintf(out, SENTENCE_SIZE, "%s", error_text());
 }
 
 int link_cannot_recv(tw_link *link, tw_msg *msg)

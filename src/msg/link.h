@@ -73,6 +73,11 @@ typedef struct {
 /* For `stat`: looks `key` up in rows built on the spot. */
 int link_stat_find(const link_stat *rows, size_t count, const char *key, int64_t *value);
 
+enum { SENTENCE_SIZE = 1024 };
+
+/* Copies this thread's sentence, for an error that is reported later. */
+void sentence_save(char out[SENTENCE_SIZE]);
+
 /* Each gives -EOPNOTSUPP. */
 int link_cannot_recv(tw_link *link, tw_msg *msg);
 int link_cannot_send(tw_link *link, const void *data, size_t len, unsigned flags);

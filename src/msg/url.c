@@ -20,7 +20,7 @@ static int resolve(const char *host, const char *port, url_address *out)
 
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
     int result = getaddrinfo(strcmp(bare, "*") == 0 ? "0.0.0.0" : bare, port, &hints, &found);
-    if (result != 0)
+    if (result != 0 || !found)
         return error_set(-EINVAL, "cannot resolve '%s': %s", host, gai_strerror(result));
     /* IPv4 first, so that both ends read a name with both kinds of address alike. */
     const struct addrinfo *best = found;

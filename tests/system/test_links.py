@@ -95,7 +95,11 @@ def test_a_reader_stopped_for_15_seconds_loses_nothing(start, tmp_path):
 
 def test_a_killed_sender_is_noticed_after_its_last_message_and_leaves_nothing(start, url):
     listener, connector = joined_pair(start, url)
-    mapped = [line.split(None, 5)[-1] for line in Path(f"/proc/{connector.pid}/maps").read_text().splitlines() if " rw-s " in line]
+    mapped = [
+        line.split(None, 5)[-1]
+        for line in Path(f"/proc/{connector.pid}/maps").read_text().splitlines()
+        if " rw-s " in line
+    ]
     assert set(mapped) == {"/memfd:tickwire (deleted)"}
     say(connector, b"last\n")
     assert listener.stdout.readline() == b"last\n"

@@ -1,7 +1,5 @@
 #include "msg/session/dialer.h"
 
-#include <stdio.h>
-
 #include "base/clock.h"
 #include "base/error.h"
 
@@ -15,7 +13,7 @@ static void retry_later(dialer *self, bool refused)
     if (self->leisurely || refused)
         longest_ns = MAX(longest_ns, RETRY_LEISURELY_NS);
     int64_t pause_ns = refused ? longest_ns : MIN(RETRY_MIN_NS + (now_ns - self->started_ns) / 4, longest_ns);
-    snprintf(self->cause, sizeof self->cause, "%s", error_text());
+    sentence_save(self->cause);
     greeting_drop(&self->greeting);
     ctx_timer_set(self->link->ctx, &self->timer, now_ns + pause_ns);
 }

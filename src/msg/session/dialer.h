@@ -4,8 +4,6 @@
 #include "msg/link.h"
 #include "msg/session/greeting.h"
 
-enum { SENTENCE_SIZE = 512 };
-
 typedef struct dialer {
     /* The owner sets these. `answered` takes greeting.conn; either callback may stop the dialer, or free it. */
     tw_link *link;

@@ -1,7 +1,6 @@
 #include "msg/session/endpoint.h"
 
 #include <sodium.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -47,7 +46,7 @@ endpoint *endpoint_find(tw_ctx *ctx, bool shm, const uint8_t session_id[SESSION_
 void endpoint_keep_reason(endpoint *self)
 {
     if (!self->why[0])
-        snprintf(self->why, sizeof self->why, "%s", error_text());
+        sentence_save(self->why);
 }
 
 int endpoint_ended(const endpoint *self, int code)

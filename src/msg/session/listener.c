@@ -39,7 +39,7 @@ static listener *listener_of(tw_link *link)
 static void listener_fail(listener *self, int code)
 {
     self->error = code;
-    snprintf(self->why, sizeof self->why, "%s", error_text());
+    sentence_save(self->why);
     link_activate(&self->link);
 }
 

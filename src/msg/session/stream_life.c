@@ -209,7 +209,7 @@ static int map_rings(const link_terms *terms, char **tx, char **rx)
 static int come_up(stream *self, greeting *agreed, int path)
 {
     link_terms terms = handshake_terms(&agreed->handshake);
-    char *tx, *rx;
+    char *tx = NULL, *rx = NULL;
     TRY(map_rings(&terms, &tx, &rx));
     session_start(&self->session, &terms, tx, rx, clock_now_ns());
     self->deadline_ns = INT64_MAX;

@@ -4,15 +4,21 @@
 
 /* Large enough to stream well, and small enough that the reader works while the writer does. */
 enum { BATCH_BYTES = 8192 };
-/* In turns of an empty loop and of cpu_relax: about half a microsecond, and one. */
-enum { HOLD_OFF_MAX = 1500, REPLY_SPINS = 40 };
+/* One turn of an empty loop, and the most: about half a microsecond. */
+enum { HOLD_TURN = 4096, HOLD_MAX = 1500 * HOLD_TURN };
 
-/* Lends the ring a line for each call that a busy thread may make between two housekeepings, and charges for half. */
-static uint64_t lease_from(shm_link *self, uint64_t position, uint64_t limit)
+/* A line of the ring for each call that a busy thread may make between two housekeepings. */
+static uint64_t lease_from(const shm_link *self, uint64_t position, uint64_t limit)
+{
+    return MIN(position + (uint64_t)(self->end.link.ctx->stride - 1) * CACHE_LINE, limit);
+}
+
+/* The calls made under a lease were not counted, so the next lease is paid for. */
+static uint64_t lease_renew(shm_link *self, uint64_t position, uint64_t limit)
 {
     tw_ctx *ctx = self->end.link.ctx;
     ctx->countdown -= ctx->stride / 2;
-    return MIN(position + (uint64_t)(ctx->stride - 1) * CACHE_LINE, limit);
+    return lease_from(self, position, limit);
 }
 
 int shm_wake_peer(shm_link *self, _Atomic uint32_t *word)
@@ -79,30 +85,36 @@ static int shm_recv(tw_link *link, tw_msg *msg)
     if (self->in.position >= self->return_at)
         return_position(self);
     if (self->in.position >= self->recv_lease)
-        self->recv_lease = lease_from(self, self->in.position, self->return_at);
+        self->recv_lease = lease_renew(self, self->in.position, self->return_at);
     return 0;
 }
 
 /*
  * Looking for a reply before it is written takes its line from the writer, who must fetch it back: one more transfer
- * between the cores. So the first look is held off for as long as replies have been taking, if they are quick. The
- * time shrinks a little with each reply that was there, and grows with each that was only just missed.
+ * between the cores. So the first look is held off for as long as replies have been taking, if they are quick.
+ * The time shrinks with each reply that was there, and grows twice as fast with each that was only just missed.
+ * A third of the looks are then early. With fewer, two ends that both do this would push each other ever later.
  */
-void shm_await_reply(shm_link *self)
+void shm_hold_off(shm_link *self)
 {
-    uint64_t header;
-    uint32_t turns = self->hold_off, spins = 0;
-    self->sent_at_wait = self->sent;
-    if (!self->local && !self->out.held) {
-        for (uint32_t turn = turns; turn > 0; turn--)
-            __asm__ volatile("");
-        for (; spins < REPLY_SPINS && !ring_peek(&self->in, &header); spins++)
-            cpu_relax();
-    }
-    if (spins == 0)
-        self->hold_off = turns - (turns + 255) / 256;
+    uint32_t hold = self->hold_off, misses = self->misses;
+    bool converses = self->received != self->received_at_wait && !self->local && !self->batching;
+    if (!converses || misses >= SHM_REPLY_SPINS)
+        hold /= 2;
     else
-        self->hold_off = spins < REPLY_SPINS ? MIN(turns + turns / 64 + 4, HOLD_OFF_MAX) : turns - (turns + 7) / 8;
+        hold = misses ? MIN(hold + hold / 64 + HOLD_TURN / 4, HOLD_MAX) : hold - hold / 128;
+    self->hold_off = hold;
+    self->misses = 0;
+    self->sent_at_wait = self->sent;
+    self->received_at_wait = self->received;
+    if (!converses)
+        return;
+    /* There is time to spare now, so leases are renewed and paid for before they run out. */
+    self->end.link.ctx->countdown -= 2;
+    self->send_lease = lease_from(self, self->out.at.position, self->limit);
+    self->recv_lease = lease_from(self, self->in.position, self->return_at);
+    for (uint32_t turn = hold / HOLD_TURN; turn > 0; turn--)
+        __asm__ volatile("");
 }
 
 static inline bool has_room(const shm_link *self, size_t len)
@@ -164,7 +176,7 @@ static int publish(shm_link *self, size_t len, unsigned flags)
     self->claimed = 0;
     if (self->out.at.position + len >= self->send_lease)
         self->send_lease =
-            lease_from(self, self->out.at.position, more ? MIN(self->limit, self->flush_at) : self->limit);
+            lease_renew(self, self->out.at.position, more ? MIN(self->limit, self->flush_at) : self->limit);
     return result;
 }
 

@@ -17,12 +17,14 @@
 /* How far ahead a batch's lines are asked for. */
 enum { SHM_WRITE_AHEAD = 1024, SHM_READ_AHEAD = 1024 };
 
+/* A reply is quick if it comes within this many looks: about a microsecond. */
+enum { SHM_REPLY_SPINS = 40 };
+
 typedef enum { SHM_DONE, SHM_EMPTY, SHM_UNUSUAL } shm_outcome;
 
 int shm_wake_peer(shm_link *self, _Atomic uint32_t *word) COLD;
 int shm_send_long(shm_link *self, const void *data, size_t len);
-/* Spins for a microsecond or so, for the reply to what was just sent. */
-void shm_await_reply(shm_link *self);
+void shm_hold_off(shm_link *self);
 
 static inline int shm_tell_peer(shm_link *self, _Atomic uint32_t *word)
 {
@@ -59,10 +61,17 @@ static inline int shm_recv_empty(shm_link *self)
 {
     tw_link *link = &self->end.link;
     tw_ctx *ctx = link->ctx;
-    if (ctx->last_empty == link)
+    if (ctx->last_empty == link && self->misses++ > 0)
         cpu_relax();
     ctx->last_empty = link;
     return -EAGAIN;
+}
+
+/* Whether the caller has just sent, and now has nothing to do but wait for this link. */
+static inline bool shm_awaits_reply(const shm_link *self, unsigned flags)
+{
+    const tw_link *link = &self->end.link;
+    return self->sent != self->sent_at_wait && ((flags & TW_WAIT) || link->ctx->last_empty == link);
 }
 
 static inline bool shm_may_write(const shm_link *self, size_t len)

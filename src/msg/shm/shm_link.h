@@ -30,7 +30,6 @@ typedef struct shm_link {
     /* A line for receiving, and one for sending. */
     alignas(CACHE_LINE) ring_cursor in;
     uint64_t recv_lease, received, max_msg, sent_at_wait;
-    uint32_t hold_off;
     bool unusual;     /* an empty ring is not the whole answer: the link is armed, or has ended */
     bool fences;      /* the peer may sleep, and is another thread */
     uint8_t batching; /* TW_MORE while a batch is open */
@@ -40,9 +39,11 @@ typedef struct shm_link {
     shm_side *peer;
     ring_writer out;
 
-    uint64_t limit;     /* of position + length; 0 once sending has ended */
-    uint64_t flush_at;  /* the position at which the open batch ends */
-    uint64_t return_at; /* the position at which to update `taken` */
+    uint64_t received_at_wait;
+    uint32_t hold_off, misses; /* see shm_hold_off */
+    uint64_t limit;            /* of position + length; 0 once sending has ended */
+    uint64_t flush_at;         /* the position at which the open batch ends */
+    uint64_t return_at;        /* the position at which to update `taken` */
     bool peer_ended, shut_down;
     int ending;
     shm_side *own, *sides;

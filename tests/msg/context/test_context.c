@@ -90,6 +90,8 @@ static void a_wait_ends_at_its_timeout_and_the_link_goes_on(void **state)
     assert_int_equal(tw_recv(listener, &msg, 0), -EOPNOTSUPP);
     assert_int_equal(tw_accept(near, &far, 0), -EOPNOTSUPP);
     assert_int_equal(tw_stat(near, "nothing", &value), -ENOENT);
+    tw_close(near);
+    assert_error_has("no counter called 'nothing'");
 }
 
 static void the_descriptor_wakes_for_the_librarys_own_timers(void **state)
