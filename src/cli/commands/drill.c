@@ -62,6 +62,8 @@ static int replay_calmly(drill_run *self)
     if (result == 0)
         result = run_replay(&plan, NULL, false, &self->calm);
     plan_close(&plan);
+    if (result == 0 && !outcome_agrees(self->calm))
+        return error_set(-ECHILD, "even undisturbed, the records disagree: see 'tickwire run' with the same input");
     return result;
 }
 
@@ -70,9 +72,11 @@ static int drill(drill_run *self, const run_request *request, bool as_json)
     TRY(plan_open(&self->plan, request));
     if (cluster_next(&self->plan.layout, SECTION_FEED, NULL)->speed != SPEED_STEP)
         return error_set(-EINVAL, "a drill compares two runs, and only --speed step gives the same result twice");
+    TRY(drill_check(&self->plan, self->options.kills));
     if (!as_json) {
         plan_print(stdout, &self->plan);
         printf("First undisturbed, then with faults.\n");
+        fflush(stdout);
     }
     TRY(replay_calmly(self));
     self->options.ticks = self->calm->ticks;

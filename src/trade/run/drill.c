@@ -5,14 +5,13 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/random.h"
-#include "trade/admin/console.h"
 #include "trade/core/statement.h"
 
 enum { VICTIMS_MAX = 2, KILLS_PER_PAUSE = 5 };
 #define STALL_LIMIT_NS (120 * NS_PER_S)
 
 /* One fault at a time goes through these, and then the cluster is whole again. */
-typedef enum { PHASE_WAITING, PHASE_AIMED, PHASE_STRUCK } drill_phase;
+typedef enum { PHASE_WAITING, PHASE_AIMED, PHASE_STRUCK, PHASE_OVER } drill_phase;
 
 typedef struct {
     const drill_options *options;
@@ -20,8 +19,8 @@ typedef struct {
     random_source random;
     console console;
     drill_phase phase;
-    unsigned faults_done, faults;
-    uint64_t next_tick, ticks_seen;
+    unsigned faults_done;
+    uint64_t ticks_seen;
     int64_t act_at_ns, moved_ns;
 
     bool is_pause;
@@ -33,67 +32,70 @@ typedef struct {
     } fallen[PARTITIONS_MAX];
 } drill;
 
-/* Each fault has an equal share of the ticks, and falls somewhere in the first half of it. */
-static void schedule(drill *self)
+/* The faults to come share the ticks that are left. If those are few, the replay stands still for some. */
+static uint64_t next_stop(drill *self, unsigned kills_left)
 {
-    uint64_t share = self->options->ticks / (self->faults + 1);
-    self->next_tick = MAX(self->faults_done * share + share / 2 + random_below(&self->random, share / 2 + 1), 1);
-}
-
-static child_process *child_of(const supervisor *run, const section *role)
-{
-    for (size_t i = 0; i < run->count; i++)
-        if (strcmp(run->children[i].process->name, role->process) == 0)
-            return &run->children[i];
-    return NULL;
+    uint64_t ticks = self->options->ticks, faults = kills_left + kills_left / KILLS_PER_PAUSE;
+    uint64_t share = (ticks - MIN(self->ticks_seen, ticks)) / (faults + 1);
+    uint64_t stop = self->ticks_seen + share / 2 + random_below(&self->random, share + 1);
+    return kills_left ? MAX(MIN(stop, ticks), 1) : ticks;
 }
 
 /* The feed, the exchange and the strategies are the world around the platform, and stay up. */
-static bool may_fail(const supervisor *run, const child_process *child)
+static bool may_fail(const cluster *layout, const section *process)
 {
-    const cluster *layout = &run->plan->layout;
-    return !process_has_role(layout, child->process, SECTION_FEED) &&
-           !process_has_role(layout, child->process, SECTION_EXCHANGE) &&
-           !process_has_role(layout, child->process, SECTION_STRATEGY);
+    return !process_has_role(layout, process, SECTION_FEED) && !process_has_role(layout, process, SECTION_EXCHANGE) &&
+           !process_has_role(layout, process, SECTION_STRATEGY);
+}
+
+int drill_check(const run_plan *plan, unsigned kills)
+{
+    const cluster *layout = &plan->layout;
+    FOR_EACH_SECTION (each, layout, SECTION_CORE)
+        if (!each->admin)
+            return error_set(-EINVAL, "%s:%lld: [core %s] needs 'admin', by which a drill follows its recovery",
+                             layout->path, (long long)each->line, each->name);
+    for (section_kind kind = SECTION_FRONT; kind <= SECTION_GATEWAY; kind++)
+        FOR_EACH_SECTION (role, layout, kind)
+            if (kills == 0 || may_fail(layout, cluster_find(layout, SECTION_PROCESS, role->process)))
+                return 0;
+    return error_set(-EINVAL,
+                     "%s: no front, core or gateway has a process apart from the feed, exchange and strategies",
+                     layout->path);
 }
 
 static void aim_at(drill *self, const supervisor *run, const section *role)
 {
-    child_process *child = role ? child_of(run, role) : NULL;
-    if (child && may_fail(run, child) && (self->victim_count == 0 || self->victims[0] != child))
+    child_process *child = role ? supervisor_child_of(run, role) : NULL;
+    if (child && may_fail(&run->plan->layout, child->process) && (self->victim_count == 0 || self->victims[0] != child))
         self->victims[self->victim_count++] = child;
 }
 
 static const section *any_role(drill *self, const cluster *layout, section_kind kind)
 {
     const section *role = cluster_next(layout, kind, NULL);
-    for (uint64_t skip = random_below(&self->random, cluster_count(layout, kind, UNSET)); skip > 0; skip--)
+    for (uint64_t skip = role ? random_below(&self->random, cluster_count(layout, kind, UNSET)) : 0; skip > 0; skip--)
         role = cluster_next(layout, kind, role);
     return role;
 }
 
 /* Half of the faults hit a primary. One kill in five takes a front or a gateway along, as a host's death would. */
-static int aim(drill *self, const supervisor *run)
+static void aim(drill *self, const supervisor *run)
 {
     static const section_kind others[] = {SECTION_CORE, SECTION_GATEWAY, SECTION_GATEWAY, SECTION_FRONT, SECTION_FRONT};
     const cluster *layout = &run->plan->layout;
-    const drill_options *options = self->options;
-    unsigned kills_left = options->kills - self->result->kills;
-    self->is_pause = !options->primaries_only && self->faults_done % (KILLS_PER_PAUSE + 1) == KILLS_PER_PAUSE / 2;
+    unsigned kills_left = self->options->kills - self->result->kills;
+    self->is_pause = self->faults_done % (KILLS_PER_PAUSE + 1) == KILLS_PER_PAUSE / 2;
     self->victim_count = 0;
-    for (int tries = 0; self->victim_count == 0 && tries < 1000; tries++) {
-        if (options->primaries_only || random_percent(&self->random, 50))
+    while (self->victim_count == 0) {
+        if (random_percent(&self->random, 50))
             aim_at(self, run,
                    console_primary(&self->console, (uint32_t)random_below(&self->random, layout->partitions))->section);
         else
             aim_at(self, run, any_role(self, layout, others[random_below(&self->random, COUNT_OF(others))]));
     }
-    if (self->victim_count == 0)
-        return error_set(-EINVAL,
-                         "no front, core or gateway has a process apart from the feed, exchange and strategies");
-    if (!options->primaries_only && !self->is_pause && kills_left > 1 && random_percent(&self->random, 20))
+    if (!self->is_pause && kills_left > 1 && random_percent(&self->random, 20))
         aim_at(self, run, any_role(self, layout, random_percent(&self->random, 50) ? SECTION_FRONT : SECTION_GATEWAY));
-    return 0;
 }
 
 static void strike(drill *self, const supervisor *run)
@@ -101,7 +103,7 @@ static void strike(drill *self, const supervisor *run)
     for (unsigned i = 0; i < self->victim_count; i++) {
         for (uint32_t partition = 0; partition < run->plan->layout.partitions && !self->is_pause; partition++) {
             const console_core *primary = console_primary(&self->console, partition);
-            if (child_of(run, primary->section) == self->victims[i]) {
+            if (supervisor_child_of(run, primary->section) == self->victims[i]) {
                 self->fallen[partition].epoch = primary->status.epoch;
                 self->fallen[partition].killed_ns = clock_now_ns();
             }
@@ -141,12 +143,13 @@ static void time_failovers(drill *self, const supervisor *run)
     }
 }
 
-static int is_whole(drill *self, const cluster *layout)
+int drill_cluster_is_whole(console *cores)
 {
-    TRY(console_refresh(&self->console, 50 * NS_PER_MS));
+    const cluster *layout = cores->cluster;
+    TRY(console_refresh(cores, MAX(layout->settings->failure_timeout_ns, NS_PER_S)));
     for (uint32_t partition = 0; partition < layout->partitions; partition++) {
-        const console_core *primary = console_primary(&self->console, partition);
-        if (!console_is_whole(&self->console, partition) ||
+        const console_core *primary = console_primary(cores, partition);
+        if (!console_is_whole(cores, partition) ||
             primary->status.fronts < cluster_count(layout, SECTION_FRONT, UNSET) ||
             primary->status.gateways < cluster_count(layout, SECTION_GATEWAY, partition))
             return false;
@@ -154,17 +157,24 @@ static int is_whole(drill *self, const cluster *layout)
     return true;
 }
 
-/* The replay is let go a moment before the blow, so that orders and reports are in flight when it falls. */
+/*
+ * The replay is let go a moment before the blow, so that orders and reports are in flight when it falls. It may end
+ * only once the last victim is back too.
+ */
 static int start_fault(drill *self, supervisor *run)
 {
-    int whole = is_whole(self, &run->plan->layout);
+    int whole = drill_cluster_is_whole(&self->console);
     if (whole <= 0)
         return whole;
-    TRY(aim(self, run));
+    unsigned kills_left = self->options->kills - self->result->kills;
+    if (kills_left == 0) {
+        run->progress->stop_at = 0;
+        self->phase = PHASE_OVER;
+        return 0;
+    }
+    aim(self, run);
     self->faults_done++;
-    schedule(self);
-    bool is_last = !self->is_pause && self->result->kills + self->victim_count >= self->options->kills;
-    run->progress->stop_at = is_last ? self->options->ticks : MIN(self->next_tick, self->options->ticks);
+    run->progress->stop_at = next_stop(self, kills_left - (self->is_pause ? 0 : self->victim_count));
     self->act_at_ns = clock_now_ns() + 1500 * NS_PER_US + (int64_t)random_below(&self->random, NS_PER_MS);
     self->phase = PHASE_AIMED;
     return 0;
@@ -175,7 +185,7 @@ static int64_t downtime_ns(drill *self, const cluster *layout)
 {
     if (self->is_pause)
         return (int64_t)random_below(&self->random, (uint64_t)(3 * layout->settings->failure_timeout_ns));
-    return self->options->primaries_only ? 100 * NS_PER_MS : (int64_t)random_below(&self->random, 60 * NS_PER_MS);
+    return (int64_t)random_below(&self->random, 60 * NS_PER_MS);
 }
 
 static int act(void *context, supervisor *run)
@@ -191,12 +201,11 @@ static int act(void *context, supervisor *run)
         return error_set(-ECHILD, "the cluster has not recovered from fault %u in two minutes", self->faults_done);
     }
     time_failovers(self, run);
-    if (self->phase == PHASE_WAITING && self->result->kills >= self->options->kills) {
-        run->progress->stop_at = 0;
-    } else if (self->phase == PHASE_WAITING && self->ticks_seen >= run->progress->stop_at) {
+    if (self->phase == PHASE_WAITING && self->ticks_seen >= run->progress->stop_at)
         return start_fault(self, run);
-    } else if (self->phase == PHASE_AIMED && now_ns >= self->act_at_ns) {
+    if (self->phase == PHASE_AIMED && now_ns >= self->act_at_ns) {
         strike(self, run);
+        self->moved_ns = now_ns; /* With few ticks, faults are all the progress that there is. */
         self->act_at_ns = now_ns + downtime_ns(self, &run->plan->layout);
         self->phase = PHASE_STRUCK;
     } else if (self->phase == PHASE_STRUCK && now_ns >= self->act_at_ns) {
@@ -210,12 +219,10 @@ static int act(void *context, supervisor *run)
 int drill_replay(const run_plan *plan, const drill_options *options, drill_result *result, run_outcome **out)
 {
     drill self = {.options = options, .result = result, .random = {options->seed}};
-    self.faults = options->kills + (options->primaries_only ? 0 : options->kills / KILLS_PER_PAUSE + 1);
-    schedule(&self);
     *out = NULL;
     int status = console_open(&self.console, &plan->layout, NS_PER_S);
     if (status == 0)
-        status = run_replay(plan, &(run_actor){&self, MIN(self.next_tick, options->ticks), act, NS_PER_MS}, false, out);
+        status = run_replay(plan, &(run_actor){&self, next_stop(&self, options->kills), act, NS_PER_MS}, false, out);
     console_close(&self.console);
     return status;
 }

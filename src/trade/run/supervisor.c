@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "bus/bus.h"
+#include "trade/admin/console.h"
 #include "trade/node/node.h"
 
 enum { STATUS_FAILED = 2, STATUS_SIGNAL_BASE = 128 };
@@ -25,6 +26,14 @@ bool process_has_role(const cluster *layout, const section *process, section_kin
         if (strcmp(role->process, process->name) == 0)
             return true;
     return false;
+}
+
+child_process *supervisor_child_of(const supervisor *self, const section *role)
+{
+    child_process *child = self->children;
+    while (strcmp(child->process->name, role->process) != 0)
+        child++;
+    return child;
 }
 
 /* In a new child. Its own process group keeps Ctrl-C for the parent, and lets a shell command be ended whole. */
@@ -201,11 +210,43 @@ static void signal_all(supervisor *self, int signal_number)
         supervisor_signal(&self->children[i], signal_number);
 }
 
+static bool local_core_lags(const supervisor *self, const console *cores)
+{
+    for (const console_core *each = cores->cores; each < cores->cores + cores->count; each++) {
+        const console_core *primary = console_primary(cores, (uint32_t)each->section->partition);
+        if (!supervisor_child_of(self, each->section)->process->launcher &&
+            (!primary || !each->has_answered || each->status.commit < primary->status.commit))
+            return true;
+    }
+    return false;
+}
+
+/* The result is read from the journals on this host, and a backup hears of the last commits after the primary. */
+static void await_local_journals(const supervisor *self)
+{
+    const cluster *layout = &self->plan->layout;
+    bool any_remote = false;
+    FOR_EACH_SECTION (each, layout, SECTION_CORE)
+        any_remote |= supervisor_child_of(self, each)->process->launcher != NULL;
+    if (!any_remote)
+        return;
+    console cores;
+    int64_t deadline_ns = clock_now_ns() + STOP_PATIENCE_NS;
+    if (console_open(&cores, layout, NS_PER_S) < 0)
+        clock_sleep_ns(MIN(layout->settings->failure_timeout_ns, STOP_PATIENCE_NS)); /* Five heartbeats. */
+    else
+        while (console_refresh(&cores, NS_PER_S) == 0 && local_core_lags(self, &cores) && clock_now_ns() < deadline_ns)
+            clock_sleep_ns(NS_PER_MS);
+    console_close(&cores);
+}
+
 int supervisor_stop(supervisor *self)
 {
-    /* A user's strategy has been told that the replay is over, and may have results of its own to print. */
-    if (self->progress && atomic_load(&self->progress->done))
+    if (self->progress && atomic_load(&self->progress->done)) {
+        /* A user's strategy has been told that the replay is over, and may have results of its own to print. */
         await_ends(self, is_users_program, STOP_PATIENCE_NS);
+        await_local_journals(self);
+    }
     signal_all(self, SIGTERM);
     signal_all(self, SIGCONT);
     await_ends(self, is_users_program, STRATEGY_PATIENCE_NS);

@@ -36,6 +36,8 @@ void supervisor_close(supervisor *self);
  */
 int supervisor_wait(supervisor *self, int64_t timeout_ns);
 
+/* The process that a role runs in. */
+child_process *supervisor_child_of(const supervisor *self, const section *role);
 int supervisor_start(supervisor *self, child_process *child);
 void supervisor_signal(child_process *child, int signal_number);
 
