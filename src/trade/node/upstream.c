@@ -19,7 +19,13 @@ static int build_url(const cluster *layout, const section *target, peer_kind kin
 {
     TRY(url_with_key(url, target->listen, layout->settings->key_file));
     TRY(url_add_option(url, "class", "order"));
-    bool has_standby = kind == PEER_GATEWAY && cluster_count(layout, SECTION_GATEWAY, target->partition) > 1;
+    /*
+     * An idle link never learns that its path was cut or its peer's host restarted. The role would then stay with a
+     * primary that it cannot reach, or miss that core's announcement later.
+     */
+    bool has_standby = cluster_count(layout, SECTION_CORE, target->partition) > 1 ||
+                       (kind == PEER_GATEWAY && cluster_count(layout, SECTION_GATEWAY, target->partition) > 1) ||
+                       (kind == PEER_FRONT && cluster_count(layout, SECTION_FRONT, UNSET) > 1);
     return has_standby ? url_add_standby_timeout(url, layout) : 0;
 }
 

@@ -1,4 +1,5 @@
 /* The strategies' sessions at the core: attaching, taking their requests into the log, and sending their reports. */
+#include "base/error.h"
 #include "trade/server/state.h"
 
 enum { REPORTS_PER_POLL = 64, LISTED_SIZE = BUS_PRODUCERS_MAX };
@@ -89,10 +90,33 @@ static int log_in(server *self, uint32_t account, server_peer *front, const atta
     return result;
 }
 
+/*
+ * A deposed primary may not know it yet, and its state is stale. So before an answer that ends a strategy, the front's
+ * frame is held until a record that changes nothing has committed, which only the true primary can bring about.
+ */
+static int prove_primacy(server *self, server_peer *front)
+{
+    bus_status log;
+    bus_get_status(self->log, &log);
+    if (!front->awaits_record) {
+        record_pressure unchanged = {.full = self->is_full};
+        TRY(server_submit(self, PRODUCER_PRIMARY, 0, RECORD_PRESSURE, &unchanged, sizeof unchanged));
+        front->awaits_record = log.sequence + 1;
+    }
+    if (log.commit < front->awaits_record)
+        return FRAME_LATER;
+    front->awaits_record = 0;
+    return FRAME_TAKEN;
+}
+
 static int take_attach(server *self, server_peer *front, const attach_frame *frame, uint32_t account)
 {
     server_client *client = &self->clients[account];
-    if (frame->session != (client->session ? client->session : partition_session(self->state, account))) {
+    bool is_stranger = frame->session != (client->session ? client->session : partition_session(self->state, account));
+    bool is_ahead = frame->head.number > core_last_report(partition_core(self->state), account);
+    if (front->awaits_record || (!frame->is_new && (is_stranger || is_ahead)))
+        TRY(prove_primacy(self, front));
+    if (is_stranger) {
         if (frame->is_new)
             return log_in(self, account, front, frame);
         refuse(front, frame->head.key, REFUSAL_REPLACED);
@@ -232,4 +256,6 @@ void clients_stop(server *self)
     for (uint32_t account = 0; account < account_count(self); account++)
         self->clients[account] = (server_client){.newest_report = self->clients[account].newest_report};
     self->listed_first = self->listed_end = 0;
+    for (unsigned i = 0; i < self->front_count; i++)
+        self->active[i]->awaits_record = 0;
 }

@@ -198,6 +198,9 @@ int gateways_chores(server *self)
         server_venue *venue = &self->venues[exchange];
         if (!partition_venue(self->state, exchange))
             continue;
+        /* The gateway linked up again and resumed while the end of its connection was still on its way to commit. */
+        if (venue->is_sending && !partition_connection(self->state, exchange).is_live)
+            release(self, venue, 0);
         if (venue->is_sending && outbox_unsent(&venue->outputs))
             work |= send_backlog(self, exchange);
         if (!venue->gateway && self->turn.now_ns >= venue->grant_at_ns)
