@@ -85,7 +85,8 @@ static void read_some(int side, random_source *random, int64_t now_ns)
         void *buffer;
         size_t room = session_input(reader, &buffer);
         size = MIN(size, room);
-        session_read(reader, memcpy(buffer, pipe, size), size);
+        memcpy(buffer, pipe, size);
+        session_read(reader, size);
     } else {
         return;
     }
