@@ -1,9 +1,9 @@
 # A short front to CMake. Each target first installs the Debian packages that it lacks.
 PREFIX ?= /usr/local
-CONFIGURE = cmake -G Ninja --log-level=WARNING -S .
+CONFIGURE = cmake -G Ninja --log-level=WARNING -DTICKWIRE_LTO=ON -S .
 CTEST = ctest --output-on-failure --no-tests=error -j 2
 
-.PHONY: build run build-tests test sanitize lint install clean
+.PHONY: build run build-tests test build-sanitizers sanitize lint install clean
 
 build:
 	@scripts/setup.sh build
@@ -20,22 +20,24 @@ build-tests:
 	@cmake --build build
 
 test: build-tests
-	@scripts/setup.sh lab
+	@scripts/setup.sh lab bench
 	$(CTEST) --test-dir build
 
-sanitize:
+build-sanitizers:
 	@scripts/setup.sh build test
 	@$(CONFIGURE) -B build/asan -DTICKWIRE_TESTS=ON -DTICKWIRE_SANITIZE=address,undefined >/dev/null
 	@cmake --build build/asan --target unit_tests
-	$(CTEST) --test-dir build/asan -L unit
 	@$(CONFIGURE) -B build/tsan -DTICKWIRE_TESTS=ON -DTICKWIRE_SANITIZE=thread >/dev/null
 	@cmake --build build/tsan --target threads_tests
+
+sanitize: build-sanitizers
+	$(CTEST) --test-dir build/asan -L unit
 	$(CTEST) --test-dir build/tsan -L threads
 
 lint:
 	@scripts/setup.sh build test lint
-	@$(CONFIGURE) -B build -DTICKWIRE_TESTS=ON >/dev/null
-	scripts/lint.sh
+	@$(CONFIGURE) -B build/lint -DTICKWIRE_TESTS=ON -DTICKWIRE_LTO=OFF >/dev/null
+	COMPILE_COMMANDS=build/lint scripts/lint.sh
 
 install: build
 	cmake --install build --prefix "$(PREFIX)"

@@ -1,5 +1,6 @@
 #!/bin/bash
-# Runs every linter on the given files, or on all that git tracks. It needs the build folder that `make lint` sets up.
+# Runs every linter on the given files, or on all that git tracks. clang-tidy reads how each file is compiled
+# from the folder $COMPILE_COMMANDS, or from build.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -22,6 +23,6 @@ matching '\.(c|h|cpp)$' | xargs -r clang-format --dry-run -Werror || status=1
 matching '\.sh$|^\.ci/run$' | xargs -r shellcheck -x || status=1
 matching '\.py$' | xargs -r ruff check -q || status=1
 matching '\.py$' | xargs -r ruff format -q --diff || status=1
-matching '\.(c|cpp)$' | xargs -r -P "$(nproc)" -n 4 clang-tidy -p build --quiet 2>&1 |
+matching '\.(c|cpp)$' | xargs -r -P "$(nproc)" -n 4 clang-tidy -p "${COMPILE_COMMANDS:-build}" --quiet 2>&1 |
 	{ grep -v ' warnings\? generated\.$' || true; } || status=1
 exit "$status"
