@@ -42,7 +42,7 @@ int order_bench_run(const run_request *request, unsigned rounds, order_bench *ou
     run_request over_tcp = *request;
     over_tcp.transport = "tcp";
     for (unsigned i = 0; i < rounds; i++) {
-        round_result ours, tcp;
+        round_result ours = {0}, tcp = {0};
         TRY(run_round(request, out, &out->path_ns, &ours));
         TRY(run_round(&over_tcp, out, &out->tcp_path_ns, &tcp));
         p50_ratios[i] = ours.p50 / tcp.p50;
