@@ -46,6 +46,12 @@ static void rc_announce(rc_conn *self, struct ibv_send_wr *request)
     request->imm_data = self->credit_announced = self->rings.receives_reposted;
 }
 
+/* How many read slots may wait to be posted again. It is too few to owe credit, which would cost a SEND of its own. */
+static uint32_t rc_spent_max(const rc_conn *self)
+{
+    return self->rings.repost_batch + self->rings.repost_batch / 2;
+}
+
 /* Works out how many sends and reads can take the short way. Call it after anything that could lower either. */
 static void rc_plan(rc_conn *self)
 {
@@ -53,7 +59,7 @@ static void rc_plan(rc_conn *self)
     uint32_t before_signal = rings->sends_signalled + rings->signal_interval - 1 - rings->sends_posted;
     self->plain_sends_end = rings->sends_posted + (rc_has_news(self) ? 0 : MIN(rc_room(self), before_signal));
     uint32_t spent = rings->receives_read - rings->receives_reposted + 1;
-    uint32_t limit = list_linked(&self->chores.node) ? rings->receive_depth / 2 : rings->repost_batch;
+    uint32_t limit = list_linked(&self->chores.node) ? rc_spent_max(self) : rings->repost_batch;
     self->plain_reads_end =
         rings->receives_read + (self->open && !pair_has_unread(rings) && spent < limit ? limit - spent : 0);
 }
@@ -194,7 +200,7 @@ static COLD ssize_t rc_read_closed(rc_conn *self, void *buffer, size_t size)
     return (ssize_t)done;
 }
 
-/* Reposting waits for a read that finds nothing, so that it delays no message, unless the peer may soon run dry. */
+/* Reposting waits for a read that finds nothing, so that it delays no message, unless too many slots are spent. */
 static __attribute__((noinline)) ssize_t rc_read_any(rc_conn *self, void *buffer, size_t size)
 {
     pair *rings = &self->rings;
@@ -204,7 +210,7 @@ static __attribute__((noinline)) ssize_t rc_read_any(rc_conn *self, void *buffer
         pair_poll(rings);
     size_t done = rc_copy_out(self, buffer, size);
     uint32_t spent = rings->receives_read - rings->receives_reposted;
-    if (spent >= (done ? rings->receive_depth / 2 : rings->repost_batch))
+    if (spent >= (done ? rc_spent_max(self) : rings->repost_batch))
         rc_settle(self);
     else if (spent >= rings->repost_batch)
         ctx_task_defer(self->base.ctx, &self->chores);

@@ -1,5 +1,5 @@
 /* The RDMA byte stream, beneath any session, on the fake provider. */
-#include <stdlib.h>
+#include <sched.h>
 
 #include "await.h"
 #include "base/random.h"
@@ -155,6 +155,24 @@ static void a_small_message_is_one_inline_send_and_few_are_signalled(void **stat
     assert_in_range(after.signalled_sends - before.signalled_sends - probes, 0, 2 * ROUND_TRIPS / 16);
     assert_in_range(after.receive_calls - before.receive_calls, 1, 2 * ROUND_TRIPS / 16);
     assert_int_equal(stat_of(far, "rdma_locked_bytes"), 128 << 10);
+}
+
+static void a_reader_that_is_never_idle_returns_credit_on_its_data(void **state)
+{
+    (void)state;
+    connect_with(fake_roomy, "rdma://192.0.2.1:7000");
+    pair *rings = &CONTAINER_OF(far, rc_conn, base)->rings;
+    for (int trip = 0; trip < 100; trip++) {
+        assert_int_equal(near->ops->write(near, bytes, 40), 40);
+        /* No housekeeping, and no read that finds nothing. */
+        for (int64_t deadline_ns = clock_now_ns() + PATIENCE_NS; !pair_has_unread(rings); sched_yield())
+            assert_true(pairs_drain(rings->completions, NULL) >= 0 && clock_now_ns() < deadline_ns);
+        assert_int_equal(far->ops->read(far, bytes, sizeof bytes), 40);
+        assert_int_equal(far->ops->write(far, bytes, 40), 40);
+        while (near->ops->read(near, bytes, sizeof bytes) == 0)
+            sched_yield();
+    }
+    assert_int_equal(stat_of(far, "rdma_credit_sends"), 0);
 }
 
 static int notices;
@@ -317,6 +335,7 @@ int main(void)
         TEST(both_directions_arrive_whole_at_every_depth),
         TEST(tiny_queues_at_both_ends_never_deadlock),
         TEST(a_small_message_is_one_inline_send_and_few_are_signalled),
+        TEST(a_reader_that_is_never_idle_returns_credit_on_its_data),
         TEST(a_writer_stops_at_its_credit_and_is_told_when_it_can_go_on),
         TEST(a_hang_up_comes_after_the_last_byte_and_stays),
         TEST(probes_pass_a_paused_reader_and_expose_a_silent_path),
