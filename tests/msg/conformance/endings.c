@@ -110,10 +110,21 @@ static void a_blocked_sender_learns_that_its_reader_was_killed(void **state)
     assert_int_equal(tw_send(link, bytes, sizeof bytes, TW_WAIT), -ECONNRESET);
 }
 
+static void withhold_from_peer(const char *option)
+{
+    char *found = strstr(suite.url, option);
+    assert_non_null(found);
+    memset(found, '&', strlen(option));
+}
+
 static void silence_ends_a_link_that_has_a_peer_timeout(void **state)
 {
     (void)state;
-    tw_link *link = suite_meet(suite.light ? "peer_timeout=2s" : "peer_timeout=200ms", ROLE_ECHO, 0);
+    const char *option = suite.light ? "peer_timeout=2s" : "peer_timeout=200ms";
+    suite_listen(option);
+    withhold_from_peer(option);
+    suite_start_peer(ROLE_ECHO, 0);
+    tw_link *link = suite_accept();
     suite_signal_peer(SIGSTOP);
     expect_final(link, -ETIMEDOUT);
     assert_error_has("peer_timeout");
@@ -161,8 +172,7 @@ static void only_a_peer_with_the_key_gets_in(void **state)
     snprintf(options, sizeof options, "key_file=%s", test_file("key", "0123456789abcdef", 16));
     suite_listen(options);
     suite_state keyed = suite;
-    char *key = strstr(suite.url, options);
-    memset(key, '&', strlen(options));
+    withhold_from_peer(options);
     suite_start_peer(ROLE_EXPECT_ERROR, EACCES);
     expect_one_refusal();
     suite = keyed;
