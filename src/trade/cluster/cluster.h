@@ -92,9 +92,11 @@ void section_copy_key(section *self, const section *from, const char *key);
 
 /* The next section of that kind after `after`, or the first if that is NULL. */
 section *cluster_next(const cluster *self, section_kind kind, const section *after);
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is being declared. */
 #define FOR_EACH_SECTION(each, of_cluster, of_kind)                                                                    \
     for (section *each = cluster_next(of_cluster, of_kind, NULL); (each);                                              \
          (each) = cluster_next(of_cluster, of_kind, each))
+/* NOLINTEND(bugprone-macro-parentheses) */
 section *cluster_find(const cluster *self, section_kind kind, const char *name);
 /* With UNSET for the partition, it counts them all. */
 unsigned cluster_count(const cluster *self, section_kind kind, int64_t partition);

@@ -126,7 +126,7 @@ static int poll_core(front *self, uint32_t partition, bool chores)
 {
     int taken = 0;
     for (; taken < REPORTS_PER_POLL; taken++) {
-        tw_msg message;
+        tw_msg message = {0};
         int event = upstream_poll(&self->cores[partition], chores && taken == 0, &message);
         TRY(event);
         if (event == UPSTREAM_IDLE)
