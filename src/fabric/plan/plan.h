@@ -1,0 +1,127 @@
+/* The model of a planned fabric: what was asked for, the hosts, and the switches and cables that join them. */
+#pragma once
+
+#include "base/common.h"
+
+enum {
+    PLAN_NAME_MAX = 64, /* an InfiniBand node description, with its zero byte */
+    PLAN_ID_MAX = 32,   /* what ibsim takes as SIM_HOST */
+    PLAN_HOSTS_MAX = 4096,
+    PLAN_SWITCH_PORTS_MIN = 4,
+    PLAN_SWITCH_PORTS_MAX = 128,
+    PLAN_SWITCHES_MAX = 2 * PLAN_SWITCH_PORTS_MAX,
+    PLAN_MTU = 2048,
+};
+
+typedef enum {
+    HOST_CORE,
+    HOST_FRONT,
+    HOST_GATEWAY,
+    HOST_STRATEGY,
+    HOST_MARKET,
+    HOST_MANAGEMENT,
+    HOST_STORAGE,
+    HOST_ROLE_COUNT
+} host_role;
+
+/* Trading and market-data hosts never share a leaf. The others fill whatever room is left. */
+typedef enum { ZONE_TRADING, ZONE_MARKET, ZONE_ANY, ZONE_COUNT } leaf_zone;
+
+typedef struct {
+    const char *name;
+    const char *simulated; /* the nearest that ibsim has; NULL for Ethernet */
+    int gbps;
+    int data_gbps; /* after line coding */
+    int code;      /* rate= in partitions.conf */
+} plan_rate;
+
+typedef struct {
+    char name[PLAN_NAME_MAX];      /* the user's text */
+    char id[PLAN_ID_MAX];          /* unique, and safe anywhere without quotes */
+    char partition[PLAN_NAME_MAX]; /* of the trading platform, not of the fabric; may be "" */
+    host_role role;
+    int64_t line;
+    int port_count;
+    uint64_t guids[2]; /* 0 only on RoCE */
+    int leaves[2], leaf_ports[2];
+} plan_host;
+
+typedef struct {
+    char name[PLAN_NAME_MAX];
+    char id[PLAN_ID_MAX];
+    uint64_t guid;
+    leaf_zone zone; /* of a leaf */
+    int host_ports;
+} plan_switch;
+
+typedef struct {
+    int switch_ports;
+    int spare_ports; /* left free on every switch */
+    int min_spines;
+    bool is_one_switch;
+    bool is_roce;
+    bool needs_dual_ports;
+    const plan_rate *rate;
+    const char *config_dir; /* where the subnet managers keep their files */
+} plan_request;
+
+typedef struct {
+    int64_t orders_per_s, ticks_per_s; /* at the peak */
+    int64_t tick_bytes;
+    int64_t stall_ns; /* the longest that a reader may be away */
+    int64_t fibre_m, microwave_m;
+} plan_load;
+
+typedef struct {
+    plan_request request;
+    plan_load load;
+    plan_host *hosts;
+    int host_count;
+    plan_switch switches[PLAN_SWITCHES_MAX]; /* the leaves, then the spines */
+    int leaf_count, spine_count;
+    int bundle; /* cables between each leaf and each spine */
+    bool has_real_guids;
+    int managers[2]; /* the hosts of the master and the standby */
+} fabric_plan;
+
+/* plan.c */
+const char *host_role_name(host_role role);
+leaf_zone host_role_zone(host_role role);
+/* "EDR", "100", "100G" or "100Gb/s". */
+int plan_rate_find(const char *text, bool is_roce, const plan_rate **out);
+int fabric_plan_host_ports(const fabric_plan *self);
+/* Whether both hold the same role in the same named partition, so that one stands in for the other. */
+bool plan_hosts_are_replicas(const plan_host *a, const plan_host *b);
+void fabric_plan_free(fabric_plan *self);
+
+static inline int fabric_plan_switch_count(const fabric_plan *self)
+{
+    return self->leaf_count + self->spine_count;
+}
+
+/* Of each leaf. They take its highest ports, so that hosts can be added below them. */
+static inline int fabric_plan_uplinks(const fabric_plan *self)
+{
+    return self->spine_count * self->bundle;
+}
+
+static inline int fabric_plan_leaf_port(const fabric_plan *self, int spine, int strand)
+{
+    return self->request.switch_ports - fabric_plan_uplinks(self) + spine * self->bundle + strand + 1;
+}
+
+static inline int fabric_plan_spine_port(const fabric_plan *self, int leaf, int strand)
+{
+    return leaf * self->bundle + strand + 1;
+}
+
+/* The steps, in order. `request` is set before the first. */
+
+/* lists.c. `columns` is the user's --columns, or NULL. */
+int fabric_plan_read_hosts(fabric_plan *self, const char *path, const char *columns);
+/* tree.c. If nothing fits, the sentence says what would. */
+int fabric_plan_lay_out(fabric_plan *self);
+/* lists.c. With no `path`, the switches get plain names and the simulator's GUIDs. */
+int fabric_plan_name_switches(fabric_plan *self, const char *path);
+/* folder.c */
+int fabric_plan_write(const fabric_plan *self, const char *folder);

@@ -1,0 +1,276 @@
+/*
+ * Lays out the two-level fat tree with the fewest switches. Every leaf has the same bundle of cables to every spine,
+ * which is the shape that ftree routes evenly, and at least as many uplinks as host ports.
+ */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "fabric/plan/plan.h"
+
+typedef struct {
+    int ports[ZONE_COUNT];
+    int needed[ZONE_COUNT]; /* leaves, so that a host's two ports are apart */
+    int wanted[ZONE_COUNT]; /* leaves, so that replicas are apart too */
+} demand;
+
+typedef struct {
+    int leaves[ZONE_ANY];
+    int spines, bundle;
+} shape;
+
+/* `order` has the hosts by role and partition, so that each group of like hosts is a run in it. */
+typedef struct {
+    fabric_plan *plan;
+    plan_host **order;
+    demand demand;
+} planner;
+
+static int divide_up(int count, int parts)
+{
+    return parts ? (count + parts - 1) / parts : 0;
+}
+
+static int compare_groups(const plan_host *a, const plan_host *b)
+{
+    return a->role != b->role ? (int)a->role - (int)b->role : strcasecmp(a->partition, b->partition);
+}
+
+static int compare_hosts(const void *left, const void *right)
+{
+    const plan_host *a = *(plan_host *const *)left, *b = *(plan_host *const *)right;
+    int order = compare_groups(a, b);
+    return order ? order : (a > b) - (a < b);
+}
+
+static bool starts_group(const planner *self, int at)
+{
+    return at == 0 || compare_groups(self->order[at - 1], self->order[at]) != 0;
+}
+
+static void measure_demand(planner *self)
+{
+    demand *total = &self->demand;
+    for (int i = 0, run = 0; i < self->plan->host_count; i++) {
+        const plan_host *host = self->order[i];
+        leaf_zone zone = host_role_zone(host->role);
+        run = starts_group(self, i) ? 1 : run + 1;
+        /* Cores with no partition named may still be replicas. */
+        int apart = host->partition[0] ? run : MIN(run, host->role == HOST_CORE ? 2 : 1);
+        total->ports[zone] += host->port_count;
+        total->needed[zone] = MAX(total->needed[zone], host->port_count);
+        total->wanted[zone] = MAX(total->wanted[zone], MAX(apart, host->port_count));
+    }
+}
+
+/* The emptiest leaf, and of those the one with least of the host's group. */
+static int pick_leaf(const fabric_plan *plan, const plan_host *host, const int *crowding, int barred)
+{
+    leaf_zone zone = host_role_zone(host->role);
+    int best = -1;
+    for (int i = 0; i < plan->leaf_count; i++) {
+        if (i == barred || (zone != ZONE_ANY && zone != plan->switches[i].zone))
+            continue;
+        int fuller = best < 0 ? -1 : plan->switches[i].host_ports - plan->switches[best].host_ports;
+        if (fuller < 0 || (fuller == 0 && crowding[i] < crowding[best]))
+            best = i;
+    }
+    return best;
+}
+
+/* Hosts that fit anywhere meet leaves of uneven load, where the emptiest leaf alone would not part a pair. */
+static int barred_leaf(const planner *self, int at, int port)
+{
+    const plan_host *host = self->order[at];
+    if (port > 0)
+        return host->leaves[0];
+    bool is_second = !starts_group(self, at) && starts_group(self, at - 1);
+    return is_second && host_role_zone(host->role) == ZONE_ANY ? self->order[at - 1]->leaves[0] : -1;
+}
+
+/* Returns the most host ports on one leaf. */
+static int place_hosts(planner *self, const shape *tree)
+{
+    fabric_plan *plan = self->plan;
+    int crowding[PLAN_SWITCH_PORTS_MAX] = {0}, most = 0;
+    plan->leaf_count = tree->leaves[ZONE_TRADING] + tree->leaves[ZONE_MARKET];
+    memset(plan->switches, 0, sizeof plan->switches);
+    for (int i = tree->leaves[ZONE_TRADING]; i < plan->leaf_count; i++)
+        plan->switches[i].zone = ZONE_MARKET;
+    for (int i = 0; i < plan->host_count; i++) {
+        plan_host *host = self->order[i];
+        if (starts_group(self, i))
+            memset(crowding, 0, sizeof crowding);
+        for (int port = 0; port < host->port_count; port++) {
+            int leaf = pick_leaf(plan, host, crowding, barred_leaf(self, i, port));
+            host->leaves[port] = leaf;
+            host->leaf_ports[port] = ++plan->switches[leaf].host_ports;
+            crowding[leaf] += port == 0 ? PLAN_HOSTS_MAX : 1; /* first ports carry the traffic */
+            most = MAX(most, host->leaf_ports[port]);
+        }
+    }
+    return most;
+}
+
+static bool fit_spines(const plan_request *request, int leaves, int load, shape *tree)
+{
+    int usable = request->switch_ports - request->spare_ports;
+    for (tree->spines = request->min_spines; tree->spines < usable; tree->spines++) {
+        tree->bundle = divide_up(load, tree->spines);
+        if (load + tree->spines * tree->bundle <= usable && leaves * tree->bundle <= usable)
+            return true;
+    }
+    return false;
+}
+
+/* Shares the leaves between the zones. Returns a floor on the busiest leaf's load, or INT_MAX if they are too few. */
+static int split_leaves(const demand *total, const int *least, int leaves, shape *tree)
+{
+    int best = INT_MAX, most_market = total->ports[ZONE_MARKET] ? leaves - least[ZONE_TRADING] : 0;
+    for (int market = least[ZONE_MARKET]; market <= most_market && leaves - market >= least[ZONE_TRADING]; market++) {
+        int load =
+            MAX(divide_up(total->ports[ZONE_TRADING], leaves - market), divide_up(total->ports[ZONE_MARKET], market));
+        if (load < best) {
+            best = load;
+            *tree = (shape){.leaves = {leaves - market, market}};
+        }
+    }
+    return MAX(best,
+               divide_up(total->ports[ZONE_TRADING] + total->ports[ZONE_MARKET] + total->ports[ZONE_ANY], leaves));
+}
+
+static bool find_shape(planner *self, const plan_request *request, const int *least, shape *out)
+{
+    int fewest = INT_MAX, usable = request->switch_ports - request->spare_ports;
+    for (int leaves = 2; leaves <= usable && leaves + request->min_spines < fewest; leaves++) {
+        shape tree = {0};
+        if (split_leaves(&self->demand, least, leaves, &tree) > usable / 2)
+            continue;
+        if (fit_spines(request, leaves, place_hosts(self, &tree), &tree) && leaves + tree.spines < fewest) {
+            fewest = leaves + tree.spines;
+            *out = tree;
+        }
+    }
+    return fewest != INT_MAX;
+}
+
+/* Gives up keeping replicas apart one leaf at a time, and only if nothing fits otherwise. */
+static bool choose_shape(planner *self, const plan_request *request, shape *out)
+{
+    const demand *total = &self->demand;
+    if (request->is_one_switch)
+        return fabric_plan_host_ports(self->plan) <= request->switch_ports - request->spare_ports;
+    if (!find_shape(self, request, total->needed, out))
+        return false;
+    for (int cap = MIN(MAX(total->wanted[ZONE_TRADING], total->wanted[ZONE_MARKET]), request->switch_ports); cap > 1;
+         cap--) {
+        int least[ZONE_ANY] = {MIN(total->wanted[ZONE_TRADING], cap), MIN(total->wanted[ZONE_MARKET], cap)};
+        if (find_shape(self, request, least, out))
+            break;
+    }
+    return true;
+}
+
+/* Moves one field of the request towards `limit`, and adds the first value that fits to `advice`. */
+static void suggest(planner *self, size_t offset, int limit, const char *option, char *advice, size_t size)
+{
+    plan_request request = self->plan->request;
+    int *value = (int *)(void *)((char *)&request + offset);
+    shape tree;
+    while (*value != limit) {
+        *value += *value < limit ? 1 : -1;
+        if (request.is_one_switch ? choose_shape(self, &request, &tree)
+                                  : find_shape(self, &request, self->demand.needed, &tree)) {
+            snprintf(advice + strlen(advice), size - strlen(advice), "%s--%s %d", *advice ? ", or " : "", option,
+                     *value);
+            return;
+        }
+    }
+}
+
+static int most_host_ports(const plan_request *request)
+{
+    int usable = request->switch_ports - request->spare_ports, most = 0;
+    shape tree;
+    for (int load = 1; load <= usable / 2; load++)
+        if (fit_spines(request, usable, load, &tree))
+            most = usable * load;
+    return request->is_one_switch ? usable : most;
+}
+
+static int refuse(planner *self)
+{
+    const plan_request *request = &self->plan->request;
+    char advice[128] = "";
+    suggest(self, offsetof(plan_request, switch_ports), PLAN_SWITCH_PORTS_MAX, "switch-ports", advice, sizeof advice);
+    suggest(self, offsetof(plan_request, spare_ports), 0, "spare-ports", advice, sizeof advice);
+    suggest(self, offsetof(plan_request, min_spines), 2, "spines", advice, sizeof advice);
+    return error_set(-EINVAL,
+                     "%d hosts with %d ports do not fit: with %d ports a switch, %d of them spare, %s at most %d host "
+                     "ports%s. %s%s",
+                     self->plan->host_count, fabric_plan_host_ports(self->plan), request->switch_ports,
+                     request->spare_ports, request->is_one_switch ? "one switch takes" : "two levels at 1:1 take",
+                     most_host_ports(request),
+                     request->is_one_switch ? "" : ", less what separate market-data leaves leave empty",
+                     *advice ? "They would fit with " : "Plan fewer hosts", advice);
+}
+
+static void place_on_one_switch(planner *self)
+{
+    self->plan->leaf_count = 1;
+    self->plan->switches[0].zone = ZONE_ANY;
+    for (int i = 0; i < self->plan->host_count; i++)
+        for (int port = 0; port < self->order[i]->port_count; port++)
+            self->order[i]->leaf_ports[port] = ++self->plan->switches[0].host_ports;
+}
+
+/* A sweep takes processor time, so the subnet managers go as far from the order path as the list allows. */
+static int pick_manager(const fabric_plan *plan, const plan_host *master)
+{
+    static const int burden[HOST_ROLE_COUNT] = {
+        [HOST_MANAGEMENT] = 0, [HOST_STORAGE] = 1, [HOST_MARKET] = 2,  [HOST_FRONT] = 3,
+        [HOST_GATEWAY] = 4,    [HOST_CORE] = 5,    [HOST_STRATEGY] = 6};
+    int best = 0, least = INT_MAX;
+    for (int i = 0; i < plan->host_count; i++) {
+        const plan_host *host = &plan->hosts[i];
+        int cost = 2 * burden[host->role] + (master && master->leaves[0] == host->leaves[0]);
+        if (host != master && cost < least) {
+            least = cost;
+            best = i;
+        }
+    }
+    return best;
+}
+
+static int lay_out(planner *self)
+{
+    fabric_plan *plan = self->plan;
+    shape tree = {0};
+    measure_demand(self);
+    if (!choose_shape(self, &plan->request, &tree))
+        return refuse(self);
+    if (plan->request.is_one_switch)
+        place_on_one_switch(self);
+    else
+        place_hosts(self, &tree);
+    plan->spine_count = tree.spines;
+    plan->bundle = tree.bundle;
+    plan->managers[0] = pick_manager(plan, NULL);
+    plan->managers[1] = pick_manager(plan, &plan->hosts[plan->managers[0]]);
+    return 0;
+}
+
+int fabric_plan_lay_out(fabric_plan *self)
+{
+    planner work = {.plan = self, .order = calloc((size_t)self->host_count, sizeof(plan_host *))};
+    if (!work.order)
+        return error_set(-ENOMEM, "no memory for the layout");
+    for (int i = 0; i < self->host_count; i++)
+        work.order[i] = &self->hosts[i];
+    qsort(work.order, (size_t)self->host_count, sizeof(plan_host *), compare_hosts);
+    int result = lay_out(&work);
+    free(work.order);
+    return result;
+}

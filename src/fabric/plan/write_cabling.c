@@ -1,0 +1,133 @@
+/* The cabling, three ways: a list for the installer, a count for the buyer and a topology for ibsim. */
+#include "base/text/csv_write.h"
+#include "fabric/plan/writers.h"
+
+static void put_end(csv_writer *csv, const char *name, int port, uint64_t guid)
+{
+    char text[24] = "";
+    if (guid)
+        snprintf(text, sizeof text, PLAN_GUID, guid);
+    csv_put_text(csv, name);
+    csv_put_integer(csv, port);
+    csv_put_text(csv, text);
+}
+
+static void put_switch_end(csv_writer *csv, const fabric_plan *plan, int index, int port)
+{
+    put_end(csv, plan->switches[index].name, port, plan->has_real_guids ? plan->switches[index].guid : 0);
+}
+
+static void begin_cable(csv_writer *csv, int number, const char *kind)
+{
+    csv_put_integer(csv, number);
+    csv_put_text(csv, kind);
+}
+
+static void end_cable(csv_writer *csv, const fabric_plan *plan, int index, int port)
+{
+    put_switch_end(csv, plan, index, port);
+    csv_put_text(csv, plan->request.rate->name);
+    csv_end_row(csv);
+}
+
+void plan_write_cables(FILE *out, const fabric_plan *plan)
+{
+    csv_writer csv = {.out = out};
+    int number = 0;
+    fputs("cable,kind,from,from_port,from_guid,to,to_port,to_guid,rate\n", out);
+    for (const plan_host *host = plan->hosts; host < plan->hosts + plan->host_count; host++)
+        for (int port = 0; port < host->port_count; port++) {
+            begin_cable(&csv, ++number, "host");
+            put_end(&csv, host->name, port + 1, host->guids[port]);
+            end_cable(&csv, plan, host->leaves[port], host->leaf_ports[port]);
+        }
+    for (int leaf = 0; leaf < plan->leaf_count; leaf++)
+        for (int uplink = 0; uplink < fabric_plan_uplinks(plan); uplink++) {
+            int spine = uplink / plan->bundle, strand = uplink % plan->bundle;
+            begin_cable(&csv, ++number, "uplink");
+            put_switch_end(&csv, plan, leaf, fabric_plan_leaf_port(plan, spine, strand));
+            end_cable(&csv, plan, plan->leaf_count + spine, fabric_plan_spine_port(plan, leaf, strand));
+        }
+}
+
+void plan_write_parts(FILE *out, const fabric_plan *plan)
+{
+    int host_ports = fabric_plan_host_ports(plan), dual = host_ports - plan->host_count;
+    const struct {
+        const char *name;
+        int count, ports;
+    } parts[] = {
+        {"leaf switch", plan->leaf_count, plan->request.switch_ports},
+        {"spine switch", plan->spine_count, plan->request.switch_ports},
+        {"single-port adapter", plan->host_count - dual, 1},
+        {"dual-port adapter", dual, 2},
+        {"host cable", host_ports, 0},
+        {"uplink cable", plan->leaf_count * fabric_plan_uplinks(plan), 0},
+    };
+    fputs("part,count,ports,rate\n", out);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].count)
+            fprintf(out, "%s,%d,%.0d,%s\n", parts[i].name, parts[i].count, parts[i].ports, plan->request.rate->name);
+}
+
+/* ibsim has no way to escape a quote, so one becomes an apostrophe. */
+static void put_node(FILE *out, const char *kind, int ports, const char *id, const char *name)
+{
+    fprintf(out, "%s %d \"%s\" # \"", kind, ports, id);
+    for (; *name; name++)
+        fputc(*name == '"' ? '\'' : *name, out);
+    fputs("\"\n", out);
+}
+
+static void put_link(FILE *out, const fabric_plan *plan, int port, const char *peer, int peer_port)
+{
+    fprintf(out, "[%d] \"%s\"[%d] # lid 0 4x%s\n", port, peer, peer_port, plan->request.rate->simulated);
+}
+
+static void put_simulated_switch(FILE *out, const fabric_plan *plan, int index)
+{
+    const plan_switch *self = &plan->switches[index];
+    fprintf(out, "\nsysimgguid=" PLAN_GUID "\nswitchguid=" PLAN_GUID "\n", self->guid, self->guid);
+    put_node(out, "Switch", plan->request.switch_ports, self->id, self->name);
+    for (const plan_host *host = plan->hosts; host < plan->hosts + plan->host_count; host++)
+        for (int port = 0; port < host->port_count; port++)
+            if (host->leaves[port] == index)
+                put_link(out, plan, host->leaf_ports[port], host->id, port + 1);
+    bool is_leaf = index < plan->leaf_count;
+    for (int peer = 0; peer < (is_leaf ? plan->spine_count : plan->leaf_count); peer++)
+        for (int strand = 0; strand < plan->bundle; strand++) {
+            int leaf_port = fabric_plan_leaf_port(plan, is_leaf ? peer : index - plan->leaf_count, strand);
+            int spine_port = fabric_plan_spine_port(plan, is_leaf ? index : peer, strand);
+            if (is_leaf)
+                put_link(out, plan, leaf_port, plan->switches[plan->leaf_count + peer].id, spine_port);
+            else
+                put_link(out, plan, spine_port, plan->switches[peer].id, leaf_port);
+        }
+}
+
+/* ibsim gives port N the node's GUID plus N, and only a console command sets another. */
+static void put_simulated_host(FILE *out, const fabric_plan *plan, const plan_host *host)
+{
+    fprintf(out, "\n# port GUID " PLAN_GUID "\n", host->guids[0]);
+    fprintf(out, "sysimgguid=" PLAN_GUID "\ncaguid=" PLAN_GUID "\n", host->guids[0] - 1, host->guids[0] - 1);
+    put_node(out, "Ca", host->port_count, host->id, host->name);
+    for (int port = 0; port < host->port_count; port++)
+        put_link(out, plan, port + 1, plan->switches[host->leaves[port]].id, host->leaf_ports[port]);
+    if (host->port_count == 2)
+        fprintf(out, "\ndo Guid \"%s\"[2] " PLAN_GUID "\n", host->id, host->guids[1]);
+}
+
+void plan_write_ibsim(FILE *out, const fabric_plan *plan)
+{
+    int switches = fabric_plan_switch_count(plan);
+    fprintf(out, "# Written by 'tickwire fabric plan'. Run it with: ibsim -s -N %d -S %d -P %d ibsim.topo\n",
+            plan->host_count + switches, switches,
+            fabric_plan_host_ports(plan) + switches * (plan->request.switch_ports + 1));
+    /* A client that sets no SIM_HOST attaches to the first node, which should be the master. */
+    put_simulated_host(out, plan, &plan->hosts[plan->managers[0]]);
+    for (int i = 0; i < plan->host_count; i++)
+        if (i != plan->managers[0])
+            put_simulated_host(out, plan, &plan->hosts[i]);
+    for (int i = 0; i < switches; i++)
+        put_simulated_switch(out, plan, i);
+}
