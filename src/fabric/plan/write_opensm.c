@@ -47,7 +47,7 @@ static void put_options(FILE *out, const fabric_plan *plan, int rank)
     fprintf(out, "qos_high_limit %d\n", PLAN_HIGH_LIMIT);
     put_arbitration(out, true);
     put_arbitration(out, false);
-    fputs("\n# Errors and routing decisions reach the log at once.\nlog_flags 0x07\nforce_log_flush TRUE\n", out);
+    fputs("\n# Errors reach the log at once.\nforce_log_flush TRUE\n", out);
 }
 
 void plan_write_master(FILE *out, const fabric_plan *plan)
