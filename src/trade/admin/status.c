@@ -28,10 +28,11 @@ static int64_t lag_of(const console *self, const console_core *each, bool *in_sy
 
 static const char *trading_state(const console_core *primary)
 {
-    return !primary                 ? "no primary"
-           : primary->status.halted ? "halted"
-           : primary->status.full   ? "journal full"
-                                    : "trading";
+    return !primary                                            ? "no primary"
+           : recovery_holds_trading(&primary->status.recovery) ? "recovering"
+           : primary->status.halted                            ? "halted"
+           : primary->status.full                              ? "journal full"
+                                                               : "trading";
 }
 
 bool console_is_healthy(const console *self)
@@ -79,6 +80,9 @@ static void print_trading(const admin_status_frame *status, FILE *out)
             fprintf(out, "  %-6s %-10s %" PRIu64 " sent, %" PRIu64 " received, %" PRIu64 " waiting\n", exchange_name(i),
                     status->venues[i].logged_on ? "logged on" : "down", status->venues[i].sent,
                     status->venues[i].received, status->venues[i].waiting);
+    char text[RECOVERY_TEXT_SIZE];
+    if (status->halted && status->recovery.outcome != RECOVERY_NONE)
+        fprintf(out, "  %s\n", recovery_explain(&status->recovery, text));
     if (status->alarms)
         fprintf(out, "  %" PRIu64 " alarms%s%s\n", status->alarms, status->last_alarm[0] ? ", the last being: " : "",
                 status->last_alarm);
@@ -138,6 +142,7 @@ static void add_trading(json_t *object, const admin_status_frame *status)
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         set_count(object, counts[i].key, counts[i].value);
     json_object_set_new(object, "last_alarm", status->last_alarm[0] ? json_text(status->last_alarm) : json_null());
+    json_object_set_new(object, "recovery", recovery_json(&status->recovery));
     json_t *venues = json_array();
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
         if (status->venues[i].exists)

@@ -74,6 +74,29 @@ void core_apply_venue(core *self, int64_t time_ns, const venue_report *report);
 /* Runs the checks for such an order and touches what it would touch, with no effect, to keep the caches warm. */
 void core_warm(const core *self, uint32_t account, const order_request *order, int64_t time_ns);
 
+/* For a recovery, after the log has lost records that the venue had acted on. */
+
+/* The counter in the newest id. */
+uint64_t core_last_id(const core *self);
+/* Describes an order that is working or remembered. Returns false, leaving `out` alone, if there is none. */
+bool core_find_order(const core *self, uint64_t id, tw_report *out);
+/*
+ * Books an order as sent, whatever the limits, and sends nothing. It takes `spare_request` as its number if its own is
+ * missing, in use or above that. Returns false if the terms make no sense or there is no room.
+ */
+bool core_adopt_order(core *self, const venue_command *terms, uint64_t spare_request);
+/* Counts a cancel of this order towards the day's limits, unless one is known to be on its way. */
+void core_count_lost_cancel(core *self, uint64_t id);
+/* Sends each unanswered cancel once more, with a new id. */
+void core_repeat_cancels(core *self, uint32_t epoch, int64_t time_ns);
+
+/* A place among the working orders, which stays good across records and snapshots. All zero is the start. */
+typedef struct {
+    uint64_t bucket, last_id;
+} core_walk;
+
+bool core_next_working(const core *self, uint8_t exchange, core_walk *walk, venue_command *out);
+
 /* Queries. An account or instrument index must be below the count in core_status. */
 
 /* The index, or -ENOENT. They set no sentence. */

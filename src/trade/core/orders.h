@@ -33,6 +33,66 @@ static inline core_order **order_request_bucket(const core_tables *tables, const
     return &tables->orders_by_request[(request + account->request_salt) & tables->order_mask];
 }
 
+static inline core_order *order_find(const core_tables *tables, uint64_t id)
+{
+    core_order *order = *order_id_bucket(tables, id);
+    while (order && order->kept.id != id)
+        order = order->next_by_id;
+    return order;
+}
+
+static inline core_order *order_find_request(const core_tables *tables, const ledger *account, uint64_t request)
+{
+    core_order *order = *order_request_bucket(tables, account, request);
+    while (order && (order->kept.request != request || order->holding->account != account))
+        order = order->next_by_request;
+    return order;
+}
+
+static inline uint64_t id_next(const core *self, uint32_t epoch)
+{
+    return (uint64_t)epoch << VENUE_ID_COUNTER_BITS | venue_id_counter(self->kept.last_id + 1);
+}
+
+ALWAYS_INLINE void command_fill(venue_command *command, const holding *held, const order_kept *order, int64_t time_ns)
+{
+    command->order_id = order->id;
+    command->cancel_id = 0;
+    command->request = order->request;
+    command->time_ns = time_ns;
+    command->price = order->price;
+    memcpy(command->symbol, held->listing->terms.symbol, sizeof command->symbol);
+    memcpy(command->account, held->account->id, sizeof command->account);
+    command->lots = order->lots;
+    command->account_index = held->account->index;
+    command->kind = VENUE_NEW;
+    command->exchange = held->listing->terms.exchange;
+    command->side = order->side;
+    command->offset = order->offset;
+    command->flags = order->flags;
+    memset(command->reserved, 0, sizeof command->reserved);
+}
+
+static inline int64_t open_freeze_price(const core *self, const listing *contract, int64_t price)
+{
+    unsigned basis = self->kept.settings.freeze_basis;
+
+    int64_t chosen = basis == FREEZE_AT_PRE_SETTLE ? contract->kept.pre_settle : contract->kept.upper_limit;
+    return chosen ? chosen : price;
+}
+
+static inline void order_send_cancel(core *self, const core_order *order, uint32_t epoch, int64_t time_ns,
+                                     uint64_t request)
+{
+    venue_command command;
+    command_fill(&command, order->holding, &order->kept, time_ns);
+    command.kind = VENUE_CANCEL;
+    command.cancel_id = id_next(self, epoch);
+    command.request = request;
+    self->sink.command(self->sink.context, &command);
+    self->kept.last_id++;
+}
+
 static inline int32_t order_heap_key(unsigned side, int32_t ticks)
 {
     return side == TW_BUY ? -ticks : ticks;

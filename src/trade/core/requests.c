@@ -7,31 +7,6 @@ static inline bool stamp_is_rehearsal(const core_stamp *stamp)
     return stamp->request == 0;
 }
 
-static uint64_t id_next(const core *self, uint32_t epoch)
-{
-    const uint64_t counter_mask = (UINT64_C(1) << VENUE_ID_COUNTER_BITS) - 1;
-    return (uint64_t)epoch << VENUE_ID_COUNTER_BITS | ((self->kept.last_id + 1) & counter_mask);
-}
-
-ALWAYS_INLINE void command_fill(venue_command *command, const holding *held, const order_kept *order, int64_t time_ns)
-{
-    command->order_id = order->id;
-    command->cancel_id = 0;
-    command->request = order->request;
-    command->time_ns = time_ns;
-    command->price = order->price;
-    memcpy(command->symbol, held->listing->terms.symbol, sizeof command->symbol);
-    memcpy(command->account, held->account->id, sizeof command->account);
-    command->lots = order->lots;
-    command->account_index = held->account->index;
-    command->kind = VENUE_NEW;
-    command->exchange = held->listing->terms.exchange;
-    command->side = order->side;
-    command->offset = order->offset;
-    command->flags = order->flags;
-    memset(command->reserved, 0, sizeof command->reserved);
-}
-
 static void report_refusal(tw_report *report, const refusal *why)
 {
     report->reason = (uint8_t)rule_reason((int)why->rule);
@@ -71,14 +46,6 @@ __attribute__((noinline)) static void listing_check_hours(const core *self, list
     contract->open = market.open;
     contract->hours_from_ns = time_ns;
     contract->hours_until_ns = market.until_ns;
-}
-
-static int64_t open_freeze_price(const core *self, const listing *contract, int64_t price)
-{
-    unsigned basis = self->kept.settings.freeze_basis;
-
-    int64_t chosen = basis == FREEZE_AT_PRE_SETTLE ? contract->kept.pre_settle : contract->kept.upper_limit;
-    return chosen ? chosen : price;
 }
 
 static inline bool listing_is_open(const core *self, listing *contract, int64_t time_ns)
@@ -204,15 +171,8 @@ void core_warm(const core *self, uint32_t account, const order_request *order, i
 
 static void cancel_send(core *self, const core_stamp *stamp, core_order *order, uint64_t request)
 {
-    venue_command command;
-    command_fill(&command, order->holding, &order->kept, stamp->time_ns);
-    command.kind = VENUE_CANCEL;
-    command.cancel_id = id_next(self, stamp->epoch);
-    command.request = request;
-    self->sink.command(self->sink.context, &command);
-
+    order_send_cancel(self, order, stamp->epoch, stamp->time_ns, request);
     ledger *account = order->holding->account;
-    self->kept.last_id++;
     order->kept.cancelling = 1;
     order_count_cancel(order);
     tally_now(&account->tally, second_of(stamp->time_ns))->second_cancels++;
@@ -224,9 +184,7 @@ static void cancel_send(core *self, const core_stamp *stamp, core_order *order, 
 int core_cancel(core *self, const core_stamp *stamp, const cancel_request *request)
 {
     ledger *account = &self->tables.accounts[stamp->account];
-    core_order *order = *order_request_bucket(&self->tables, account, request->order);
-    while (order && (order->kept.request != request->order || order->holding->account != account))
-        order = order->next_by_request;
+    core_order *order = order_find_request(&self->tables, account, request->order);
     refusal why;
     if (LIKELY(risk_check_cancel(order, stamp->time_ns, &why))) {
         cancel_send(self, stamp, order, stamp->request);

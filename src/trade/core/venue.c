@@ -160,9 +160,7 @@ static alarm_kind venue_fill(core *self, core_order *order, const venue_report *
 
 static alarm_kind venue_dispatch(core *self, int64_t time_ns, const venue_report *report)
 {
-    core_order *order = *order_id_bucket(&self->tables, report->order_id);
-    while (order && order->kept.id != report->order_id)
-        order = order->next_by_id;
+    core_order *order = order_find(&self->tables, report->order_id);
     if (!order)
         return ALARM_UNKNOWN_ORDER;
     if (report->kind != VENUE_EXPIRED && report->exchange != order->holding->listing->terms.exchange)

@@ -7,6 +7,11 @@
 /* An id is the originating epoch above a counter. With the partition it makes a ClOrdID, which never repeats. */
 enum { VENUE_ID_COUNTER_BITS = 40 };
 
+static inline uint64_t venue_id_counter(uint64_t id)
+{
+    return id & ((UINT64_C(1) << VENUE_ID_COUNTER_BITS) - 1);
+}
+
 typedef enum { VENUE_NEW = 1, VENUE_CANCEL } venue_command_kind;
 
 /* A cancel repeats its order's terms. */
@@ -31,6 +36,9 @@ typedef enum {
     VENUE_REJECTED,
     VENUE_CANCEL_REJECTED,
     VENUE_EXPIRED, /* from our own side: the venue never received the order, and now never will */
+    /* The two answers to a recovery's question, which are not for the core. */
+    VENUE_STATUS, /* the venue has the order, and `lots` have traded */
+    VENUE_NOT_FOUND,
 } venue_report_kind;
 
 /* Nothing in it is trusted. */

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "trade/exchange/simulator.h"
+#include "trade/fix/order.h"
 
 /* Out of hold mode, a late report waits this long if no quote comes first. */
 #define LATE_NS (2 * NS_PER_MS)
@@ -102,6 +103,12 @@ static char *add_execution(char *at, const simulator_report *report, const excha
     at = fix_add_char(at, TAG_SIDE, order->side == TW_SELL ? '2' : '1');
     at = fix_add_number(at, TAG_ORDER_QTY, (uint64_t)order->lots);
     at = fix_add_price(at, TAG_PRICE, order->price);
+    if (order->request)
+        at = fix_add_number(at, TAG_SECONDARY_CL_ORD_ID, order->request);
+    if (report->order != STORE_ABSENT)
+        at = fix_add_terms(at, order->offset, order->flags, !report->text);
+    if (report->status_request)
+        at = fix_add_number(at, TAG_ORD_STATUS_REQ_ID, report->status_request);
     if (report->event == EXEC_TRADE)
         at = fix_add_price(fix_add_number(at, TAG_LAST_QTY, (uint64_t)report->lots), TAG_LAST_PX, report->price);
     at = fix_add_number(at, TAG_LEAVES_QTY, over ? 0 : (uint64_t)(order->lots - report->filled_lots));

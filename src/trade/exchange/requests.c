@@ -94,7 +94,7 @@ static void take_cancel(simulator_session *session, const fix_message *message, 
 }
 
 /* A held order counts as known, and so does a cancel. */
-static void answer_status(simulator_session *session, const char *client_id)
+static void answer_status(simulator_session *session, const fix_message *message, const char *client_id)
 {
     exchange_simulator *self = session->owner;
     simulator_report report = refusal(client_id, EXEC_STATUS, REJECT_UNKNOWN_ORDER, "unknown order");
@@ -105,6 +105,7 @@ static void answer_status(simulator_session *session, const char *client_id)
         report = refusal(client_id, EXEC_STATUS, 0, NULL);
         report.status = EXEC_PENDING_CANCEL;
     }
+    (void)fix_read_u64(fix_get(message, TAG_ORD_STATUS_REQ_ID), &report.status_request);
     report_send_once(session, report);
 }
 
@@ -116,7 +117,7 @@ bool requests_take(void *context, const fix_message *message)
     simulator_request request = {0};
     bool fits = fix_text_copy(fix_get(message, TAG_CL_ORD_ID), request.client_id, sizeof request.client_id);
     if (message->type == FIX_STATUS_REQUEST) {
-        answer_status(session, request.client_id);
+        answer_status(session, message, request.client_id);
         return true;
     }
     session->counters.received++;

@@ -13,8 +13,9 @@ typedef struct {
     size_t order; /* or STORE_ABSENT */
     char client_id[EXCHANGE_ID_SIZE], original_id[EXCHANGE_ID_SIZE];
     char trade_id[TW_TRADE_ID_SIZE];
-    const char *text; /* a literal, or NULL */
-    uint64_t number;  /* ExecID */
+    const char *text;        /* a literal, or NULL */
+    uint64_t number;         /* ExecID */
+    uint64_t status_request; /* the OrdStatusReqID that this answers, or 0 */
     int64_t price, average_price;
     int32_t lots, filled_lots;
     char event, status;

@@ -134,11 +134,12 @@ static const char offset_codes[8] = {
 enum { CODE_SPECULATION = '1', CODE_ARBITRAGE = '2', CODE_HEDGE = '3' };
 enum { FOR_THE_DAY = '0', IMMEDIATE_OR_CANCEL = '3', FILL_OR_KILL = '4' };
 
+/* Each by its two bits of the flags. */
+static const uint8_t durations[] = {FOR_THE_DAY, IMMEDIATE_OR_CANCEL, FILL_OR_KILL, FILL_OR_KILL};
+static const uint8_t purposes[] = {CODE_SPECULATION, CODE_HEDGE, CODE_ARBITRAGE, CODE_HEDGE};
+
 ALWAYS_INLINE void pen_order_terms(pen *self, const venue_command *command)
 {
-    /* Each by its two bits of the flags. */
-    static const uint8_t durations[] = {FOR_THE_DAY, IMMEDIATE_OR_CANCEL, FILL_OR_KILL, FILL_OR_KILL};
-    static const uint8_t purposes[] = {CODE_SPECULATION, CODE_HEDGE, CODE_ARBITRAGE, CODE_HEDGE};
     pen_word(self, WORD("\00140=2\00159"));
     pen_word(self, word_and(WORD("="), durations[command->flags / TW_FAK % 4]));
     pen_word(self, command->offset == TW_OPEN ? WORD("\00177=O") : WORD("\00177=C"));
@@ -198,6 +199,14 @@ size_t fix_write_command(fix_writer *writer, char *out, const fix_stamp *stamp, 
         (uint8_t)(lanes_sum(line.sum + lanes_of(length)) + writer->fixed_sum + stamp->type + 2 * writer->time_sum);
     return (size_t)(fix_put_word(end, (fix_word){WORD("10=").text | (uint64_t)fix_three_digits(checksum) << 24, 7}) -
                     out);
+}
+
+char *fix_add_terms(char *at, uint8_t offset, uint8_t flags, bool codes)
+{
+    char text[] = {offset_codes[offset % sizeof offset_codes], (char)purposes[flags / TW_HEDGE % 4], '\0'};
+    at = fix_add_char(at, TAG_TIME_IN_FORCE, (char)durations[flags / TW_FAK % 4]);
+    at = fix_add_char(at, TAG_POSITION_EFFECT, offset == TW_OPEN ? 'O' : 'C');
+    return codes ? fix_add_string(at, TAG_TEXT, text) : at;
 }
 
 void fix_read_terms(const fix_message *message, uint8_t *side, uint8_t *offset, uint8_t *flags)

@@ -18,6 +18,16 @@ size_t fix_write_command(fix_writer *writer, char *out, const fix_stamp *stamp, 
 /* Reads a NewOrderSingle's side, offset and flags. */
 void fix_read_terms(const fix_message *message, uint8_t *side, uint8_t *offset, uint8_t *flags);
 
+/* Adds the fields that fix_read_terms reads, but for the side. Without `codes` it leaves Text free. */
+char *fix_add_terms(char *at, uint8_t offset, uint8_t flags, bool codes);
+
+size_t fix_write_status_request(fix_writer *writer, char *out, const fix_stamp *stamp, uint16_t partition,
+                                const venue_command *order);
+/* Sets the kind and lots of the answer to such a request. Returns false if the message is none. */
+bool fix_read_status(const fix_message *message, venue_report *answer);
+/* Reads an order's account, symbol, terms and request number from a report. Only the last may be missing. */
+bool fix_read_echo(const fix_message *message, venue_command *order);
+
 typedef enum {
     FIX_REPORT_NEWS,      /* `report` is for the core */
     FIX_REPORT_NOTHING,   /* it changes nothing, such as "pending cancel" */

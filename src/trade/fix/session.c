@@ -338,8 +338,10 @@ static void take_sequence_reset(fix_session *self)
         reject(self, (fix_fault){.reason = FIX_VALUE_WRONG});
         return;
     }
-    if (next > self->state.next_in && !has_flag(&self->message, TAG_GAP_FILL_FLAG))
+    if (next > self->state.next_in && !has_flag(&self->message, TAG_GAP_FILL_FLAG)) {
+        self->state.lost_input = true;
         trouble(self, "the peer gave up its messages %u to %u", self->state.next_in, next - 1);
+    }
     self->state.next_in = next;
 }
 

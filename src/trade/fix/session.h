@@ -43,7 +43,7 @@ typedef struct {
     uint8_t phase;
     uint8_t testing;    /* the peer is silent, and has been sent a TestRequest */
     uint8_t want_reset; /* an initiator's next Logon starts both sequences again */
-    uint8_t reserved;
+    uint8_t lost_input; /* set when the peer gives up messages that we never had; the owner may clear it */
 } fix_session_state;
 ASSERT_SIZE(fix_session_state, 56);
 

@@ -133,6 +133,9 @@ static void encode(venue_driver *driver, const venue_output *output)
     else if (LIKELY(type == FIX_NEW_ORDER || type == FIX_CANCEL))
         self->stream.output_end +=
             fix_write_command(&self->writer, out, &output->stamp, self->partition, &output->command);
+    else if (type == FIX_STATUS_REQUEST)
+        self->stream.output_end +=
+            fix_write_status_request(&self->writer, out, &output->stamp, self->partition, &output->command);
     else if (type == VENUE_HANG_UP)
         end_with(self, LINK_ENDING, "the session hung up");
     else

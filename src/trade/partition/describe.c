@@ -18,7 +18,8 @@ const char *partition_record_name(unsigned type)
                                         "venue_connected",
                                         "venue_message",
                                         "venue_disconnected",
-                                        "group"};
+                                        "group",
+                                        "recovery_accepted"};
     if (type == BUS_TYPE_EPOCH)
         return "epoch";
     if (type <= RECORD_TYPE_CORE_MAX)
@@ -87,6 +88,8 @@ json_t *partition_record_describe(const bus_record *record)
     unsigned type = record->type;
     if (type <= RECORD_TYPE_CORE_MAX || type == RECORD_LATE_ORDER)
         return record_describe(type == RECORD_LATE_ORDER ? RECORD_ORDER : type, record->version, data, length);
+    if (type == RECORD_RECOVERY_ACCEPTED)
+        return json_object();
     if (type == RECORD_GROUP)
         return describe_group(record);
     if (type == BUS_TYPE_EPOCH && length == sizeof(bus_epoch))

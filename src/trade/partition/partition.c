@@ -24,6 +24,7 @@ static void on_report(void *context, uint32_t account, const tw_report *report)
 static void on_core_alarm(void *context, const core_alarm *alarm)
 {
     partition_state *self = context;
+    recovery_note_alarm(self, alarm);
     if (self->hooks.core_alarm)
         self->hooks.core_alarm(self->hooks.context, alarm);
 }
@@ -40,7 +41,11 @@ static void on_output(void *context, const venue_output *output)
 static void on_venue_report(void *context, const venue_report *report)
 {
     partition_state *self = ((partition_venue_state *)context)->owner;
-    if (!self->rolling_day)
+    if (UNLIKELY(self->rolling_day))
+        return;
+    if (UNLIKELY(self->now.wall_ns < self->recovery.adopts_until_ns))
+        recovery_take_report(self, report);
+    else if (LIKELY(report->kind < VENUE_STATUS))
         core_apply_venue(self->core, self->now.trading_ns, report);
 }
 
@@ -70,6 +75,8 @@ void partition_reset(partition_state *self)
         core_reset(self->core);
     }
     self->now = (venue_clocks){0};
+    self->recovery = (recovery_state){0};
+    self->request_base = 0;
     self->follows_wall = false;
     self->fault = 0;
     self->result = "";
@@ -116,7 +123,7 @@ static int apply_to_core(partition_state *self, const bus_record *record, uint16
                          size_t length)
 {
     core_stamp stamp = {.time_ns = self->now.trading_ns,
-                        .request = record->number,
+                        .request = record->number + self->request_base,
                         .account = (uint32_t)(record->producer - PRODUCER_ACCOUNTS),
                         .epoch = record->epoch,
                         .type = type,
@@ -141,6 +148,7 @@ static void move_tick_time(partition_state *self, int64_t time_ns)
 /* Settling has expired every order, so the core needs no word of those that the venue machines still held. */
 static void roll_venues(partition_state *self)
 {
+    self->recovery.adopts_until_ns = 0;
     self->rolling_day = true;
     for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
         if (self->venues[exchange].machine)
@@ -158,7 +166,11 @@ static int open_venue(partition_state *self, const venue_settings *settings)
         return refuse(self, error_set(-EEXIST, "that exchange has a session already"));
     venue_hooks hooks = partition_venue_hooks(venue);
     result = venue_open(settings, &hooks, &venue->machine);
-    return result < 0 ? refuse(self, result) : 0;
+    if (result < 0)
+        return refuse(self, result);
+    if (recovery_holds_trading(&self->recovery.found))
+        recovery_begin_venue(self, settings->exchange);
+    return 0;
 }
 
 static int apply_to_venue(partition_state *self, const bus_record *record, unsigned exchange)
@@ -184,6 +196,23 @@ static int apply_to_venue(partition_state *self, const bus_record *record, unsig
         venue_disconnected(venue->machine);
         venue->connection.is_live = false;
     }
+    if (UNLIKELY(recovery_holds_trading(&self->recovery.found)))
+        recovery_advance(self, record);
+    return 0;
+}
+
+void partition_end_session(partition_state *self, const bus_record *record, uint32_t account)
+{
+    apply_to_core(self, record, RECORD_SESSION_END, &(record_session_end){.account = account},
+                  sizeof(record_session_end));
+}
+
+static int accept_recovery(partition_state *self, const bus_record *record)
+{
+    if (!recovery_holds_trading(&self->recovery.found))
+        return refuse(self, error_set(-EALREADY, "there is no unfinished recovery to accept"));
+    recovery_accept(self, record);
+    self->result = recovery_explain(&self->recovery.found, self->own_result);
     return 0;
 }
 
@@ -191,9 +220,8 @@ static int apply_login(partition_state *self, const bus_record *record, const re
 {
     if (login->account >= core_account_count(self->core))
         return refuse(self, error_set(-ENOENT, "there is no account %u", login->account));
-    record_session_end end = {.account = login->account};
     if (self->sessions[login->account])
-        apply_to_core(self, record, RECORD_SESSION_END, &end, sizeof end);
+        partition_end_session(self, record, login->account);
     self->sessions[login->account] = login->session;
     return 0;
 }
@@ -235,6 +263,8 @@ static int apply_own(partition_state *self, const bus_record *record)
         return apply_login(self, record, data);
     case RECORD_GROUP:
         return apply_group(self, record);
+    case RECORD_RECOVERY_ACCEPTED:
+        return accept_recovery(self, record);
     case RECORD_LATE_ORDER:
         return apply_to_core(self, record, RECORD_ORDER, data, record->length);
     case RECORD_VENUE:
@@ -253,7 +283,20 @@ static int apply_epoch(partition_state *self, const bus_record *record)
     if (record->length < sizeof *epoch || !(epoch->flags & BUS_EPOCH_RECOVERED))
         return 0;
     bus_record halt = {.epoch = record->epoch, .version = RECORD_VERSION};
-    return apply_to_core(self, &halt, RECORD_HALT, &(record_target){""}, sizeof(record_target));
+    recovery_begin(self, record);
+    int result = apply_to_core(self, &halt, RECORD_HALT, &(record_target){""}, sizeof(record_target));
+    recovery_advance(self, record);
+    return result;
+}
+
+/* Resuming would trade on wrong books, and settling would close the day on them. */
+static int check_recovery(partition_state *self, const bus_record *record)
+{
+    bool resumes_all = record->type == RECORD_RESUME && record->length > 0 && !*(const char *)bus_record_data(record);
+    if (!resumes_all && record->type != RECORD_SETTLE)
+        return 0;
+    char text[RECOVERY_TEXT_SIZE];
+    return refuse(self, error_set(-EBUSY, "%s: see 'tickwire recover'", recovery_explain(&self->recovery.found, text)));
 }
 
 /* Skipping a record that we cannot read would give a state that the log never had. */
@@ -278,6 +321,8 @@ int partition_apply(partition_state *self, const bus_record *record)
                                       (unsigned long long)record->sequence, record->type, record->version));
     if (record->type > RECORD_TYPE_CORE_MAX)
         return apply_own(self, record);
+    if (UNLIKELY(recovery_holds_trading(&self->recovery.found)))
+        TRY(check_recovery(self, record));
     TRY(apply_to_core(self, record, record->type, bus_record_data(record), record->length));
     if (record->type == RECORD_SETTLE)
         roll_venues(self);
@@ -312,6 +357,16 @@ venue_connection partition_connection(const partition_state *self, uint8_t excha
 uint64_t partition_session(const partition_state *self, uint32_t account)
 {
     return self->sessions[account];
+}
+
+uint64_t partition_request_base(const partition_state *self)
+{
+    return self->request_base;
+}
+
+const recovery_findings *partition_recovery(const partition_state *self)
+{
+    return &self->recovery.found;
 }
 
 bool partition_follows_wall(const partition_state *self)

@@ -6,6 +6,7 @@
 
 #include "bus/app.h"
 #include "trade/core/core.h"
+#include "trade/partition/findings.h"
 #include "trade/partition/records.h"
 
 typedef struct partition_state partition_state;
@@ -56,6 +57,17 @@ const venue_machine *partition_venue(const partition_state *self, uint8_t exchan
 venue_connection partition_connection(const partition_state *self, uint8_t exchange);
 /* The account's current session, or 0. */
 uint64_t partition_session(const partition_state *self, uint32_t account);
+/*
+ * A strategy's number for a request is the record's number plus this. The log takes only consecutive numbers, and a
+ * recovery must leap over those that it lost, so it raises the base.
+ */
+uint64_t partition_request_base(const partition_state *self);
+static inline uint64_t partition_base_after_recovery(uint32_t epoch)
+{
+    return (uint64_t)epoch << 32;
+}
+/* Of the last recovery. */
+const recovery_findings *partition_recovery(const partition_state *self);
 bool partition_follows_wall(const partition_state *self);
 int64_t partition_trading_time(const partition_state *self);
 

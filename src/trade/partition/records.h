@@ -27,8 +27,14 @@ typedef enum {
     RECORD_VENUE_MESSAGE,
     RECORD_VENUE_DISCONNECTED,
 
-    RECORD_GROUP, /* core records that no crash may part, each behind a record_member */
+    RECORD_GROUP,             /* core records that no crash may part, each behind a record_member */
+    RECORD_RECOVERY_ACCEPTED, /* no data: an operator ends a recovery that cannot complete */
 } partition_record_type;
+
+static inline bool record_is_operators(unsigned type)
+{
+    return (type >= RECORD_LIMIT && type <= RECORD_SETTLE) || type == RECORD_RECOVERY_ACCEPTED;
+}
 
 /* Trading time follows the ticks, unless this says that it is the time in each record. */
 typedef struct {

@@ -14,8 +14,10 @@ typedef struct {
         venue_connection connection;
         uint64_t size;
     } venues[EXCHANGE_COUNT];
+    uint64_t request_base;
+    recovery_state recovery;
 } snapshot_head;
-ASSERT_SIZE(snapshot_head, 216);
+ASSERT_SIZE(snapshot_head, 600);
 
 static int write_bytes(void *stream, const void *data, size_t size)
 {
@@ -41,7 +43,11 @@ static int save_venue(const venue_machine *machine, size_t size, bus_stream *out
 int partition_save(const partition_state *self, bus_stream *out)
 {
     TRY(partition_fault(self));
-    snapshot_head head = {.version = SNAPSHOT_VERSION, .follows_wall = self->follows_wall, .now = self->now};
+    snapshot_head head = {.version = SNAPSHOT_VERSION,
+                          .follows_wall = self->follows_wall,
+                          .now = self->now,
+                          .request_base = self->request_base,
+                          .recovery = self->recovery};
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++) {
         head.venues[i].connection = self->venues[i].connection;
         head.venues[i].size = self->venues[i].machine ? venue_save_size(self->venues[i].machine) : 0;
@@ -77,6 +83,8 @@ int partition_load(partition_state *self, bus_stream *in)
                          head.version);
     self->follows_wall = head.follows_wall;
     self->now = head.now;
+    self->request_base = head.request_base;
+    self->recovery = head.recovery;
     TRY(core_load(self->core, read_bytes, in));
     if (core_account_count(self->core) > PARTITION_ACCOUNTS_MAX) {
         core_reset(self->core);

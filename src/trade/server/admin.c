@@ -47,6 +47,7 @@ static void describe_trading(const server *self, admin_status_frame *frame)
     frame->cancels = counter.totals.cancels;
     frame->fills = counter.totals.fills;
     frame->alarms = counter.alarms;
+    frame->recovery = *partition_recovery(self->state);
     for (uint32_t account = 0; account < counter.accounts; account++)
         frame->strategies += self->clients[account].front != NULL;
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++) {
@@ -79,7 +80,7 @@ static int tell_status(const server *self, server_peer *admin)
 
 static int take_record(server *self, server_peer *admin, unsigned type, const tw_msg *message)
 {
-    if (type < RECORD_LIMIT || type > RECORD_SETTLE || frame_body_size(message) > BUS_DATA_MAX || admin->awaits_record)
+    if (!record_is_operators(type) || frame_body_size(message) > BUS_DATA_MAX || admin->awaits_record)
         return answer(admin, ADMIN_REFUSED, "this core does not take that action");
     if (self->stage != SERVER_SERVING)
         return answer(admin, ADMIN_NOT_PRIMARY, "");

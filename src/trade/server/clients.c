@@ -52,12 +52,12 @@ static void confirm_attachment(server *self, uint32_t account, uint64_t last_rep
     client->ends_ns = 0;
     if (client->next_report)
         list_for_sending(self, account);
-    attached_frame frame = {
-        .head = frame_make(FRAME_ATTACHED, 0, client->route, bus_committed(self->log, PRODUCER_ACCOUNTS + account)),
-        .last_report = client->next_report ? last_report : newest,
-        .account = account,
-        .partition = self->partition_index,
-        .attempt = client->attempt};
+    uint64_t last_request = bus_committed(self->log, PRODUCER_ACCOUNTS + account) + partition_request_base(self->state);
+    attached_frame frame = {.head = frame_make(FRAME_ATTACHED, 0, client->route, last_request),
+                            .last_report = client->next_report ? last_report : newest,
+                            .account = account,
+                            .partition = self->partition_index,
+                            .attempt = client->attempt};
     channel_post(&client->front->channel, &frame, sizeof frame);
 }
 
@@ -119,7 +119,8 @@ static int take_attach(server *self, server_peer *front, const attach_frame *fra
     if (is_stranger) {
         if (frame->is_new)
             return log_in(self, account, front, frame);
-        refuse(front, frame->head.key, REFUSAL_REPLACED);
+        bool has_login = client->session || partition_session(self->state, account);
+        refuse(front, frame->head.key, has_login ? REFUSAL_REPLACED : REFUSAL_RECOVERED);
     } else if (frame->attempt > client->attempt) {
         client->front = front;
         client->route = frame->head.key;
@@ -162,12 +163,13 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
 
     const request_frame *request = message->data;
     uint32_t producer = PRODUCER_ACCOUNTS + head.key;
+    uint64_t number = head.number - partition_request_base(self->state);
     if (head.kind == FRAME_CANCEL)
-        return server_submit(self, producer, head.number, RECORD_CANCEL, &request->cancel, sizeof request->cancel);
+        return server_submit(self, producer, number, RECORD_CANCEL, &request->cancel, sizeof request->cancel);
     if (head.kind == FRAME_QUERY)
-        return server_submit(self, producer, head.number, RECORD_QUERY, &request->query, sizeof request->query);
+        return server_submit(self, producer, number, RECORD_QUERY, &request->query, sizeof request->query);
     bool late = self->late_ns && request->wall_ns < self->turn.wall_ns - self->late_ns;
-    int result = server_submit(self, producer, head.number, late ? RECORD_LATE_ORDER : RECORD_ORDER, &request->order,
+    int result = server_submit(self, producer, number, late ? RECORD_LATE_ORDER : RECORD_ORDER, &request->order,
                                sizeof request->order);
     trace_add(self->trace, TRACE_CORE_IN, trace_key(self->partition_index, head.key, head.number), arrived);
     return result;

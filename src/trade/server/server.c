@@ -74,7 +74,7 @@ static void apply(void *context, const bus_record *record)
     }
     if (LIKELY(record->type < RECORD_LIMIT))
         return;
-    if (record->type <= RECORD_SETTLE)
+    if (record_is_operators(record->type))
         admin_on_record(self, record, result);
     else if (result == 0 && record->type == RECORD_LOGIN)
         clients_on_login(self, bus_record_data(record));

@@ -125,6 +125,9 @@ static int take_refusal(tw_trader *self, const front_link *front, refusal why)
         return error_set(-EACCES, "the core has no account %s: it reads the accounts when it starts", self->account);
     case REFUSAL_REPLACED:
         return error_set(-ECONNABORTED, "another program has logged in as %s", self->account);
+    case REFUSAL_RECOVERED:
+        return error_set(-ECONNRESET, "the partition of %s lost its last records and was recovered: log in anew",
+                         self->account);
     case REFUSAL_FULL:
         return error_set(-EUSERS, "%s has all the strategies that a front takes: add a front", front->url);
     default:

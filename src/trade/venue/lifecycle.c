@@ -18,7 +18,7 @@ typedef struct {
     venue_state state;
     fix_session_state session;
 } snapshot_header;
-ASSERT_SIZE(snapshot_header, 232);
+ASSERT_SIZE(snapshot_header, 248);
 
 venue_settings venue_settings_default(uint16_t partition, uint8_t exchange)
 {

@@ -31,8 +31,11 @@ typedef struct {
     uint32_t probe_seq;   /* the TestRequest that awaits an answer, or 0 */
     uint32_t pace_at;     /* the oldest of `pace_ns` */
     uint32_t reconciling; /* a plug-in is up, and has been asked about all that was in flight */
+    uint32_t leap;        /* after a recovery: the numbers to skip before the next Logon, until one is accepted */
+    uint32_t losses;      /* for venue_take_losses */
+    int64_t wake_ns;
 } venue_state;
-ASSERT_SIZE(venue_state, 56);
+ASSERT_SIZE(venue_state, 72);
 
 struct venue_machine {
     venue_hooks hooks;
@@ -73,6 +76,8 @@ void venue_count_pace(venue_machine *self);
 void venue_note_arrival(venue_machine *self, uint64_t id);
 /* Takes back an entry in flight that provably never arrived: an order expires, and a cancel waits for another turn. */
 void venue_take_back(venue_machine *self, venue_output *entry, bool drop_cancel);
+
+void venue_leap(venue_machine *self);
 
 void venue_fix_init(venue_machine *self);
 void venue_fix_probe(venue_machine *self);

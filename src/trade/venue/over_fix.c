@@ -62,14 +62,30 @@ COLD static void take_reject(venue_machine *self, const fix_message *message)
     }
 }
 
+/* An answer to venue_ask may also be news. That an order is unknown is not the exchange's rejection of it. */
+COLD static void take_status(venue_machine *self, const venue_report *answer, const venue_report *news)
+{
+    if (news && answer->kind != VENUE_NOT_FOUND)
+        self->hooks.report(self->hooks.context, news);
+    self->hooks.report(self->hooks.context, answer);
+}
+
 static void take_report(venue_machine *self, const fix_message *message)
 {
     venue_report report;
     uint64_t answered_id;
     fix_report_result result = fix_read_report(message, self->settings.partition, &report, &answered_id);
-    self->state.received++;
-    venue_note_arrival(self, answered_id);
     report.exchange = self->settings.exchange;
+    if (UNLIKELY(fix_get(message, TAG_ORD_STATUS_REQ_ID).data)) {
+        venue_report answer = {.order_id = report.order_id, .exchange = report.exchange};
+        if (fix_read_status(message, &answer)) {
+            take_status(self, &answer, result == FIX_REPORT_NEWS ? &report : NULL);
+            return;
+        }
+    }
+    self->state.received++;
+    self->state.losses += result == FIX_REPORT_UNREADABLE;
+    venue_note_arrival(self, answered_id);
     if (LIKELY(result == FIX_REPORT_NEWS))
         self->hooks.report(self->hooks.context, &report);
     else if (result == FIX_REPORT_UNREADABLE)
@@ -162,6 +178,7 @@ static void take_event(void *context, fix_event event, const char *sentence)
         if (!self->session.state.want_reset)
             venue_alarm(self, "the exchange reset the sequence numbers, with %u messages of unknown fate: reconcile",
                         in_flight->count);
+        self->state.losses += !self->session.state.want_reset;
         ring_drop(in_flight, in_flight->count);
         self->state.arrived_seq = self->state.logon_seq = self->state.resent_seq = self->state.probe_seq = 0;
     }

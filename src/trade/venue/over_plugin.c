@@ -48,6 +48,9 @@ static void take_answer(venue_machine *self, plugin_message *message)
         return;
     self->state.position = MAX(self->state.position, message->position);
     self->state.received += message->position != 0 || message->kind == PLUGIN_REPORT;
+    /* Only a recovery asks while the session is up, and it waits for the answer with its timer set. */
+    if (message->kind != PLUGIN_REPORT && venue_logged_on(self) && self->state.wake_ns)
+        venue_tell(self, message->kind == PLUGIN_MISSING ? VENUE_NOT_FOUND : VENUE_STATUS, message->answered_id);
     if (message->kind == PLUGIN_MISSING || !venue_logged_on(self))
         settle(self, message->answered_id, message->kind == PLUGIN_MISSING);
     else

@@ -235,6 +235,7 @@ void venue_connected(venue_machine *self, venue_clocks now)
         venue_plugin_connected(self);
         return;
     }
+    venue_leap(self);
     fix_session_connected(&self->session, now.wall_ns);
     self->state.logon_seq = self->session.state.next_out - 1;
 }
@@ -252,6 +253,8 @@ void venue_receive(venue_machine *self, const void *data, size_t size, venue_clo
         venue_plugin_receive(self, data, size);
     else
         fix_session_receive(&self->session, data, size, now.wall_ns);
+    if (UNLIKELY(self->state.leap) && venue_logged_on(self))
+        self->state.leap = 0;
     run_queues(self);
 }
 
@@ -273,6 +276,8 @@ venue_clocks venue_next_due(const venue_machine *self)
 {
     const command_ring *orders = &self->rings[RING_ORDERS];
     venue_clocks due = {fix_session_due_ns(&self->session), INT64_MAX};
+    if (UNLIKELY(self->state.wake_ns))
+        due.wall_ns = MIN(due.wall_ns, self->state.wake_ns);
     if (self->rings[RING_ANSWERS].count > 0)
         due.trading_ns = 0;
     else if (orders->count > 0)

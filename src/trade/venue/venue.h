@@ -44,7 +44,7 @@ enum { VENUE_HANG_UP = 1 };
 typedef struct {
     fix_stamp stamp;
     union {
-        venue_command command; /* FIX_NEW_ORDER, FIX_CANCEL, and to a plug-in FIX_STATUS_REQUEST */
+        venue_command command; /* FIX_NEW_ORDER, FIX_CANCEL and FIX_STATUS_REQUEST */
         fix_admin admin;
         uint64_t position; /* FIX_LOGON to a plug-in: the last report that the log holds */
     };
@@ -96,6 +96,25 @@ venue_clocks venue_next_due(const venue_machine *self);
 
 /* Call it before the core settles. Waiting orders get VENUE_EXPIRED, and nothing of the old day is sent again. */
 void venue_roll_day(venue_machine *self, venue_clocks now);
+
+/*
+ * The log has lost its tail. Ends the connection, and forgets every command that waits or is in flight, since none may
+ * be sent again: the caller asks about each order instead. The next Logon leaps over the numbers that were lost.
+ */
+void venue_recover(venue_machine *self);
+/* Logged on, with no message of the exchange's known to be missing. */
+bool venue_is_caught_up(const venue_machine *self);
+/* While logged on. The answer is a report of kind VENUE_STATUS or VENUE_NOT_FOUND, after any news that it brings. */
+void venue_ask(venue_machine *self, const venue_command *order, venue_clocks now);
+/* Starts a round trip behind all that was sent. A gap fill or a disconnect ends it too. */
+void venue_confirm(venue_machine *self, venue_clocks now);
+bool venue_is_confirmed(const venue_machine *self);
+/* Adds the caller's own moment to venue_next_due, until it is replaced. 0 is none. */
+void venue_wake_at(venue_machine *self, int64_t wall_ns);
+/* Since the last call: reports that could not be read, and ranges of messages that the exchange gave up. */
+uint32_t venue_take_losses(venue_machine *self);
+/* Inside `report`, for the exchange's news: the order's terms, but for its id, if the message repeats them all. */
+bool venue_read_terms(const venue_machine *self, venue_command *out);
 
 bool venue_logged_on(const venue_machine *self);
 /* For a new order. Cancels always fit. */

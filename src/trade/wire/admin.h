@@ -10,6 +10,7 @@
 
 #include "bus/app.h"
 #include "trade/market/instrument.h"
+#include "trade/partition/findings.h"
 #include "trade/wire/frame.h"
 
 enum { ADMIN_TEXT_SIZE = 512 };
@@ -41,4 +42,5 @@ typedef struct {
         uint64_t sent, received, waiting;
     } venues[EXCHANGE_COUNT];
     char last_alarm[ADMIN_TEXT_SIZE];
+    recovery_findings recovery;
 } admin_status_frame;

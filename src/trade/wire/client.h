@@ -41,10 +41,11 @@ ASSERT_SIZE(proof_frame, 48);
 typedef enum {
     REFUSAL_SECRET = 1, /* or there is no such account: the front does not say which */
     REFUSAL_PROTOCOL,
-    REFUSAL_UNKNOWN,  /* the front knows the account, and the core does not */
-    REFUSAL_REPLACED, /* by a later login */
-    REFUSAL_BEHIND,   /* not final: attach again */
-    REFUSAL_FULL,     /* the front has all the strategies that it takes */
+    REFUSAL_UNKNOWN,   /* the front knows the account, and the core does not */
+    REFUSAL_REPLACED,  /* by a later login */
+    REFUSAL_BEHIND,    /* not final: attach again */
+    REFUSAL_FULL,      /* the front has all the strategies that it takes */
+    REFUSAL_RECOVERED, /* the session is from before the partition lost its last records */
 } refusal;
 
 /* `number` is the last report that the strategy has. */
