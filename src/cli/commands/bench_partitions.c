@@ -1,0 +1,66 @@
+#include "base/text/json.h"
+#include "bench/partitions.h"
+#include "cli/cli.h"
+
+#define TARGET_RATIO 1.8
+
+static json_t *rates_json(double one_per_s, double two_per_s)
+{
+    return json_pack("{sI sI}", "one", (json_int_t)one_per_s, "two", (json_int_t)two_per_s);
+}
+
+static json_t *bench_json(const partitions_bench *bench)
+{
+    json_t *rounds = json_array();
+    for (int i = 0; i < bench->rounds; i++)
+        json_array_append_new(rounds, rates_json(bench->one_per_s[i], bench->two_per_s[i]));
+    return json_pack("{sI s[ii] so so so so so}", "orders", (json_int_t)bench->orders, "cores", bench->cores[0],
+                     bench->cores[1], "dir", json_text(bench->parent), "orders_per_s",
+                     rates_json(bench->one_median_per_s, bench->two_median_per_s), "ratio",
+                     json_decimal((int64_t)(bench->ratio * 1000), 3), "target",
+                     json_decimal((int64_t)(TARGET_RATIO * 10 + 0.5), 1), "rounds", rounds);
+}
+
+static void print_table(const partitions_bench *bench)
+{
+    printf("Orders a second, through the journal and the core, on cores %d and %d, archived under %s\n\n",
+           bench->cores[0], bench->cores[1], bench->parent);
+    printf("%-8s %14s %14s\n", "round", "one partition", "two partitions");
+    for (int i = 0; i < bench->rounds; i++)
+        printf("%-8d %14.0f %14.0f\n", i + 1, bench->one_per_s[i], bench->two_per_s[i]);
+    printf("%-8s %14.0f %14.0f\n\nRatio %.2f; the target is at least %.1f.\n", "median", bench->one_median_per_s,
+           bench->two_median_per_s, bench->ratio, TARGET_RATIO);
+}
+
+static int run(const cli_args *args)
+{
+    partitions_bench bench = {.parent = cli_text(args, "dir", "/dev/shm"), .orders = 1000000};
+    int64_t rounds = 9;
+    TRY(cli_integer(args, "rounds", 1, PARTITIONS_ROUNDS_MAX, &rounds));
+    TRY(cli_integer(args, "orders", 1000, 1000000000, &bench.orders));
+    bench.rounds = (int)rounds;
+    TRY(partitions_bench_run(&bench));
+    if (cli_has(args, "json"))
+        return json_print(stdout, bench_json(&bench));
+    print_table(&bench);
+    return STATUS_OK;
+}
+
+const cli_command bench_partitions_command = {
+    .name = "bench partitions",
+    .summary = "Measure the order rate of two partitions, beside that of one",
+    .details =
+        "Each partition has one member and one core, which its load generator and archiver share. There is no\n"
+        "front, gateway or exchange. An order takes 184 bytes of archive. That is in memory by default, because\n"
+        "two partitions on one disk would measure the disk.",
+    .example = "tickwire bench partitions --json",
+    .options =
+        (const cli_option[]){
+            {.name = "orders", .value = "N", .help = "for each partition in each round; 1000000 by default"},
+            {.name = "rounds", .value = "N", .help = "9 by default"},
+            {.name = "dir", .value = "DIR", .help = "where the archives go while it runs; /dev/shm by default"},
+            CLI_JSON_OPTION,
+            {0},
+        },
+    .run = run,
+};
