@@ -187,9 +187,9 @@ static int read_switch(const fabric_plan *self, table *rows, const plan_switch *
 {
     TRY(read_name(rows, out->name));
     TRY(read_guid(rows, GUID, &out->guid));
-    /* The simulator gives an adapter the node GUID just below its first port's. */
+    /* The simulator gives an adapter the node GUID just below its port's. */
     const plan_host *host = host_with_guid(self, out->guid), *above = host_with_guid(self, out->guid + 1);
-    if (host || (above && above->guids[0] == out->guid + 1))
+    if (host || above)
         return table_error(rows, GUID, "0x%016" PRIx64 " belongs to the adapter of %s", out->guid,
                            (host ? host : above)->name);
     for (int i = 0; i < count; i++) {

@@ -70,6 +70,28 @@ void plan_write_parts(FILE *out, const fabric_plan *plan)
             fprintf(out, "%s,%d,%.0d,%s\n", parts[i].name, parts[i].count, parts[i].ports, plan->request.rate->name);
 }
 
+/*
+ * ibsim gives port N the node's GUID plus N. So a second port with any other GUID becomes an adapter of its own,
+ * which is also how cards since ConnectX-4 show theirs.
+ */
+typedef struct {
+    char id[PLAN_ID_MAX + sizeof "~2"];
+    int port;
+} simulated_port;
+
+static bool is_one_adapter(const plan_host *host)
+{
+    return host->port_count == 1 || host->guids[1] == host->guids[0] + 1;
+}
+
+static simulated_port simulate_port(const plan_host *host, int port)
+{
+    bool is_apart = port > 0 && !is_one_adapter(host);
+    simulated_port result = {.port = is_apart ? 1 : port + 1};
+    snprintf(result.id, sizeof result.id, "%s%s", host->id, is_apart ? "~2" : "");
+    return result;
+}
+
 /* ibsim has no way to escape a quote, so one becomes an apostrophe. */
 static void put_node(FILE *out, const char *kind, int ports, const char *id, const char *name)
 {
@@ -91,8 +113,10 @@ static void put_simulated_switch(FILE *out, const fabric_plan *plan, int index)
     put_node(out, "Switch", plan->request.switch_ports, self->id, self->name);
     for (const plan_host *host = plan->hosts; host < plan->hosts + plan->host_count; host++)
         for (int port = 0; port < host->port_count; port++)
-            if (host->leaves[port] == index)
-                put_link(out, plan, host->leaf_ports[port], host->id, port + 1);
+            if (host->leaves[port] == index) {
+                simulated_port end = simulate_port(host, port);
+                put_link(out, plan, host->leaf_ports[port], end.id, end.port);
+            }
     bool is_leaf = index < plan->leaf_count;
     for (int peer = 0; peer < (is_leaf ? plan->spine_count : plan->leaf_count); peer++)
         for (int strand = 0; strand < plan->bundle; strand++) {
@@ -105,23 +129,25 @@ static void put_simulated_switch(FILE *out, const fabric_plan *plan, int index)
         }
 }
 
-/* ibsim gives port N the node's GUID plus N, and only a console command sets another. */
 static void put_simulated_host(FILE *out, const fabric_plan *plan, const plan_host *host)
 {
-    fprintf(out, "\n# port GUID " PLAN_GUID "\n", host->guids[0]);
-    fprintf(out, "sysimgguid=" PLAN_GUID "\ncaguid=" PLAN_GUID "\n", host->guids[0] - 1, host->guids[0] - 1);
-    put_node(out, "Ca", host->port_count, host->id, host->name);
-    for (int port = 0; port < host->port_count; port++)
-        put_link(out, plan, port + 1, plan->switches[host->leaves[port]].id, host->leaf_ports[port]);
-    if (host->port_count == 2)
-        fprintf(out, "\ndo Guid \"%s\"[2] " PLAN_GUID "\n", host->id, host->guids[1]);
+    for (int port = 0; port < host->port_count; port++) {
+        simulated_port end = simulate_port(host, port);
+        if (end.port == 1) {
+            uint64_t node_guid = host->guids[port] - 1;
+            fprintf(out, "\nsysimgguid=" PLAN_GUID "\ncaguid=" PLAN_GUID "\n", host->guids[0] - 1, node_guid);
+            put_node(out, "Ca", is_one_adapter(host) ? host->port_count : 1, end.id, host->name);
+        }
+        fprintf(out, "# port GUID " PLAN_GUID "\n", host->guids[port]);
+        put_link(out, plan, end.port, plan->switches[host->leaves[port]].id, host->leaf_ports[port]);
+    }
 }
 
 void plan_write_ibsim(FILE *out, const fabric_plan *plan)
 {
     int switches = fabric_plan_switch_count(plan);
     fprintf(out, "# Written by 'tickwire fabric plan'. Run it with: ibsim -s -N %d -S %d -P %d ibsim.topo\n",
-            plan->host_count + switches, switches,
+            fabric_plan_host_ports(plan) + switches, switches,
             fabric_plan_host_ports(plan) + switches * (plan->request.switch_ports + 1));
     /* A client that sets no SIM_HOST attaches to the first node, which should be the master. */
     put_simulated_host(out, plan, &plan->hosts[plan->managers[0]]);
