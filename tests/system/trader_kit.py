@@ -103,7 +103,7 @@ class Trader:
     def __init__(self, options):
         self.handle = c_void_p()
         self.reports, self.ticks, self.flags = [], [], 0
-        checked(library().tw_trader_open(options and os.fsencode(options), byref(self.handle)))
+        checked(library().tw_trader_open(None if options is None else os.fsencode(options), byref(self.handle)))
 
     def __enter__(self):
         return self

@@ -34,6 +34,9 @@ int table_next(table *self);
 /* NULL is ignored. */
 void table_close(table *self);
 
+/* Refuses an unknown column that is a slip away from one that the file lacks: for columns too important to ignore. */
+int table_check_spelling(const table *self);
+
 /* `column` is an index into `columns`. */
 bool table_has(const table *self, size_t column);
 /* The column's header as the file spells it, or our name if there is none. */

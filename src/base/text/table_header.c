@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/nearest.h"
 #include "base/number.h"
 #include "base/text/table_state.h"
 
@@ -275,6 +276,23 @@ int table_find_header(table *self, const char *mapping_text)
     free(mapping.items);
     free(mapping.text);
     return result;
+}
+
+int table_check_spelling(const table *self)
+{
+    enum { LETTERS_PER_SLIP = 5 };
+    for (size_t i = 0; i < self->header.count; i++)
+        for (size_t column = 0; column < self->column_count && !is_taken(self, i); column++) {
+            char theirs[KEY_MAX], ours[KEY_MAX];
+            const char *name = self->columns[column].name;
+            nearest guess = {.typed = cell_key(theirs, self->header.cells[i])};
+            nearest_offer(&guess, make_key(ours, name, strlen(name)));
+            if (!table_has(self, column) && guess.distance <= strlen(ours) / LETTERS_PER_SLIP)
+                return error_set(-EINVAL,
+                                 "%s:%" PRId64 ": '%s' is no column that is read: write '%s', or a name less like it",
+                                 self->path, self->header_line, self->header.cells[i], name);
+        }
+    return 0;
 }
 
 int table_missing(const table *self, size_t column)

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/text/table.h"
+#include "trade/core/money.h"
 
 enum { ID, CASH, SECRET, OWNER, PARTITION, CANCEL_ON_DISCONNECT, FIRST_LIMIT };
 
@@ -36,8 +37,8 @@ static int read_account(table *rows, uint32_t partitions, account_row *row)
         TRY(read_id(rows, OWNER, row->record.owner));
     int has_cash = table_decimal(rows, CASH, MONEY_DECIMALS, &row->record.cash);
     TRY(has_cash);
-    if (!has_cash || row->record.cash < 0)
-        return table_error(rows, CASH, "an account needs its cash, which may be 0 but not less");
+    if (!has_cash || row->record.cash < 0 || row->record.cash > CASH_MAX)
+        return table_error(rows, CASH, "an account needs its cash, from 0 to 9999999999999.99");
 
     size_t length = strlen(table_text(rows, SECRET));
     if (length < SECRET_MIN || length > SECRET_MAX)
@@ -56,6 +57,8 @@ static int read_account(table *rows, uint32_t partitions, account_row *row)
 
 static int read_accounts(table *rows, uint32_t partitions, account_list *list)
 {
+    /* A limit that was ignored for its spelling would leave the account with none. */
+    TRY(table_check_spelling(rows));
     size_t capacity = 0;
     int result;
     while ((result = table_next(rows)) > 0) {
@@ -134,6 +137,15 @@ const account_row *accounts_find(const account_list *list, const char *id)
         return NULL;
     memcpy(wanted.record.id, id, strlen(id));
     return bsearch(&wanted, list->rows, list->count, sizeof *list->rows, by_id);
+}
+
+const account_row *accounts_of_strategy(const account_list *list, const cluster *layout, const section *strategy)
+{
+    const account_row *account = accounts_find(list, strategy->account);
+    if (!account)
+        error_write("%s:%lld: account %s is not in %s", layout->path, (long long)strategy->line, strategy->account,
+                    layout->settings->accounts);
+    return account;
 }
 
 int cluster_load_market(const cluster *self, instrument_list *instruments, holiday_list *holidays)

@@ -69,20 +69,33 @@ static int check_venue(const cluster *self, const section *venue)
         return error_set(-EINVAL, "'plugin' and 'protocol = plugin' go together");
     if (!is_plugin && !venue->address)
         return error_set(-EINVAL, "it needs 'address', the exchange's host:port");
-    unsigned served = 0;
+    unsigned served = 0, sessions = 0;
     TRY(cluster_venue_exchanges(venue, &served));
     for (uint32_t partition = 0; partition < self->partitions; partition++)
         for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++) {
             venue_settings settings;
-            if (cluster_venue(self, partition, (uint8_t)exchange) == venue)
-                TRY(cluster_venue_settings(self, partition, (uint8_t)exchange, &settings));
+            if (cluster_venue(self, partition, (uint8_t)exchange) != venue)
+                continue;
+            TRY(cluster_venue_settings(self, partition, (uint8_t)exchange, &settings));
+            sessions++;
         }
-    return 0;
+    return sessions ? 0
+                    : error_set(-EINVAL, "it would never be used: another [venue] comes before it for each exchange");
+}
+
+static int check_process(const cluster *self, const section *process)
+{
+    for (size_t i = 0; i < self->count; i++)
+        if (self->sections[i]->kind < SECTION_ROLES && strcmp(self->sections[i]->process, process->name) == 0)
+            return 0;
+    return error_set(-EINVAL, "no role names it as its 'process'");
 }
 
 static int check_section(const cluster *self, const section *each)
 {
     record_settings rules;
+    if (each->partition >= self->partitions)
+        return error_set(-EINVAL, "its partition has no [core]");
     switch (each->kind) {
     case SECTION_CLUSTER:
         return cluster_rules(self, &rules);
@@ -90,8 +103,8 @@ static int check_section(const cluster *self, const section *each)
         return check_strategy(self, each);
     case SECTION_CORE:
         return check_core(self, each);
-    case SECTION_GATEWAY:
-        return each->partition < self->partitions ? 0 : error_set(-EINVAL, "its partition has no [core]");
+    case SECTION_PROCESS:
+        return check_process(self, each);
     case SECTION_VENUE:
         return check_venue(self, each);
     case SECTION_FEED:

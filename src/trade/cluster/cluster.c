@@ -144,6 +144,8 @@ int cluster_set(cluster *self, section *target, const char *name, const char *va
     const cluster_key *key = NULL;
     TRY(key_find(target->kind, name, &key));
     int result = set_value(self, key, key_field(key, target), value, folder);
+    if (result == 0 && key->check)
+        result = key->check(key_field(key, target));
     if (result < 0)
         return error_wrap(result, "%s", key->name);
     target->given |= key_bit(key);

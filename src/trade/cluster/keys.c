@@ -1,10 +1,12 @@
 #include "trade/cluster/keys.h"
 
+#include <string.h>
 #include <strings.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/nearest.h"
+#include "trade/market/calendar.h"
 #include "trade/wire/replay.h"
 
 enum {
@@ -22,6 +24,37 @@ enum {
 
 #define AT(member) offsetof(section, member)
 #define HOUR (3600 * NS_PER_S)
+
+/* The rest of a URL is left to the host that uses it, since its names and files may exist only there. */
+static int check_scheme(const char *url, const char *third)
+{
+    const char *const schemes[] = {"shm://", "rdma://", third};
+    for (size_t i = 0; i < COUNT_OF(schemes); i++)
+        if (strncasecmp(url, schemes[i], strlen(schemes[i])) == 0)
+            return 0;
+    return error_set(-EINVAL, "'%s' does not start with shm://, rdma:// or %s", url, third);
+}
+
+static int is_link(const void *field)
+{
+    return check_scheme(*(const char *const *)field, "tcp://");
+}
+
+static int is_feed(const void *field)
+{
+    return check_scheme(*(const char *const *)field, "udp://");
+}
+
+static int is_date(const void *field)
+{
+    uint32_t date = (uint32_t) * (const int64_t *)field;
+    return calendar_is_date(date) ? 0 : error_set(-EINVAL, "%u is no date of the form YYYYMMDD", date);
+}
+
+static int is_whole_seconds(const void *field)
+{
+    return *(const int64_t *)field % NS_PER_S == 0 ? 0 : error_set(-EINVAL, "FIX takes only whole seconds");
+}
 
 /* clang-format off */
 const cluster_key cluster_keys[] = {
@@ -73,10 +106,13 @@ const cluster_key cluster_keys[] = {
     {"process", ROLES, 0, KEY_TEXT, AT(process), .help = "the process that it runs in; without it, one of its own"},
     {"partition", CORE | GATEWAY | VENUE, 0, KEY_INTEGER, AT(partition), .help = "counted from 0",
      .max = PARTITIONS_MAX - 1},
-    {"listen", FRONT | CORE | EXCHANGE, FRONT | CORE | EXCHANGE, KEY_TEXT, AT(listen), .help = "where it is reached"},
-    {"admin", CORE, 0, KEY_TEXT, AT(admin), .help = "where 'tickwire admin' reaches it"},
-    {"replicate", CORE, 0, KEY_TEXT, AT(replicate), .help = "where the partition's other cores reach it"},
-    {"control", FEED | EXCHANGE, EXCHANGE, KEY_TEXT, AT(control), .help = "the link that paces a replay"},
+    {"listen", FRONT | CORE, FRONT | CORE, KEY_TEXT, AT(listen), .help = "where it is reached", .check = is_link},
+    {"listen", EXCHANGE, EXCHANGE, KEY_TEXT, AT(listen), .help = "host:port, for FIX"},
+    {"admin", CORE, 0, KEY_TEXT, AT(admin), .help = "where 'tickwire admin' reaches it", .check = is_link},
+    {"replicate", CORE, 0, KEY_TEXT, AT(replicate), .help = "where the partition's other cores reach it",
+     .check = is_link},
+    {"control", FEED | EXCHANGE, EXCHANGE, KEY_TEXT, AT(control), .help = "the link that paces a replay",
+     .check = is_link},
 
     {"exchanges", VENUE, 0, KEY_TEXT, AT(exchanges), .help = "those that it serves; without it, all the others"},
     {"protocol", VENUE, 0, KEY_CHOICE, AT(protocol), .help = "what it speaks", .choices = {"fix44", "fixt11", "plugin"}},
@@ -85,19 +121,21 @@ const cluster_key cluster_keys[] = {
     {"target", VENUE, 0, KEY_TEXT, AT(target), .help = "TargetCompID; the exchange's name by default"},
     {"username", VENUE, 0, KEY_TEXT, AT(username), .help = "for the Logon"},
     {"password_file", VENUE | EXCHANGE, 0, KEY_PATH, AT(password_file), .help = "holds the Logon's password"},
-    {"heartbeat", VENUE, 0, KEY_DURATION, AT(heartbeat_ns), .help = "whole seconds", .min = NS_PER_S, .max = HOUR},
+    {"heartbeat", VENUE, 0, KEY_DURATION, AT(heartbeat_ns), .help = "whole seconds", .min = NS_PER_S, .max = HOUR,
+     .check = is_whole_seconds},
     {"pace", VENUE, 0, KEY_INTEGER, AT(pace), .help = "the most orders and cancels in a second", .max = VENUE_PACE_MAX},
     {"reset_daily", VENUE, 0, KEY_CHOICE, AT(reset_daily), .help = "start each trading day at sequence number 1",
      .choices = {"no", "yes"}},
     {"plugin", VENUE, 0, KEY_PATH, AT(plugin), .help = "a shared object written against venue.h"},
     {"plugin_options", VENUE, 0, KEY_TEXT, AT(plugin_options), .help = "handed to it as they are"},
 
-    {"publish", FEED, FEED, KEY_TEXT, AT(publish), .help = "the feed that carries the ticks"},
-    {"subscribe", STRATEGY, 0, KEY_TEXT, AT(subscribe), .help = "the feed as its host names it, if that differs"},
+    {"publish", FEED, FEED, KEY_TEXT, AT(publish), .help = "the feed that carries the ticks", .check = is_feed},
+    {"subscribe", STRATEGY, 0, KEY_TEXT, AT(subscribe), .help = "the feed as its host names it, if that differs",
+     .check = is_feed},
     {"ticks", FEED, 0, KEY_PATHS, AT(ticks), .help = "a tick file, as often as needed; without it, generated ticks"},
     {"columns", FEED, 0, KEY_TEXT, AT(columns), .help = "where the tick files' columns are"},
     {"date", FEED, 0, KEY_INTEGER, AT(date), .help = "the trading day, as YYYYMMDD, of ticks that have no date",
-     .min = 19700101, .max = 22001231},
+     .min = 19700101, .max = 22001231, .check = is_date},
     {"speed", FEED, 0, KEY_SPEED, AT(speed), .help = "step, max or a multiple of real time"},
     {"limit", FEED, 0, KEY_INTEGER, AT(limit), .help = "stop after this many ticks", .preset = INT64_MAX, .min = 1,
      .max = INT64_MAX},

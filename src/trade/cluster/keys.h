@@ -12,7 +12,8 @@ typedef struct {
     size_t offset;
     const char *help;
     int64_t preset, min, max;
-    const char *choices[3]; /* the value is the index */
+    const char *choices[3];          /* the value is the index */
+    int (*check)(const void *field); /* what the type and range do not cover, or NULL */
 } cluster_key;
 
 extern const cluster_key cluster_keys[];

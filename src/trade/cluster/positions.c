@@ -1,10 +1,12 @@
 /* Reads the lots that accounts hold when they are first defined. */
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/array.h"
 #include "base/text/table.h"
 #include "trade/cluster/accounts.h"
+#include "trade/core/money.h"
 
 enum { ACCOUNT, SYMBOL, SIDE, LOTS, PRICE };
 
@@ -18,7 +20,9 @@ static const table_column columns[] = {
 
 static int read_side(table *rows, uint8_t *side)
 {
-    static const char *const words[][4] = {{"long", "buy", "多", "买"}, {"short", "sell", "空", "卖"}};
+    /* 2 and 3 are CTP's PosiDirection. */
+    static const char *const words[][6] = {{"long", "buy", "多", "多头", "买", "2"},
+                                           {"short", "sell", "空", "空头", "卖", "3"}};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         for (size_t j = 0; j < COUNT_OF(words[i]); j++)
             if (strcasecmp(table_text(rows, SIDE), words[i][j]) == 0) {
@@ -28,11 +32,35 @@ static int read_side(table *rows, uint8_t *side)
     return table_error(rows, SIDE, "'%s' is not long or short", table_text(rows, SIDE));
 }
 
-static int read_position(table *rows, const account_list *accounts, const instrument_list *instruments,
-                         record_position *out)
+typedef struct {
+    table *rows;
+    const account_list *accounts;
+    const instrument_list *instruments;
+    int64_t *lots_held, *prices; /* so far, for each account and each instrument */
+} reading;
+
+/* The core would refuse these only after it had opened the account, which would then go on without the position. */
+static int check_fit(reading *self, const account_row *account, const instrument *contract, const record_position *row)
 {
-    const account_row *account = accounts_find(accounts, table_text(rows, ACCOUNT));
-    const instrument *contract = instruments_find(instruments, table_text(rows, SYMBOL));
+    int64_t *lots = &self->lots_held[account - self->accounts->rows];
+    int64_t *price = &self->prices[contract - self->instruments->items];
+    if ((*lots += row->lots) > ACCOUNT_LOTS_MAX)
+        return table_error(self->rows, LOTS, "an account holds at most %d lots", ACCOUNT_LOTS_MAX);
+    if (row->price <= 0 || row->price > money_highest_price(contract->multiplier, contract->price_tick))
+        return table_error(self->rows, PRICE, "a position needs a previous settlement price that %s can have",
+                           contract->symbol);
+    if (*price && *price != row->price)
+        return table_error(self->rows, PRICE, "an earlier row gives %s another previous settlement", contract->symbol);
+    *price = row->price;
+    return 0;
+}
+
+/* Returns 1 with a position, and 0 for a row of no lots, as exports have for those opened today. */
+static int read_position(reading *self, record_position *out)
+{
+    table *rows = self->rows;
+    const account_row *account = accounts_find(self->accounts, table_text(rows, ACCOUNT));
+    const instrument *contract = instruments_find(self->instruments, table_text(rows, SYMBOL));
     if (!account)
         return table_error(rows, ACCOUNT, "'%s' is not in the accounts file", table_text(rows, ACCOUNT));
     if (!contract)
@@ -40,28 +68,41 @@ static int read_position(table *rows, const account_list *accounts, const instru
     *out = (record_position){0};
     memcpy(out->account, account->record.id, sizeof out->account);
     memcpy(out->symbol, contract->symbol, sizeof out->symbol);
-    int64_t lots = 0;
+    int64_t lots = UNSET;
     TRY(read_side(rows, &out->side));
-    TRY(table_integer(rows, LOTS, 1, INT32_MAX, &lots));
+    TRY(table_integer(rows, LOTS, 0, ACCOUNT_LOTS_MAX, &lots));
     TRY(table_decimal(rows, PRICE, PRICE_DECIMALS, &out->price));
+    if (lots <= 0)
+        return lots == 0 ? 0 : table_error(rows, LOTS, "a position needs its lots");
     out->lots = (int32_t)lots;
-    if (lots == 0 || out->price <= 0)
-        return table_error(rows, lots ? PRICE : LOTS, "a position needs its lots and its previous settlement price");
-    return 0;
+    TRY(check_fit(self, account, contract, out));
+    return 1;
+}
+
+static int read_positions(reading *self, position_list *list)
+{
+    size_t capacity = 0;
+    int result;
+    while ((result = table_next(self->rows)) > 0) {
+        TRY(array_reserve(&list->rows, &capacity, list->count + 1, sizeof *list->rows));
+        int taken = read_position(self, &list->rows[list->count]);
+        TRY(taken);
+        list->count += (size_t)taken;
+    }
+    return result;
 }
 
 int positions_load(const char *path, const account_list *accounts, const instrument_list *instruments,
                    position_list *out)
 {
     *out = (position_list){0};
-    table *rows;
-    TRY(table_open(path, columns, COUNT_OF(columns), NULL, &rows));
-    size_t capacity = 0;
-    int result;
-    while ((result = table_next(rows)) > 0 &&
-           (result = array_reserve(&out->rows, &capacity, out->count + 1, sizeof *out->rows)) == 0 &&
-           (result = read_position(rows, accounts, instruments, &out->rows[out->count])) == 0)
-        out->count++;
-    table_close(rows);
+    reading self = {.accounts = accounts, .instruments = instruments};
+    TRY(table_open(path, columns, COUNT_OF(columns), NULL, &self.rows));
+    self.lots_held = calloc(accounts->count, sizeof *self.lots_held);
+    self.prices = calloc(instruments->count, sizeof *self.prices);
+    int result = self.lots_held && self.prices ? read_positions(&self, out) : error_set(-ENOMEM, "not enough memory");
+    free(self.lots_held);
+    free(self.prices);
+    table_close(self.rows);
     return result;
 }

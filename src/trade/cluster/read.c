@@ -16,6 +16,7 @@ typedef struct {
     const char *folder;
     section *current;
     int64_t line;
+    const char *text; /* of the line */
     int result;
 } reading;
 
@@ -38,7 +39,28 @@ static int start_section(reading *self, char *heading)
     return error_set(-EINVAL, "there is no kind of section '%s'; the nearest is '%s'", kind_name, guess.best);
 }
 
-/* A value in double quotes is a JSON string, so that any text can be written. */
+static bool is_only_comment(const char *rest)
+{
+    return strchr(";#", rest[strspn(rest, " \t")]);
+}
+
+/*
+ * A value that is all in double quotes is a JSON string, so that any text can be written. It is taken from the line
+ * itself, because inih sees comments inside quotes. `out` is NULL for any other value, such as: "my program" --fast
+ */
+static int read_quoted(const char *line, json_t **out)
+{
+    const char *start = strchr(line, '"');
+    json_error_t end;
+    if (!(*out = json_loads(start, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &end)))
+        return error_set(-EINVAL, "a value in quotes needs its closing quote, and \\\\ for a backslash");
+    if (!is_only_comment(start + end.position)) {
+        json_decref(*out);
+        *out = NULL;
+    }
+    return 0;
+}
+
 static int set_value(reading *self, const char *name, const char *value)
 {
     const cluster_key *key = NULL;
@@ -47,7 +69,9 @@ static int set_value(reading *self, const char *name, const char *value)
     TRY(key_find(self->current->kind, name, &key));
     if (key->type != KEY_PATHS && (self->current->given & key_bit(key)))
         return error_set(-EINVAL, "'%s' is set twice in this section", key->name);
-    json_t *quoted = value[0] == '"' ? json_loads(value, JSON_DECODE_ANY, NULL) : NULL;
+    json_t *quoted = NULL;
+    if (value[0] == '"')
+        TRY(read_quoted(self->text, &quoted));
     int result =
         cluster_set(self->cluster, self->current, name, quoted ? json_string_value(quoted) : value, self->folder);
     json_decref(quoted);
@@ -70,13 +94,13 @@ static int take_line(void *context, text_line *line)
     self->line = line->number;
     if (text[0] == '[') {
         char *end = strchr(text, ']');
-        const char *rest = end ? end + 1 + strspn(end + 1, " \t") : "?";
-        if (*rest && *rest != ';' && *rest != '#')
+        if (!end || !is_only_comment(end + 1))
             return error_set(-EINVAL, "a section's heading is a line such as [core main]");
         *end = '\0';
         return start_section(self, text + 1);
     }
     self->result = 0;
+    self->text = text;
     if (ini_parse_string(text, take_pair, self) != 0)
         return error_set(-EINVAL, "'%.60s' is not 'key = value', a [section] or a comment", text);
     return self->result;

@@ -105,8 +105,7 @@ static listing *listing_add(core_tables *tables, const instrument *terms)
     contract->terms = *terms;
     *name_slot(&tables->symbols, terms->symbol) = contract->terms.symbol;
     contract->splits_today = terms->exchange == EXCHANGE_SHFE || terms->exchange == EXCHANGE_INE;
-    int64_t most_ticks = MIN(LOT_VALUE_MAX / terms->multiplier / terms->price_tick, INT32_MAX);
-    contract->max_price = most_ticks * terms->price_tick;
+    contract->max_price = money_highest_price(terms->multiplier, terms->price_tick);
     if (!terms->product[0])
         return contract;
     contract->product_key[0] = (char)terms->exchange;

@@ -15,6 +15,11 @@
 #define SUM_MAX INT64_C(1000000000000000000) /* of a balance, and of a day's deposits, fees or closed profit */
 enum { ORDER_LOTS_MAX = 1000000, ACCOUNT_LOTS_MAX = 10000000 };
 
+static inline int64_t money_highest_price(int64_t multiplier, int64_t price_tick)
+{
+    return MIN(LOT_VALUE_MAX / multiplier / price_tick, INT32_MAX) * price_tick;
+}
+
 /* A value times a rate: exact, in 10^-12 fen. */
 typedef unsigned __int128 exact_money;
 

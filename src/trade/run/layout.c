@@ -46,6 +46,15 @@ static void set_text(builder *self, const char *key, const char *value)
         self->result = cluster_set(&self->plan->layout, self->current, key, value, self->plan->dir);
 }
 
+/* A mistake is laid at the option that the user typed, and not at the key that it became. */
+static void set_from_option(builder *self, const char *key, const char *option, const char *value)
+{
+    int before = self->result;
+    set_text(self, key, value);
+    if (self->result != before)
+        error_write("--%s%s", option, error_text() + strlen(key));
+}
+
 PRINTF_LIKE(3, 4) static void set(builder *self, const char *key, const char *format, ...)
 {
     char value[256];
@@ -165,7 +174,7 @@ static void add_settings(builder *self, unsigned partitions)
         snprintf(accounts + used, sizeof accounts - used, "A%u,%d,%s,%u\n", i + 1, STARTING_CASH, key, i);
     }
     write_private(self, "accounts", "accounts.csv", accounts);
-    set_text(self, "etcd", self->request->etcd);
+    set_from_option(self, "etcd", "etcd", self->request->etcd);
 }
 
 /* `rank` counts down from the last core, since the first is where interrupts and other programs gather. */
@@ -175,7 +184,7 @@ static void pin(builder *self, int rank, bool is_shared)
         set(self, "cpu", "%d", self->cores[self->core_count - 1 - MIN(rank, self->core_count - 1)]);
     if (is_shared)
         set_text(self, "spin", "0");
-    set_text(self, "wait", self->request->wait);
+    set_from_option(self, "wait", "wait", self->request->wait);
 }
 
 /* With replicas every role has its own process, so that each can fail alone. Otherwise they share `process`. */
@@ -220,7 +229,7 @@ static void add_market(builder *self, const char *process)
 {
     add_role(self, SECTION_FEED, process, "feed");
     if (self->request->feed)
-        set_text(self, "publish", self->request->feed);
+        set_from_option(self, "publish", "feed", self->request->feed);
     else
         set_shm(self, "publish");
     set_shm(self, "control");
@@ -229,8 +238,8 @@ static void add_market(builder *self, const char *process)
     self->exchange_port = self->result == 0 ? reserve_port(self) : 0;
     set(self, "listen", "127.0.0.1:%u", self->exchange_port);
     set_shm(self, "control");
-    set_text(self, "disorder", self->request->disorder);
-    set_text(self, "nonsense", self->request->nonsense);
+    set_from_option(self, "disorder", "disorder", self->request->disorder);
+    set_from_option(self, "nonsense", "nonsense", self->request->nonsense);
 }
 
 static void set_simulator_address(builder *self)
@@ -286,7 +295,7 @@ int plan_make_layout(run_plan *plan, const run_request *request)
         snprintf(name, sizeof name, partitions > 1 ? "strategy%u" : "strategy", i);
         add_strategy(&self, name, strategy_is_apart, replicas > 1 ? UNSET : 1, partitions == 1);
         set(&self, "account", "A%u", i + 1);
-        set_text(&self, "command", request->strategy);
+        set_from_option(&self, "command", "strategy", request->strategy);
     }
     return self.result;
 }

@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -126,14 +127,42 @@ static int sample_ticks(const cluster *layout, const instrument_list *instrument
                      tick.symbol);
 }
 
+/* What is read from a pipe here would be lost to the feed. */
+static bool has_pipe(const text_list *paths)
+{
+    struct stat file;
+    for (size_t i = 0; i < paths->count; i++)
+        if (stat(paths->items[i], &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode))
+            return true;
+    return false;
+}
+
+static int check_accounts(const cluster *layout, const instrument_list *instruments)
+{
+    const section *settings = layout->settings;
+    account_list accounts;
+    position_list positions = {0};
+    int result = accounts_load(settings->accounts, layout->partitions, &accounts);
+    if (result == 0 && settings->positions)
+        result = positions_load(settings->positions, &accounts, instruments, &positions);
+    FOR_EACH_SECTION (strategy, layout, SECTION_STRATEGY)
+        if (result == 0 && !accounts_of_strategy(&accounts, layout, strategy))
+            result = -ENOENT;
+    free(positions.rows);
+    accounts_free(&accounts);
+    return result;
+}
+
 static int check_inputs(const cluster *layout)
 {
     instrument_list instruments;
     holiday_list holidays;
     tick_source *source = NULL;
     TRY(cluster_load_market(layout, &instruments, &holidays));
-    int result = replay_open_source(cluster_next(layout, SECTION_FEED, NULL), &instruments, &holidays, &source);
-    if (result == 0)
+    const section *feed = cluster_next(layout, SECTION_FEED, NULL);
+    int result = check_accounts(layout, &instruments);
+    if (result == 0 && !has_pipe(&feed->ticks) &&
+        (result = replay_open_source(feed, &instruments, &holidays, &source)) == 0)
         result = sample_ticks(layout, &instruments, source);
     ticks_close(source);
     instruments_free(&instruments);

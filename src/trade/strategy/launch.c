@@ -31,12 +31,11 @@ static int find_secret(const cluster *layout, const section *strategy, strategy_
 {
     account_list accounts;
     int result = accounts_load(layout->settings->accounts, layout->partitions, &accounts);
-    const account_row *account = result == 0 ? accounts_find(&accounts, strategy->account) : NULL;
+    const account_row *account = result == 0 ? accounts_of_strategy(&accounts, layout, strategy) : NULL;
     if (account)
         memcpy(launch->secret, account->secret, sizeof launch->secret);
     else if (result == 0)
-        result = error_set(-ENOENT, "%s:%lld: account %s is not in %s", layout->path, (long long)strategy->line,
-                           strategy->account, layout->settings->accounts);
+        result = -ENOENT;
     accounts_free(&accounts);
     return result;
 }
