@@ -43,9 +43,21 @@ static int find_partition(const cluster *layout, const char *id, int64_t *out)
     return result;
 }
 
+/* The core would refuse only the roll, and keep the old day's prices that came before it for the new day's. */
+static int check_not_settled(console *link, uint32_t partition, const record_settle *roll)
+{
+    console_core *primary;
+    TRY(console_await_primary(link, partition, NULL, &primary));
+    if (primary->status.trading_day >= roll->next_trading_day)
+        return error_set(-EPERM, "the trading day is already %u", primary->status.trading_day);
+    return 0;
+}
+
 static int submit_all(console *link, uint32_t partition, const operator_record *records, size_t count,
                       char answer[ADMIN_TEXT_SIZE])
 {
+    if (records[count - 1].type == RECORD_SETTLE)
+        TRY(check_not_settled(link, partition, records[count - 1].data));
     for (size_t i = 0; i < count; i++)
         TRY(console_submit(link, partition, records[i].type, records[i].data, records[i].size, answer));
     return 0;
