@@ -32,11 +32,11 @@ static void print_summary(const journal_place *place, bool ok)
 static json_t *summary_json(const journal_place *place, bool ok)
 {
     const bus_read_summary *summary = &place->summary;
-    return json_pack("{so sb so* si si sI sI sI sI}", "folder", json_text(place->folder), "ok", ok, "error",
+    return json_pack("{so sb so* si si sI sI sI sI sb}", "folder", json_text(place->folder), "ok", ok, "error",
                      ok ? NULL : json_text(error_text()), "partition", (int)summary->partition, "epoch",
                      (int)summary->epoch, "records", (json_int_t)summary->records, "snapshot",
                      (json_int_t)summary->snapshot, "uncommitted", (json_int_t)summary->uncommitted, "torn_bytes",
-                     (json_int_t)summary->torn_bytes);
+                     (json_int_t)summary->torn_bytes, "tail_lost", summary->tail_lost);
 }
 
 /* Replicas hold the same records, so each partition counts once. */

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/log.h"
 
 int journals_add(journal_list *self, const char *folder)
 {
@@ -97,6 +98,10 @@ int journal_replay(journal_place *place, bus_read_mode mode, partition_state *st
 {
     replaying self = {state, watch, context};
     TRY(bus_read(place->folder, mode, &(bus_app){.context = &self, .apply = apply, .load = load}, &place->summary));
+    if (place->summary.tail_lost)
+        log_line(
+            "%s: the core did not close this journal and its live part is gone, so the last records may be missing",
+            place->folder);
     int fault = partition_fault(state);
     return fault < 0 ? error_wrap(fault, "%s", place->folder) : 0;
 }
