@@ -26,6 +26,7 @@ enum { WAITS = 0, MOVED = 1, SYNC_EVERY = 256, ROUNDS_MAX = 100000 };
 
 /* At a multiple of real time, lunch and the night pass as quickly as this. */
 #define LONGEST_GAP_NS (5 * NS_PER_S)
+#define MINUTE_NS (60 * NS_PER_S)
 #define MARKET_SHUT_NS ((15 * 60 + 30) * 60 * NS_PER_S)
 
 static bool is_stepping(const feed *self)
@@ -54,6 +55,7 @@ static feed_instrument *find_instrument(const feed *self, const char *symbol)
 static void schedule_tick(feed *self, const tw_tick *tick)
 {
     int64_t gap_ns = self->tick_time_ns ? MIN(MAX(tick->time_ns - self->tick_time_ns, 0), LONGEST_GAP_NS) : 0;
+    self->starts_minute = tick->time_ns / MINUTE_NS > self->tick_time_ns / MINUTE_NS;
     self->tick_time_ns = MAX(self->tick_time_ns, tick->time_ns);
     if (self->role->speed > 0)
         self->due_ns = (self->due_ns ? self->due_ns : self->turn.now_ns) + gap_ns * 1000 / self->role->speed;
@@ -173,11 +175,35 @@ static int mark(feed *self)
     for (uint32_t i = 0; i < self->partition_count; i++)
         if (conductor_has_room(&self->partitions[i]))
             conductor_write(&self->partitions[i], RECORD_TICK, &record, sizeof record);
+    if (self->starts_minute && !is_stepping(self) && self->cluster->settings->clock == CLOCK_TICKS)
+        self->mark_deadline_ns = self->turn.now_ns + self->cluster->settings->failure_timeout_ns;
     return go_to(self, SCENE_QUOTE, is_stepping(self));
+}
+
+/*
+ * Sessions open on the minute, and the mark is what tells a core the time. If its tick went out first, an order could
+ * overtake it and be refused as out of hours. A core that is slow to answer holds the tick up only for so long.
+ */
+static bool must_wait_for_mark(feed *self)
+{
+    bool behind = false;
+    for (uint32_t i = 0; i < self->partition_count && self->turn.now_ns < self->mark_deadline_ns; i++) {
+        feed_partition *partition = &self->partitions[i];
+        if (!partition->is_resumed || partition->committed == partition->records.last)
+            continue;
+        behind = true;
+        if (!partition->awaits_sync)
+            conductor_sync(self, partition, 0);
+    }
+    if (!behind)
+        self->mark_deadline_ns = 0;
+    return behind;
 }
 
 static int quote(feed *self)
 {
+    if (must_wait_for_mark(self))
+        return WAITS;
     if (self->exchange.link) {
         tick_frame frame = self->tick;
         frame.head.kind = FRAME_QUOTE;
@@ -275,6 +301,8 @@ int64_t script_due_ns(const feed *self)
 {
     if (self->must_settle)
         return INT64_MAX;
+    if (self->mark_deadline_ns)
+        return self->mark_deadline_ns;
     if (self->scene == SCENE_READ)
         return self->turn.now_ns + NS_PER_MS;
     return self->due_ns > self->turn.now_ns ? self->due_ns : INT64_MAX;

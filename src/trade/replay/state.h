@@ -57,6 +57,8 @@ typedef struct {
     uint64_t published;
     uint32_t trading_day;
     int64_t tick_time_ns, due_ns;
+    bool starts_minute;
+    int64_t mark_deadline_ns; /* while the tick waits for its mark to be committed, or 0 */
     size_t notes_shown;
     instrument_list instruments;
     holiday_list holidays;

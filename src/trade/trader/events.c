@@ -161,9 +161,9 @@ int tw_trader_login(tw_trader *self, const char *account, const char *secret, in
         if (self->delivered < self->received)
             self->logged_in = next_report(self)->request == self->login_query;
         else if (!fronts_poll(self) && !wait_for_work(self, timeout_ns, &deadline_ns))
-            return timeout_ns == 0 ? -EAGAIN
-                                   : error_set(-ETIMEDOUT, "no answer to the login of %s: is %s up, with its core?",
-                                               self->account, self->fronts[0].url);
+            return error_set(timeout_ns == 0 ? -EAGAIN : -ETIMEDOUT,
+                             "no answer to the login of %s: is %s up, with its core?", self->account,
+                             self->fronts[0].url);
     }
     return 0;
 }

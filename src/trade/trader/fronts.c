@@ -192,14 +192,31 @@ static int take_ending(tw_trader *self, front_link *front, int ending)
     return connect_front(self, front);
 }
 
+/*
+ * A front that is full, or was restarted with other accounts, must not end a session that the others can carry. It is
+ * dropped for good. Before the login succeeds, a wrong secret is wrong at every front.
+ */
+static bool can_do_without(tw_trader *self, front_link *front, int error)
+{
+    if (front->stage == LINK_WELCOMED || (!self->logged_in && error != -EUSERS))
+        return false;
+    channel_close(&front->channel);
+    for (unsigned i = 0; i < self->front_count; i++)
+        if (self->fronts[i].channel.link)
+            return true;
+    return false;
+}
+
 static bool poll_front(tw_trader *self, front_link *front)
 {
+    if (UNLIKELY(!front->channel.link))
+        return false;
     tw_msg message;
     int result = channel_recv(&front->channel, &message);
     if (LIKELY(result == -EAGAIN))
         return false;
     result = result == 0 ? take_frame(self, front, &message) : take_ending(self, front, result);
-    if (result < 0)
+    if (result < 0 && !can_do_without(self, front, result))
         trader_fail(self, result);
     return true;
 }
