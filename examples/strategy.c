@@ -29,7 +29,8 @@ int main(void)
 
     while (result >= 0 && (result = tw_trader_poll(trader, &event, -1)) > 0) {
         const tw_tick *tick = event.tick;
-        if (event.report && event.report->order == (uint64_t)working && event.report->state >= TW_FILLED)
+        const tw_report *report = event.report;
+        if (report && report->order == (uint64_t)working && report->state >= TW_FILLED && report->open_lots == 0)
             working = ticks_waited = 0;
         if (!tick || (tick->flags & TW_TICK_STALE) || tick->bid == TW_NO_PRICE || tick->ask == TW_NO_PRICE)
             continue;
