@@ -19,7 +19,7 @@ static void a_record_is_the_same_with_and_without_the_instruction(void **unused)
     uint8_t data[101];
     for (size_t at = 0; at < sizeof data; at++)
         data[at] = (uint8_t)random_next(&source);
-    for (uint16_t length = 0; length < sizeof data; length++) {
+    for (size_t length = 0; length < sizeof data; length++) {
         bus_record head = {.epoch = 3,
                            .length = length,
                            .producer = 9,

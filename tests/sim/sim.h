@@ -41,7 +41,7 @@ int64_t sim_now_ns(const sim *world);
 /* The producer's last number that any member has applied. */
 uint64_t sim_committed(const sim *world, uint32_t producer);
 /* NULL while the member is down. */
-replica *sim_replica(sim *world, unsigned node);
+replica *sim_replica(sim *world, unsigned id);
 /* Ends the run. */
 _Noreturn void sim_fail(sim *world, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Prints a line of the story, if the run is verbose. */

@@ -98,8 +98,10 @@ struct sim {
     bus_app twin;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name in a declaration
 #define FOR_EACH_NODE(world, each)                                                                                     \
     for (node *each = (world)->nodes; (each) < (world)->nodes + (world)->node_count; (each)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline uint64_t sim_below(sim *world, uint64_t bound)
 {

@@ -34,8 +34,8 @@ typedef struct {
     _Atomic uint64_t archived_sequence, snapshot_sequence;
     atomic_uint alarms;
 
-    _Alignas(CACHE_LINE) mailbox requests;
-    atomic_bool stop;
+    _Alignas(CACHE_LINE) atomic_bool stop;
+    mailbox requests;
 
     /* The rest is the thread's own. */
     bool archive_failing, sync_failing, piece_failing, snapshot_failing;

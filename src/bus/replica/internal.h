@@ -27,9 +27,11 @@ extern replica_rule replica_broken_rule;
 
 enum { APPLY_BATCH = 1024 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name in a declaration
 #define FOR_EACH_PEER(self, peer)                                                                                      \
     for (unsigned peer = 0; (peer) < (self)->config.member_count; (peer)++)                                            \
         if ((peer) != (self)->config.me)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline void replica_review_by(replica *self, int64_t due_ns)
 {
