@@ -190,6 +190,16 @@ static void too_few_members_commit_nothing(void **unused)
     assert_int_equal(group[2].state.digest, digest_of(accepted));
 }
 
+static void a_member_gets_one_timeout_to_find_the_others(void **unused)
+{
+    (void)unused;
+    member_open(&group[1]);
+    poll_all();
+    assert_int_equal(member_status(&group[1]).alarms & BUS_ALARM_TOO_FEW, 0);
+    bus_poll(group[1].bus, clock_now_ns() + group[1].config.failure_timeout_ns);
+    assert_true(member_status(&group[1]).alarms & BUS_ALARM_TOO_FEW);
+}
+
 static void an_uncommitted_tail_survives_a_clean_stop_of_all(void **unused)
 {
     (void)unused;
@@ -260,6 +270,7 @@ int main(void)
         GROUP_TEST(a_new_member_takes_a_snapshot_when_the_start_is_gone),
         GROUP_TEST(disk_durability_and_snapshots_work_together),
         GROUP_TEST(too_few_members_commit_nothing),
+        GROUP_TEST(a_member_gets_one_timeout_to_find_the_others),
         GROUP_TEST(an_uncommitted_tail_survives_a_clean_stop_of_all),
         GROUP_TEST(a_member_with_a_bad_disk_steps_aside_and_leaves_the_set),
         GROUP_TEST(a_folder_of_another_history_is_left_alone),

@@ -90,6 +90,9 @@ static bool is_lost(const replica *self, unsigned peer)
 
 bool primary_lacks_members(const replica *self)
 {
+    /* A member that has just started has had no time to link up. */
+    if (!self->leading && self->now_ns < self->started_ns + self->config.timeout_ns)
+        return false;
     unsigned count = 1;
     FOR_EACH_PEER (self, peer)
         count += self->leading ? self->view.in_sync[peer] && !is_lost(self, peer) : replica_reaches(self, peer);
