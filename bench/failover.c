@@ -136,7 +136,7 @@ static int time_failover(bench *self, failover_result *out)
 
     while (victim->pid)
         TRY(step(self, "the primary to die"));
-    TRY(supervisor_start(&self->run, victim));
+    TRY(supervisor_restart(&self->run, victim));
     /* On a loaded machine another core may have taken over just before the kill. */
     if (took_ns > 0)
         histogram_add(&out->failover_ns, (uint64_t)took_ns);
@@ -146,6 +146,7 @@ static int time_failover(bench *self, failover_result *out)
 static int measure(bench *self, unsigned kills, failover_result *out)
 {
     TRY(supervisor_open(&self->run, &self->plan, 1));
+    TRY(supervisor_prepare_restarts(&self->run));
     TRY(open_market(self));
     while (out->failover_ns.count < kills)
         TRY(time_failover(self, out));

@@ -126,7 +126,7 @@ static int revive(drill *self, supervisor *run)
         else if (victim->pid)
             return false;
         else
-            TRY(supervisor_start(run, victim));
+            TRY(supervisor_restart(run, victim));
     }
     return true;
 }
@@ -191,6 +191,10 @@ static int64_t downtime_ns(drill *self, const cluster *layout)
 static int act(void *context, supervisor *run)
 {
     drill *self = context;
+    if (!self->console.cluster) {
+        TRY(supervisor_prepare_restarts(run));
+        TRY(console_open(&self->console, &run->plan->layout, NS_PER_S));
+    }
     int64_t now_ns = clock_now_ns();
     if (run->progress->ticks != self->ticks_seen || !self->moved_ns) {
         self->ticks_seen = run->progress->ticks;
@@ -219,10 +223,7 @@ static int act(void *context, supervisor *run)
 int drill_replay(const run_plan *plan, const drill_options *options, drill_result *result, run_outcome **out)
 {
     drill self = {.options = options, .result = result, .random = {options->seed}};
-    *out = NULL;
-    int status = console_open(&self.console, &plan->layout, NS_PER_S);
-    if (status == 0)
-        status = run_replay(plan, &(run_actor){&self, next_stop(&self, options->kills), act, NS_PER_MS}, false, out);
+    int status = run_replay(plan, &(run_actor){&self, next_stop(&self, options->kills), act, NS_PER_MS}, false, out);
     console_close(&self.console);
     return status;
 }

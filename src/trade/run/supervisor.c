@@ -70,26 +70,31 @@ _Noreturn static void run_launcher(const run_plan *plan, const section *process,
     _exit(STATUS_FAILED);
 }
 
-int supervisor_start(supervisor *self, child_process *child)
+/* `input` is a launcher's. */
+_Noreturn static void become(const supervisor *self, const child_process *child, pid_t parent, int input)
+{
+    char number[16];
+    detach_from(parent, &self->mask_before, child->process->name);
+    for (size_t i = 0; i < self->count; i++)
+        if (self->children[i].control >= 0)
+            close(self->children[i].control);
+    snprintf(number, sizeof number, "%d", child->trace_fd);
+    fcntl(child->trace_fd, F_SETFD, 0);
+    setenv("TICKWIRE_TRACE_FD", number, 1);
+    if (child->process->launcher)
+        run_launcher(self->plan, child->process, input);
+    run_node(&self->plan->layout, child->process, self->progress);
+}
+
+static int start(supervisor *self, child_process *child)
 {
     int ends[2] = {-1, -1};
     if (child->process->launcher && pipe2(ends, O_CLOEXEC) != 0)
         return error_errno("cannot start %s", child->process->name);
     fflush(NULL);
     pid_t parent = getpid(), pid = fork();
-    if (pid == 0) {
-        char number[16];
-        detach_from(parent, &self->mask_before, child->process->name);
-        for (size_t i = 0; i < self->count; i++)
-            if (self->children[i].control >= 0)
-                close(self->children[i].control);
-        snprintf(number, sizeof number, "%d", child->trace_fd);
-        fcntl(child->trace_fd, F_SETFD, 0);
-        setenv("TICKWIRE_TRACE_FD", number, 1);
-        if (child->process->launcher)
-            run_launcher(self->plan, child->process, ends[0]);
-        run_node(&self->plan->layout, child->process, self->progress);
-    }
+    if (pid == 0)
+        become(self, child, parent, ends[0]);
     int result = pid < 0 ? error_errno("cannot start %s", child->process->name) : 0;
     if (ends[0] >= 0)
         close(ends[0]);
@@ -97,6 +102,27 @@ int supervisor_start(supervisor *self, child_process *child)
         setpgid(pid, pid);
     *child = (child_process){child->process, MAX(pid, 0), ends[1], child->trace_fd, false};
     return result;
+}
+
+int supervisor_prepare_restarts(supervisor *self)
+{
+    size_t index;
+    pid_t parent = getpid();
+    int result = nursery_open(&self->nursery, &index);
+    if (result > 0)
+        become(self, &self->children[index], parent, -1);
+    return result;
+}
+
+int supervisor_restart(supervisor *self, child_process *child)
+{
+    if (child->process->launcher)
+        return start(self, child);
+    int pid = nursery_fork(&self->nursery, (size_t)(child - self->children));
+    if (pid < 0)
+        return error_wrap(pid, "restarting %s", child->process->name);
+    *child = (child_process){child->process, pid, -1, child->trace_fd, false};
+    return 0;
 }
 
 void supervisor_signal(child_process *child, int signal_number)
@@ -304,13 +330,14 @@ int supervisor_open(supervisor *self, const run_plan *plan, uint64_t stop_at)
         TRY(trace_fd);
         child_process *child = &self->children[self->count++];
         *child = (child_process){.process = process, .control = -1, .trace_fd = trace_fd};
-        TRY(supervisor_start(self, child));
+        TRY(start(self, child));
     }
     return 0;
 }
 
 void supervisor_close(supervisor *self)
 {
+    nursery_close(&self->nursery);
     for (size_t i = 0; i < self->count; i++)
         close(self->children[i].trace_fd);
     free(self->children);

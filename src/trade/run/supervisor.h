@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "trade/node/agent.h"
+#include "trade/run/nursery.h"
 #include "trade/run/plan.h"
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     replay_progress *progress;
     child_process *children;
     size_t count;
+    nursery nursery;
     sigset_t signals, mask_before;
     int interrupted_by; /* a signal's number */
     bool input_was_bad; /* the process that ended the run said so */
@@ -38,7 +40,9 @@ int supervisor_wait(supervisor *self, int64_t timeout_ns);
 
 /* The process that a role runs in. */
 child_process *supervisor_child_of(const supervisor *self, const section *role);
-int supervisor_start(supervisor *self, child_process *child);
+/* Call it before this process opens any link of its own. */
+int supervisor_prepare_restarts(supervisor *self);
+int supervisor_restart(supervisor *self, child_process *child);
 void supervisor_signal(child_process *child, int signal_number);
 
 bool process_has_role(const cluster *layout, const section *process, section_kind kind);
