@@ -25,6 +25,7 @@ class FixTap(contextlib.AbstractContextManager):
         self._exchange, self._alter = (host, int(port)), alter
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._messages = []
+        self.open_connections = set()
         platform.sections["venue"]["address"] = f"127.0.0.1:{self._listener.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -52,6 +53,7 @@ class FixTap(contextlib.AbstractContextManager):
                 sink.sendall(data)
 
     def _relay(self, gateway, number):
+        self.open_connections.add(number)
         with contextlib.suppress(OSError), gateway, socket.create_connection(self._exchange) as exchange:
             for end in (gateway, exchange):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -63,6 +65,7 @@ class FixTap(contextlib.AbstractContextManager):
                     pending = pending[found.end() :]
                     self._pass_on(found[0], number, exchange)
             exchange.shutdown(socket.SHUT_RDWR)
+        self.open_connections.remove(number)
 
     def _pass_on(self, message, number, exchange):
         fields = {int(tag): value for tag, value in re.findall(r"(\d+)=([^\x01]*)\x01", message.decode())}

@@ -37,6 +37,14 @@ def replicated(folder, link=None, launcher=None, hosts_with_standbys="ab", **set
     return platform
 
 
+def live(folder, **options):
+    """As `replicated`, but the Platform's quiet market runs in real time, and the test is the strategy."""
+    platform = replicated(folder, instruments="instruments.csv", order_age="600s", **options)
+    del platform.sections["strategy"], platform.sections["feed"]["control"]
+    platform.sections["feed"] |= {"ticks": "ticks.csv", "speed": "1"}
+    return platform
+
+
 def assert_flawless(result, kills):
     """`result` is what `drill --json` printed."""
     wanted = {"kills": kills, "lost": 0, "duplicated": 0, "statement_equal": True, "reconciled": True}

@@ -48,6 +48,7 @@ typedef struct {
         uint64_t key, arrived;
     } stamps[STAMPS_MAX];
     const cluster *cluster;
+    int64_t gives_way_ns; /* when it hangs up for want of a primary, or 0 */
 } gateway;
 
 static int open_driver(gateway *self, gateway_venue *venue, const venue_settings *settings)
@@ -89,8 +90,24 @@ static void hang_up(gateway_venue *venue)
     venue->is_resumed = false;
 }
 
+/* An exchange takes one connection for a session. A gateway that is cut off from the cores frees it for a standby. */
+COLD static void give_way(gateway *self, int64_t now_ns)
+{
+    if (!self->gives_way_ns) {
+        bool has_standby = cluster_count(self->cluster, SECTION_GATEWAY, self->partition) > 1;
+        self->gives_way_ns = has_standby ? now_ns + 4 * self->cluster->settings->failure_timeout_ns : INT64_MAX;
+    }
+    if (now_ns < self->gives_way_ns)
+        return;
+    self->gives_way_ns = INT64_MAX;
+    for (gateway_venue *venue = self->venues; venue < self->venues + EXCHANGE_COUNT; venue++)
+        if (venue->generation)
+            hang_up(venue);
+}
+
 static void tell_state(gateway *self)
 {
+    self->gives_way_ns = 0;
     venue_state_frame frame = {.head = frame_make(FRAME_VENUE_STATE, 0, 0, 0)};
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++) {
         self->venues[i].is_resumed = false;
@@ -282,6 +299,8 @@ static int poll_gateway(agent *base, const agent_turn *turn)
         self->eager_until_ns = turn->now_ns + ANSWER_DUE_NS;
         self->read_at_ns = MIN(self->read_at_ns, turn->now_ns + EAGER_READ_INTERVAL_NS);
     }
+    if (UNLIKELY(!self->core.primary))
+        give_way(self, turn->now_ns);
     self->was_busy &= taken > 0;
     int work = turn->now_ns >= self->read_at_ns || turn->after_sleep ? poll_venues(self, turn) : 0;
     self->was_busy = taken > 0;
@@ -305,6 +324,8 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
         if (can_read(venue))
             driver_wait(venue->driver, wait);
     }
+    if (self->gives_way_ns)
+        waiter_wake_by(wait, self->gives_way_ns);
     upstream_prepare_wait(&self->core, has_more);
 }
 

@@ -15,17 +15,17 @@ static int connect_core(upstream *self, upstream_core *target)
     return 0;
 }
 
-static int build_url(const cluster *layout, const section *target, peer_kind kind, char url[CLUSTER_URL_MAX])
+/*
+ * An idle link never learns that its path was cut or its peer's host restarted. A role would then stay with a primary
+ * that it cannot reach, or miss that core's announcement later, and a core would wait for a gateway that is frozen.
+ */
+int upstream_url(const cluster *layout, const section *core_section, char url[CLUSTER_URL_MAX])
 {
-    TRY(url_with_key(url, target->listen, layout->settings->key_file));
+    TRY(url_with_key(url, core_section->listen, layout->settings->key_file));
     TRY(url_add_option(url, "class", "order"));
-    /*
-     * An idle link never learns that its path was cut or its peer's host restarted. The role would then stay with a
-     * primary that it cannot reach, or miss that core's announcement later.
-     */
-    bool has_standby = cluster_count(layout, SECTION_CORE, target->partition) > 1 ||
-                       (kind == PEER_GATEWAY && cluster_count(layout, SECTION_GATEWAY, target->partition) > 1) ||
-                       (kind == PEER_FRONT && cluster_count(layout, SECTION_FRONT, UNSET) > 1);
+    bool has_standby = cluster_count(layout, SECTION_CORE, core_section->partition) > 1 ||
+                       cluster_count(layout, SECTION_GATEWAY, core_section->partition) > 1 ||
+                       cluster_count(layout, SECTION_FRONT, UNSET) > 1;
     return has_standby ? url_add_standby_timeout(url, layout) : 0;
 }
 
@@ -36,7 +36,7 @@ int upstream_open(upstream *self, tw_ctx *ctx, const cluster *layout, uint32_t p
         if (each->partition != partition)
             continue;
         char url[CLUSTER_URL_MAX];
-        TRY(build_url(layout, each, kind, url));
+        TRY(upstream_url(layout, each, url));
         upstream_core *target = &self->cores[self->count++];
         target->name = each->name;
         if (!(target->url = strdup(url)))

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "trade/node/upstream.h"
 #include "trade/server/state.h"
 
 /* A resend can repeat every message in flight, each with a gap fill before it, and then send as many that waited. */
@@ -130,9 +131,22 @@ static int continue_setup(server *self)
     return 1;
 }
 
+/*
+ * A primary that is cut off from its backups may never hear of its successor. It steps back, or the fronts on its side
+ * of the cut would keep their strategies waiting.
+ */
+static bool can_commit(const server *self)
+{
+    if (!self->is_replicated || (self->stage == SERVER_SERVING && !self->turn.chores))
+        return true;
+    bus_status log;
+    bus_get_status(self->log, &log);
+    return !(log.alarms & BUS_ALARM_TOO_FEW);
+}
+
 static int follow_role(server *self)
 {
-    bool leads = bus_ready(self->log);
+    bool leads = bus_ready(self->log) && can_commit(self);
     if (self->stage != SERVER_FOLLOWING && (!leads || bus_current_epoch(self->log) != self->epoch))
         stop_serving(self);
     if (self->stage == SERVER_FOLLOWING && leads) {
@@ -283,13 +297,22 @@ static int open_state(server *self)
     return partition_create(&hooks, &self->state);
 }
 
-static int listen_with_key(tw_ctx *ctx, const char *address, const char *key_file, const char *class, tw_link **out)
+static int listen_at(tw_ctx *ctx, const char *url, tw_link **out)
 {
-    char url[CLUSTER_URL_MAX];
-    TRY(url_with_key(url, address, key_file));
-    TRY(url_add_option(url, "class", class));
     TRY(tw_listen(ctx, url, out));
     return tw_watch(*out, TW_READ, 0);
+}
+
+static int open_listeners(server *self, const agent_setup *setup)
+{
+    char url[CLUSTER_URL_MAX];
+    TRY(upstream_url(setup->cluster, setup->role, url));
+    TRY(listen_at(setup->ctx, url, &self->listener));
+    if (!setup->role->admin)
+        return 0;
+    TRY(url_with_key(url, setup->role->admin, setup->cluster->settings->admin_key_file));
+    TRY(url_add_option(url, "class", "bulk"));
+    return listen_at(setup->ctx, url, &self->admin_listener);
 }
 
 int core_agent_open(const agent_setup *setup, agent **out)
@@ -314,8 +337,5 @@ int core_agent_open(const agent_setup *setup, agent **out)
     TRY(server_open_log(setup, &app, &self->log));
     TRY(partition_fault(self->state));
     self->alarms_logged = self->alarms_raised;
-    TRY(listen_with_key(setup->ctx, role->listen, settings->key_file, "order", &self->listener));
-    return role->admin
-               ? listen_with_key(setup->ctx, role->admin, settings->admin_key_file, "bulk", &self->admin_listener)
-               : 0;
+    return open_listeners(self, setup);
 }
