@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -11,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from harness import PROGRAM, shared, tickwire, tickwire_json
+from harness import BUILD, PROGRAM, SOURCE, shared, tickwire, tickwire_json
 from platform_kit import INSTRUMENTS, PATIENCE_S, tick_rows, wait_for
 
 PERCENTILES = ("p50", "p99", "p99_9", "max")
@@ -279,7 +280,31 @@ def test_a_killed_run_takes_its_processes_with_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("command", "sentence"), [("true", "status 0 before the replay ended"), ("./absent", "status 127")]
+    ("command", "sentence"),
+    [("true", "status 0 before the replay ended"), ("./absent", "status 127"), ("kill $$", "killed by signal 15")],
 )
 def test_a_strategy_that_ends_early_fails_the_run(command, sentence):
     assert sentence in tickwire("run", "--strategy", command, status=1).stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_strategy_that_ignores_signals_is_not_left_behind(tmp_path, number):
+    stubborn = f"trap '' TERM; touch {shlex.quote(str(tmp_path / 'started'))}; sleep 600 & wait"
+    command = [PROGRAM, "run", "--strategy", stubborn, "--dir", tmp_path / "run"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True) as run:
+        try:
+            wait_for((tmp_path / "started").exists, "the strategy")
+            run.send_signal(number)
+            wait_for(lambda: not session_members(run.pid), "every process to end")
+        finally:
+            for pid in session_members(run.pid):
+                os.kill(pid, signal.SIGKILL)
+
+
+def test_make_run_passes_its_variables_on(tmp_path):
+    if BUILD.resolve() != SOURCE / "build":
+        pytest.skip("make run uses the folder called build")
+    _, ticks, _, instruments = written(tmp_path, tick_rows(50), "my ticks.csv")
+    variables = {"TICKS": ticks, "INSTRUMENTS": instruments, "TRANSPORT": "tcp", "ARGS": "--limit 40 --json"}
+    result = json.loads(subprocess.check_output([SOURCE / "scripts/run.sh"], env={**os.environ, **variables}))
+    assert (result["ticks"], result["generated"], result["transport"]) == (40, False, "tcp")

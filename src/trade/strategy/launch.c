@@ -3,9 +3,15 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
+
+#define ORPHAN_PATIENCE_NS (2 * NS_PER_S)
 
 static int add_option(strategy_launch *launch, const char *name, const char *value)
 {
@@ -55,6 +61,48 @@ int strategy_prepare(const cluster *layout, const section *strategy, const secti
     return find_secret(layout, strategy, out);
 }
 
+_Noreturn static void end_like(int status)
+{
+    if (WIFSIGNALED(status)) {
+        sigset_t none;
+        sigemptyset(&none);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        signal(WTERMSIG(status), SIG_DFL);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        raise(WTERMSIG(status));
+    }
+    _exit(WEXITSTATUS(status));
+}
+
+/*
+ * The death of a `run` is signalled only to its own child, and a command may start others or ignore the signal. So
+ * under a `run` this process stays, to end its whole group then. It returns in the child that is to be the command.
+ */
+static int stay_as_keeper(void)
+{
+    int death_signal = 0, status;
+    pid_t supervisor = getppid();
+    if (prctl(PR_GET_PDEATHSIG, &death_signal) != 0 || death_signal == 0 || getpgrp() != getpid())
+        return 0;
+    sigset_t heeded, before;
+    sigemptyset(&heeded);
+    sigaddset(&heeded, SIGCHLD);
+    sigaddset(&heeded, SIGTERM);
+    sigprocmask(SIG_BLOCK, &heeded, &before);
+    pid_t command = fork();
+    if (command <= 0) {
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        return command < 0 ? error_errno("cannot start the command") : 0;
+    }
+    for (; getppid() == supervisor; sigwaitinfo(&heeded, NULL))
+        if (waitpid(command, &status, WNOHANG) == command)
+            end_like(status);
+    kill(0, SIGTERM);
+    clock_sleep_ns(ORPHAN_PATIENCE_NS);
+    kill(0, SIGKILL);
+    _exit(EXIT_FAILURE);
+}
+
 int strategy_exec(const cluster *layout, const section *strategy, const section *process)
 {
     strategy_launch launch;
@@ -62,6 +110,7 @@ int strategy_exec(const cluster *layout, const section *strategy, const section 
     if (setenv("TICKWIRE_OPTIONS", launch.options, 1) != 0 || setenv("TICKWIRE_ACCOUNT", strategy->account, 1) != 0 ||
         setenv("TICKWIRE_SECRET", launch.secret, 1) != 0)
         return error_errno("cannot set the strategy's environment");
+    TRY(stay_as_keeper());
     signal(SIGINT, SIG_DFL);
     execl("/bin/sh", "sh", "-c", strategy->command, (char *)NULL);
     return error_errno("cannot start /bin/sh");

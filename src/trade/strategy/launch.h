@@ -10,5 +10,5 @@ typedef struct {
 
 int strategy_prepare(const cluster *layout, const section *strategy, const section *process, strategy_launch *out);
 
-/* Becomes the strategy's command, with those in its environment. It returns only an error. */
+/* Runs the strategy's command in this process's stead, with those in its environment. It returns only an error. */
 int strategy_exec(const cluster *layout, const section *strategy, const section *process);
