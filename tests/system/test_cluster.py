@@ -43,6 +43,7 @@ def refusal(platform):
         ("journal_size = 16777216", "journal_size = 1K", "too small"),
         ("journal_size = 16777216", "clock = sun", "'sun' is not ticks or wall"),
         ("journal_size = 16777216", 'name = "unclosed ; text', "quote"),
+        ("journal_size = 16777216", "name = 一号", "is no name"),
         ("publish = shm:", "publish = smh:", "shm://"),
         ("admin = shm://", "admin = ", "shm://"),
     ],
@@ -62,7 +63,11 @@ def test_a_quoted_value_keeps_its_comment_characters(platform):
 
 
 def test_a_cluster_file_from_windows_reads_the_same(platform):
-    text = platform.file.read_text().replace("[core]", "; 核心\n  [ Core ]  # 主").replace("listen =", "\tLISTEN=")
+    text = (
+        platform.file.read_text()
+        .replace("[core]", "; 核心\n  [ Core ]  # 主")
+        .replace("listen =", "\tLISTEN\u3000=\xa0")
+    )
     platform.file.write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
     assert tickwire_json("run", platform.file)["reconciled"]
 
@@ -83,6 +88,8 @@ def test_options_that_the_file_settles_are_refused(platform):
         ("id,cash,secret,max_orders\nA1,1,password,many\n", "accounts.csv:2: column 'max_orders'"),
         ("id,cash,secret,max_postion\nA1,1,password,5\n", "'max_postion' is no column that is read"),
         ("id,cash,secret,cancel_on_disconect\nA1,1,password,1\n", "'cancel_on_disconnect'"),
+        ("id,cash\nA1,1\n", "no column 'secret': it needs a header row with id,cash,secret\n"),
+        ("id,cash,secret,cash\nA1,1,password,2\n", "appears twice, as column 2 and as column 4\n"),
         ("id,cash,secret\n", "has no accounts"),
         ("id,cash,secret\nA2,1,password\n", "account A1 is not in"),
     ],
@@ -145,3 +152,10 @@ def test_the_manuals_example_runs(tmp_path):
         (example,) = re.findall(r"```ini\n(.*?)```", (SOURCE / "docs/cluster.md").read_text(), re.DOTALL)
         platform.file.write_text(example.replace("shm://", platform.shm("")).replace("9000", str(platform.port())))
         assert tickwire_json("run", platform.file)["reconciled"]
+
+
+def test_without_the_strategies_records_it_does_not_claim_to_reconcile(platform):
+    del platform.sections["feed"]["control"]
+    platform.sections["feed"]["speed"] = "max"
+    result = tickwire_json("run", platform.write())
+    assert (result["ticks"], result["reconciled"], result["differences"]) == (50, False, [])

@@ -29,6 +29,8 @@ typedef struct table table;
  * mapped by position alone needs no header. Every sentence names the file and, where there is one, the line.
  */
 int table_open(const char *path, const table_column *columns, size_t count, const char *mapping, table **out);
+/* The `mapping` of a file for which the user has no --columns, so that no sentence offers it. */
+extern const char table_no_mapping[];
 /* Returns 1 with a row, and 0 at the end. */
 int table_next(table *self);
 /* NULL is ignored. */

@@ -12,6 +12,8 @@
 
 enum { KEY_MAX = 96, NO_MATCH = 1 << 20, LIST_MAX = 400 };
 
+const char table_no_mapping[] = "";
+
 static const char separators[] = ",\t;|";
 
 /* One item of --columns: our column is at `place`, or under `header`. */
@@ -185,6 +187,9 @@ static bool is_taken(const table *self, size_t place)
 
 static int repeated_column(const table *self, size_t column, int first, size_t second)
 {
+    if (!self->takes_mapping)
+        return error_set(-EINVAL, "%s:%" PRId64 ": the column '%s' appears twice, as column %d and as column %zu",
+                         self->path, self->header_line, self->header.cells[first], first + 1, second + 1);
     return error_set(-EINVAL,
                      "%s:%" PRId64
                      ": the column '%s' appears twice, as column %d and as column %zu ('%s'), so the header "
@@ -270,7 +275,8 @@ int table_find_header(table *self, const char *mapping_text)
     for (size_t column = 0; column < self->column_count; column++)
         self->places[column] = TABLE_UNPLACED;
     column_mapping mapping = {0};
-    int result = mapping_parse(self, mapping_text, &mapping);
+    self->takes_mapping = mapping_text != table_no_mapping;
+    int result = mapping_parse(self, self->takes_mapping ? mapping_text : NULL, &mapping);
     if (result == 0)
         result = find(self, &mapping);
     free(mapping.items);
@@ -299,6 +305,9 @@ int table_missing(const table *self, size_t column)
 {
     char ours[LIST_MAX], theirs[LIST_MAX] = "";
     const char *name = self->columns[column].name;
+    if (!self->takes_mapping)
+        return error_set(-EINVAL, "%s has no column '%s': it needs a header row with %s", self->path, name,
+                         our_names(self, ours, true));
     if (self->header_line == 0)
         return error_set(-EINVAL,
                          "%s has no header row, so '%s' cannot be placed. Name the columns in their order, with '-' "

@@ -20,6 +20,7 @@ struct table {
     line_reader *lines;
     const table_column *columns;
     size_t column_count;
+    bool takes_mapping;
     int *places; /* for each of our columns, its cell or TABLE_UNPLACED */
 
     /* The first lines are held, so that the header can be the one that fits best and not the first that might. */

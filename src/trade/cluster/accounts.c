@@ -116,7 +116,7 @@ int accounts_load(const char *path, uint32_t partitions, account_list *out)
 
     *out = (account_list){0};
     table *rows;
-    TRY(table_open(path, columns, COUNT_OF(columns), NULL, &rows));
+    TRY(table_open(path, columns, COUNT_OF(columns), table_no_mapping, &rows));
     int result = read_accounts(rows, partitions, out);
     table_close(rows);
     return result < 0 ? result : sort_and_check(path, out);

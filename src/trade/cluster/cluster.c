@@ -46,19 +46,19 @@ const char *section_kind_name(section_kind kind)
     return names[kind];
 }
 
-static bool is_name(const char *name)
+int cluster_check_name(const char *name)
 {
-    size_t length = strlen(name);
-    for (size_t i = 0; i < length; i++)
-        if (!isalnum((unsigned char)name[i]) && (i == 0 || !strchr("_-.", name[i])))
-            return false;
-    return length > 0 && length < BUS_NAME_MAX;
+    size_t length = 0;
+    while (isalnum((unsigned char)name[length]) || (length > 0 && name[length] && strchr("_-.", name[length])))
+        length++;
+    if (name[length] || length == 0 || length >= BUS_NAME_MAX)
+        return error_set(-EINVAL, "'%s' is no name: use 1 to %d letters, digits and \"_-.\"", name, BUS_NAME_MAX - 1);
+    return 0;
 }
 
 int cluster_add(cluster *self, section_kind kind, const char *name, section **out)
 {
-    if (!is_name(name))
-        return error_set(-EINVAL, "'%s' is no name: use 1 to %d letters, digits and \"_-.\"", name, BUS_NAME_MAX - 1);
+    TRY(cluster_check_name(name));
     if (cluster_find(self, kind, name) || (kind == SECTION_CLUSTER && self->settings))
         return error_set(-EINVAL, "[%s %s] is there twice", section_kind_name(kind), name);
     if (self->count == CLUSTER_SECTIONS_MAX)

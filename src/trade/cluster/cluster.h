@@ -79,16 +79,16 @@ void cluster_free(cluster *self);
 /* The parts of cluster_load, for a cluster that is built in memory. */
 int cluster_add(cluster *self, section_kind kind, const char *name, section **out);
 /* Takes a value as the file would spell it. A relative path starts at `folder`. It replaces an earlier value. */
-int cluster_set(cluster *self, section *target, const char *key, const char *value, const char *folder);
+int cluster_set(cluster *self, section *target, const char *name, const char *value, const char *folder);
 int cluster_check(cluster *self);
 
 /* Writes the keys that were set, each with a comment the first time, as a file that loads to the same cluster. */
 int cluster_write(const cluster *self, FILE *out);
 
 const char *section_kind_name(section_kind kind);
-bool section_has(const section *self, const char *key);
+bool section_has(const section *self, const char *name);
 /* Gives `self` the value that `from` has, if it has one. A text stays `from`'s. */
-void section_copy_key(section *self, const section *from, const char *key);
+void section_copy_key(section *self, const section *from, const char *name);
 
 /* The next section of that kind after `after`, or the first if that is NULL. */
 section *cluster_next(const cluster *self, section_kind kind, const section *after);

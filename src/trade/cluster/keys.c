@@ -45,6 +45,11 @@ static int is_feed(const void *field)
     return check_scheme(*(const char *const *)field, "udp://");
 }
 
+static int is_name(const void *field)
+{
+    return cluster_check_name(*(const char *const *)field);
+}
+
 static int is_date(const void *field)
 {
     uint32_t date = (uint32_t) * (const int64_t *)field;
@@ -58,7 +63,8 @@ static int is_whole_seconds(const void *field)
 
 /* clang-format off */
 const cluster_key cluster_keys[] = {
-    {"name", CLUSTER, 0, KEY_TEXT, AT(cluster_name), .help = "stamped on the journals, and the key in etcd"},
+    {"name", CLUSTER, 0, KEY_TEXT, AT(cluster_name), .help = "stamped on the journals, and the key in etcd",
+     .check = is_name},
     {"dir", CLUSTER | CORE, 0, KEY_PATH, AT(dir), .help = "where the journals are kept"},
     {"key_file", CLUSTER, CLUSTER, KEY_PATH, AT(key_file), .help = "the key that the roles prove to each other"},
     {"admin_key_file", CLUSTER, 0, KEY_PATH, AT(admin_key_file), .help = "the key that 'tickwire admin' proves"},

@@ -29,6 +29,9 @@ static inline void *key_field(const cluster_key *key, const section *owner)
     return (char *)owner + key->offset;
 }
 
+/* Of a section or a cluster: it goes into paths and etcd keys as it is. */
+int cluster_check_name(const char *name);
+
 /* The exchanges that a [venue] names, as a bit for each. */
 int cluster_venue_exchanges(const section *venue, unsigned *mask);
 

@@ -97,7 +97,7 @@ int positions_load(const char *path, const account_list *accounts, const instrum
 {
     *out = (position_list){0};
     reading self = {.accounts = accounts, .instruments = instruments};
-    TRY(table_open(path, columns, COUNT_OF(columns), NULL, &self.rows));
+    TRY(table_open(path, columns, COUNT_OF(columns), table_no_mapping, &self.rows));
     self.lots_held = calloc(accounts->count, sizeof *self.lots_held);
     self.prices = calloc(instruments->count, sizeof *self.prices);
     int result = self.lots_held && self.prices ? read_positions(&self, out) : error_set(-ENOMEM, "not enough memory");

@@ -82,7 +82,12 @@ static int take_pair(void *context, const char *heading, const char *name, const
 {
     (void)heading;
     reading *self = context;
-    self->result = set_value(self, name, value);
+    /* inih trims only ASCII, and text from a web page or a Chinese keyboard has other spaces. */
+    char *name_copy = strdup(name), *value_copy = strdup(value);
+    self->result = name_copy && value_copy ? set_value(self, text_trim(name_copy), text_trim(value_copy))
+                                           : error_set(-ENOMEM, "not enough memory for the cluster file");
+    free(name_copy);
+    free(value_copy);
     return 1;
 }
 
