@@ -5,7 +5,7 @@ import threading
 
 import pytest
 from harness import tickwire, tickwire_json
-from platform_kit import Platform, secret_of
+from platform_kit import PATIENCE_S, Platform, secret_of
 from trader_kit import CANCELLED, CLOSE_YESTERDAY, FILLED, QUEUED, REPORT_ACCOUNT, SELL, SENT, TRADES, log_in
 
 
@@ -14,6 +14,7 @@ def platform(tmp_path):
     with Platform(tmp_path) as made:
         rows = "".join(f"{account},5000000,{secret_of(account)},desk\n" for account in ("A1", "A2"))
         made.write_private("accounts.csv", "id,cash,secret,owner\n" + rows)
+        made.sections["cluster"].update(order_age=f"{PATIENCE_S}s", journal_size="64M")
         yield made.open_market()
 
 
@@ -40,6 +41,7 @@ def test_a_halt_refuses_orders_takes_cancels_and_survives_a_restart(platform):
         platform.admin("resume", "A1")
         assert first.ask().state == SENT
     assert [len(platform.records(kind)) for kind in ("halt", "resume")] == [2, 2]
+    platform.wait_healthy()
     assert "logged on" in platform.admin("status").stdout
 
 
@@ -48,7 +50,7 @@ def test_cancel_all_reaches_one_account_or_all(platform):
         mine, theirs = first.reach(QUEUED).order, second.reach(QUEUED).order
         platform.admin("cancel-all", "A1")
         first.expect(order=mine, state=CANCELLED)
-        assert platform.status()["partitions"][0]["working_orders"] == 1
+        assert platform.wait_partition(primary="core")["working_orders"] == 1
         platform.admin("cancel-all")
         assert second.expect(order=theirs, state=CANCELLED).funds.frozen == 0
     assert len(platform.records("cancel_all")) == 2
@@ -112,7 +114,7 @@ def test_mistakes_are_named_and_change_nothing(platform):
         (("handover", "other"), 2, "no [core other]"),
     ]:
         assert sentence in platform.admin(*args, status=status).stderr, args
-    assert (platform.accounts(), platform.status()["healthy"]) == (before, True)
+    assert (platform.accounts(), platform.wait_partition(primary="core")["state"]) == (before, "trading")
 
 
 @pytest.mark.parametrize("key", ["another key of enough length", None])

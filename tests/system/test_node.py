@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import tickwire, tickwire_json
-from platform_kit import Platform
+from platform_kit import PATIENCE_S, Platform
 from trader_kit import CANCELLED, CLOSE_TODAY, FILLED, QUEUED, SELL, TRADES, log_in
 
 
@@ -18,7 +18,9 @@ def fix_field(record, tag):
 
 
 def test_a_killed_core_rebuilds_its_state_and_reuses_no_id(tmp_path):
-    with Platform(tmp_path).open_market() as platform:
+    with Platform(tmp_path) as platform:
+        platform.sections["cluster"]["order_age"] = f"{PATIENCE_S}s"
+        platform.open_market()
         with log_in(platform) as trader:
             trader.reach(FILLED, price=TRADES, lots=3)
             resting = trader.reach(QUEUED).order
@@ -40,7 +42,7 @@ def test_a_killed_core_rebuilds_its_state_and_reuses_no_id(tmp_path):
         with log_in(platform) as later:
             assert later.reach(QUEUED).order > trader.reports[-1].request
         assert platform.wait_partition(epoch=2)["alarms"] == 0
-        assert set(platform.stop().values()) == {0}
+        assert set({**platform.stop("feed"), **platform.stop()}.values()) == {0}
         orders = {(fix_field(each, 37), fix_field(each, 11)) for each in platform.records("venue_message")}
         firsts = [min(ours for theirs, ours in orders if theirs == str(number)) for number in (1, 2, 3, 4)]
         assert len(set(firsts)) == 4
@@ -52,7 +54,7 @@ def test_processes_start_in_any_order_and_an_idle_cluster_sleeps(tmp_path):
         return sum(int(stat[13]) + int(stat[14]) for stat in stats) / os.sysconf("SC_CLK_TCK")
 
     with Platform(tmp_path) as platform:
-        platform.sections["feed"]["speed"] = "0.01"
+        platform.sections["feed"]["speed"] = "0.001"
         for name in platform.process_names():
             platform.sections[f"process {name}"] = {"spin": "2ms"}
         platform.start("gateway", "feed", "front")

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from hashlib import blake2b
 
 import pytest
+from harness import tickwire
 from platform_kit import PATIENCE_S, SYMBOL, Platform, secret_of, tick_rows, wait_for
 from trader_kit import (
     CANCELLED,
@@ -19,6 +20,7 @@ from trader_kit import (
     QUEUED,
     REJECTED,
     REPORT_CANCEL_REJECTED,
+    REPORTS_MISSED,
     SELL,
     TICKS_MISSED,
     TRADES,
@@ -34,6 +36,7 @@ LOGIN, CHALLENGE, PROOF, WELCOME, REFUSED, ORDER = 1, 2, 3, 4, 5, 10
 @pytest.fixture
 def platform(tmp_path):
     with Platform(tmp_path) as made:
+        made.sections["cluster"]["order_age"] = f"{PATIENCE_S}s"
         yield made
 
 
@@ -142,7 +145,7 @@ def test_an_account_sees_and_cancels_only_its_own_orders(platform):
         order = owner.reach(QUEUED).order
         answer = other.expect(request=other.call("cancel", order))
         assert (answer.kind, answer.why, answer.symbol) == (REPORT_CANCEL_REJECTED, "no_order", b"")
-        assert platform.status()["partitions"][0]["working_orders"] == 1
+        assert platform.wait_partition(primary="core")["working_orders"] == 1
 
 
 def test_a_second_login_ends_the_first_and_is_told_of_its_orders(platform):
@@ -210,7 +213,7 @@ def test_a_stalled_strategy_holds_up_nobody_and_catches_up(platform):
         with fails(errno.EAGAIN, "1024 requests have no answer"):
             for _ in range(1025):
                 last = stalled.order()
-        platform.wait_status(lambda status: status["partitions"][0]["orders"] > 400, "its orders")
+        platform.wait_status(lambda status: status["partitions"][0].get("orders", 0) > 400, "its orders")
         platform.admin("cancel-all", "A1")
         other.reach(FILLED, price=TRADES)
         stalled.expect(request=last)
@@ -232,7 +235,7 @@ def test_an_order_that_was_held_up_is_rejected_and_never_sent(platform):
         platform.signal("front", signal.SIGCONT)
         answer = trader.expect(order=order)
         assert (answer.state, answer.why, answer.funds.frozen) == (REJECTED, "expired", 0)
-        assert platform.status()["partitions"][0]["venues"][0]["sent"] == 0
+        assert platform.wait_partition(primary="core")["venues"][0]["sent"] == 0
 
 
 def test_only_an_account_that_asks_has_its_orders_cancelled_on_disconnect(platform):
@@ -289,3 +292,39 @@ def test_an_order_on_a_sessions_first_tick_does_not_overtake_the_cores_clock(pla
         answer = trader.ask()
         waker.join()
         assert answer.why == "none"
+
+
+def test_a_strategy_too_far_behind_is_told_so_and_given_its_state_afresh(platform):
+    platform.open_market()
+    with log_in(platform, "A1") as away, log_in(platform, "A2") as busy:
+        resting, ended = away.reach(QUEUED).order, away.reach(QUEUED).order
+        away.reach(FILLED, price=TRADES)
+        away.call("cancel", ended)
+        away.expect(order=ended, state=CANCELLED)
+        platform.kill("front")
+        platform.admin("deposit", "A1", "1")
+        platform.start("front")
+        for _ in range(66):
+            last = [busy.call("refresh") for _ in range(1000)][-1]
+            busy.expect(request=last)
+            busy.reports.clear()
+        balance = away.funds().balance
+        away.reports.clear()
+        away.expect(order=resting, state=QUEUED)
+        away.refresh()
+        assert (away.flags, away.funds().balance, away.position().long_today) == (REPORTS_MISSED, balance + 100, 1)
+        assert ended not in [report.order for report in away.reports]
+
+
+def test_a_strategys_odd_text_stays_text(platform):
+    platform.open_market()
+    with Trader(f"front={platform.shm('front')}") as trader, fails(errno.EACCES, "wrong account"):
+        trader.login("A\nfront: ok\x1b")
+    assert [line for line in platform.log("front").splitlines() if "refused" not in line or "\x1b" in line] == []
+    with log_in(platform) as trader:
+        order = trader.call("order", b'=1\n"\xff,\x01', 1, 1, 1, 1, 0)
+        assert trader.expect(request=order).why == "symbol"
+    assert platform.records("order")[0]["fields"]["symbol"].startswith("=1")
+    for options in ((), ("--csv",)):
+        lines = tickwire("journal", "dump", platform.folder, "--type", "order", *options).stdout.splitlines()
+        assert len(lines) == 1 + len(options)
