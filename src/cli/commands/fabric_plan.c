@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/text/json.h"
 #include "cli/cli.h"
+#include "fabric/plan/advice.h"
 #include "fabric/plan/writers.h"
 
 enum { CONFIG_DIR_MAX = 200, MESSAGES_PER_S_MAX = 100000000, TICK_BYTES_MAX = 1900, DISTANCE_KM_MAX = 20000 };
@@ -71,6 +72,23 @@ static int read_load(const cli_args *args, plan_load *load)
     return read_distance(args, "microwave-km", &load->microwave_m);
 }
 
+static int print_json(const fabric_plan *plan, const findings *advice)
+{
+    json_t *document = fabric_plan_json(plan);
+    if (json_object_set_new(document, "findings", findings_json(advice)) < 0) {
+        json_decref(document);
+        document = NULL;
+    }
+    return json_print(stdout, document);
+}
+
+static int print_text(const fabric_plan *plan, const findings *advice, const char *folder)
+{
+    plan_write_shape(stdout, plan);
+    printf("\nWrote the plan to %s. Start with report.md and topology.svg.\n%s", folder, advice->count ? "\n" : "");
+    return advice->count ? findings_print(stdout, advice) : 0;
+}
+
 static int make_plan(const cli_args *args, fabric_plan *plan)
 {
     const char *folder = cli_text(args, "out", "");
@@ -82,9 +100,13 @@ static int make_plan(const cli_args *args, fabric_plan *plan)
     TRY(fabric_plan_lay_out(plan));
     TRY(fabric_plan_name_switches(plan, cli_text(args, "switches", NULL)));
     TRY(fabric_plan_write(plan, folder));
-    if (cli_has(args, "json"))
-        return json_print(stdout, fabric_plan_json(plan));
-    return STATUS_OK;
+    findings advice = {0};
+    fabric_plan_advise(plan, &advice);
+    int result = cli_has(args, "json") ? print_json(plan, &advice) : print_text(plan, &advice, folder);
+    if (result == 0 && findings_failed(&advice))
+        result = STATUS_CHECK_FAILED;
+    findings_free(&advice);
+    return result;
 }
 
 static int run(const cli_args *args)

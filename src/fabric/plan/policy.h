@@ -20,7 +20,6 @@ typedef struct {
     int sl;
     bool goes_first;
     int weight;        /* in arbitration, in units of 64 bytes */
-    bool is_lossless;  /* on RoCE */
     int share_percent; /* on RoCE, of what those that go first leave */
 } plan_lane;
 
@@ -32,6 +31,7 @@ typedef struct {
     int pkey; /* also the second byte of its subnet, and its VLAN on RoCE */
     const plan_lane *lane;
     plan_membership members[HOST_ROLE_COUNT];
+    bool managers_are_full; /* whatever their role */
 } plan_partition;
 
 extern const plan_lane plan_lanes[PLAN_LANE_COUNT];
@@ -40,4 +40,6 @@ extern const plan_partition plan_partitions[PLAN_PARTITION_COUNT];
 /* The ToS byte that the library sends for this class, which on InfiniBand is the QoS class. */
 int plan_lane_tos(const plan_lane *self);
 int plan_sl_to_vl(int sl);
+/* With no `partition`, in the default one. */
+plan_membership fabric_plan_membership(const fabric_plan *self, const plan_partition *partition, int host);
 bool fabric_plan_is_manager(const fabric_plan *self, int host);

@@ -1,5 +1,6 @@
 /* plan.json: what 'fabric check --plan' and 'fabric drill' expect of the fabric, beyond its cables. */
 #include "base/text/json.h"
+#include "fabric/plan/sizing.h"
 #include "fabric/plan/writers.h"
 
 enum { PLAN_VERSION = 1, LINK_WIDTH = 4 };
@@ -76,12 +77,20 @@ static json_t *json_host(const fabric_plan *plan, int index)
         json_array_append_new(guids, json_guid(host->guids[port]));
     json_t *pkeys = json_pack("[i]", PLAN_DEFAULT_PKEY | (fabric_plan_is_manager(plan, index) ? PLAN_FULL_MEMBER : 0));
     for (const plan_partition *each = plan_partitions; each < plan_partitions + PLAN_PARTITION_COUNT; each++) {
-        plan_membership member = each->members[host->role];
+        plan_membership member = fabric_plan_membership(plan, each, index);
         if (member != MEMBER_NONE)
             json_array_append_new(pkeys, json_integer(each->pkey | (member == MEMBER_FULL ? PLAN_FULL_MEMBER : 0)));
     }
     return json_pack("{so ss ss so so}", "host", json_text(host->name), "sim_id", host->id, "role",
                      host_role_name(host->role), "port_guids", guids, "pkeys", pkeys);
+}
+
+static json_t *json_queues(const fabric_plan *plan)
+{
+    plan_queues queues = fabric_plan_queues(plan);
+    return json_pack("{sI sI sI sI}", "link_depth", (json_int_t)queues.link_depth, "feed_depth",
+                     (json_int_t)queues.feed_depth, "feed_rate", (json_int_t)queues.feed_rate, "feed_history",
+                     (json_int_t)queues.feed_history);
 }
 
 json_t *fabric_plan_json(const fabric_plan *plan)
@@ -90,12 +99,12 @@ json_t *fabric_plan_json(const fabric_plan *plan)
     json_t *hosts = json_array();
     for (int i = 0; i < plan->host_count; i++)
         json_array_append_new(hosts, json_host(plan, i));
-    return json_pack("{si ss ss ss si si si si sb so so so so so so si so so}", "version", PLAN_VERSION, "network",
+    return json_pack("{si ss ss ss si si si si sb so so so so so so si so so so}", "version", PLAN_VERSION, "network",
                      request->is_roce ? "roce" : "infiniband", "routing",
                      request->is_roce ? "ecmp" : (plan->spine_count ? "ftree" : "minhop"), "rate", request->rate->name,
                      "rate_gbps", request->rate->gbps, "width", LINK_WIDTH, "mtu", PLAN_MTU, "switch_ports",
                      request->switch_ports, "placeholder_guids", !plan->has_real_guids, "managers", json_managers(plan),
                      "classes", json_classes(), "partitions", json_partitions(), "sl2vl", json_sl2vl(), "vlarb_high",
                      json_arbitration(true), "vlarb_low", json_arbitration(false), "high_limit", PLAN_HIGH_LIMIT,
-                     "switches", json_switches(plan), "hosts", hosts);
+                     "switches", json_switches(plan), "hosts", hosts, "queues", json_queues(plan));
 }

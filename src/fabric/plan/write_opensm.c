@@ -66,9 +66,9 @@ static void put_members(FILE *out, const fabric_plan *plan, const plan_partition
     const plan_host *last = NULL;
     for (int i = 0; i < plan->host_count; i++) {
         const plan_host *host = &plan->hosts[i];
-        plan_membership member =
-            partition ? partition->members[host->role] : (fabric_plan_is_manager(plan, i) ? MEMBER_FULL : MEMBER_NONE);
-        for (int port = 0; member != MEMBER_NONE && port < host->port_count; port++) {
+        plan_membership member = fabric_plan_membership(plan, partition, i);
+        bool is_listed = partition ? member != MEMBER_NONE : member == MEMBER_FULL; /* ALL has the rest */
+        for (int port = 0; is_listed && port < host->port_count; port++) {
             if (last)
                 fprintf(out, ", # %s", last->id);
             fprintf(out, "\n    " PLAN_GUID "=%s", host->guids[port], member == MEMBER_FULL ? "full" : "limited");

@@ -1,0 +1,99 @@
+/* Each piece of advice is a function from a laid-out plan to findings. */
+#include "fabric/plan/advice.h"
+
+#include <inttypes.h>
+
+#include "fabric/plan/policy.h"
+#include "fabric/plan/sizing.h"
+
+/* Hosts with two ports were bought to outlive a switch, so one switch is no advice for them. */
+static void advise_one_switch(const fabric_plan *plan, findings *out)
+{
+    int usable = plan->request.switch_ports - plan->request.spare_ports;
+    if (!plan->spine_count || fabric_plan_host_ports(plan) > plan->host_count || plan->host_count > usable / 2)
+        return;
+    int64_t saved_ns = fabric_plan_latency(plan, plan->request.is_roce, 3).total_ns -
+                       fabric_plan_latency(plan, plan->request.is_roce, 1).total_ns;
+    findings_add(out, "one_switch", SEVERITY_INFO, "topology", "plan again with --one-switch, and keep a spare",
+                 "%d hosts fit one switch with room to double; that saves %d switches and about %" PRId64
+                 " ns between leaves, but its failure stops everything",
+                 plan->host_count, fabric_plan_switch_count(plan) - 1, saved_ns);
+}
+
+static void advise_placeholders(const fabric_plan *plan, findings *out)
+{
+    if (plan->spine_count && !plan->has_real_guids && !plan->request.is_roce)
+        findings_add(out, "placeholder_guids", SEVERITY_INFO, "root_guids.conf",
+                     "list the switches that ibswitches prints, and plan again with --switches",
+                     "it holds the simulator's spines as placeholders, so ftree would not route a real fabric");
+}
+
+static void advise_managers(const fabric_plan *plan, findings *out)
+{
+    for (int rank = 0; rank < 2 && !plan->request.is_roce; rank++) {
+        const plan_host *host = &plan->hosts[plan->managers[rank]];
+        if (host_role_zone(host->role) != ZONE_ANY)
+            findings_add(out, "manager_on_busy_host", SEVERITY_INFO, host->name,
+                         "add a management host, or keep OpenSM off this host's spinning cores",
+                         "this %s host also runs the %s subnet manager", host_role_name(host->role),
+                         rank ? "standby" : "master");
+    }
+}
+
+static void advise_replicas(const fabric_plan *plan, findings *out)
+{
+    const plan_host *first = NULL, *second = NULL;
+    int count = 0;
+    for (const plan_host *b = plan->hosts; b < plan->hosts + plan->host_count && plan->spine_count; b++) {
+        const plan_host *a = plan->hosts;
+        while (a < b && !(a->leaves[0] == b->leaves[0] && plan_hosts_are_replicas(a, b)))
+            a++;
+        if (a < b && count++ == 0) {
+            first = a;
+            second = b;
+        }
+    }
+    if (first)
+        findings_add(out, "replicas_share_leaf", SEVERITY_INFO, first->partition,
+                     "use switches with more ports, which allow more leaves",
+                     "%s and %s share %s; in all, %d replicas have no leaf of their own", first->name, second->name,
+                     plan->switches[first->leaves[0]].name, count);
+}
+
+static void advise_partitions(const fabric_plan *plan, findings *out)
+{
+    for (const plan_partition *each = plan_partitions; each < plan_partitions + PLAN_PARTITION_COUNT; each++) {
+        int full = 0;
+        for (int i = 0; i < plan->host_count; i++)
+            full += fabric_plan_membership(plan, each, i) == MEMBER_FULL;
+        if (!full && !plan->request.is_roce)
+            findings_add(out, "partition_unused", SEVERITY_INFO, each->name,
+                         "MDATA needs a market host, and TRADE a front, core or gateway",
+                         "no host is a full member, so nothing can be sent in it");
+    }
+}
+
+static void advise_load(const fabric_plan *plan, findings *out)
+{
+    plan_queues queues = fabric_plan_queues(plan);
+    int64_t gbps = (queues.feed_wire_bps + 999999999) / 1000000000, depth = MAX(queues.link_depth, queues.feed_depth);
+    if (SIZING_HEADROOM * queues.feed_wire_bps > plan->request.rate->data_gbps * INT64_C(1000000000))
+        findings_add(out, "feed_fills_link", SEVERITY_WARNING, "--tick-rate",
+                     "choose a faster --rate, or split the feed so that no host takes all of it",
+                     "the peak of %" PRId64 " Gb/s needs more than half of a %d Gb/s link", gbps,
+                     plan->request.rate->gbps);
+    if (depth > SIZING_CARD_DEPTH_MAX)
+        findings_add(out, "queue_too_deep", SEVERITY_WARNING, "--stall",
+                     "shorten the stall with isolated cores, or split the traffic",
+                     "it needs depth=%" PRId64 ", and a typical card allows %d", depth, SIZING_CARD_DEPTH_MAX);
+}
+
+void fabric_plan_advise(const fabric_plan *self, findings *out)
+{
+    advise_load(self, out);
+    advise_one_switch(self, out);
+    advise_replicas(self, out);
+    advise_partitions(self, out);
+    advise_managers(self, out);
+    advise_placeholders(self, out);
+}
