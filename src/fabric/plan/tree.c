@@ -65,17 +65,25 @@ static void measure_demand(planner *self)
     }
 }
 
-/* The emptiest leaf, and of those the one with least of the host's group. */
-static int pick_leaf(const fabric_plan *plan, const plan_host *host, const int *crowding, int barred)
+/* How many first and second ports of the present group each leaf has. First ports carry the traffic. */
+typedef struct {
+    int ports[PLAN_SWITCH_PORTS_MAX][2];
+} crowding;
+
+/* A replica's first port keeps away from its fellows'. Otherwise the emptiest leaf wins, and the group breaks ties. */
+static int pick_leaf(const fabric_plan *plan, const plan_host *host, int port, const crowding *group, int barred)
 {
     leaf_zone zone = host_role_zone(host->role);
-    int best = -1;
+    int64_t least = INT64_MAX;
+    int best = 0;
     for (int i = 0; i < plan->leaf_count; i++) {
-        if (i == barred || (zone != ZONE_ANY && zone != plan->switches[i].zone))
-            continue;
-        int fuller = best < 0 ? -1 : plan->switches[i].host_ports - plan->switches[best].host_ports;
-        if (fuller < 0 || (fuller == 0 && crowding[i] < crowding[best]))
+        int64_t cost = port == 0 && host->partition[0] ? group->ports[i][0] : 0;
+        cost = cost * PLAN_HOSTS_MAX + plan->switches[i].host_ports;
+        cost = (cost * PLAN_HOSTS_MAX + group->ports[i][0]) * PLAN_HOSTS_MAX + group->ports[i][1];
+        if (cost < least && i != barred && (zone == ZONE_ANY || zone == plan->switches[i].zone)) {
+            least = cost;
             best = i;
+        }
     }
     return best;
 }
@@ -94,7 +102,8 @@ static int barred_leaf(const planner *self, int at, int port)
 static int place_hosts(planner *self, const shape *tree)
 {
     fabric_plan *plan = self->plan;
-    int crowding[PLAN_SWITCH_PORTS_MAX] = {0}, most = 0;
+    crowding group = {0};
+    int most = 0;
     plan->leaf_count = tree->leaves[ZONE_TRADING] + tree->leaves[ZONE_MARKET];
     memset(plan->switches, 0, sizeof plan->switches);
     for (int i = tree->leaves[ZONE_TRADING]; i < plan->leaf_count; i++)
@@ -102,12 +111,12 @@ static int place_hosts(planner *self, const shape *tree)
     for (int i = 0; i < plan->host_count; i++) {
         plan_host *host = self->order[i];
         if (starts_group(self, i))
-            memset(crowding, 0, sizeof crowding);
+            group = (crowding){0};
         for (int port = 0; port < host->port_count; port++) {
-            int leaf = pick_leaf(plan, host, crowding, barred_leaf(self, i, port));
+            int leaf = pick_leaf(plan, host, port, &group, barred_leaf(self, i, port));
             host->leaves[port] = leaf;
             host->leaf_ports[port] = ++plan->switches[leaf].host_ports;
-            crowding[leaf] += port == 0 ? PLAN_HOSTS_MAX : 1; /* first ports carry the traffic */
+            group.ports[leaf][port]++;
             most = MAX(most, host->leaf_ports[port]);
         }
     }
