@@ -1,5 +1,6 @@
 /* Makes a cluster for this machine: its processes, their cores, the URLs between them, keys and accounts. */
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <sched.h>
@@ -7,6 +8,7 @@
 #include <stdarg.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/cpu.h"
@@ -99,7 +101,7 @@ static void set_link(builder *self, const char *key)
             reserve_port(self));
 }
 
-static int try_rdma_address(const char *host)
+static int listen_once(const char *host)
 {
     char url[160];
     snprintf(url, sizeof url, strchr(host, ':') ? "rdma://[%s]:0" : "rdma://%s:0", host);
@@ -108,6 +110,26 @@ static int try_rdma_address(const char *host)
     TRY(tw_open(NULL, &ctx));
     int result = tw_listen(ctx, url, &listener);
     tw_destroy(ctx);
+    return result;
+}
+
+/* In a child, since a process that has opened an RDMA device can fork no role that uses one (see nursery.h). */
+static int try_rdma_address(const char *host)
+{
+    int ends[2];
+    char refusal[512] = "";
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return error_errno("cannot try RDMA on %s", host);
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(listen_once(host) < 0 && write(ends[1], error_text(), strlen(error_text())) != 0);
+    int result = pid < 0 ? error_errno("cannot try RDMA on %s", host) : 0;
+    close(ends[1]);
+    if (read(ends[0], refusal, sizeof refusal - 1) > 0)
+        result = error_set(-ENODEV, "%s", refusal);
+    close(ends[0]);
+    if (pid > 0)
+        waitpid(pid, NULL, 0);
     return result;
 }
 
