@@ -48,6 +48,11 @@ def test_cores_that_restart_from_snapshots(tmp_path):
     assert len({path.parent for path in tmp_path.rglob("snapshot-*.snap")}) == 3
 
 
+def test_a_launcher_that_leaves_sigchld_ignored(tmp_path):
+    with replicated(tmp_path, launcher=lambda _: "env --ignore-signal=CHLD") as platform:
+        assert_flawless(tickwire_json("drill", platform.write(), "--limit", 300, "--kills", 3), 3)
+
+
 @pytest.mark.parametrize(("ticks", "kills"), [(1, 7), (5, 0), (30, 1)])
 def test_it_kills_as_often_as_asked_however_few_the_ticks(ticks, kills):
     done = tickwire("drill", "--limit", ticks, "--kills", kills)

@@ -188,6 +188,16 @@ static int64_t downtime_ns(drill *self, const cluster *layout)
     return (int64_t)random_below(&self->random, 60 * NS_PER_MS);
 }
 
+static int explain_stall(drill *self)
+{
+    if (self->phase == PHASE_STRUCK && !self->is_pause)
+        return error_set(-ECHILD, "%s has not ended two minutes after it was killed",
+                         self->victims[self->victim_count - 1]->process->name);
+    TRY(console_refresh(&self->console, NS_PER_S));
+    console_print_status(&self->console, stderr);
+    return error_set(-ECHILD, "the cluster has not recovered from fault %u in two minutes", self->faults_done);
+}
+
 static int act(void *context, supervisor *run)
 {
     drill *self = context;
@@ -200,10 +210,8 @@ static int act(void *context, supervisor *run)
         self->ticks_seen = run->progress->ticks;
         self->moved_ns = now_ns;
     }
-    if (now_ns - self->moved_ns > STALL_LIMIT_NS) {
-        console_print_status(&self->console, stderr);
-        return error_set(-ECHILD, "the cluster has not recovered from fault %u in two minutes", self->faults_done);
-    }
+    if (now_ns - self->moved_ns > STALL_LIMIT_NS)
+        return explain_stall(self);
     time_failovers(self, run);
     if (self->phase == PHASE_WAITING && self->ticks_seen >= run->progress->stop_at)
         return start_fault(self, run);

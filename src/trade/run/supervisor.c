@@ -355,6 +355,7 @@ int supervisor_relay(const cluster *layout, const section *process)
     sigset_t heeded, before;
     sigemptyset(&heeded);
     sigaddset(&heeded, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL); /* A launcher may leave it ignored, and then no child's end is reported. */
     sigprocmask(SIG_BLOCK, &heeded, &before);
     int ended = signalfd(-1, &heeded, SFD_CLOEXEC), status = 0;
     pid_t parent = getpid(), pid = ended < 0 ? -1 : fork();
