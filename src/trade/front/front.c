@@ -71,7 +71,7 @@ static int take_frame(front *self, front_client *client, const tw_msg *message)
 
     client->request.head = frame_make(head.kind, (uint16_t)client->route, client->account_index, head.number);
     forward_request(self, client);
-    if (head.kind == FRAME_ORDER)
+    if (head.kind == FRAME_ORDER && head.number != 0)
         trace_add(self->trace, TRACE_FRONT_IN, trace_key(client->partition, client->account_index, head.number),
                   arrived);
     return 0;

@@ -123,6 +123,8 @@ static void take_output(gateway *self, frame_head head, const tw_msg *message)
     uint64_t arrived = trace_now(self->trace);
     gateway_venue *venue = &self->venues[head.detail];
     const venue_output *output = frame_body(message);
+    if (head.number == 0)
+        driver_warm(venue->driver, clock_wall_ns());
     if (UNLIKELY(message->len < sizeof(venue_output_frame) || head.number != venue->last_output + 1))
         return;
     venue->last_output = head.number;
@@ -164,6 +166,7 @@ static int take_frame(gateway *self, const tw_msg *message)
 static void flush(gateway *self)
 {
     uint64_t finished = trace_now(self->trace);
+    bool has_output = self->unflushed != 0;
     for (; self->unflushed; self->unflushed &= self->unflushed - 1)
         driver_flush(self->venues[__builtin_ctz(self->unflushed)].driver);
     for (unsigned i = 0; i < self->stamp_count; i++) {
@@ -171,7 +174,7 @@ static void flush(gateway *self)
         trace_add(self->trace, TRACE_ON_WIRE, self->stamps[i].key, finished);
     }
     self->stamp_count = 0;
-    self->has_sent = true;
+    self->has_sent |= has_output;
 }
 
 /* Anything but an output is left for the next poll, because the core that calls this is in the middle of a record. */

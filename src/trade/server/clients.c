@@ -161,6 +161,10 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
     if (UNLIKELY(client->front != front || (uint16_t)client->route != head.detail || client->logging_in))
         return FRAME_TAKEN;
 
+    if (head.number == 0) {
+        server_rehearse(self);
+        return FRAME_TAKEN;
+    }
     const request_frame *request = message->data;
     uint32_t producer = PRODUCER_ACCOUNTS + head.key;
     uint64_t number = head.number - partition_request_base(self->state);

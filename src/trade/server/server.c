@@ -11,6 +11,7 @@
 /* A resend can repeat every message in flight, each with a gap fill before it, and then send as many that waited. */
 enum { VENUE_OUTPUTS_KEPT = 4 * VENUE_IN_FLIGHT_MAX, SETUP_RECORDS_PER_POLL = 64 };
 #define ALARM_CHECK_NS (10 * NS_PER_MS)
+#define REHEARSAL_GAP_NS (200 * NS_PER_US) /* however many strategies send them */
 #define RETRY_NS (200 * NS_PER_US)
 
 static void on_core_alarm(void *context, const core_alarm *alarm)
@@ -27,15 +28,22 @@ static void on_venue_alarm(void *context, uint8_t exchange, const char *sentence
     self->alarms_raised++;
 }
 
+static void hurry_gateway(server *self)
+{
+    if (self->may_hurry && *self->gateway) {
+        self->may_hurry = false;
+        (*self->gateway)->hurry(*self->gateway);
+    }
+}
+
 /* A lone order has passed every check and is in the log, so it need not wait for the bookkeeping that follows. */
 static void on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number, const venue_output *output)
 {
     server *self = context;
     gateways_on_output(self, exchange, generation, number, output);
-    if (self->may_hurry && *self->gateway) {
-        self->may_hurry = false;
-        (*self->gateway)->hurry(*self->gateway);
-    }
+    hurry_gateway(self);
+    if (output->stamp.type == FIX_NEW_ORDER)
+        self->last_exchange = exchange;
 }
 
 static void stop_serving(server *self)
@@ -239,6 +247,21 @@ static void warm(agent *base, const agent_turn *turn)
     for (const server_venue *venue = self->venues; venue < self->venues + EXCHANGE_COUNT; venue++)
         for (size_t at = 0; venue->is_sending && at < venue->outputs.slot_size; at += CACHE_LINE)
             cpu_prefetch_write(outbox_slot(&venue->outputs, venue->outputs.last + 1) + at);
+}
+
+void server_rehearse(server *self)
+{
+    if (self->turn.now_ns - self->rehearsed_ns < REHEARSAL_GAP_NS)
+        return;
+    self->rehearsed_ns = self->turn.now_ns;
+    warm(&self->agent, &self->turn);
+    server_venue *venue = &self->venues[self->last_exchange];
+    if (!venue->is_sending || !channel_clear(&venue->gateway->channel))
+        return;
+    venue_output_frame frame = {
+        .head = frame_make(FRAME_VENUE_OUTPUT, self->last_exchange, (uint32_t)venue->generation, 0)};
+    tw_send(venue->gateway->channel.link, &frame, sizeof frame, 0);
+    hurry_gateway(self);
 }
 
 static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)

@@ -68,6 +68,8 @@ typedef struct {
 
     order_request last_order; /* for rehearsals */
     uint32_t last_account;
+    uint8_t last_exchange;
+    int64_t rehearsed_ns;
     server_client *clients;
     report_log reports;
     uint32_t *listed; /* a ring of the accounts that have reports to send */
@@ -102,6 +104,9 @@ static inline int server_submit(server *self, uint32_t producer, uint64_t number
 
 /* log.c: opens the bus member that the cluster file describes. */
 int server_open_log(const agent_setup *setup, const bus_app *app, bus **out);
+
+/* server.c: takes a strategy's rehearsal through the checks and on to the gateway. */
+void server_rehearse(server *self);
 
 /* peers.c */
 int peers_poll_fronts(server *self);

@@ -97,6 +97,8 @@ static void prepare_wait(tw_trader *self)
 /* Returns false once the time is up. `deadline_ns` starts as 0. */
 static bool wait_for_work(tw_trader *self, int64_t timeout_ns, int64_t *deadline_ns)
 {
+    if (self->rehearses)
+        request_keep_warm(self, timeout_ns != 0);
     if (timeout_ns == 0)
         return false;
     int64_t left_ns = -1;
@@ -108,6 +110,8 @@ static bool wait_for_work(tw_trader *self, int64_t timeout_ns, int64_t *deadline
         if (left_ns <= 0)
             return false;
     }
+    if (self->rehearses && (left_ns < 0 || left_ns > REHEARSAL_INTERVAL_NS))
+        left_ns = REHEARSAL_INTERVAL_NS;
     prepare_wait(self);
     tw_event ready;
     tw_poll(self->ctx, &ready, 1, left_ns);

@@ -22,12 +22,14 @@ static bool may_request(const tw_trader *self)
 static int64_t send_request(tw_trader *self, frame_kind kind, request_frame *request)
 {
     outbox *requests = &self->requests;
-    request->head = frame_make(kind, 0, 0, requests->last + 1);
+    request->head = frame_make(kind, 0, 0, (requests->last + 1) * !self->is_rehearsing);
     request->wall_ns = clock_read_ns(CLOCK_REALTIME_COARSE);
     /* What does not go now goes from the next poll, which also finds a link that has ended. */
     if (LIKELY(self->attached && outbox_unsent(requests) == 0) &&
         tw_send(self->attached->channel.link, request, sizeof *request, 0) == 0)
-        requests->sent++;
+        requests->sent += !self->is_rehearsing;
+    if (self->is_rehearsing)
+        return 0;
     *(request_frame *)outbox_push(requests, sizeof *request) = *request;
     return (int64_t)requests->last;
 }
@@ -46,6 +48,8 @@ int64_t tw_trader_order(tw_trader *self, const char *symbol, int side, int offse
     if (UNLIKELY(((unsigned)side | (unsigned)offset | flags) > UINT8_MAX))
         return error_set(-EINVAL, "side %d, offset %d or flags %u is not one that trader.h has", side, offset, flags);
     int64_t order = send_request(self, FRAME_ORDER, &request);
+    if (order == 0)
+        return 0;
 
     uint64_t key = trace_key(self->partition, self->account_index, (uint64_t)order);
     if (self->tick_seen_cycles) {
@@ -55,6 +59,23 @@ int64_t tw_trader_order(tw_trader *self, const char *symbol, int side, int offse
     trace_add(self->trace, TRACE_ORDER_CALLED, key, called);
     replay_note_order(self, &request);
     return order;
+}
+
+/* Real ticks come 500 ms apart, and by then interrupts and system calls have pushed the order path out of the caches.
+ */
+void request_keep_warm(tw_trader *self, bool has_waited)
+{
+    if (!has_waited && ++self->idle_polls % 256 != 0)
+        return;
+    int64_t now_ns = clock_now_ns();
+    if (now_ns - self->rehearsed_ns < REHEARSAL_INTERVAL_NS || !may_request(self))
+        return;
+    self->rehearsed_ns = now_ns;
+    self->is_rehearsing = true;
+    /* Through a pointer, since an inlined call would warm a copy. */
+    int64_t (*volatile order)(tw_trader *, const char *, int, int, int32_t, int64_t, unsigned) = tw_trader_order;
+    order(self, self->tick.tick.symbol, TW_BUY, TW_OPEN, 0, 0, 0);
+    self->is_rehearsing = false;
 }
 
 int64_t tw_trader_cancel(tw_trader *self, uint64_t order)

@@ -51,6 +51,9 @@ struct tw_trader {
     uint64_t tick_sent_cycles, tick_seen_cycles; /* of the current event, or 0 if that is not a tick from this host */
     uint32_t account_index, partition;
     bool logged_in;
+    bool rehearses, is_rehearsing;
+    uint32_t idle_polls;
+    int64_t rehearsed_ns;
     int failure; /* final */
 
     tw_ctx *ctx;
@@ -90,6 +93,9 @@ void trader_fail(tw_trader *self, int code);
 
 /* requests.c */
 int64_t request_query(tw_trader *self, uint32_t flags);
+/* For a trader that spins: call it whenever there is nothing to do, and wait no longer than this in between. */
+void request_keep_warm(tw_trader *self, bool has_waited);
+#define REHEARSAL_INTERVAL_NS (500 * NS_PER_US)
 
 /* symbols.c: a hash table of the symbols that are subscribed to or held. */
 /* Pads a caller's text with zeros. Returns false if it is too long. */

@@ -30,6 +30,7 @@ static int take_option(tw_trader *self, trader_options *options, char *word)
         options->replay = value;
     } else if (strcmp(word, "wait") == 0 || strcmp(word, "spin") == 0) {
         size_t used = strlen(options->context);
+        self->rehearses |= strcmp(value, "spin") == 0;
         snprintf(options->context + used, sizeof options->context - used, "&%s=%s", word, value);
     } else {
         return error_set(-EINVAL, "there is no trader option '%s': they are front, feed, replay, wait and spin", word);

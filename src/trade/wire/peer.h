@@ -21,6 +21,7 @@ typedef enum { PEER_UNKNOWN, PEER_FRONT, PEER_GATEWAY, PEER_FEED, PEER_ADMIN } p
  * VENUE_GRANT   connect; `number` is the generation
  * VENUE_RESUME  keep the connection; `number` is the last input in the log
  * VENUE_REVOKE  hang up
+ * VENUE_OUTPUT  send this; with `number` 0 it is a rehearsal, and nothing is sent
  */
 typedef struct {
     frame_head head;
