@@ -161,7 +161,7 @@ start_guest() {
 	setpriv --pdeathsig TERM timeout -k 2 "$limit_s" qemu-system-x86_64 -accel tcg -cpu Nehalem \
 		-smp "$cpus" -m "$megabytes" "${counting[@]}" -nodefaults -nic none -display none -no-reboot \
 		-serial "file:console.$node" -kernel "$kernel/vmlinuz" -initrd initrd "${filesystems[@]}" "${network[@]}" \
-		-append "console=ttyS0 loglevel=5 panic=-1 mitigations=off cryptomgr.notests nokaslr NODE=$node NODES=$nodes" \
+		-append "console=ttyS0 loglevel=5 panic=-1 mitigations=off cryptomgr.notests nokaslr no_timer_check NODE=$node NODES=$nodes" \
 		</dev/null >"qemu.$node" 2>&1 &
 	guests+=($!)
 }
