@@ -35,7 +35,7 @@ def test_the_example_strategy_gives_the_same_statement_on_every_run(prefix, tmp_
     assert tickwire("statement", tmp_path / "shm").stdout == tickwire("statement", tmp_path / "tcp").stdout
 
 
-def test_the_example_strategy_waits_for_fills_that_a_cancellation_overtook(prefix, tmp_path):
+def test_the_example_strategy_copes_with_disordered_reports(prefix, tmp_path):
     strategy = build(prefix, SOURCE / "examples/strategy.c", tmp_path / "strategy")
     result = tickwire_json("run", "--strategy", strategy, "--limit", 2000, "--disorder", 100)
     assert (result["reconciled"], result["rejected"]) == (True, 0)
