@@ -13,10 +13,11 @@
 #include "base/error.h"
 #include "base/file.h"
 
-/* A child sends one when it is ready, and one when it has finished. The parent answers each with a byte. */
+/* A child sends one when it is ready, and one when it has finished. The parent answers each with the time to stop at.
+ */
 typedef struct {
     int result;
-    int64_t now_ns;
+    int64_t now_ns, cpu_ns, orders;
     char text[512];
 } child_news;
 
@@ -26,24 +27,26 @@ typedef struct {
     char folder[PATH_MAX];
 } child;
 
-static bool tell_parent(int fd, int result)
+static bool tell_parent(int fd, int result, int64_t orders, int64_t *until_ns)
 {
-    child_news news = {.result = result, .now_ns = clock_now_ns()};
-    char go;
+    child_news news = {result, clock_now_ns(), clock_read_ns(CLOCK_PROCESS_CPUTIME_ID), orders, ""};
     snprintf(news.text, sizeof news.text, "%s", result < 0 ? error_text() : "");
-    return send(fd, &news, sizeof news, MSG_NOSIGNAL) > 0 && recv(fd, &go, 1, 0) == 1 && result == 0;
+    return send(fd, &news, sizeof news, MSG_NOSIGNAL) > 0 && recv(fd, until_ns, sizeof *until_ns, 0) > 0 && result == 0;
 }
 
 /* It outlives an interrupted parent for just long enough to remove its files, which are in memory. */
-static void run_child(const partitions_bench *bench, const char *folder, uint32_t index, int core, int fd)
+static void run_child(const char *folder, uint32_t index, int core, int fd)
 {
     partitions_load *load = NULL;
     signal(SIGINT, SIG_IGN);
     int result = cpu_pin(core);
     if (result == 0)
         result = partitions_load_open(folder, index, core, &load);
-    if (tell_parent(fd, result))
-        tell_parent(fd, partitions_load_run(load, bench->orders));
+    int64_t orders = 0, until_ns;
+    if (tell_parent(fd, result, orders, &until_ns)) {
+        result = partitions_load_run(load, until_ns, &orders);
+        tell_parent(fd, result, orders, &until_ns);
+    }
     partitions_load_close(load);
     folder_remove(folder);
     _exit(0);
@@ -63,47 +66,51 @@ static int start_child(const partitions_bench *bench, child *children, uint32_t 
     if (self->pid == 0) {
         for (uint32_t i = 0; i <= index; i++)
             close(children[i].fd);
-        run_child(bench, self->folder, index, core, fds[1]);
+        run_child(self->folder, index, core, fds[1]);
     }
     close(fds[1]);
     return self->pid < 0 ? error_errno("cannot start a partition") : 0;
 }
 
-/* Gives the time of the latest news. */
-static int hear_all(const child *children, unsigned count, int64_t *last_ns)
+/* Gives the latest time, and the sums of the rest. */
+static int hear_all(const child *children, unsigned count, child_news *all)
 {
-    *last_ns = 0;
+    *all = (child_news){0};
     for (unsigned i = 0; i < count; i++) {
         child_news news;
         if (recv(children[i].fd, &news, sizeof news, 0) != sizeof news)
             return error_set(-ECHILD, "partition %u died", i);
         if (news.result < 0)
             return error_set(news.result, "partition %u: %s", i, news.text);
-        *last_ns = MAX(*last_ns, news.now_ns);
+        all->now_ns = MAX(all->now_ns, news.now_ns);
+        all->cpu_ns += news.cpu_ns;
+        all->orders += news.orders;
     }
     return 0;
 }
 
-/* The time runs from the common start until the slower partition has finished. */
+/* The partitions start together and stop together, so none is ever measured alone. */
 static int time_children(const partitions_bench *bench, child *children, const int *cores, unsigned count,
-                         double *per_s)
+                         double *per_s, double *cpu_share)
 {
-    int64_t end_ns;
+    child_news before, after;
     for (unsigned i = 0; i < count; i++)
         TRY(start_child(bench, children, i, cores[i]));
-    TRY(hear_all(children, count, &end_ns));
-    int64_t start_ns = clock_now_ns();
+    TRY(hear_all(children, count, &before));
+    int64_t start_ns = clock_now_ns(), until_ns = start_ns + bench->duration_ns;
     for (unsigned i = 0; i < count; i++)
-        send(children[i].fd, "", 1, MSG_NOSIGNAL);
-    TRY(hear_all(children, count, &end_ns));
-    *per_s = (double)bench->orders * count * NS_PER_S / (double)(end_ns - start_ns);
+        send(children[i].fd, &until_ns, sizeof until_ns, MSG_NOSIGNAL);
+    TRY(hear_all(children, count, &after));
+    double elapsed_ns = (double)(after.now_ns - start_ns);
+    *per_s = (double)after.orders * NS_PER_S / elapsed_ns;
+    *cpu_share = (double)(after.cpu_ns - before.cpu_ns) / elapsed_ns / count;
     return 0;
 }
 
-static int measure(const partitions_bench *bench, const int *cores, unsigned count, double *per_s)
+static int measure(const partitions_bench *bench, const int *cores, unsigned count, double *per_s, double *cpu_share)
 {
     child children[2] = {{.fd = -1}, {.fd = -1}};
-    int result = time_children(bench, children, cores, count, per_s);
+    int result = time_children(bench, children, cores, count, per_s, cpu_share);
     for (unsigned i = 0; i < count; i++) {
         if (children[i].fd >= 0)
             close(children[i].fd);
@@ -129,17 +136,18 @@ static double median_of(const double *values, int count)
 
 int partitions_bench_run(partitions_bench *self)
 {
-    double ratios[PARTITIONS_ROUNDS_MAX];
+    double ratios[PARTITIONS_ROUNDS_MAX], shares[PARTITIONS_ROUNDS_MAX], lone_share;
     if (cpu_allowed(self->cores, 2) < 2)
         return error_set(-ENOTSUP, "two partitions need two cores, and this process may use only one");
     for (int round = 0; round < self->rounds; round++) {
         /* The lone partition takes each core in turn, in case they differ. */
-        TRY(measure(self, &self->cores[round % 2], 1, &self->one_per_s[round]));
-        TRY(measure(self, self->cores, 2, &self->two_per_s[round]));
+        TRY(measure(self, &self->cores[round % 2], 1, &self->one_per_s[round], &lone_share));
+        TRY(measure(self, self->cores, 2, &self->two_per_s[round], &shares[round]));
         ratios[round] = self->two_per_s[round] / self->one_per_s[round];
     }
     self->one_median_per_s = median_of(self->one_per_s, self->rounds);
     self->two_median_per_s = median_of(self->two_per_s, self->rounds);
+    self->cpu_share = median_of(shares, self->rounds);
     self->ratio = median_of(ratios, self->rounds);
     return 0;
 }

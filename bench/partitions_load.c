@@ -97,7 +97,8 @@ static int make_room(partitions_load *self)
 {
     for (int64_t start_ns = clock_now_ns(); bus_poll(self->log, clock_now_ns()), bus_pressure(self->log);) {
         if (clock_now_ns() > start_ns + ARCHIVER_PATIENCE_NS)
-            return error_set(-ENOSPC, "the journal's folder is full or failing: give another --dir, or fewer --orders");
+            return error_set(-ENOSPC,
+                             "the journal's folder is full or failing: give another --dir, or a shorter --duration");
         clock_sleep_ns(ARCHIVER_TURN_NS);
     }
     self->wall_ns = clock_wall_ns();
@@ -124,21 +125,23 @@ static int place(partitions_load *self, int64_t number)
     return submit(self, PRODUCER_ACCOUNTS + (uint32_t)(number % ACCOUNTS), RECORD_ORDER, &order, sizeof order);
 }
 
-int partitions_load_run(partitions_load *self, int64_t orders)
+int partitions_load_run(partitions_load *self, int64_t until_ns, int64_t *orders)
 {
-    for (int64_t number = 0; number < orders; number++) {
-        if (number % ORDERS_PER_POLL == 0)
-            TRY(make_room(self));
-        if (self->sent - self->finished == WORKING)
-            TRY(finish_oldest(self));
-        TRY(place(self, number));
-    }
+    *orders = 0;
+    do {
+        TRY(make_room(self));
+        for (int i = 0; i < ORDERS_PER_POLL; i++) {
+            if (self->sent - self->finished == WORKING)
+                TRY(finish_oldest(self));
+            TRY(place(self, (*orders)++));
+        }
+    } while (clock_now_ns() < until_ns);
     while (self->finished < self->sent)
         TRY(finish_oldest(self));
     core_status status;
     core_get_status(partition_core(self->state), &status);
-    if (self->sent != (uint64_t)orders || status.working_orders || status.alarms)
-        return error_set(-EPROTO, "of %lld orders, %llu were sent and %u are unfinished", (long long)orders,
+    if (self->sent != (uint64_t)*orders || status.working_orders || status.alarms)
+        return error_set(-EPROTO, "of %lld orders, %llu were sent and %u are unfinished", (long long)*orders,
                          (unsigned long long)self->sent, status.working_orders);
     return 0;
 }

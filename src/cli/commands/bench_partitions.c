@@ -1,3 +1,5 @@
+#include "base/clock.h"
+#include "base/error.h"
 #include "base/text/json.h"
 #include "bench/partitions.h"
 #include "cli/cli.h"
@@ -14,11 +16,12 @@ static json_t *bench_json(const partitions_bench *bench)
     json_t *rounds = json_array();
     for (int i = 0; i < bench->rounds; i++)
         json_array_append_new(rounds, rates_json(bench->one_per_s[i], bench->two_per_s[i]));
-    return json_pack("{sI s[ii] so so so so so}", "orders", (json_int_t)bench->orders, "cores", bench->cores[0],
-                     bench->cores[1], "dir", json_text(bench->parent), "orders_per_s",
+    return json_pack("{sI s[ii] so so so so so so}", "duration_ns", (json_int_t)bench->duration_ns, "cores",
+                     bench->cores[0], bench->cores[1], "dir", json_text(bench->parent), "orders_per_s",
                      rates_json(bench->one_median_per_s, bench->two_median_per_s), "ratio",
                      json_decimal((int64_t)(bench->ratio * 1000), 3), "target",
-                     json_decimal((int64_t)(TARGET_RATIO * 10 + 0.5), 1), "rounds", rounds);
+                     json_decimal((int64_t)(TARGET_RATIO * 10 + 0.5), 1), "cpu_share",
+                     json_decimal((int64_t)(bench->cpu_share * 1000), 3), "rounds", rounds);
 }
 
 static void print_table(const partitions_bench *bench)
@@ -30,14 +33,17 @@ static void print_table(const partitions_bench *bench)
         printf("%-8d %14.0f %14.0f\n", i + 1, bench->one_per_s[i], bench->two_per_s[i]);
     printf("%-8s %14.0f %14.0f\n\nRatio %.2f; the target is at least %.1f.\n", "median", bench->one_median_per_s,
            bench->two_median_per_s, bench->ratio, TARGET_RATIO);
+    printf("The two partitions had %.0f%% of their cores' time.\n", 100 * bench->cpu_share);
 }
 
 static int run(const cli_args *args)
 {
-    partitions_bench bench = {.parent = cli_text(args, "dir", "/dev/shm"), .orders = 1000000};
+    partitions_bench bench = {.parent = cli_text(args, "dir", "/dev/shm"), .duration_ns = 300 * NS_PER_MS};
     int64_t rounds = 9;
     TRY(cli_integer(args, "rounds", 1, PARTITIONS_ROUNDS_MAX, &rounds));
-    TRY(cli_integer(args, "orders", 1000, 1000000000, &bench.orders));
+    TRY(cli_duration(args, "duration", &bench.duration_ns));
+    if (bench.duration_ns < NS_PER_MS || bench.duration_ns > 60 * NS_PER_S)
+        return error_set(-ERANGE, "--duration must be from 1ms to 60s");
     bench.rounds = (int)rounds;
     TRY(partitions_bench_run(&bench));
     if (cli_has(args, "json"))
@@ -56,7 +62,7 @@ const cli_command bench_partitions_command = {
     .example = "tickwire bench partitions --json",
     .options =
         (const cli_option[]){
-            {.name = "orders", .value = "N", .help = "for each partition in each round; 1000000 by default"},
+            {.name = "duration", .value = "DURATION", .help = "of each measurement; 300ms by default"},
             {.name = "rounds", .value = "N", .help = "9 by default"},
             {.name = "dir", .value = "DIR", .help = "where the archives go while it runs; /dev/shm by default"},
             CLI_JSON_OPTION,
