@@ -94,10 +94,10 @@ bool core_adopt_order(core *self, const venue_command *terms, uint64_t spare_req
         kept->request = spare_request;
     /* Orders that never left may still freeze the lots that this one closes, so the check may fail. */
     refusal why;
-    if (kept->offset == TW_OPEN)
-        kept->freeze_price = open_freeze_price(self, held->listing, kept->price);
-    else if (!risk_check_close(held, kept, &why) && kept->offset == TW_CLOSE_TODAY)
+    if (kept->offset != TW_OPEN && !risk_check_close(held, kept, &why) && kept->offset == TW_CLOSE_TODAY)
         kept->today_lots = kept->lots;
+    if (kept->offset == TW_OPEN && self->kept.settings.freeze_basis != FREEZE_AT_ORDER)
+        kept->freeze_price = open_freeze_price(self, held->listing, kept->price);
 
     self->kept.last_id = MAX(self->kept.last_id, venue_id_counter(kept->id));
     order_adopt(self, order);

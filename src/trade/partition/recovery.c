@@ -64,8 +64,10 @@ static void take_answer(partition_state *self, const venue_report *answer)
 {
     recovery_inquiry *inquiry = &self->recovery.inquiries[answer->exchange];
     tw_report order;
+    if (!core_find_order(self->core, answer->order_id, &order))
+        return;
     inquiry->answered++;
-    if (!core_find_order(self->core, answer->order_id, &order) || order.open_lots == 0)
+    if (order.open_lots == 0)
         return;
     if (answer->kind == VENUE_NOT_FOUND && order.state == TW_SENT) {
         venue_report expiry = {.order_id = answer->order_id, .kind = VENUE_EXPIRED, .exchange = answer->exchange};

@@ -23,7 +23,7 @@ static void on_output(void *context, uint8_t exchange, uint64_t generation, uint
     (void)generation, (void)number;
     rig *self = context;
     venue_driver *driver = self->drivers[exchange != EXCHANGE_SHFE];
-    if (self->is_replaying || self->is_mute)
+    if (self->is_replaying || self->is_mute || (exchange != EXCHANGE_SHFE && exchange != EXCHANGE_DCE))
         return;
     driver_encode(driver, output);
     driver_flush(driver);
@@ -73,6 +73,7 @@ rig *rig_open(rig_options options)
         self->settings[i] = venue_settings_default(0, contracts[i].exchange);
         self->settings[i].max_working = 4096;
         self->settings[i].heartbeat_s = 3600;
+        self->settings[i].reset_daily = options.reset_daily;
         self->settings[i].pace_per_s = options.pace_per_s;
     }
     assert_ok(exchange_open(&(exchange_options){.instruments = contracts,

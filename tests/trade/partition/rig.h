@@ -13,6 +13,7 @@ typedef struct {
     uint64_t seed;
     unsigned disorder_percent, nonsense_percent;
     uint32_t pace_per_s, account_flags;
+    bool reset_daily;
 } rig_options;
 
 typedef struct {

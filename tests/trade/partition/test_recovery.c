@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "rig.h"
 #include "trade/venue/machine.h"
+#include "trade/venue/plugin_message.h"
 
 enum { SEEDS = 100 };
 
@@ -206,6 +207,60 @@ static void what_cannot_be_booked_holds_trading_until_it_is_accepted(void **unus
     rig_close(desk);
 }
 
+static void a_lost_daily_reset_is_not_made_twice(void **unused)
+{
+    (void)unused;
+    rig *desk = rig_open((rig_options){.seed = 9, .reset_daily = true});
+    record_settle settle = {20181015, SETTLE_AT_LAST_PRICE};
+    assert_ok(rig_submit(desk, PRODUCER_PRIMARY, RECORD_SETTLE, &settle, sizeof settle));
+    size_t kept = desk->count;
+    rig_settle(desk);
+    rig_trade(desk, 100);
+    rig_lose_power(desk, kept);
+    const recovery_findings *found = rig_recover(desk);
+    assert_true(found->outcome == RECOVERY_COMPLETE && found->fills > 0);
+    rig_reconcile(desk);
+    rig_close(desk);
+}
+
+static void from_plugin(rig *desk, plugin_message_kind kind, uint64_t id, venue_report report)
+{
+    plugin_message message = {PLUGIN_MESSAGE_VERSION, (uint8_t)kind, .answered_id = id, .report = report};
+    assert_ok(rig_submit(desk, PRODUCER_VENUES + EXCHANGE_INE, RECORD_VENUE_MESSAGE, &message, sizeof message));
+}
+
+static void a_plugin_settles_known_orders_and_blocks_on_a_forgotten_one(void **unused)
+{
+    (void)unused;
+    const uint64_t first_id = (UINT64_C(1) << VENUE_ID_COUNTER_BITS) + 1;
+    for (int forgets = 0; forgets < 2; forgets++) {
+        rig *desk = rig_open((rig_options){0});
+        venue_settings venue = venue_settings_default(0, EXCHANGE_INE);
+        venue.protocol = VENUE_PLUGIN;
+        instrument oil = {.symbol = "sc1901", .exchange = EXCHANGE_INE, .multiplier = 1, .price_tick = TW_PRICE_SCALE};
+        assert_ok(rig_submit(desk, PRODUCER_PRIMARY, RECORD_VENUE, &venue, sizeof venue));
+        assert_ok(rig_submit(desk, PRODUCER_PRIMARY, RECORD_INSTRUMENT, &oil, sizeof oil));
+        for (int i = 0; i < 2; i++)
+            rig_order(desk, 0, "sc1901", TW_BUY, TW_OPEN, 1, 90);
+        rig_lose_power(desk, desk->count);
+        const recovery_findings *found = partition_recovery(desk->state);
+        while ((found->down | found->inquiring) != 1u << EXCHANGE_INE)
+            rig_poll(desk);
+
+        assert_ok(rig_submit(desk, PRODUCER_VENUES + EXCHANGE_INE, RECORD_VENUE_CONNECTED, "", 0));
+        if (forgets)
+            from_plugin(desk, PLUGIN_REPORT, 0, (venue_report){.order_id = first_id + 2, .kind = VENUE_ACK});
+        from_plugin(desk, PLUGIN_UP, 0, (venue_report){0});
+        from_plugin(desk, PLUGIN_ARRIVED, first_id + 7, (venue_report){0}); /* of a cancel: it answers no question */
+        from_plugin(desk, PLUGIN_ARRIVED, first_id, (venue_report){0});
+        assert_int_equal(found->outcome, RECOVERY_WORKING);
+        from_plugin(desk, PLUGIN_MISSING, first_id + 1, (venue_report){0});
+        assert_int_equal(found->outcome, forgets ? RECOVERY_BLOCKED : RECOVERY_COMPLETE);
+        assert_true(found->released == 1 && status_of(desk).working_orders == 1);
+        rig_close(desk);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -217,6 +272,8 @@ int main(void)
         cmocka_unit_test(a_cancel_that_never_left_is_sent_again),
         cmocka_unit_test(cancel_on_disconnect_covers_adopted_orders),
         cmocka_unit_test(what_cannot_be_booked_holds_trading_until_it_is_accepted),
+        cmocka_unit_test(a_lost_daily_reset_is_not_made_twice),
+        cmocka_unit_test(a_plugin_settles_known_orders_and_blocks_on_a_forgotten_one),
         cmocka_unit_test(any_lost_tail_is_reconciled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

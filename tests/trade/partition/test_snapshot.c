@@ -1,7 +1,12 @@
 /* A partition's snapshot, followed by the rest of the log, must give the same state as the whole log. */
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/clock.h"
+#include "base/file.h"
+#include "bus/bus.h"
 #include "rig.h"
+#include "trade/partition/journals.h"
 
 static void a_snapshot_at_any_record_leads_to_the_same_state(void **unused)
 {
@@ -38,11 +43,76 @@ static void a_snapshot_that_is_cut_short_is_refused(void **unused)
     rig_close(desk);
 }
 
+static void assert_same_state(const partition_state *left, const partition_state *right)
+{
+    rig_snapshot one = rig_save(left), other = rig_save(right);
+    assert_int_equal(one.size, other.size);
+    assert_memory_equal(one.bytes, other.bytes, one.size);
+    free(one.bytes);
+    free(other.bytes);
+}
+
+static bool has_first_file(const char *folder)
+{
+    char path[PATH_MAX];
+    assert_ok(path_format(path, "%s/journal-%020d.log", folder, 1));
+    return access(path, F_OK) == 0;
+}
+
+static void after_retention_a_reader_and_a_restart_have_the_same_state(void **unused)
+{
+    (void)unused;
+    rig *desk = rig_open((rig_options){.seed = 2});
+    rig_trade(desk, 400);
+    journal_place place = {.folder = ""};
+    partition_state *running, *other;
+    assert_ok(folder_create_temporary(place.folder, "retention"));
+    assert_ok(partition_create(NULL, &running));
+    assert_ok(partition_create(NULL, &other));
+    bus_config config = {.folder = place.folder,
+                         .journal_bytes = 1 << 20,
+                         .archive_interval_ns = NS_PER_MS,
+                         .snapshot_records = desk->count / 2,
+                         .segment_bytes = 8192,
+                         .retain_bytes = 8192,
+                         .app = partition_app(running)};
+    bus *log;
+    assert_ok(bus_open(&config, &log));
+    for (size_t i = 0; i < desk->count; i++) {
+        const bus_record *record = desk->records[i];
+        assert_ok(bus_submit(log, record->producer, record->number, record->type, record->version,
+                             bus_record_data(record), record->length, record->time_ns));
+    }
+    bus_status status;
+    for (bus_get_status(log, &status); !status.snapshot || has_first_file(place.folder); bus_get_status(log, &status))
+        clock_sleep_ns(NS_PER_MS);
+    assert_ok(bus_close(log));
+    assert_same_state(running, desk->state);
+
+    assert_ok(journal_replay(&place, BUS_READ_STATE, other, NULL, NULL));
+    assert_same_state(other, desk->state);
+    partition_reset(other);
+    config.app = partition_app(other);
+    assert_ok(bus_open(&config, &log));
+    /* The new epoch's record has moved the wall clock, so one more record gives both the same time. */
+    record_clock clock = {0};
+    assert_ok(rig_submit(desk, PRODUCER_PRIMARY, RECORD_CLOCK, &clock, sizeof clock));
+    assert_ok(bus_submit(log, PRODUCER_PRIMARY, 0, RECORD_CLOCK, RECORD_VERSION, &clock, sizeof clock,
+                         desk->records[desk->count - 1]->time_ns));
+    assert_same_state(other, desk->state);
+    assert_ok(bus_close(log));
+    partition_destroy(running);
+    partition_destroy(other);
+    assert_ok(folder_remove(place.folder));
+    rig_close(desk);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_snapshot_at_any_record_leads_to_the_same_state),
         cmocka_unit_test(a_snapshot_that_is_cut_short_is_refused),
+        cmocka_unit_test(after_retention_a_reader_and_a_restart_have_the_same_state),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
