@@ -98,7 +98,7 @@ static int make_plan(const cli_args *args, fabric_plan *plan)
     TRY(read_load(args, &plan->load));
     TRY(fabric_plan_read_hosts(plan, args->operands[0], cli_text(args, "columns", NULL)));
     TRY(fabric_plan_lay_out(plan));
-    TRY(fabric_plan_name_switches(plan, cli_text(args, "switches", NULL)));
+    TRY(fabric_plan_name_switches(plan, cli_text(args, "switches", NULL), cli_text(args, "switch-columns", NULL)));
     TRY(fabric_plan_write(plan, folder));
     findings advice = {0};
     fabric_plan_advise(plan, &advice);
@@ -145,6 +145,7 @@ const cli_command fabric_plan_command = {
             {.name = "fibre-km", .value = "KM", .help = "add a long-distance leg over this much fibre"},
             {.name = "microwave-km", .value = "KM", .help = "add a long-distance leg by microwave"},
             {.name = "columns", .value = "MAP", .help = "place the node list's columns: host=Server,role=2"},
+            {.name = "switch-columns", .value = "MAP", .help = "as --columns, for the switch list"},
             CLI_JSON_OPTION,
             {0},
         },

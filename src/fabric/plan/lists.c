@@ -223,7 +223,7 @@ static int read_switches(fabric_plan *self, table *rows, int found[2])
     return result;
 }
 
-static int load_switches(fabric_plan *self, const char *path)
+static int load_switches(fabric_plan *self, const char *path, const char *columns)
 {
     static const table_column known[] = {
         [NAME] = {"switch", "name|交换机", true},
@@ -232,8 +232,10 @@ static int load_switches(fabric_plan *self, const char *path)
     };
     table *rows = NULL;
     int found[2] = {0};
-    TRY(table_open(path, known, COUNT_OF(known), NULL, &rows));
-    int result = read_switches(self, rows, found);
+    int result = table_open(path, known, COUNT_OF(known), columns, &rows);
+    if (result < 0)
+        return error_wrap(result, "the switch list (mapped with --switch-columns)");
+    result = read_switches(self, rows, found);
     table_close(rows);
     if (result == 0 && (found[0] < self->leaf_count || found[1] < self->spine_count))
         return error_set(-EINVAL, "%s: the plan needs %d leaves and %d spines, and this lists %d and %d", path,
@@ -242,7 +244,7 @@ static int load_switches(fabric_plan *self, const char *path)
     return result;
 }
 
-int fabric_plan_name_switches(fabric_plan *self, const char *path)
+int fabric_plan_name_switches(fabric_plan *self, const char *path, const char *columns)
 {
     for (int i = 0; i < fabric_plan_switch_count(self); i++) {
         bool is_spine = i >= self->leaf_count;
@@ -251,7 +253,7 @@ int fabric_plan_name_switches(fabric_plan *self, const char *path)
         self->switches[i].guid = (is_spine ? PLACEHOLDER_SPINE_GUID : PLACEHOLDER_LEAF_GUID) + (uint64_t)number * 16;
     }
     if (path)
-        TRY(load_switches(self, path));
+        TRY(load_switches(self, path, columns));
     for (int i = 0; i < fabric_plan_switch_count(self); i++) {
         const plan_host *host = host_with_name(self, self->switches[i].name);
         if (host)

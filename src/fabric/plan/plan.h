@@ -122,6 +122,6 @@ int fabric_plan_read_hosts(fabric_plan *self, const char *path, const char *colu
 /* tree.c. If nothing fits, the sentence says what would. */
 int fabric_plan_lay_out(fabric_plan *self);
 /* lists.c. With no `path`, the switches get plain names and the simulator's GUIDs. */
-int fabric_plan_name_switches(fabric_plan *self, const char *path);
+int fabric_plan_name_switches(fabric_plan *self, const char *path, const char *columns);
 /* folder.c */
 int fabric_plan_write(const fabric_plan *self, const char *folder);
