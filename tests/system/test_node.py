@@ -171,3 +171,36 @@ def test_the_statement_says_the_same_as_text_json_and_csv(original):
     assert rows[0]["balance"] in tickwire("statement", original).stdout
     (core_folder,) = original.glob("cores/*")
     assert tickwire_json("statement", core_folder)["accounts"] == [account]
+
+
+def write_positions(platform, accounts, symbols):
+    """Every account holds one lot of every symbol."""
+    contracts = "".join(f"{symbol},SHFE,10,5,0.09\n" for symbol in symbols)
+    (platform.folder / "instruments.csv").write_text("symbol,exchange,multiplier,price_tick,margin\n" + contracts)
+    platform.write_private(
+        "accounts.csv", "id,cash,secret\n" + "".join(f"{each},9000000,secret-1\n" for each in accounts)
+    )
+    rows = "".join(f"{account},{symbol},long,1,1000\n" for account in accounts for symbol in symbols)
+    (platform.folder / "positions.csv").write_text("account,symbol,side,lots,price\n" + rows)
+    platform.sections["cluster"]["positions"] = "positions.csv"
+
+
+def test_no_account_opens_without_all_its_positions(tmp_path):
+    """40,000 positions are more than the default table holds. It grows for a new journal, and cannot for an old one."""
+    symbols = [f"ru{year}{month:02}" for year in range(20, 40) for month in range(1, 11)]
+    accounts = [f"A{number}" for number in range(200)]
+    with Platform(tmp_path / "new") as platform:
+        write_positions(platform, accounts, symbols)
+        platform.start("core").wait_partition(accounts=200, state="trading")
+        platform.stop()
+        assert {len(each["positions"]) for each in tickwire_json("statement", platform.folder)["accounts"]} == {200}
+
+    with Platform(tmp_path / "old") as platform:
+        write_positions(platform, accounts[:1], symbols)
+        platform.start("core").wait_partition(accounts=1, state="trading")
+        platform.stop()
+        write_positions(platform, accounts, symbols)
+        error = tickwire("node", platform.file, "core", status=2).stderr
+        assert error.startswith("core: ") and "core core" not in error
+        assert "39800 more positions" in error
+        assert len(tickwire_json("statement", platform.folder)["accounts"]) == 1

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 
 #include "base/error.h"
@@ -37,7 +38,11 @@ static void ask_to_stop(int signal_number)
 
 static int blame(const section *role, int result)
 {
-    return error_wrap(result, "%s %s", section_kind_name(role->kind), role->name);
+    const char *kind = section_kind_name(role->kind);
+    if (strcmp(role->name, role->process) == 0)
+        return result; /* The process's name starts the line already. */
+    return strcmp(role->name, kind) == 0 ? error_wrap(result, "%s", kind)
+                                         : error_wrap(result, "%s %s", kind, role->name);
 }
 
 static void read_clock(node *self, bool slept)

@@ -70,12 +70,34 @@ static int need_capacity(const step *at)
                                              : MIN(MAX(2 * at->setup->accounts.count, status.capacity.accounts), 60000);
     size_t instruments = settings->max_instruments ? (size_t)settings->max_instruments
                                                    : MAX(2 * at->setup->instruments.count, status.capacity.instruments);
-    core_capacity capacity = {.accounts = (uint32_t)accounts,
-                              .instruments = (uint32_t)MIN(instruments, INSTRUMENTS_MAX),
-                              .holdings = (uint32_t)MAX(32 * accounts, status.capacity.holdings),
-                              .orders = (uint32_t)settings->max_orders,
-                              .fills = (uint32_t)(2 * settings->max_orders)};
+    core_capacity capacity = {
+        .accounts = (uint32_t)accounts,
+        .instruments = (uint32_t)MIN(instruments, INSTRUMENTS_MAX),
+        .holdings = (uint32_t)MAX(MAX(32 * accounts, 2 * at->setup->positions.count), status.capacity.holdings),
+        .orders = (uint32_t)settings->max_orders,
+        .fills = (uint32_t)(2 * settings->max_orders)};
     return give(at->out, RECORD_CAPACITY, &capacity, sizeof capacity);
+}
+
+/* An account whose positions did not fit would open without them, and count as known ever after. */
+static int need_room(const step *at)
+{
+    const partition_setup *setup = at->setup;
+    const core *counter = partition_core(at->state);
+    core_status status;
+    core_get_status(counter, &status);
+    size_t added = 0;
+    for (size_t i = 0; i < setup->positions.count && status.instruments > 0; i++) {
+        const char *id = setup->positions.rows[i].account;
+        added +=
+            accounts_find(&setup->accounts, id)->partition == setup->partition && core_find_account(counter, id) < 0;
+    }
+    if (status.holdings + added > status.capacity.holdings)
+        return error_set(
+            -ENOSPC,
+            "%s has %zu more positions, and the journal has room for %u: put the new accounts in a new partition",
+            setup->cluster->settings->positions, added, status.capacity.holdings - status.holdings);
+    return 0;
 }
 
 static int need_clock(const step *at)
@@ -186,6 +208,7 @@ int setup_next(partition_setup *self, const partition_state *state, setup_record
         size_t count;
     } stages[] = {
         {need_capacity, 1},
+        {need_room, 1},
         {need_clock, 1},
         {need_rules, 1},
         {need_holidays, 1},
