@@ -6,15 +6,25 @@
 typedef struct opensm opensm;
 
 /*
- * Each path is a folder or a file, and together they give at most one opensm.conf, one partitions file and one QoS
- * policy. A file that opensm.conf names is looked for beside it first. A mistake in a file is a finding, not a failure.
+ * Takes one folder, or files of which no two are of one kind: opensm.conf, partitions, QoS policy, root GUIDs.
+ * A file that opensm.conf names is looked for beside it first. A mistake in a file is a finding, not a failure.
+ * Gives -EEXIST if the paths are several configurations.
  */
 int opensm_load(const char *const *paths, size_t count, opensm **out);
 /* NULL is ignored. */
 void opensm_free(opensm *self);
 
+/* Tells of an adapter's port on the fabric. Once any is known, members are checked against them and shown by name. */
+void opensm_add_port(opensm *self, uint64_t node_guid, uint64_t port_guid, const char *name);
+
 /* Adds a finding for each trap, with "file:line" as its subject. */
 void opensm_lint(const opensm *self, findings *out);
 
-/* {key, a, b, expected} for each thing that the two would do differently, or NULL if memory ran out. */
+/* These give a new value, or NULL if memory ran out. */
+
+/* The paths that were read. */
+struct json_t *opensm_files(const opensm *self);
+/* Who may talk to whom: [{name, pkey, sl, full, limited}]. It is empty if nothing is known of the partitions. */
+struct json_t *opensm_partitions(const opensm *self);
+/* {differences, expected}, each [{key, a, b}]. The expected ones, such as priority, belong to a manager's own host. */
 struct json_t *opensm_diff(const opensm *a, const opensm *b);
