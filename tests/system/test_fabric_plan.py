@@ -85,6 +85,15 @@ def test_one_switch_comes_up_and_leaves_no_roots_of_an_earlier_plan(tmp_path):
     assert_accepted(tmp_path, out, summary)
 
 
+def test_a_list_that_lacks_roles_leaves_no_partition_silent(tmp_path):
+    nodes = tmp_path / "nodes.csv"
+    nodes.write_text(f"{HEADER}a,core,0x101\nb,gateway,0x102\nc,strategy,0x103\n")
+    out, summary = plan(tmp_path, nodes)
+    assert [each["subject"] for each in summary["findings"] if each["id"] == "partition_unserved"] == ["MDATA", "MGMT"]
+    assert [host["pkeys"] for host in summary["hosts"]][1:] == [[0xFFFF, 0x8010, 0x8020, 0x8030], [0x7FFF, 16, 32, 48]]
+    assert_accepted(tmp_path, out, summary)
+
+
 def test_the_subnet_manager_isolates_strategies_and_gives_each_class_its_level(tmp_path):
     out, summary = plan(tmp_path, EXAMPLE)
     gids = {

@@ -62,15 +62,11 @@ static void advise_replicas(const fabric_plan *plan, findings *out)
 
 static void advise_partitions(const fabric_plan *plan, findings *out)
 {
-    for (const plan_partition *each = plan_partitions; each < plan_partitions + PLAN_PARTITION_COUNT; each++) {
-        int full = 0;
-        for (int i = 0; i < plan->host_count; i++)
-            full += fabric_plan_membership(plan, each, i) == MEMBER_FULL;
-        if (!full && !plan->request.is_roce)
-            findings_add(out, "partition_unused", SEVERITY_INFO, each->name,
-                         "MDATA needs a market host, and TRADE a front, core or gateway",
-                         "no host is a full member, so nothing can be sent in it");
-    }
+    for (const plan_partition *each = plan_partitions; each < plan_partitions + PLAN_PARTITION_COUNT; each++)
+        if (!fabric_plan_serves(plan, each) && !plan->request.is_roce)
+            findings_add(out, "partition_unserved", SEVERITY_INFO, each->name,
+                         "TRADE needs a front, core or gateway, MDATA a market host, and MGMT management or storage",
+                         "no host has a role that serves it, so the subnet managers' hosts are its only full members");
 }
 
 static void advise_load(const fabric_plan *plan, findings *out)

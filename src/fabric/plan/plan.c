@@ -70,7 +70,8 @@ int fabric_plan_host_ports(const fabric_plan *self)
 
 bool plan_hosts_are_replicas(const plan_host *a, const plan_host *b)
 {
-    return a->role == b->role && a->partition[0] && strcasecmp(a->partition, b->partition) == 0;
+    return a->role == HOST_CORE && b->role == HOST_CORE && a->partition[0] &&
+           strcasecmp(a->partition, b->partition) == 0;
 }
 
 void fabric_plan_free(fabric_plan *self)

@@ -90,7 +90,7 @@ leaf_zone host_role_zone(host_role role);
 /* "EDR", "100", "100G" or "100Gb/s". */
 int plan_rate_find(const char *text, bool is_roce, const plan_rate **out);
 int fabric_plan_host_ports(const fabric_plan *self);
-/* Whether both hold the same role in the same named partition, so that one stands in for the other. */
+/* Whether both are cores of one named partition. */
 bool plan_hosts_are_replicas(const plan_host *a, const plan_host *b);
 void fabric_plan_free(fabric_plan *self);
 

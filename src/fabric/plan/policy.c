@@ -32,8 +32,7 @@ const plan_partition plan_partitions[PLAN_PARTITION_COUNT] = {
                  [HOST_FRONT] = MEMBER_LIMITED,
                  [HOST_GATEWAY] = MEMBER_LIMITED,
                  [HOST_STRATEGY] = MEMBER_LIMITED,
-                 [HOST_MARKET] = MEMBER_LIMITED},
-     .managers_are_full = true},
+                 [HOST_MARKET] = MEMBER_LIMITED}},
 };
 
 int plan_lane_tos(const plan_lane *self)
@@ -54,9 +53,17 @@ bool fabric_plan_is_manager(const fabric_plan *self, int host)
     return host == self->managers[0] || host == self->managers[1];
 }
 
+bool fabric_plan_serves(const fabric_plan *self, const plan_partition *partition)
+{
+    for (int i = 0; i < self->host_count; i++)
+        if (partition->members[self->hosts[i].role] == MEMBER_FULL)
+            return true;
+    return false;
+}
+
 plan_membership fabric_plan_membership(const fabric_plan *self, const plan_partition *partition, int host)
 {
-    if (fabric_plan_is_manager(self, host) && (!partition || partition->managers_are_full))
+    if (fabric_plan_is_manager(self, host) && (!partition || !fabric_plan_serves(self, partition)))
         return MEMBER_FULL;
     return partition ? partition->members[self->hosts[host].role] : MEMBER_LIMITED;
 }

@@ -31,7 +31,6 @@ typedef struct {
     int pkey; /* also the second byte of its subnet, and its VLAN on RoCE */
     const plan_lane *lane;
     plan_membership members[HOST_ROLE_COUNT];
-    bool managers_are_full; /* whatever their role */
 } plan_partition;
 
 extern const plan_lane plan_lanes[PLAN_LANE_COUNT];
@@ -40,6 +39,8 @@ extern const plan_partition plan_partitions[PLAN_PARTITION_COUNT];
 /* The ToS byte that the library sends for this class, which on InfiniBand is the QoS class. */
 int plan_lane_tos(const plan_lane *self);
 int plan_sl_to_vl(int sl);
-/* With no `partition`, in the default one. */
+/* Whether some host is a full member by its role. */
+bool fabric_plan_serves(const fabric_plan *self, const plan_partition *partition);
+/* With no `partition`, in the default one. The subnet managers are full wherever nobody else would be. */
 plan_membership fabric_plan_membership(const fabric_plan *self, const plan_partition *partition, int host);
 bool fabric_plan_is_manager(const fabric_plan *self, int host);

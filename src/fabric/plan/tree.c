@@ -57,8 +57,9 @@ static void measure_demand(planner *self)
         const plan_host *host = self->order[i];
         leaf_zone zone = host_role_zone(host->role);
         run = starts_group(self, i) ? 1 : run + 1;
-        /* Cores with no partition named may still be replicas. */
-        int apart = host->partition[0] ? run : MIN(run, host->role == HOST_CORE ? 2 : 1);
+        /* Cores with no partition named may still be replicas, and a partition's other hosts may have a standby. */
+        bool is_core = host->role == HOST_CORE, is_named = host->partition[0];
+        int apart = is_core && is_named ? run : MIN(run, is_core || is_named ? 2 : 1);
         total->ports[zone] += host->port_count;
         total->needed[zone] = MAX(total->needed[zone], host->port_count);
         total->wanted[zone] = MAX(total->wanted[zone], MAX(apart, host->port_count));

@@ -138,6 +138,17 @@ static void three_replicas_get_three_leaves(void **state)
     plan_delete(plan);
 }
 
+static void strategies_of_one_partition_buy_no_extra_leaves(void **state)
+{
+    (void)state;
+    fabric_plan *plan = plan_new(72, 36, HOST_STRATEGY);
+    for (int i = 0; i < plan->host_count; i++)
+        plan->hosts[i].partition[0] = 'a';
+    assert_int_equal(fabric_plan_lay_out(plan), 0);
+    assert_int_equal(plan->leaf_count, 4);
+    plan_delete(plan);
+}
+
 /* The market leaf is far the emptiest, and would otherwise take both. */
 static void subnet_managers_are_on_different_leaves(void **state)
 {
@@ -158,6 +169,7 @@ int main(void)
         cmocka_unit_test(every_layout_keeps_the_rules),
         cmocka_unit_test(textbook_sizes_take_the_textbook_switches),
         cmocka_unit_test(three_replicas_get_three_leaves),
+        cmocka_unit_test(strategies_of_one_partition_buy_no_extra_leaves),
         cmocka_unit_test(subnet_managers_are_on_different_leaves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
