@@ -77,6 +77,8 @@ TRAPS = [
     (PARTS, "ff12::1:2", "fe80::1", "partition_group", "error", 6, "multicast"),
     (PARTS, "ff12::1:2", "ff12:401b::1,mtu=5", "partition_group", "error", 6, "not made"),
     (PARTS, "ipoib : ALL", "ipoib \uff1a ALL", "file_encoding", "error", 2, "full-width"),
+    (PARTS, "TRADE=0x0010", "交易=0x001O", "partition_syntax", "error", 3, "not a P_Key"),
+    (PARTS, ", ipoib :", ",\u00a0ipoib :", "file_encoding", "error", 2, "no-break"),
     (POLICY, "name: DEFAULT", "name: Usual", "policy_name", "error", 8, "DEFAULT"),
     (POLICY, "level-name: Orders", "level-name: Order", "policy_name", "error", 23, "'Order'"),
     (POLICY, "source: Feeds", "source: Feed", "policy_name", "error", 26, "'Feed'"),

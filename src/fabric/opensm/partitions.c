@@ -64,6 +64,14 @@ static field take_field(reader *self)
     return taken;
 }
 
+/* Only the bytes at fault count: a partition's name may be in any script. */
+static bool blame_editor(reader *self, const char *text, const char *cost)
+{
+    while (*text && *text != '\r' && (unsigned char)*text <= 0x7f)
+        text++;
+    return *text && source_blame_editor(self->file, self->cursor.line, cost);
+}
+
 static void note_overrun(reader *self, severity level, const char *outcome)
 {
     source_note(self->file, self->cursor.line, "partition_semicolon", level,
@@ -79,7 +87,7 @@ static bool reject(reader *self, const char *fix, const char *text, const char *
                     "OpenSM cuts a line after %d bytes. " COST, PIECE_MAX);
     else if (text > self->line_end)
         note_overrun(self, SEVERITY_ERROR, COST);
-    else if (!source_blame_editor(self->file, line, COST))
+    else if (!blame_editor(self, text, COST))
         source_note(self->file, line, "partition_syntax", SEVERITY_ERROR, fix, "'%.*s' %s. " COST,
                     (int)MIN(strcspn(text, "\n"), 80), text, problem);
     return false;
@@ -87,7 +95,7 @@ static bool reject(reader *self, const char *fix, const char *text, const char *
 
 static void note_skipped(reader *self, const field *setting, const char *fix)
 {
-    if (setting->name <= self->line_end && *setting->name)
+    if (setting->name <= self->line_end && *setting->name && !blame_editor(self, setting->name, "The setting is skipped"))
         source_note(self->file, self->cursor.line, "partition_setting", SEVERITY_ERROR, fix,
                     "OpenSM does not apply '%.40s%s%.40s' as written, and logs no error", setting->name,
                     setting->value ? "=" : "", setting->value ? setting->value : "");
@@ -162,7 +170,7 @@ static void read_group(reader *self, const char *address)
 {
     uint8_t mgid[16];
     if (inet_pton(AF_INET6, address, mgid) != 1 || mgid[0] != 0xff) {
-        if (!source_blame_editor(self->file, self->cursor.line, "The group is not made"))
+        if (!blame_editor(self, address, "The group is not made"))
             source_note(self->file, self->cursor.line, "partition_group", SEVERITY_ERROR,
                         "write a GID that starts with ff, such as ff12::1, and a comma before each setting",
                         "'%.80s' is not a multicast GID, so the group is not made", address);
@@ -271,7 +279,7 @@ static int read_join(reader *self, const field *member)
         source_note(
             self->file, line, "member_kind", SEVERITY_ERROR, "put a comma between members and ';' after the last",
             "in '%.40s=%.80s' the first member becomes limited and the rest vanish", member->name, member->value);
-    else if (!how && !source_blame_editor(self->file, line, "The member becomes limited"))
+    else if (!how && !blame_editor(self, member->value, "The member becomes limited"))
         source_note(self->file, line, "member_kind", SEVERITY_ERROR, "write full, limited or both",
                     "'%.40s' is no kind of membership, so %.40s becomes limited", member->value, member->name);
     if (how == JOINS_BOTH && self->model->files[FILE_OPTIONS].data && !option_is_on(self->model, "allow_both_pkeys")) {
