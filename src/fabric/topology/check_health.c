@@ -155,9 +155,8 @@ static bool is_unconfigured(const topo_port *end)
 void check_states(const check_input *input, fault_list *out)
 {
     const topology *fabric = input->fabric;
-    if (fabric->is_live && !input->master) /* that explains them all */
-        return;
-    for (size_t i = 0; i < fabric->link_count; i++)
+    bool is_explained = fabric->is_live && !input->master;
+    for (size_t i = 0; i < fabric->link_count && !is_explained; i++)
         if (is_unconfigured(fabric->links[i]) || is_unconfigured(fabric->links[i]->peer))
             fault_add(out, &in_init, fabric->links[i], NULL,
                       "The link is up but %s: no subnet manager has configured it, so it carries no data.",

@@ -131,6 +131,18 @@ static void check_path(const check_input *input, const path_answer *path, fault_
     }
 }
 
+/* With QoS off OpenSM writes neither table, so no port has the plan's. */
+static bool is_qos_off(const check_input *input)
+{
+    for (size_t i = 0; i < input->fabric->port_count; i++) {
+        const topo_port *port = input->fabric->ports[i];
+        if (has_qos(port) && (sl2vl_equal(&port->tables->qos, &input->plan->qos) ||
+                              arbitration_equal(&port->tables->qos, &input->plan->qos)))
+            return false;
+    }
+    return true;
+}
+
 void check_partitions(const check_input *input, fault_list *out)
 {
     const topology *fabric = input->fabric;
@@ -145,20 +157,10 @@ void check_partitions(const check_input *input, fault_list *out)
         if (has_pkeys(port) && node_is_host(port->node))
             differs |= check_host(input, port, is_open, out);
     }
-    for (int i = 0; i < fabric->path_count && !differs; i++)
+    if (differs || is_qos_off(input)) /* either one explains any path */
+        return;
+    for (int i = 0; i < fabric->path_count; i++)
         check_path(input, &fabric->paths[i], out);
-}
-
-/* With QoS off OpenSM writes neither table, so no port has the plan's. */
-static bool is_qos_off(const check_input *input)
-{
-    for (size_t i = 0; i < input->fabric->port_count; i++) {
-        const topo_port *port = input->fabric->ports[i];
-        if (has_qos(port) && (sl2vl_equal(&port->tables->qos, &input->plan->qos) ||
-                              arbitration_equal(&port->tables->qos, &input->plan->qos)))
-            return false;
-    }
-    return true;
 }
 
 static void check_port_qos(const check_input *input, const topo_port *port, bool is_off, fault_list *out)

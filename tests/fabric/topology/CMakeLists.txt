@@ -1,0 +1,1 @@
+tickwire_test(test_topology_checks test_topology_checks.c USES tw_fabric)
