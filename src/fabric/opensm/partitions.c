@@ -272,14 +272,15 @@ static bool read_definition(reader *self)
 static int read_join(reader *self, const field *member)
 {
     int line = self->cursor.line, how = member->value ? join_find(member->value) : self->default_join;
+    bool is_unknown = member->value && !how;
     if (member->value && !*member->value)
         source_note(self->file, line, "member_kind", SEVERITY_WARNING, "write full or limited after the '='",
                     "'%.40s=' makes a full member", member->name);
-    if (!how && strpbrk(member->value, " \t="))
+    if (is_unknown && strpbrk(member->value, " \t="))
         source_note(
             self->file, line, "member_kind", SEVERITY_ERROR, "put a comma between members and ';' after the last",
             "in '%.40s=%.80s' the first member becomes limited and the rest vanish", member->name, member->value);
-    else if (!how && !blame_editor(self, member->value, "The member becomes limited"))
+    else if (is_unknown && !blame_editor(self, member->value, "The member becomes limited"))
         source_note(self->file, line, "member_kind", SEVERITY_ERROR, "write full, limited or both",
                     "'%.40s' is no kind of membership, so %.40s becomes limited", member->value, member->name);
     if (how == JOINS_BOTH && self->model->files[FILE_OPTIONS].data && !option_is_on(self->model, "allow_both_pkeys")) {
