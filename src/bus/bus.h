@@ -47,7 +47,7 @@ typedef struct {
     bus_durability durability;
     int64_t archive_interval_ns; /* between the archiver's rounds; 200 ms */
     uint64_t snapshot_records;   /* between snapshots; 4,000,000 */
-    size_t segment_bytes;        /* of one archive file; 256 MiB */
+    size_t segment_bytes;        /* of one archive file; 256 MiB, or a quarter of retain_bytes if that is less */
     uint64_t retain_bytes;       /* beyond this, archive files that a snapshot covers are removed; keep all */
     uint64_t disk_reserve_bytes; /* less free disk than this is an alarm; twice the live journal */
     const int *control_cores;    /* for the background threads; every core that the caller is not pinned to */

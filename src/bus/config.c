@@ -7,6 +7,8 @@
 #include "bus/disk/ring_file.h"
 
 #define JOURNAL_BYTES_MAX (UINT64_C(1) << 36)
+#define SEGMENT_BYTES_MIN ((size_t)16 << 10)
+#define SEGMENT_BYTES_MAX ((size_t)256 << 20)
 
 /* Names go into file heads, JSON and etcd keys as they are. */
 static int copy_name(char out[BUS_NAME_MAX], const char *name, const char *what)
@@ -74,7 +76,9 @@ int config_complete(bus_config *config, roster *members)
     DEFAULT(failure_timeout_ns, 250 * NS_PER_MS);
     DEFAULT(archive_interval_ns, 200 * NS_PER_MS);
     DEFAULT(snapshot_records, 4000000);
-    DEFAULT(segment_bytes, (size_t)256 << 20);
+    /* Retention removes whole files, so they must be small beside what it keeps. */
+    size_t segment_bytes = config->retain_bytes ? MAX(config->retain_bytes / 4, SEGMENT_BYTES_MIN) : SEGMENT_BYTES_MAX;
+    DEFAULT(segment_bytes, MIN(segment_bytes, SEGMENT_BYTES_MAX));
     TRY(make_roster(config, members));
     TRY(check_limits(config));
     config->journal_bytes = live_capacity(config->journal_bytes);

@@ -260,6 +260,19 @@ static void snapshots_shorten_a_restart_and_let_old_files_go(void **unused)
     assert_int_equal(whole.digest, digest_of(12100));
 }
 
+static void retention_needs_no_segment_size(void **unused)
+{
+    (void)unused;
+    one.config.retain_bytes = 100000;
+    one.config.snapshot_records = 100;
+    member_open(&one);
+    member_feed(&one, 6000);
+    MEMBER_UNTIL(&one, member_status(&one).snapshot > 5900);
+    member_close(&one);
+    assert_null(member_file(&one, "journal-*00001.log", 0));
+    assert_null(member_file(&one, "journal-*", 6));
+}
+
 static void *read_while_running(void *stop)
 {
     uintptr_t failures = 0;
@@ -361,6 +374,7 @@ int main(void)
         cmocka_unit_test_setup(a_lost_membership_halts_the_partition, prepare),
         cmocka_unit_test_setup(disk_durability_survives_a_power_cut, prepare),
         cmocka_unit_test_setup(snapshots_shorten_a_restart_and_let_old_files_go, prepare),
+        cmocka_unit_test_setup(retention_needs_no_segment_size, prepare),
         cmocka_unit_test_setup(the_reader_follows_a_running_member, prepare),
         cmocka_unit_test_setup(background_threads_keep_off_the_pinned_core, prepare),
         cmocka_unit_test_setup(bad_settings_are_named, prepare),
