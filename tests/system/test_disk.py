@@ -36,19 +36,27 @@ def test_with_disk_durability_a_power_cut_loses_nothing(tmp_path, members):
         tap.assert_no_order_repeats()
 
 
-def test_a_restart_from_a_snapshot_keeps_the_books_and_the_sessions(tmp_path):
+def test_retention_removes_old_files_and_keeps_the_books(tmp_path):
     with Platform(tmp_path) as platform, WireTap(platform) as tap:
         (core,) = use_cores(platform, 1)
-        platform.sections["cluster"].update(snapshot_records="100", retain="65536")
+        platform.sections["cluster"].update(snapshot_records="100", retain="16384")
         platform.open_market()
+        folder = tmp_path / "cores" / core
+        wait_archived(platform)
+        first_file = min(folder.glob("journal-*.log"))
         with log_in(platform) as trader:
             resting = trader.reach(QUEUED).order
             for _ in range(3):
                 trader.reach(FILLED, price=TRADES)
-            for _ in range(200):
-                last = trader.order(lots=0)
-            trader.expect(request=last)
-            platform.wait_status(lambda status: status["partitions"][0]["cores"][0].get("snapshot"), "a snapshot")
+            for _ in range(50):
+                if not first_file.exists():
+                    break
+                for _ in range(200):
+                    last = trader.order(lots=0)
+                trader.expect(request=last)
+                trader.reports.clear()
+                wait_archived(platform)
+            assert not first_file.exists()
             before = trader.reach(FILLED, price=TRADES)
 
             platform.kill(core)

@@ -33,6 +33,12 @@ static int list_members(const agent_setup *setup, config_texts *texts, bus_confi
     return path_format(texts->membership_file, "%s/partition-%u.members", settings->dir, config->partition);
 }
 
+/* Retention removes whole files, so they must be small beside what is kept. 0 is the bus's default. */
+static size_t segment_bytes_for(int64_t retain_bytes)
+{
+    return retain_bytes ? (size_t)MIN(MAX(retain_bytes / 4, 16 << 10), 256 << 20) : 0;
+}
+
 int server_open_log(const agent_setup *setup, const bus_app *app, bus **out)
 {
     const section *settings = setup->cluster->settings;
@@ -55,6 +61,7 @@ int server_open_log(const agent_setup *setup, const bus_app *app, bus **out)
         .durability = (bus_durability)settings->durability,
         .snapshot_records = (uint64_t)settings->snapshot_records,
         .retain_bytes = (uint64_t)settings->retain_bytes,
+        .segment_bytes = segment_bytes_for(settings->retain_bytes),
         .control_cores = setup->spare_cores,
         .control_core_count = setup->spare_core_count,
         .app = *app,

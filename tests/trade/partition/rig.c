@@ -10,13 +10,12 @@
 
 #define PATIENCE_NS (60 * NS_PER_S)
 #define SKEW_MAX_NS (100 * NS_PER_S)
-#define CONTRACT(name, market)                                                                                         \
-    {                                                                                                                  \
-        .symbol = name, .exchange = (market), .multiplier = 10, .max_order_lots = 500,                                 \
-        .price_tick = 5 * TW_PRICE_SCALE                                                                               \
-    }
+#define TERMS .multiplier = 10, .max_order_lots = 500, .price_tick = 5 * TW_PRICE_SCALE
 
-static const instrument contracts[RIG_VENUES] = {CONTRACT("ru1901", EXCHANGE_SHFE), CONTRACT("m1901", EXCHANGE_DCE)};
+static const instrument contracts[RIG_VENUES] = {
+    {.symbol = "ru1901", .exchange = EXCHANGE_SHFE, TERMS},
+    {.symbol = "m1901", .exchange = EXCHANGE_DCE, TERMS},
+};
 
 static void on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number, const venue_output *output)
 {
