@@ -66,6 +66,12 @@ def assert_accepted(folder, out, summary):
         log = start_managers(fabric, out, summary).log()
         assert f"{summary['routing']} tables configured on all switches" in log
         assert not re.findall(r".*(?:ERR [0-9A-F]{4}|PARSE ERROR).*", log)
+        checked = fabric.tickwire_json(summary["managers"][0]["sim_id"], "fabric", "check", "--plan", out)
+    assert (checked["switches"], checked["links"]) == (len(summary["switches"]), len(rows(out / "cables.csv")))
+    assert not [finding for finding in checked["findings"] if finding["severity"] != "info"]
+    tickwire("fabric", "lint", out)
+    tickwire("fabric", "lint", out / "standby")
+    tickwire("fabric", "diff", out, out / "standby")
 
 
 @pytest.mark.parametrize(("count", "dual"), [(4, False), (16, False), (56, False), (200, False), (16, True)])
