@@ -67,8 +67,10 @@ end-qos-ulps
 
 FILES = {"opensm.conf": OPTIONS, "partitions.conf": PARTITIONS, "qos-policy.conf": POLICY}
 
-TOPOLOGY = 'switchguid=0x2c90200000010\nSwitch 8 "leaf"\n' + "".join(f'[{i}] "h{i}"[1]\n' for i in range(1, 5))
-TOPOLOGY += "".join(f'\ncaguid={guid - 1:#x}\nCa 1 "h{i}"\n[1] "leaf"[{i}]\n' for i, guid in enumerate(GUIDS, 1))
+TOPOLOGY = 'switchguid=0x2c90200000010\nSwitch 8 "leaf"\n' + "".join(f'[{i}] "h{i}"[1] # 4xFDR\n' for i in range(1, 5))
+TOPOLOGY += "".join(
+    f'\ncaguid={guid - 1:#x}\nCa 1 "h{i}"\n[1] "leaf"[{i}] # 4xFDR\n' for i, guid in enumerate(GUIDS, 1)
+)
 
 
 def write_files(folder, changed=None):

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import SOURCE, shared, tickwire, tickwire_json
-from opensm_files import FILES, OPTIONS, PARTITIONS, edited, write_files
+from opensm_files import FILES, OPTIONS, PARTITIONS, TOPOLOGY, edited, write_files
 
 CONF, PARTS, POLICY = FILES
 
@@ -27,7 +27,7 @@ def test_sound_files_give_no_finding(tmp_path):
 
 def test_a_plan_is_clean(tmp_path):
     tickwire("fabric", "plan", SOURCE / "examples/nodes.csv", "--out", tmp_path)
-    report = lint(tmp_path, tmp_path / "standby", status=0)
+    report = lint(tmp_path, tmp_path / "standby", "--topology", tmp_path / "ibsim.topo", status=0)
     assert (report["findings"], len(report["files"])) == ([], 8)
 
 
@@ -74,6 +74,7 @@ TRAPS = [
     (PARTS, "401=full", "401", "partition_silent", "warning", 5, "no full member"),
     (PARTS, "=limited ;", "=limited, ALL ;", "member_overridden", "warning", 7, "0x0002c90300000401"),
     (PARTS, "sl=2\n", "sl=2,", "partition_setting", "error", 6, "next one"),
+    (PARTS, "mgid=", "mgid\n", "partition_crash", "error", 6, "mgid=GID"),
     (PARTS, "ff12::1:2", "fe80::1", "partition_group", "error", 6, "multicast"),
     (PARTS, "ff12::1:2", "ff12:401b::1,mtu=5", "partition_group", "error", 6, "not made"),
     (PARTS, "ipoib : ALL", "ipoib \uff1a ALL", "file_encoding", "error", 2, "full-width"),
@@ -144,6 +145,22 @@ def test_a_missing_or_broken_file_lets_everyone_talk(tmp_path, content):
     (only,) = lint(write_files(tmp_path, {PARTS: content}))["partitions"]
     assert (only["pkey"], only["limited"]) == (0x7FFF, [])
     assert "ALL_CAS" in only["full"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "findings", "words"),
+    [
+        ("0301", "0300", ["member_node_guid"], "write the port GUID, 0x0002c90300000301"),
+        ("0301", "0901", ["member_unknown"], "no port on this fabric"),
+        ("rate=3", "rate=16", ["group_too_fast"] * 2, "h2 runs at 56 Gb/s"),
+    ],
+)
+def test_members_are_checked_against_the_fabric(tmp_path, old, new, findings, words):
+    write_files(tmp_path, edited(PARTS, old, new) | {"topo": TOPOLOGY})
+    report = lint(tmp_path, "--topology", tmp_path / "topo")
+    assert ids(report) == findings
+    assert words in str(report["findings"][0])
+    assert report["partitions"][2]["full"] == ["0x0002c90300000401 (h4)"]
 
 
 def test_files_of_any_name_are_read_together(tmp_path):

@@ -62,6 +62,10 @@ def run_opensm(folder):
 def judge(folder, name, content):
     """Checks one file, and returns whether OpenSM rejected it."""
     report, errors = lint(write_files(folder, {name: content}))
+    if "partition_crash" in [each["id"] for each in errors]:
+        with pytest.raises(AssertionError, match="OpenSM ended"):
+            run_opensm(folder)
+        return True
     log, tables = run_opensm(folder)
     story = f"{content!r}\n{json.dumps(report['findings'], indent=1)}\n{log}"
     verdicts = [each for each in errors if "drops the whole" in each["message"] and name in each["subject"]]
@@ -107,8 +111,9 @@ def test_the_edges_of_the_partition_grammar(tmp_path):
     name = "partitions.conf"
     edits = [("0301 ;", "0301\n;"), ("0301 ;", "0301" + ", 0x1234567" * 400 + ";"), ("TRADE=0x0010", "TRADE")]
     edits += [("0x0020", "0x8010"), ("=limited ;", "=;"), ("mtu=4", "mtu=4096"), ("=full, 0x", "=full 0x")]
+    edits += [("mgid=", "mgid ,")]
     rejected = judge_all(tmp_path, name, [edited(name, *edit)[name] for edit in edits])
-    assert rejected == [True, True, False, False, False, False, False]
+    assert rejected == [True, True, False, False, False, False, False, True]
 
 
 def test_the_edges_of_the_policy_grammar(tmp_path):

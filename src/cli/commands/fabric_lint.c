@@ -4,9 +4,11 @@
 #include "base/text/json.h"
 #include "cli/cli.h"
 #include "fabric/opensm/opensm.h"
+#include "fabric/topology/saved.h"
 
 typedef struct {
     findings found;
+    topology fabric;
     json_t *files, *partitions;
 } report;
 
@@ -14,6 +16,7 @@ static int lint(report *self, const char *const *paths, size_t count)
 {
     opensm *manager;
     TRY(opensm_load(paths, count, &manager));
+    opensm_set_fabric(manager, &self->fabric);
     opensm_lint(manager, &self->found);
     self->found.is_out_of_memory |= json_array_append_new(self->files, opensm_files(manager)) < 0 ||
                                     json_array_append_new(self->partitions, opensm_partitions(manager)) < 0;
@@ -62,6 +65,8 @@ static json_t *flatten(const json_t *lists)
 
 static int lint_and_print(report *self, const cli_args *args)
 {
+    if (cli_has(args, "topology"))
+        TRY(topology_read_saved(cli_text(args, "topology", ""), &self->fabric));
     int result = lint(self, args->operands, (size_t)args->operand_count);
     for (int i = 0; result == -EEXIST && i < args->operand_count; i++)
         TRY(lint(self, args->operands + i, 1));
@@ -84,6 +89,7 @@ static int run(const cli_args *args)
     if (result >= 0)
         result = findings_failed(&self.found) ? STATUS_CHECK_FAILED : STATUS_OK;
     findings_free(&self.found);
+    topology_free(&self.fabric);
     json_decref(self.files);
     json_decref(self.partitions);
     return result;
@@ -102,6 +108,9 @@ const cli_command fabric_lint_command = {
     .options =
         (const cli_option[]){
             {.name = "who", .help = "also print who may talk to whom"},
+            {.name = "topology",
+             .value = "FILE",
+             .help = "check members against saved ibnetdiscover output or ibsim.topo"},
             CLI_JSON_OPTION,
             {0},
         },

@@ -152,15 +152,29 @@ void members_check(opensm *self)
     }
 }
 
+static void check_rates(const opensm *self, source *file, const partition *checked)
+{
+    const char *guid;
+    json_t *port;
+    json_object_foreach (self->ports, guid, port) {
+        int gbps = json_int_at(port, 1);
+        if (gbps && gbps < checked->group_gbps && partition_membership(checked, guid))
+            source_note(file, checked->line, "group_too_fast", SEVERITY_WARNING, "lower rate=, or mend the link",
+                        "%s runs at %d Gb/s, so it is refused by the %d Gb/s IPoIB or multicast group of %s",
+                        json_string_value(json_array_get(port, 0)), gbps, checked->group_gbps, checked->name);
+    }
+}
+
 void members_check_ports(const opensm *self, findings *out)
 {
     source file = self->files[FILE_PARTITIONS];
     file.notes = out;
-    for (size_t i = 0; json_object_size(self->port_names) && i < self->partition_count; i++) {
+    for (size_t i = 0; json_object_size(self->ports) && i < self->partition_count; i++) {
         const char *guid;
         json_t *entry;
+        check_rates(self, &file, &self->partitions[i]);
         json_object_foreach (self->partitions[i].ports, guid, entry) {
-            if (json_object_get(self->port_names, guid))
+            if (json_object_get(self->ports, guid))
                 continue;
             const char *port = json_string_value(json_object_get(self->nodes, guid));
             char fix[FIX_MAX];
@@ -180,7 +194,7 @@ static json_t *list_members(const opensm *self, const partition *listed, bool wa
         if (listed->classes[i] && !(listed->classes[i] & JOINS_FULL) == !wants_full)
             json_array_append_new(list, json_string(port_class_names[i]));
     json_object_foreach (listed->ports, guid, entry) {
-        const char *name = json_string_value(json_object_get(self->port_names, guid));
+        const char *name = json_string_value(json_array_get(json_object_get(self->ports, guid), 0));
         if (!(json_int_at(entry, 0) & JOINS_FULL) == !wants_full)
             json_array_append_new(list, name ? json_sprintf("%s (%s)", guid, name) : json_string(guid));
     }

@@ -46,6 +46,8 @@ bool source_blame_editor(source *self, int line, const char *cost);
 void source_check_octal(source *self, int line, const char *number);
 /* Reads all of `text` as C does: 0x is hexadecimal, and a leading 0 octal. */
 bool number_read(const char *text, uint64_t *out);
+/* 0 if it is not a rate code. */
+int rate_code_gbps(uint64_t code);
 /* Whether the code is one; if not, reports it with the code that was probably meant. */
 bool source_check_mtu(source *self, int line, const char *setting, uint64_t code, const char *cost);
 bool source_check_rate(source *self, int line, const char *setting, uint64_t code, const char *cost);
@@ -95,6 +97,7 @@ typedef struct {
     int pkey, sl, line;
     int classes[PORT_CLASSES]; /* how the ports that are not named join */
     int adapters_line;
+    int group_gbps; /* of its fastest group */
     json_t *ports;  /* GUID: [how it joins, line] */
     json_t *groups; /* MGID: its settings as text */
 } partition;
@@ -139,8 +142,8 @@ struct opensm {
      * [names] or [[low, high]]. The lines of qos-ulps are blocks named "ulp".
      */
     json_t *policy;
-    unsigned used_sls;          /* a bit for each SL that a partition, group or level gives out */
-    json_t *port_names, *nodes; /* the fabric, if known. Port GUID: name, and node GUID: a port GUID */
+    unsigned used_sls;     /* a bit for each SL that a partition, group or level gives out */
+    json_t *ports, *nodes; /* the fabric, if known. Port GUID: [name, Gb/s or 0], and node GUID: a port GUID */
 };
 
 /* Stores a new value, and remembers if memory ran out. Returns the value, or NULL. */

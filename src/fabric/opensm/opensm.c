@@ -187,7 +187,7 @@ int opensm_load(const char *const *paths, size_t count, opensm **out)
     opensm *self = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "not enough memory for OpenSM's files");
-    json_t **objects[] = {&self->options, &self->roots, &self->policy, &self->port_names, &self->nodes};
+    json_t **objects[] = {&self->options, &self->roots, &self->policy, &self->ports, &self->nodes};
     for (size_t i = 0; i < COUNT_OF(objects); i++) {
         *objects[i] = json_object();
         self->notes.is_out_of_memory |= !*objects[i];
@@ -206,7 +206,7 @@ void opensm_free(opensm *self)
 {
     if (!self)
         return;
-    json_t *objects[] = {self->options, self->roots, self->policy, self->port_names, self->nodes};
+    json_t *objects[] = {self->options, self->roots, self->policy, self->ports, self->nodes};
     for (size_t i = 0; i < COUNT_OF(objects); i++)
         json_decref(objects[i]);
     for (int kind = 0; kind < FILE_KINDS; kind++)
@@ -216,14 +216,20 @@ void opensm_free(opensm *self)
     free(self);
 }
 
-void opensm_add_port(opensm *self, uint64_t node_guid, uint64_t port_guid, const char *name)
+void opensm_set_fabric(opensm *self, const topology *fabric)
 {
-    char node[24], port[24];
-    snprintf(node, sizeof node, GUID_FORMAT, node_guid);
-    snprintf(port, sizeof port, GUID_FORMAT, port_guid);
-    opensm_put(self, self->port_names, port, json_text(name));
-    if (!json_object_get(self->nodes, node))
-        opensm_put(self, self->nodes, node, json_string(port));
+    for (size_t i = 0; i < fabric->port_count; i++) {
+        const topo_port *each = fabric->ports[i];
+        if (!each->guid || !port_is_endpoint(each))
+            continue;
+        char node[24], port[24], name[PORT_NAME_BYTES];
+        snprintf(node, sizeof node, GUID_FORMAT, each->node->guid);
+        snprintf(port, sizeof port, GUID_FORMAT, each->guid);
+        int gbps = node_is_host(each->node) ? speed_gbps(each->speed) * each->width / 4 : 0;
+        opensm_put(self, self->ports, port, json_pack("[oi]", json_text(node_name(each->node, name)), gbps));
+        if (!json_object_get(self->nodes, node))
+            opensm_put(self, self->nodes, node, json_string(port));
+    }
 }
 
 void opensm_lint(const opensm *self, findings *out)

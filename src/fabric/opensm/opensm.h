@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fabric/findings.h"
+#include "fabric/topology/model.h"
 
 typedef struct opensm opensm;
 
@@ -14,8 +15,8 @@ int opensm_load(const char *const *paths, size_t count, opensm **out);
 /* NULL is ignored. */
 void opensm_free(opensm *self);
 
-/* Tells of an adapter's port on the fabric. Once any is known, members are checked against them and shown by name. */
-void opensm_add_port(opensm *self, uint64_t node_guid, uint64_t port_guid, const char *name);
+/* Tells of the fabric that the files are for. Members are then checked against its ports, and shown by name. */
+void opensm_set_fabric(opensm *self, const topology *fabric);
 
 /* Adds a finding for each trap, with "file:line" as its subject. */
 void opensm_lint(const opensm *self, findings *out);

@@ -95,7 +95,8 @@ static bool reject(reader *self, const char *fix, const char *text, const char *
 
 static void note_skipped(reader *self, const field *setting, const char *fix)
 {
-    if (setting->name <= self->line_end && *setting->name && !blame_editor(self, setting->name, "The setting is skipped"))
+    if (setting->name <= self->line_end && *setting->name &&
+        !blame_editor(self, setting->name, "The setting is skipped"))
         source_note(self->file, self->cursor.line, "partition_setting", SEVERITY_ERROR, fix,
                     "OpenSM does not apply '%.40s%s%.40s' as written, and logs no error", setting->name,
                     setting->value ? "=" : "", setting->value ? setting->value : "");
@@ -157,6 +158,7 @@ static void add_group(reader *self, uint8_t mgid[16], const uint32_t *settings, 
              settings[RATE], settings[SL], settings[QKEY] || !is_ip ? settings[QKEY] : IPOIB_QKEY, settings[TCLASS],
              settings[FLOW_LABEL]);
     self->model->used_sls |= 1U << settings[SL];
+    self->open->group_gbps = MAX(self->open->group_gbps, rate_code_gbps(settings[RATE]));
     for (unsigned scope = 1; scope < 16; scope++) {
         if (!((settings[SCOPE] ? settings[SCOPE] : 1U << 2) >> scope & 1))
             continue;
@@ -327,7 +329,12 @@ static bool read_statement(reader *self)
         return false;
     for (field each = {0}; !each.is_last;) {
         each = take_field(self);
-        if (strcmp(each.name, "mgid") == 0 && each.value) {
+        if (strcmp(each.name, "mgid") == 0 && !each.value) {
+            source_note(self->file, self->cursor.line, "partition_crash", SEVERITY_ERROR, "write mgid=GID on one line",
+                        "an mgid with no '=' makes OpenSM crash");
+            return false;
+        }
+        if (strcmp(each.name, "mgid") == 0) {
             read_group(self, each.value);
             break;
         }

@@ -123,16 +123,21 @@ bool source_check_mtu(source *self, int line, const char *setting, uint64_t code
     return false;
 }
 
-bool source_check_rate(source *self, int line, const char *setting, uint64_t code, const char *cost)
+int rate_code_gbps(uint64_t code)
 {
     static const uint16_t gbps[RATE_CODE_MAX + 1] = {0,  0,   2,   10, 30,  5,   20,  40, 60, 80,  120, 14,
                                                      56, 112, 168, 25, 100, 200, 300, 28, 50, 400, 600};
-    if (code >= 2 && code <= RATE_CODE_MAX)
+    return code <= RATE_CODE_MAX ? gbps[code] : 0;
+}
+
+bool source_check_rate(source *self, int line, const char *setting, uint64_t code, const char *cost)
+{
+    if (rate_code_gbps(code))
         return true;
     char fix[FIX_MAX] = "write a code: 3 is 10 Gb/s, 7 is 40, 12 is 56, 16 is 100, 17 is 200 and 21 is 400";
-    for (int meant = 2; meant <= RATE_CODE_MAX; meant++)
-        if (gbps[meant] == code)
-            snprintf(fix, sizeof fix, "write %s%d, which means %d Gb/s", setting, meant, gbps[meant]);
+    for (unsigned meant = 2; meant <= RATE_CODE_MAX; meant++)
+        if ((uint64_t)rate_code_gbps(meant) == code)
+            snprintf(fix, sizeof fix, "write %s%u, which means %d Gb/s", setting, meant, rate_code_gbps(meant));
     source_note(self, line, "rate_code", SEVERITY_ERROR, fix, "%s%" PRIu64 " is not a rate code from 2 to %d. %s",
                 setting, code, RATE_CODE_MAX, cost);
     return false;
