@@ -99,6 +99,12 @@ def test_a_file_that_went_through_windows(tmp_path, encoding):
     assert tickwire_json("fabric", "check", tmp_path / "windows.txt", status=1) == check_text(tmp_path, text, 1)
 
 
+def test_colour_codes_from_a_terminal_are_ignored(tmp_path):
+    text = saved_tree(2, 2, 2)
+    coloured = "".join(f"\x1b[1;32m{line}\x1b[0m\x1b[K\n" for line in text.splitlines())
+    assert check_text(tmp_path, coloured, 0) == check_text(tmp_path, text, 0)
+
+
 def test_the_drawing_marks_faults_and_keeps_names_as_text(tmp_path):
     if not shutil.which("dot"):
         pytest.skip("graphviz is not installed")

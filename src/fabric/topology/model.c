@@ -77,13 +77,15 @@ int topology_link(topology *self, topo_port **near, topo_port **far)
     if (*near == *far)
         return error_set(-EINVAL, "a cable cannot have both ends in port %d", (*near)->number);
     /* Walking both chains of twins in step ends with the shorter, so many copies of one GUID stay cheap. */
-    for (topo_port *a = *near, *b = *far; a && b; a = a->twin, b = b->twin) {
+    for (topo_port *a = *near, *b = *far;; a = a->twin, b = b->twin) {
         topo_port *known = leads_to(a, *far) ? a : leads_to(b, *near) ? b->peer : NULL;
         if (known) {
             *near = known;
             *far = known->peer;
             return 0;
         }
+        if (!a->twin || !b->twin)
+            break;
     }
     TRY(array_reserve(&self->links, &self->link_capacity, self->link_count + 1, sizeof(topo_port *)));
     TRY(make_free_end(self, near));

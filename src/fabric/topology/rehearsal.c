@@ -35,8 +35,8 @@ static void note_interruption(int number)
 /* Debian keeps opensm where a user's PATH does not look. */
 static void execute(const char *const *words)
 {
-    char path[PATH_MAX], *copy[WORDS_MAX] = {0};
-    for (size_t i = 0; words[i] && i < WORDS_MAX - 1; i++)
+    char path[PATH_MAX], *copy[WORDS_MAX] = {strdup(words[0])};
+    for (size_t i = 1; words[i] && i < WORDS_MAX - 1; i++)
         copy[i] = strdup(words[i]);
     execvp(words[0], copy);
     if (path_format(path, "/usr/sbin/%s", words[0]) == 0)

@@ -307,6 +307,21 @@ static int read_comment(saved_reader *self, const char *line)
     return 0;
 }
 
+/* A terminal's log keeps its colour codes. */
+static char *without_colours(char *line)
+{
+    char *to = strchr(line, '\033');
+    for (const char *from = to; from;) {
+        if (from[0] == '\033' && from[1] == '[') {
+            from += 2 + strspn(from + 2, "0123456789;?");
+            from += *from != 0;
+        } else if (!(*to++ = *from++)) {
+            break;
+        }
+    }
+    return line;
+}
+
 static int read_line(void *context, text_line *line)
 {
     static const struct {
@@ -315,7 +330,7 @@ static int read_line(void *context, text_line *line)
     } nodes[] = {{"Switch", NODE_SWITCH}, {"Ca", NODE_ADAPTER}, {"Hca", NODE_ADAPTER}, {"Rt", NODE_ROUTER}};
     static const char *const guid_keys[] = {"caguid=", "switchguid=", "rtguid="};
     saved_reader *self = context;
-    char *text = text_trim(line->text), *at = text;
+    char *text = text_trim(without_colours(line->text)), *at = text;
     node_kind kind;
     int number;
     if (!*text || *text == '#')
