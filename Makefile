@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 CONFIGURE = cmake -G Ninja --log-level=WARNING -DTICKWIRE_LTO=ON -S .
 CTEST = ctest --output-on-failure --no-tests=error -j 2
 
-.PHONY: build run build-tests test build-sanitizers sanitize lint install clean
+.PHONY: build run build-tests test build-sanitizers sanitize lint bench install clean
 
 build:
 	@scripts/setup.sh build
@@ -38,6 +38,13 @@ lint:
 	@scripts/setup.sh build test lint
 	@$(CONFIGURE) -B build/lint -DTICKWIRE_TESTS=ON -DTICKWIRE_LTO=OFF >/dev/null
 	COMPILE_COMMANDS=build/lint scripts/lint.sh
+
+# make bench [ROWS='ring ucx ...'] [TICKS=file] [INSTRUMENTS=file] [ARGS=--quick]
+bench:
+	@scripts/setup.sh build test lab bench peers
+	@$(CONFIGURE) -B build -DTICKWIRE_TESTS=ON >/dev/null
+	@cmake --build build --target tickwire tickwire_shared fix_speed bus_measure_commit rdma_count_instructions
+	@python3 -B -m bench.peers $(ARGS) $(ROWS)
 
 install: build
 	cmake --install build --prefix "$(PREFIX)"

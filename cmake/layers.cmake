@@ -31,10 +31,18 @@ tickwire_layer(tw_trader FILES src/trade/trader/*.c src/trade/wire/*.c USES tw_m
 tickwire_layer(tw_bus FILES src/bus/*.c USES tw_msg tw_text)
 tickwire_layer(tw_trade FILES src/trade/*.c EXCLUDE "/src/trade/(trader|wire)/" USES tw_bus tw_trader ${CMAKE_DL_LIBS})
 tickwire_layer(tw_fabric FILES src/fabric/*.c USES tw_msg tw_text PkgConfig::FABRIC_DEPS)
-tickwire_layer(tw_bench FILES bench/*.c USES tw_trade)
+tickwire_layer(tw_bench FILES bench/*.c EXCLUDE /bench/peers/[^/]*$ USES tw_trade)
 tickwire_layer(tw_cli FILES src/cli/*.c EXCLUDE "/src/cli/main\\.c$" USES tw_bench tw_fabric)
 target_include_directories(tw_base PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(tw_base PUBLIC TICKWIRE_VERSION="${PROJECT_VERSION}")
+
+# `make bench` compiles these itself, against each peer. This target only tells clang-tidy how.
+file(GLOB peer_sources CONFIGURE_DEPENDS bench/peers/*.c)
+file(GLOB iceoryx_headers /usr/include/iceoryx/v*)
+add_library(bench_peers OBJECT EXCLUDE_FROM_ALL ${peer_sources})
+target_include_directories(bench_peers SYSTEM PRIVATE ${iceoryx_headers})
+target_compile_options(bench_peers PRIVATE ${TICKWIRE_STRICT_WARNINGS})
+target_link_libraries(bench_peers PRIVATE tw_base)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/msg/*.c src/trade/trader/*.c src/trade/wire/*.c)
 add_library(tickwire_shared SHARED src/base/error.c ${library_sources})

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the Debian packages that the named groups need. It uses sudo only if one is missing.
-#   scripts/setup.sh build|test|lab|lint|bench ...
+#   scripts/setup.sh build|test|lab|lint|bench|peers ...
 set -euo pipefail
 
 declare -A packages=(
@@ -10,8 +10,9 @@ declare -A packages=(
 	[test]="libcmocka-dev python3-pytest g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind
 		opensm ibsim-utils libumad2sim0 infiniband-diags"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 nftables tcpdump rdmacm-utils ibverbs-utils"
-	[lint]="clang-format clang-tidy shellcheck"
+	[lint]="clang-format clang-tidy shellcheck mypy libucx-dev libiceoryx-binding-c-dev libzmq3-dev"
 	[bench]="libzmq5"
+	[peers]="python3 libucx-dev iceoryx libiceoryx-binding-c-dev libzmq3-dev sockperf perftest"
 )
 
 if ! command -v dpkg-query >/dev/null; then

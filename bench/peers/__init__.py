@@ -1,0 +1,1 @@
+"""`make bench`: Tickwire beside its peers. docs/benchmarks.md gives the method."""
