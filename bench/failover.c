@@ -15,6 +15,7 @@
 
 enum { REPLICAS = 3, SWAPS_PER_KILL = 9 };
 #define PATIENCE_NS (120 * NS_PER_S)
+#define SWAP_PATIENCE_NS (20 * NS_PER_S)
 /* Before each kill, so that every process, and etcd too, is woken from sleep as it would be by a real failure. */
 #define REST_NS (50 * NS_PER_MS)
 
@@ -107,10 +108,16 @@ static int rest(bench *self)
     return 0;
 }
 
+/* One slow write to etcd's disk must not end the benchmark. */
+static int swap_median(const char *etcd, unsigned count, int64_t *out_ns)
+{
+    return bus_time_swap(&(bus_membership){.etcd_endpoints = etcd, .etcd_timeout_ns = SWAP_PATIENCE_NS}, count, out_ns);
+}
+
 static int time_swap(bench *self, failover_result *out)
 {
     int64_t swap_ns;
-    TRY(bus_time_swap(&(bus_membership){.etcd_endpoints = self->plan.layout.settings->etcd}, SWAPS_PER_KILL, &swap_ns));
+    TRY(swap_median(self->plan.layout.settings->etcd, SWAPS_PER_KILL, &swap_ns));
     histogram_add(&out->swap_ns, (uint64_t)swap_ns);
     return 0;
 }
@@ -156,8 +163,9 @@ static int measure(bench *self, unsigned kills, failover_result *out)
 static int run_cluster(bench *self, const run_request *request, unsigned kills, failover_result *out)
 {
     int64_t swap_ns;
-    TRY(bus_time_swap(&(bus_membership){.etcd_endpoints = request->etcd}, 1, &swap_ns));
+    TRY(swap_median(request->etcd, 1, &swap_ns));
     TRY(plan_open(&self->plan, request));
+    self->plan.is_untraced = true; /* Unmapping a trace would add to a dying core's time on the processor. */
     out->transport = plan_transport(&self->plan);
     out->is_emulated = plan_is_emulated(&self->plan);
     TRY(take_strategys_place(self));

@@ -46,7 +46,7 @@ static int print_table(const failover_result *result)
 static int run(const cli_args *args)
 {
     static failover_result result;
-    int64_t kills = 21;
+    int64_t kills = 41;
     TRY(cli_integer(args, "kills", 1, 10000, &kills));
     run_request request = {.etcd = cli_text(args, "etcd", NULL),
                            .transport = cli_text(args, "transport", NULL),
@@ -64,7 +64,7 @@ const cli_command bench_failover_command = {
                "A silent failure adds the cluster's failure_timeout.",
     .example = "tickwire bench failover --kills 50 --json",
     .options =
-        (const cli_option[]){{"kills", "N", "how many primaries to kill (21)", false},
+        (const cli_option[]){{"kills", "N", "how many primaries to kill (41)", false},
                              {"etcd", "URL", "use this one, and leave a key in it; without it, a private one", false},
                              {"transport", "shm|rdma|tcp", "the links between the roles (shm)", false},
                              {"address", "IP", "the local address that rdma and tcp use", false},

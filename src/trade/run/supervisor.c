@@ -80,7 +80,8 @@ _Noreturn static void become(const supervisor *self, const child_process *child,
             close(self->children[i].control);
     snprintf(number, sizeof number, "%d", child->trace_fd);
     fcntl(child->trace_fd, F_SETFD, 0);
-    setenv("TICKWIRE_TRACE_FD", number, 1);
+    if (!self->plan->is_untraced)
+        setenv("TICKWIRE_TRACE_FD", number, 1);
     if (child->process->launcher)
         run_launcher(self->plan, child->process, input);
     run_node(&self->plan->layout, child->process, self->progress);
