@@ -62,7 +62,7 @@ static int set_comp_id(char field[FIX_COMP_ID_SIZE], const char *text)
     if (strlen(text) >= FIX_COMP_ID_SIZE)
         return error_set(-EINVAL, "'%s' is longer than %d characters", text, FIX_COMP_ID_SIZE - 1);
     memset(field, 0, FIX_COMP_ID_SIZE);
-    memcpy(field, text, strlen(text));
+    memcpy(field, text, strlen(text) + 1);
     return 0;
 }
 

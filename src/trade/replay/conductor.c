@@ -79,7 +79,7 @@ static int poll_partition(feed *self, feed_partition *partition)
     /* A core says nothing unasked, except that it has become the primary. */
     if (!partition->awaits_sync && partition->is_resumed && !self->turn.chores)
         return 0;
-    tw_msg message;
+    tw_msg message = {0};
     int event = upstream_poll(&partition->core, self->turn.chores, &message);
     if (event == UPSTREAM_CHANGED) {
         partition->is_resumed = false;

@@ -38,9 +38,9 @@ int plan_open_twin(run_plan *self, const run_plan *original);
 void plan_close(run_plan *self);
 
 /* layout.c: fills `layout`, and writes its keys and accounts into `dir`. */
-int plan_make_layout(run_plan *self, const run_request *request);
+int plan_make_layout(run_plan *plan, const run_request *request);
 /* As that, for plan_open_twin. */
-int plan_make_twin_layout(run_plan *self, const cluster *original);
+int plan_make_twin_layout(run_plan *plan, const cluster *original);
 
 /* The schemes of the order path's links and of the feed: "shm", "tcp", "rdma", "udp", or "mixed". */
 const char *plan_transport(const run_plan *self);

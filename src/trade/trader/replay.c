@@ -19,34 +19,34 @@ static audit_entry *next_entries(replay_part *replay)
     return &replay->audit.entries[replay->audit_count];
 }
 
-void replay_note_order(tw_trader *self, const request_frame *request)
+void replay_note_order(tw_trader *trader, const request_frame *request)
 {
-    if (self->replay.stage == REPLAY_NONE)
+    if (trader->replay.stage == REPLAY_NONE)
         return;
-    *next_entries(&self->replay) = audit_from_order(self->account, request->head.number, &request->order);
-    self->replay.audit_count++;
+    *next_entries(&trader->replay) = audit_from_order(trader->account, request->head.number, &request->order);
+    trader->replay.audit_count++;
 }
 
-void replay_note_report(tw_trader *self, const tw_report *report)
+void replay_note_report(tw_trader *trader, const tw_report *report)
 {
-    if (self->replay.stage == REPLAY_NONE)
+    if (trader->replay.stage == REPLAY_NONE)
         return;
-    unsigned count = audit_from_report(self->account, report, next_entries(&self->replay));
-    self->replay.audit_count += count;
+    unsigned count = audit_from_report(trader->account, report, next_entries(&trader->replay));
+    trader->replay.audit_count += count;
 }
 
-static void finish(tw_trader *self)
+static void finish(tw_trader *trader)
 {
-    replay_part *replay = &self->replay;
-    for (const symbol_entry *entry = self->symbols; entry < self->symbols + SYMBOL_SLOTS; entry++) {
-        unsigned count = entry->symbol[0]
-                             ? audit_from_position(self->account, entry->symbol, &entry->position, next_entries(replay))
-                             : 0;
+    replay_part *replay = &trader->replay;
+    for (const symbol_entry *entry = trader->symbols; entry < trader->symbols + SYMBOL_SLOTS; entry++) {
+        unsigned count = entry->symbol[0] ? audit_from_position(trader->account, entry->symbol, &entry->position,
+                                                                next_entries(replay))
+                                          : 0;
         replay->audit_count += count;
     }
     audit_entry *present = next_entries(replay);
     *present = (audit_entry){.kind = AUDIT_PRESENT};
-    memcpy(present->account, self->account, sizeof present->account);
+    memcpy(present->account, trader->account, sizeof present->account);
     replay->audit_count++;
     send_audit(replay);
     channel_post_head(&replay->control, frame_make(FRAME_FINISHED, 0, 0, 0));
@@ -54,37 +54,37 @@ static void finish(tw_trader *self)
 }
 
 /* The feed starts once every strategy has joined, so a strategy joins only when it can hear the first tick. */
-static bool join(tw_trader *self)
+static bool join(tw_trader *trader)
 {
     int64_t up = 1;
-    if (self->feed && tw_stat(self->feed, "up", &up) == 0 && !up)
+    if (trader->feed && tw_stat(trader->feed, "up", &up) == 0 && !up)
         return false;
-    join_frame frame = {.head = frame_make(FRAME_JOIN, (uint16_t)self->partition, self->account_index, 0)};
-    memcpy(frame.account, self->account, sizeof frame.account);
-    channel_post(&self->replay.control, &frame, sizeof frame);
-    self->replay.stage = REPLAY_JOINED;
+    join_frame frame = {.head = frame_make(FRAME_JOIN, (uint16_t)trader->partition, trader->account_index, 0)};
+    memcpy(frame.account, trader->account, sizeof frame.account);
+    channel_post(&trader->replay.control, &frame, sizeof frame);
+    trader->replay.stage = REPLAY_JOINED;
     return true;
 }
 
-static bool end_turn(tw_trader *self)
+static bool end_turn(tw_trader *trader)
 {
-    replay_part *replay = &self->replay;
-    if (self->delivered < replay->turn.last_report || (self->feed && self->last_tick < replay->turn.last_tick) ||
-        self->answered < self->requests.last)
+    replay_part *replay = &trader->replay;
+    if (trader->delivered < replay->turn.last_report || (trader->feed && trader->last_tick < replay->turn.last_tick) ||
+        trader->answered < trader->requests.last)
         return false;
     replay->has_turn = false;
     if (replay->audit_count > TRADER_AUDIT_BATCH / 2)
         send_audit(replay);
-    channel_post_head(&replay->control, frame_make(FRAME_IDLE, 0, 0, self->requests.last));
+    channel_post_head(&replay->control, frame_make(FRAME_IDLE, 0, 0, trader->requests.last));
     return true;
 }
 
-bool replay_poll(tw_trader *self)
+bool replay_poll(tw_trader *trader)
 {
-    replay_part *replay = &self->replay;
+    replay_part *replay = &trader->replay;
     if (replay->stage == REPLAY_NONE)
         return false;
-    if ((replay->stage == REPLAY_JOINING && join(self)) || (replay->has_turn && end_turn(self)))
+    if ((replay->stage == REPLAY_JOINING && join(trader)) || (replay->has_turn && end_turn(trader)))
         return true;
 
     tw_msg message;
@@ -92,8 +92,8 @@ bool replay_poll(tw_trader *self)
     if (result == -EAGAIN)
         return false;
     if (result < 0) {
-        trader_fail(self, replay->stage == REPLAY_ENDING ? error_set(-EPIPE, "the replay is over")
-                                                         : error_wrap(-ECONNRESET, "the replay broke off"));
+        trader_fail(trader, replay->stage == REPLAY_ENDING ? error_set(-EPIPE, "the replay is over")
+                                                           : error_wrap(-ECONNRESET, "the replay broke off"));
         return true;
     }
     frame_head head = frame_head_of(&message);
@@ -102,6 +102,6 @@ bool replay_poll(tw_trader *self)
     else if (head.kind == FRAME_TURN)
         replay->has_turn = frame_read(&message, &replay->turn, sizeof replay->turn);
     else if (head.kind == FRAME_END)
-        finish(self);
+        finish(trader);
     return true;
 }

@@ -84,32 +84,32 @@ struct tw_trader {
 };
 
 /* fronts.c: the links to the fronts. */
-int fronts_start(tw_trader *self, const char *account, const char *secret);
+int fronts_start(tw_trader *trader, const char *account, const char *secret);
 /* Reads what has come. Returns whether there was anything. */
-bool fronts_poll(tw_trader *self);
-void fronts_prepare_wait(tw_trader *self);
+bool fronts_poll(tw_trader *trader);
+void fronts_prepare_wait(tw_trader *trader);
 /* Makes the current sentence and `code` what every later call returns. */
-void trader_fail(tw_trader *self, int code);
+void trader_fail(tw_trader *trader, int code);
 
 /* requests.c */
-int64_t request_query(tw_trader *self, uint32_t flags);
+int64_t request_query(tw_trader *trader, uint32_t flags);
 /* For a trader that spins: call it whenever there is nothing to do, and wait no longer than this in between. */
-void request_keep_warm(tw_trader *self, bool has_waited);
+void request_keep_warm(tw_trader *trader, bool has_waited);
 #define REHEARSAL_INTERVAL_NS (500 * NS_PER_US)
 
 /* symbols.c: a hash table of the symbols that are subscribed to or held. */
 /* Pads a caller's text with zeros. Returns false if it is too long. */
 bool symbol_pad(const char *text, char symbol[TW_SYMBOL_SIZE]);
-symbol_entry *symbol_find(const tw_trader *self, const char symbol[TW_SYMBOL_SIZE]);
+symbol_entry *symbol_find(const tw_trader *trader, const char symbol[TW_SYMBOL_SIZE]);
 /* NULL if the table is full. */
-symbol_entry *symbol_add(tw_trader *self, const char symbol[TW_SYMBOL_SIZE]);
+symbol_entry *symbol_add(tw_trader *trader, const char symbol[TW_SYMBOL_SIZE]);
 enum { SYMBOL_SLOTS = 2 * TRADER_SYMBOLS_MAX };
 
 /* replay.c */
 /* Call it when there is no event to deliver. Returns whether it did anything. */
-bool replay_poll(tw_trader *self);
-void replay_note_order(tw_trader *self, const request_frame *request);
-void replay_note_report(tw_trader *self, const tw_report *report);
+bool replay_poll(tw_trader *trader);
+void replay_note_order(tw_trader *trader, const request_frame *request);
+void replay_note_report(tw_trader *trader, const tw_report *report);
 
 /* The last report and the last tick that the strategy may be given now. */
 static inline turn_frame replay_allowance(const replay_part *replay)
