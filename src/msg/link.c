@@ -75,6 +75,8 @@ int tw_recv(tw_link *link, tw_msg *msg, unsigned flags)
         shm_link *shm = shm_of(link);
         if (shm_awaits_reply(shm, flags))
             return recv_reply(link, msg, flags);
+        if (shm_recv_expected(shm, msg))
+            return 0;
         shm_outcome outcome = shm_try_recv(shm, msg);
         if (LIKELY(outcome == SHM_DONE))
             return 0;
@@ -102,9 +104,13 @@ APART int send_patiently(tw_link *link, const void *data, size_t len, unsigned f
 
 int tw_send(tw_link *link, const void *data, size_t len, unsigned flags)
 {
-    if (LIKELY(link->ops == &shm_ops && shm_may_write(shm_of(link), len) && shm_keeps_mode(shm_of(link), flags)))
-        return LIKELY(copy_is_short(len)) ? shm_send_short(shm_of(link), data, len)
-                                          : shm_send_long(shm_of(link), data, len);
+    if (LIKELY(link->ops == &shm_ops && shm_may_write(shm_of(link), len))) {
+        shm_link *shm = shm_of(link);
+        if ((flags & shm->batching) && LIKELY(copy_is_short(len)))
+            return shm_send_short(shm, data, len, true);
+        if (LIKELY(shm_keeps_mode(shm, flags)))
+            return LIKELY(copy_is_short(len)) ? shm_send_short(shm, data, len, false) : shm_send_long(shm, data, len);
+    }
     return is_plain(link, flags) ? link->ops->send(link, data, len, flags) : send_patiently(link, data, len, flags);
 }
 
@@ -130,7 +136,7 @@ int tw_claim(tw_link *link, size_t max, void **buf, unsigned flags)
 int tw_commit(tw_link *link, size_t len, unsigned flags)
 {
     if (LIKELY(link->ops == &shm_ops && shm_may_commit(shm_of(link), len) && shm_keeps_mode(shm_of(link), flags)))
-        return shm_publish(shm_of(link), shm_of(link)->out.at, flags & TW_MORE, len);
+        return shm_publish(shm_of(link), shm_of(link)->out.at, shm_of(link)->sent, flags & TW_MORE, len);
     return link->ops->commit(link, len, flags);
 }
 

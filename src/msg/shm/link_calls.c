@@ -77,11 +77,13 @@ COLD static int recv_mark(shm_link *self)
 static int shm_recv(tw_link *link, tw_msg *msg)
 {
     shm_link *self = shm_of(link);
+    uint64_t position = self->in.position;
     shm_outcome outcome = shm_recv_below(self, msg, UINT64_MAX);
     if (outcome == SHM_EMPTY)
         return self->unusual ? recv_nothing(self) : shm_recv_empty(self);
     if (outcome == SHM_UNUSUAL)
         return recv_mark(self);
+    self->packed_length = self->in.position == ring_after(position, msg->len, RING_PACKED) ? (uint32_t)msg->len : 0;
     if (self->in.position >= self->return_at)
         return_position(self);
     if (self->in.position >= self->recv_lease)
@@ -160,7 +162,7 @@ static int publish(shm_link *self, size_t len, unsigned flags)
         (flags & TW_MORE) && len < BATCH_BYTES && (!self->batching || self->out.at.position + len < self->flush_at);
     int result = 0;
     if (more == (self->batching != 0)) {
-        result = shm_publish(self, self->out.at, more, len);
+        result = shm_publish(self, self->out.at, self->sent, more, len);
     } else if (more) {
         ring_open_batch(&self->out, len);
         self->batching = TW_MORE;
@@ -183,7 +185,7 @@ static int publish(shm_link *self, size_t len, unsigned flags)
 int shm_send_long(shm_link *self, const void *data, size_t len)
 {
     copy_message(ring_payload(&self->out.at), data, len);
-    return shm_publish(self, self->out.at, self->batching, len);
+    return shm_publish(self, self->out.at, self->sent, self->batching, len);
 }
 
 static int shm_send(tw_link *link, const void *data, size_t len, unsigned flags)

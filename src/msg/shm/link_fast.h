@@ -51,6 +51,24 @@ static inline shm_outcome shm_recv_below(shm_link *self, tw_msg *msg, uint64_t l
     return SHM_DONE;
 }
 
+/*
+ * A batch's messages are mostly of one length. Expecting it checks the whole header in one comparison, and lets the
+ * processor start on the next record before this one's header has arrived.
+ */
+static inline bool shm_recv_expected(shm_link *self, tw_msg *msg)
+{
+    ring_cursor in = self->in;
+    uint64_t length = self->packed_length, seq = self->received + 1;
+    uint64_t next = ring_after(in.position, length, RING_PACKED);
+    if (!length || !ring_peek_for(&in, length, RING_PACKED) || UNLIKELY(next >= self->recv_lease))
+        return false;
+    __builtin_prefetch(ring_payload(&in) + SHM_READ_AHEAD);
+    self->in.position = next;
+    self->received = seq;
+    *msg = (tw_msg){ring_payload(&in), length, seq};
+    return true;
+}
+
 static inline shm_outcome shm_try_recv(shm_link *self, tw_msg *msg)
 {
     return shm_recv_below(self, msg, self->recv_lease);
@@ -97,10 +115,14 @@ static inline int shm_grant(shm_link *self, size_t max, void **buf)
     return 0;
 }
 
-/* Sends the payload that has been written at `at`, the link's own cursor: into the batch, if one is open. */
-__attribute__((always_inline)) static inline int shm_publish(shm_link *self, ring_cursor at, bool batching, size_t len)
+/*
+ * Sends the payload that has been written at `at`, the link's own cursor: into the batch, if one is open.
+ * `sent` is the link's count, read before the payload was written.
+ */
+__attribute__((always_inline)) static inline int shm_publish(shm_link *self, ring_cursor at, uint64_t sent,
+                                                             bool batching, size_t len)
 {
-    self->sent++;
+    self->sent = sent + 1;
     self->claimed = 0;
     if (batching) {
         cpu_prefetch_write(ring_payload(&at) + SHM_WRITE_AHEAD);
@@ -112,10 +134,11 @@ __attribute__((always_inline)) static inline int shm_publish(shm_link *self, rin
     return shm_tell_peer(self, &self->peer->reader);
 }
 
-static inline int shm_send_short(shm_link *self, const void *data, size_t len)
+__attribute__((always_inline)) static inline int shm_send_short(shm_link *self, const void *data, size_t len,
+                                                                bool batching)
 {
     ring_cursor at = self->out.at;
-    bool batching = self->batching;
+    uint64_t sent = self->sent;
     copy_short(ring_payload(&at), data, len);
-    return shm_publish(self, at, batching, len);
+    return shm_publish(self, at, sent, batching, len);
 }

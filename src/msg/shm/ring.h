@@ -131,6 +131,13 @@ static inline bool ring_peek(const ring_cursor *at, uint64_t *header)
     return ring_header_is_for(*header, at->position);
 }
 
+/* Whether the next record has been published, and is of just this shape. */
+static inline bool ring_peek_for(const ring_cursor *at, uint64_t length, uint64_t rounding)
+{
+    return atomic_load_explicit(ring_slot_at(at, at->position), memory_order_acquire) ==
+           ring_header(at->position, length, rounding);
+}
+
 static inline void ring_skip(ring_cursor *at, uint64_t header)
 {
     at->position = ring_after(at->position, ring_length(header), (uint32_t)header >> RING_LENGTH_BITS | RING_PACKED);

@@ -30,9 +30,10 @@ typedef struct shm_link {
     /* A line for receiving, and one for sending. */
     alignas(CACHE_LINE) ring_cursor in;
     uint64_t recv_lease, received, max_msg, sent_at_wait;
-    bool unusual;     /* an empty ring is not the whole answer: the link is armed, or has ended */
-    bool fences;      /* the peer may sleep, and is another thread */
-    uint8_t batching; /* TW_MORE while a batch is open */
+    bool unusual;           /* an empty ring is not the whole answer: the link is armed, or has ended */
+    bool fences;            /* the peer may sleep, and is another thread */
+    uint8_t batching;       /* TW_MORE while a batch is open */
+    uint32_t packed_length; /* of a recent message in a batch, so at most max_msg; or 0 */
 
     uint64_t send_lease, sent;
     uint64_t claimed; /* the claim's size plus 1, or 0 */

@@ -137,6 +137,29 @@ static void a_message_stays_valid_while_the_sender_fills_the_link(void **state)
     }
 }
 
+/* Runs of one length, each a byte longer than the last, so that most neighbours take the same room. */
+static size_t size_in_runs(uint64_t seq)
+{
+    return seq / 150 % 70;
+}
+
+static void a_change_of_length_within_a_batch_is_noticed(void **state)
+{
+    (void)state;
+    tw_link *ends[2];
+    tw_msg msg;
+    suite_listen("");
+    suite_connect_here(&ends[0], &ends[1]);
+    for (uint64_t first = 1; first < UINT64_C(150) * 70; first += 200) {
+        for (uint64_t seq = first; seq < first + 200; seq++)
+            assert_ok(pattern_send(ends[0], size_in_runs(seq), seq, TW_WAIT | TW_MORE));
+        for (uint64_t seq = first; seq < first + 200; seq++) {
+            assert_ok(tw_recv(ends[1], &msg, TW_WAIT));
+            assert_true(pattern_matches(&msg, size_in_runs(seq), seq));
+        }
+    }
+}
+
 static void both_ends_work_in_one_thread_without_blocking(void **state)
 {
     (void)state;
@@ -166,6 +189,7 @@ int test_messages(void)
         SUITE_TEST(a_stopped_reader_pushes_back_and_loses_nothing),
         SUITE_TEST(a_program_that_only_sends_and_never_waits_works),
         SUITE_TEST(a_message_stays_valid_while_the_sender_fills_the_link),
+        SUITE_TEST(a_change_of_length_within_a_batch_is_noticed),
         SUITE_TEST(both_ends_work_in_one_thread_without_blocking),
     };
     return cmocka_run_group_tests_name("messages", tests, NULL, NULL);
