@@ -19,6 +19,7 @@ typedef struct {
     datagram_port port;
     ctx_source source;
     int fd;
+    int sender;  /* a publisher's second socket, or -1 */
     bool unread; /* notified, and not read since */
     url_address group;
 } udp_port;
@@ -31,6 +32,10 @@ static udp_port *udp_of(datagram_port *port)
 static int udp_send(datagram_port *port, const void *data, size_t size)
 {
     udp_port *self = udp_of(port);
+    if (self->sender >= 0 && LIKELY(sendto(self->sender, data, size, 0, NULL, 0) >= 0))
+        return 0;
+    if (self->sender >= 0 && (errno == EAGAIN || errno == ENOBUFS))
+        return -EAGAIN;
     if (sendto(self->fd, data, size, 0, (const struct sockaddr *)&self->group.socket, self->group.socket_size) >= 0)
         return 0;
     return errno == ENOBUFS ? -EAGAIN : error_negative(errno);
@@ -68,6 +73,8 @@ static void udp_close(datagram_port *port)
     ctx_source_remove(port->ctx, &self->source);
     if (self->fd >= 0)
         close(self->fd);
+    if (self->sender >= 0)
+        close(self->sender);
     free(self);
 }
 
@@ -104,6 +111,15 @@ static int set_option(const udp_port *self, int level, int name, int value, cons
     return setsockopt(self->fd, level, name, &value, sizeof value) == 0 ? 0 : error_errno("cannot set %s", what);
 }
 
+static bool choose_interface(int fd, bool ipv6, const url_address *from, int interface)
+{
+    if (ipv6)
+        return setsockopt(fd, IPPROTO_IPV6, IPV6_MULTICAST_IF, &interface, sizeof interface) == 0;
+    struct ip_mreqn request = {.imr_address = ((const struct sockaddr_in *)&from->socket)->sin_addr,
+                               .imr_ifindex = interface};
+    return setsockopt(fd, IPPROTO_IP, IP_MULTICAST_IF, &request, sizeof request) == 0;
+}
+
 static int join_ipv4(udp_port *self, const url_address *from, int interface)
 {
     struct ip_mreqn request = {.imr_multiaddr = ((const struct sockaddr_in *)&self->group.socket)->sin_addr,
@@ -111,7 +127,7 @@ static int join_ipv4(udp_port *self, const url_address *from, int interface)
                                .imr_ifindex = interface};
     /* Otherwise the socket would also hear this group on interfaces that other sockets have joined. */
     set_option(self, IPPROTO_IP, IP_MULTICAST_ALL, 0, "IP_MULTICAST_ALL");
-    if (setsockopt(self->fd, IPPROTO_IP, IP_MULTICAST_IF, &request, sizeof request) != 0 ||
+    if (!choose_interface(self->fd, false, from, interface) ||
         setsockopt(self->fd, IPPROTO_IP, IP_ADD_MEMBERSHIP, &request, sizeof request) != 0)
         return error_errno("cannot join the group on %s", from->text);
     return 0;
@@ -122,8 +138,8 @@ static int join_ipv6(udp_port *self, const url_address *from, int interface)
     struct sockaddr_in6 *group = (struct sockaddr_in6 *)&self->group.socket;
     struct ipv6_mreq request = {.ipv6mr_multiaddr = group->sin6_addr, .ipv6mr_interface = (unsigned)interface};
     group->sin6_scope_id = (uint32_t)interface;
-    TRY(set_option(self, IPPROTO_IPV6, IPV6_MULTICAST_IF, interface, "the interface"));
-    if (setsockopt(self->fd, IPPROTO_IPV6, IPV6_JOIN_GROUP, &request, sizeof request) != 0)
+    if (!choose_interface(self->fd, true, from, interface) ||
+        setsockopt(self->fd, IPPROTO_IPV6, IPV6_JOIN_GROUP, &request, sizeof request) != 0)
         return error_errno("cannot join the group on %s", from->text);
     return 0;
 }
@@ -157,6 +173,33 @@ static int tune(udp_port *self, const datagram_config *config, bool ipv6)
                       "buffer=");
 }
 
+static bool copy_option(int from, int to, int level, int name)
+{
+    int value;
+    socklen_t size = sizeof value;
+    return getsockopt(from, level, name, &value, &size) == 0 && setsockopt(to, level, name, &value, size) == 0;
+}
+
+/*
+ * Only a connected socket keeps its route, which Linux otherwise builds anew for each multicast datagram. But it hears
+ * nothing from the group, so it is a second socket. Without it, as when the interface is down, the first one sends.
+ */
+static void open_sender(udp_port *self, const url_address *from, int interface)
+{
+    bool ipv6 = self->group.socket.ss_family == AF_INET6;
+    int level = ipv6 ? IPPROTO_IPV6 : IPPROTO_IP;
+    int fd = socket(self->group.socket.ss_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return;
+    if (choose_interface(fd, ipv6, from, interface) &&
+        copy_option(self->fd, fd, level, ipv6 ? IPV6_MULTICAST_HOPS : IP_MULTICAST_TTL) &&
+        copy_option(self->fd, fd, level, ipv6 ? IPV6_TCLASS : IP_TOS) &&
+        connect(fd, (const struct sockaddr *)&self->group.socket, self->group.socket_size) == 0)
+        self->sender = fd;
+    else
+        close(fd);
+}
+
 static int start(udp_port *self, const datagram_config *config)
 {
     bool ipv6 = self->group.socket.ss_family == AF_INET6;
@@ -168,9 +211,12 @@ static int start(udp_port *self, const datagram_config *config)
     int payload = request.ifr_mtu - (ipv6 ? IPV6_UDP_HEADERS : IPV4_UDP_HEADERS);
     self->port.max_size = (size_t)MIN(MAX(payload, DATAGRAM_MIN), DATAGRAM_MAX);
     TRY(tune(self, config, ipv6));
-    TRY((ipv6 ? join_ipv6 : join_ipv4)(self, config->from, (int)if_nametoindex(request.ifr_name)));
+    int interface = (int)if_nametoindex(request.ifr_name);
+    TRY((ipv6 ? join_ipv6 : join_ipv4)(self, config->from, interface));
     if (bind(self->fd, (const struct sockaddr *)&self->group.socket, self->group.socket_size) != 0)
         return error_errno("cannot bind to the group's port");
+    if (config->publisher)
+        open_sender(self, config->from, interface);
     return ctx_source_add(self->port.ctx, &self->source, self->fd, POLLIN);
 }
 
@@ -182,6 +228,7 @@ int udp_port_open(tw_ctx *ctx, const datagram_config *config, datagram_port **ou
     *self = (udp_port){.port = {.ops = &udp_ops, .ctx = ctx, .up = true},
                        .source.ready = udp_ready,
                        .fd = -1,
+                       .sender = -1,
                        .group = *config->group};
     int result = start(self, config);
     if (result < 0)

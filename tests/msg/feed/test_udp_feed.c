@@ -21,13 +21,20 @@ static struct {
 static random_source chance;
 static char keyed[512], other_keyed[512];
 
+static bool is_lost(const feed_header *header, const struct sockaddr_in *to)
+{
+    size_t side = ntohs(to->sin_port) == 7001;
+    return random_percent(&chance, losses[side].percent) ||
+           (header->kind == FEED_DATA && (int)(header->packet % 2) == losses[side].parity);
+}
+
 ssize_t __real_sendto(int fd, const void *data, size_t size, int flags, const struct sockaddr *to, socklen_t to_size);
 ssize_t __wrap_sendto(int fd, const void *data, size_t size, int flags, const struct sockaddr *to, socklen_t to_size)
 {
-    const feed_header *header = data;
-    size_t side = ntohs(((const struct sockaddr_in *)to)->sin_port) == 7001;
-    if (random_percent(&chance, losses[side].percent) ||
-        (header->kind == FEED_DATA && (int)(header->packet % 2) == losses[side].parity))
+    struct sockaddr_in peer = {0};
+    if (!to)
+        getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
+    if (is_lost(data, to ? (const struct sockaddr_in *)to : &peer))
         return (ssize_t)size;
     return __real_sendto(fd, data, size, flags, to, to_size);
 }
