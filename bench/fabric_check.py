@@ -5,30 +5,31 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/system"))
-from fabric_kit import Plan
-from ibsim import Fabric
+from fabric_kit import Plan  # type: ignore
+from ibsim import Fabric  # type: ignore
 
 HOSTS, ROUNDS = 2048, 3
 
 
-def seconds(action):
+def seconds(action: Callable[[], object]) -> float:
     start = time.monotonic()
     action()
     return time.monotonic() - start
 
 
-def measure(fabric, plan):
-    def check(*options):
+def measure(fabric: Fabric, plan: Plan) -> tuple[float, float, float]:
+    def check(*options: object) -> float:
         return seconds(lambda: fabric.tickwire(plan.standby, "fabric", "check", *options))
 
     tools = seconds(lambda: [fabric.run(plan.standby, name) for name in ("ibnetdiscover", "ibqueryerrors")])
     return tools, check(), check("--plan", plan.folder)
 
 
-def main():
+def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         plan = Plan(Path(folder), HOSTS, "--switch-ports", 80)
         with Fabric(folder, plan.topology) as fabric:

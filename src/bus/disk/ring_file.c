@@ -10,11 +10,12 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 
 #define LIVE_FOLDER "/dev/shm"
 #define RING_MAGIC "TWRING\0"
 
-enum { PAGE_BYTES = 4096, CAPACITY_MIN = 1 << 20, CAPACITY_DEFAULT = 64 << 20 };
+enum { CAPACITY_MIN = 1 << 20, CAPACITY_DEFAULT = 64 << 20 };
 
 /* With the inode in the name, a copy of the folder does not share the original's journal. */
 int live_path(const folder *owner, char out[PATH_MAX])
@@ -50,13 +51,9 @@ uint64_t live_capacity(size_t bytes)
 static int map_open_file(int fd, const char *path, uint64_t capacity, bool writable, journal *out)
 {
     size_t size = journal_bytes(capacity);
-    uint8_t *memory =
-        mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED | (writable ? MAP_POPULATE : 0), fd, 0);
-    if (memory == MAP_FAILED)
+    uint8_t *memory = writable ? memory_map_file(fd, size) : mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    if (!memory || memory == MAP_FAILED)
         return error_errno("cannot map %s", path);
-    /* Populating leaves each page clean, and on some processors its first write is still a fault. */
-    for (size_t at = 0; writable && at < size; at += PAGE_BYTES)
-        ((volatile uint8_t *)memory)[at] = memory[at];
     *out = journal_over(memory, capacity);
     return 0;
 }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/number.h"
 #include "base/random.h"
 
@@ -32,8 +33,7 @@ trace_ring *trace_map(int fd)
     if (fstat(fd, &status) != 0 || status.st_size != sizeof(trace_ring) ||
         pread(fd, &magic, sizeof magic, 0) != sizeof magic || magic != TRACE_MAGIC)
         return NULL;
-    void *ring = mmap(NULL, sizeof(trace_ring), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
-    return ring == MAP_FAILED ? NULL : ring;
+    return memory_map_file(fd, sizeof(trace_ring));
 }
 
 trace_ring *trace_inherited(void)
