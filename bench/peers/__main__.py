@@ -79,7 +79,7 @@ def write_results(bench: Bench, groups: dict[str, list[Row]]) -> str:
     (bench.out / "results.json").write_text(json.dumps(document, indent=1) + "\n")
     (bench.out / "latency.svg").unlink(missing_ok=True)
     if bench.curves:
-        caption = f"Every sample of every round. {machine}."
+        caption = f"All samples. Each peer is from its own race, so the far tails are not paired. {machine}."
         (bench.out / "latency.svg").write_text(chart.svg(bench.curves, caption), encoding="utf-8")
     return report
 

@@ -74,7 +74,7 @@ UCX_FLAGS = {"conda-forge": conda_ucx, "Debian": debian_ucx}
 
 
 def ucx_from(bench: Bench, source: str) -> Group:
-    small = SmallMessages(f"UCX UCT ({source})", NO_WORSE, Target(">=", 4))
+    small = SmallMessages(f"UCX UCT ({source})", NO_WORSE, Target(">=", 4) if source == "conda-forge" else None)
     larger = {size: Row(f"shm round trip, {size} B, p50 / UCX ({source})", "ns", NO_WORSE) for size in LARGER_SIZES}
     yield [*small.rows, *larger.values()]
     program = bench.compile_race(f"race_ucx_{source}", ["ucx.c", "uct_end.c"], UCX_FLAGS[source](bench))

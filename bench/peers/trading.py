@@ -14,11 +14,15 @@ def own_bench(bench: Bench, *arguments: object) -> Any:
     return run_json([bench.built("tickwire"), "bench", *arguments, "--json"], 600)
 
 
-def input_options() -> list[str]:
+def tick_files() -> list[str]:
     """As `make run` reads them: TICKS is one file, or several with spaces between them."""
-    ticks, instruments = os.environ.get("TICKS", ""), os.environ.get("INSTRUMENTS", "")
-    files = [ticks] if os.path.isfile(ticks) else ticks.split()
-    options = [word for file in files for word in ("--ticks", file)]
+    ticks = os.environ.get("TICKS", "")
+    return [ticks] if os.path.isfile(ticks) else ticks.split()
+
+
+def input_options() -> list[str]:
+    instruments = os.environ.get("INSTRUMENTS", "")
+    options = [word for file in tick_files() for word in ("--ticks", file)]
     return options + (["--instruments", instruments] if instruments else [])
 
 
@@ -30,7 +34,7 @@ def order(bench: Bench) -> Group:
     yield [*against_tcp.values(), burst, quiet]
     found = own_bench(bench, "order", "--paced", "--rounds", 1 if bench.quick else 3, *input_options())
     ours, tcp = found["latency_ns"]["order_path"], found["latency_ns"]["tcp_order_path"]
-    note = os.path.basename(os.environ.get("TICKS", "")) or "generated ticks"
+    note = ", ".join(map(os.path.basename, tick_files())) or "generated ticks"
     for key, row in against_tcp.items():
         row.record(ours[key], tcp[key], found["ratio"][key], note)
     part = found["burst"]
