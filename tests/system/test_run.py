@@ -287,6 +287,12 @@ def test_a_strategy_that_ends_early_fails_the_run(command, sentence):
     assert sentence in tickwire("run", "--strategy", command, status=1).stderr
 
 
+def test_a_strategy_that_fails_after_the_replay_is_named_and_the_result_stands():
+    done = tickwire("run", "--limit", 50, "--strategy", f"'{BUILD}/examples/strategy'; sleep 0.3; exit 3")
+    assert "after the replay, process strategy (strategy) exited with status 3" in done.stderr
+    assert "Reconciled" in done.stdout
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_strategy_that_ignores_signals_is_not_left_behind(tmp_path, number):
     stubborn = f"trap '' TERM; touch {shlex.quote(str(tmp_path / 'started'))}; sleep 600 & wait"

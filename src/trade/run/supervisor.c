@@ -174,6 +174,15 @@ static void wait_for_signal(supervisor *self, int64_t timeout_ns)
         self->interrupted_by = number;
 }
 
+/* The replay's records are complete, so this spoils no result. */
+static void note_late_end(supervisor *self, const child_process *child, const siginfo_t *end)
+{
+    if (child->is_doomed || (end->si_code == CLD_EXITED && end->si_status == 0))
+        return;
+    describe_end(self, child, end);
+    log_line("after the replay, %s", error_text());
+}
+
 /* One process's death can end others. A death by signal is the cause, and never the effect. */
 static int find_failure(supervisor *self)
 {
@@ -184,7 +193,9 @@ static int find_failure(supervisor *self)
         if (!reap(child, &end) || child->is_doomed || by_signal)
             continue;
         by_signal = end.si_code != CLD_EXITED;
-        if (by_signal || end.si_status != 0 || !atomic_load(&self->progress->done))
+        if (atomic_load(&self->progress->done))
+            note_late_end(self, child, &end);
+        else
             result = describe_end(self, child, &end);
     }
     self->input_was_bad &= !by_signal;
@@ -209,7 +220,8 @@ static bool await_ends(supervisor *self, bool (*selects)(const supervisor *, con
         bool any = false;
         for (child_process *child = self->children; child < self->children + self->count; child++) {
             siginfo_t end;
-            reap(child, &end);
+            if (reap(child, &end))
+                note_late_end(self, child, &end);
             any |= child->pid && selects(self, child);
         }
         if (!any || clock_now_ns() > deadline_ns)
