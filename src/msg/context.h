@@ -66,6 +66,7 @@ struct tw_ctx {
     list_node peers;     /* links that can be found by session id */
     int active_count, parked_count;
     atomic_bool woken;
+    atomic_int wakers; /* calls of tw_wake under way, which the context must outlive */
 
     /* The kernel's side, in descriptors.c. */
     int epoll_fd; /* -1 with poller=poll */

@@ -1,4 +1,5 @@
 /* A context's descriptors, behind epoll or, for libraries that replace sockets and have no epoll, behind poll. */
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -177,6 +178,8 @@ int descriptors_open(tw_ctx *ctx)
 
 void descriptors_close(tw_ctx *ctx)
 {
+    while (atomic_load(&ctx->wakers) > 0)
+        sched_yield();
     ctx_source_close(ctx, &ctx->wake);
     ctx_source_close(ctx, &ctx->alarm);
     if (ctx->epoll_fd >= 0)
@@ -192,8 +195,10 @@ int tw_fd(tw_ctx *ctx)
 int tw_wake(tw_ctx *ctx)
 {
     int saved = errno;
+    atomic_fetch_add(&ctx->wakers, 1);
     atomic_store(&ctx->woken, true);
     eventfd_write(ctx->wake.fd, 1);
+    atomic_fetch_sub(&ctx->wakers, 1);
     errno = saved;
     return 0;
 }

@@ -198,6 +198,7 @@ COLD static int recv_otherwise(shm_subscriber *self)
     if (self->error)
         return error_set(self->error, "%s: %s", self->link.url.address.text, self->sentence);
     skip_gap(self);
+    listen_if_free(self);
     if (self->in_gap)
         return 1;
     self->in_gap = true;

@@ -226,8 +226,8 @@ static int shm_shutdown(tw_link *link)
 {
     shm_link *self = shm_of(link);
     if (self->sides && !self->shut_down && !self->ending) {
+        atomic_store(&self->own->ended, 1); /* First, so that a reader that sees the end mark sees this too. */
         end_sending(self);
-        atomic_store(&self->own->ended, 1);
         shm_signal(self);
     }
     if (self->sides && update_limit(self) == self->out.at.position)

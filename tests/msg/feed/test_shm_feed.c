@@ -94,6 +94,26 @@ static void only_the_slow_subscriber_sees_a_gap_and_its_lag_is_a_counter(void **
     assert_true(stat_of(slow, "gaps") == 1 && stat_of(slow, "lag") == 0 && stat_of(fast, "gaps") == 0);
 }
 
+/* Two claims at the end of a stride leave the ring's newest landing place on a slot that is never written. */
+static void a_lapped_subscriber_hears_the_publisher_after_one_that_died_in_a_claim(void **state)
+{
+    tw_link *subscriber = open_feed(tw_subscribe, *state, ""), *publisher = open_feed(tw_publish, *state, "buffer=64K");
+    await_stat(*state, subscriber, "up", 1);
+    void *room;
+    tw_msg msg;
+    send_numbered(publisher, 2 * (64 << 10) / broadcast_record_bytes(8) - 1, 8, 0);
+    assert_ok(tw_claim(publisher, 100, &room, 0));
+    assert_ok(tw_claim(publisher, (size_t)stat_of(publisher, "max_msg"), &room, 0));
+    tw_close(publisher);
+    await_stat(*state, subscriber, "up", 0);
+    expect_result(subscriber, -EOVERFLOW);
+    assert_int_equal(tw_recv(subscriber, &msg, 0), -EAGAIN);
+
+    send_numbered(open_feed(tw_publish, *state, ""), 1, 8, 0);
+    expect_result(subscriber, -ESTALE);
+    expect_numbered(subscriber, 1, 1);
+}
+
 static void a_sleeper_is_woken_through_its_descriptor(void **state)
 {
     tw_ctx *other = NULL;
@@ -220,6 +240,7 @@ int main(void)
         feed_test(an_early_subscriber_gets_all_of_each_short_lived_publisher),
         feed_test(a_late_subscriber_starts_at_the_live_edge_and_is_counted),
         feed_test(only_the_slow_subscriber_sees_a_gap_and_its_lag_is_a_counter),
+        feed_test(a_lapped_subscriber_hears_the_publisher_after_one_that_died_in_a_claim),
         feed_test(a_sleeper_is_woken_through_its_descriptor),
         feed_test(a_killed_publisher_is_noticed_after_its_last_message),
         feed_test(a_record_that_is_being_overwritten_is_not_delivered),
