@@ -1,6 +1,7 @@
 """'fabric check' on the real OpenSM and ibsim: each fault is found and named, and nothing else is reported."""
 
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -118,6 +119,7 @@ def test_a_drifted_standby_is_named_once_it_is_master(tmp_path, plan):
     plan.edit("standby/opensm.conf", r"^qos_sl2vl 0,1,2", "qos_sl2vl 0,1,1")
     with Fabric(tmp_path, plan.topology) as fabric:
         master, standby = plan.start_managers(fabric)
+        time.sleep(2)  # On ibsim, a standby whose master dies before its first poll can hang.
         master.kill()
         wait_until(lambda: "SUBNET UP" in standby.log(), "the takeover")
         report = check(fabric, plan, 1)

@@ -168,6 +168,8 @@ static int rehearse(rehearsal *self, const char *const *watcher)
     TRY(start_simulator(self));
     TRY(start_manager(self, MASTER, "SUBNET UP"));
     TRY(start_manager(self, STANDBY, "Entering STANDBY state"));
+    /* On ibsim, a standby whose master dies before its first poll can wait for ever in its first sweep. */
+    clock_sleep_ns(2 * NS_PER_S);
     TRY(path_format(log, "%s/%s/log", self->folder, process_names[WATCHER]));
     TRY(start(self, WATCHER, self->plan->managers[1].simulator_id, watcher));
     int result = await(self, WATCHER, log, TAKEOVER_WATCHING, &status);
