@@ -3,7 +3,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(MSG_DEPS REQUIRED IMPORTED_TARGET libibverbs librdmacm libsodium)
 pkg_check_modules(TOOL_DEPS REQUIRED IMPORTED_TARGET inih jansson zlib libcurl)
-pkg_check_modules(FABRIC_DEPS REQUIRED IMPORTED_TARGET libibnetdisc libibmad libibumad)
+pkg_check_modules(FABRIC_DEPS REQUIRED IMPORTED_TARGET libibnetdisc libibmad libibumad libpcap)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 function(tickwire_layer name)
