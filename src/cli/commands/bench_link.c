@@ -1,6 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/emulation.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/text/json.h"
@@ -55,8 +56,9 @@ static int print_json(const link_bench *bench)
                                               pair_json(row->ring_ns, 0, 1), "ratio", pair_json(row->ratio, 3, 1000),
                                               "messages_per_s", (json_int_t)row->messages_per_s));
     json_t *cores = bench->cores[0] < 0 ? json_null() : json_pack("[ii]", bench->cores[0], bench->cores[1]);
-    return json_print(stdout, json_pack("{sssosiso}", "transport", url_scheme((int)bench->transport), "cores", cores,
-                                        "rounds", bench->rounds, "rows", rows));
+    return json_print(stdout, json_pack("{sssbsosiso}", "transport", url_scheme((int)bench->transport), "emulated",
+                                        timings_are_emulated(bench->transport == TW_RDMA), "cores", cores, "rounds",
+                                        bench->rounds, "rows", rows));
 }
 
 static void print_table(const link_bench *bench)

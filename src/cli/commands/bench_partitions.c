@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/emulation.h"
 #include "base/error.h"
 #include "base/text/json.h"
 #include "bench/partitions.h"
@@ -16,12 +17,12 @@ static json_t *bench_json(const partitions_bench *bench)
     json_t *rounds = json_array();
     for (int i = 0; i < bench->rounds; i++)
         json_array_append_new(rounds, rates_json(bench->one_per_s[i], bench->two_per_s[i]));
-    return json_pack("{sI s[ii] so so so so so so}", "duration_ns", (json_int_t)bench->duration_ns, "cores",
-                     bench->cores[0], bench->cores[1], "dir", json_text(bench->parent), "orders_per_s",
-                     rates_json(bench->one_median_per_s, bench->two_median_per_s), "ratio",
-                     json_decimal((int64_t)(bench->ratio * 1000), 3), "target",
-                     json_decimal((int64_t)(TARGET_RATIO * 10 + 0.5), 1), "cpu_share",
-                     json_decimal((int64_t)(bench->cpu_share * 1000), 3), "rounds", rounds);
+    return json_pack(
+        "{sb sI s[ii] so so so so so so}", "emulated", timings_are_emulated(false), "duration_ns",
+        (json_int_t)bench->duration_ns, "cores", bench->cores[0], bench->cores[1], "dir", json_text(bench->parent),
+        "orders_per_s", rates_json(bench->one_median_per_s, bench->two_median_per_s), "ratio",
+        json_decimal((int64_t)(bench->ratio * 1000), 3), "target", json_decimal((int64_t)(TARGET_RATIO * 10 + 0.5), 1),
+        "cpu_share", json_decimal((int64_t)(bench->cpu_share * 1000), 3), "rounds", rounds);
 }
 
 static void print_table(const partitions_bench *bench)

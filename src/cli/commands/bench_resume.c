@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/emulation.h"
 #include "base/text/json.h"
 #include "bench/resume.h"
 #include "cli/cli.h"
@@ -37,8 +38,9 @@ static int run(const cli_args *args)
     TRY(resume_bench_run(&bench, (int)resets));
     if (cli_has(args, "json"))
         TRY(json_print(
-            stdout, json_pack("{sIsososo}", "resets", (json_int_t)resets, "tickwire", result_json(&bench.tickwire),
-                              "zeromq", bench.has_zeromq ? result_json(&bench.zeromq) : json_null(), "ratio",
+            stdout, json_pack("{sbsIsososo}", "emulated", timings_are_emulated(false), "resets", (json_int_t)resets,
+                              "tickwire", result_json(&bench.tickwire), "zeromq",
+                              bench.has_zeromq ? result_json(&bench.zeromq) : json_null(), "ratio",
                               bench.has_zeromq ? json_decimal((int64_t)(bench.ratio * 1e5 + 0.5), 5) : json_null())));
     else
         print_table(&bench, (int)resets);

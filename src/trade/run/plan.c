@@ -1,11 +1,11 @@
 #include "trade/run/plan.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/emulation.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "trade/cluster/accounts.h"
@@ -239,15 +239,6 @@ const char *plan_feed_transport(const run_plan *self)
     return scheme_of(cluster_next(&self->layout, SECTION_FEED, NULL)->publish);
 }
 
-/* A software device has no PCI function behind it. */
-static bool has_rdma_card(void)
-{
-    glob_t found;
-    bool any = glob("/sys/class/infiniband/*/device/vendor", 0, NULL, &found) == 0;
-    globfree(&found);
-    return any;
-}
-
 bool plan_is_emulated(const run_plan *self)
 {
     bool uses_rdma = false;
@@ -256,5 +247,5 @@ bool plan_is_emulated(const run_plan *self)
         const char *url = each->listen ? each->listen : each->publish;
         uses_rdma |= url && strcmp(scheme_of(url), "rdma") == 0;
     }
-    return getenv("TICKWIRE_EMULATED") || (uses_rdma && !has_rdma_card());
+    return timings_are_emulated(uses_rdma);
 }
