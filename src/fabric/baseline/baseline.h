@@ -29,11 +29,11 @@ typedef struct {
     int64_t bytes;                /* 0 if the test has no message size */
     double figures[FIGURE_COUNT]; /* 0 where not measured */
 
-    int64_t run; /* neighbours with one number came from one run, and share a line of the store */
-    /* Only stored rows have the rest. */
+    int64_t run;     /* neighbours with one number came from one run, and share a line of the store */
+    char label[256]; /* a stored row's note, or the file that a fresh one came from */
+    /* Only stored rows have these. */
     baseline_kind kind;
     int64_t time_s; /* since 1970 */
-    char label[256];
 } baseline_row;
 
 /* All zero is empty. */
@@ -51,6 +51,8 @@ int baseline_kind_parse(const char *text, baseline_kind *out);
 /* Adds the rows in a file of perftest's text or JSON, or of a `tickwire bench` command's JSON: all, or none. */
 int baseline_read(const char *path, baseline_rows *rows);
 
+/* Whether the file begins as a store does, of any version. */
+bool baseline_is_store(const char *path);
 /* Adds the store's rows, and a finding for each line that it had to skip. With no such file it gives -ENOENT. */
 int baseline_store_load(const char *path, baseline_rows *rows, findings *found);
 /* Creates the store if need be. The rows are on the disk when it returns. `label` is any note, or "". */
