@@ -153,6 +153,7 @@ def test_a_file_saved_on_windows_reads_the_same(site, encoding):
         (bandwidth_json(11250)[:-9], "ends inside its JSON"),
         (bandwidth_json(94.37).replace("94.37", "94,37"), "BW_average has a comma"),
         (bandwidth_json(94.37).replace("MsgRate", "Other"), "MiB/s or in Gb/s"),
+        (bandwidth_json("n/a"), "BW_average, in the JSON that ends here"),
         ('{"rows": []}', "neither perftest's"),
         ('{"transport": "rdma", "failover_ms": {"p50": 3}}', "must say"),
         (perftest("Send Latency", LATENCY, *["2 1 1 1 1 1 1 1"] * 20001), "at most"),
@@ -246,6 +247,9 @@ def test_each_kind_is_compared_so_a_slow_drift_shows(site):
         ("change", 1.25, "same"),
         ("weekly", 1.28, "same"),
     ]
+    assert "--kind delivery" in site.check(latency(1.3), status=1)["findings"][0]["fix"]
+    site.add(latency(1.3))
+    assert ids(site.check(latency(1.3))) == []
 
 
 @pytest.mark.parametrize(

@@ -63,20 +63,21 @@ static json_t *rounded_json(double value)
 static void report_change(const comparer *self, const baseline_row *row, const reference *old, baseline_figure figure,
                           double was, double allowed, bool is_worse)
 {
-    char subject[ROW_NAME_MAX], date[DATE_TEXT_MAX];
+    char subject[ROW_NAME_MAX], date[DATE_TEXT_MAX], fix[256];
     const figure_info *info = &figure_table[figure];
-    const char *fix = is_worse
-                          ? "Run 'tickwire doctor' on both ends and 'tickwire fabric check'. If the change is meant, "
-                            "store it with 'tickwire baseline add'."
-                          : "Store it with 'tickwire baseline add', so that losing the gain is noticed.";
+    const char *kind = baseline_kind_name(old->runs[0]->kind);
+    snprintf(fix, sizeof fix, "%s, store it with 'tickwire baseline add --kind %s'.",
+             is_worse ? "Run 'tickwire doctor' on both ends, and 'tickwire fabric check'. If the loss is meant"
+                      : "So that losing the gain is noticed",
+             kind);
     findings_add(
         self->found, is_worse ? "baseline_regressed" : "baseline_improved", is_worse ? SEVERITY_WARNING : SEVERITY_INFO,
         row_subject(subject, row), fix,
         "The %s figure is %.8g %s, against %.8g in the %s baseline (%zu run%s, to %.10s): %+.1f%%, where noise "
         "explains %.1f%%.",
-        info->label, round(row->figures[figure] * 1e3) / 1e3, info->unit, round(was * 1e3) / 1e3,
-        baseline_kind_name(old->runs[0]->kind), old->count, old->count == 1 ? "" : "s",
-        date_format(date, old->runs[0]->time_s), (row->figures[figure] / was - 1) * 100, allowed / was * 100);
+        info->label, round(row->figures[figure] * 1e3) / 1e3, info->unit, round(was * 1e3) / 1e3, kind, old->count,
+        old->count == 1 ? "" : "s", date_format(date, old->runs[0]->time_s), (row->figures[figure] / was - 1) * 100,
+        allowed / was * 100);
 }
 
 /* Returns 1 if both sides had the figure. */

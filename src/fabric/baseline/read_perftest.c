@@ -265,7 +265,9 @@ static int take_json_pair(perftest_reader *self, baseline_row *row, const char *
         TRY(add_json_row(self, row));
         *row = (baseline_row){0};
     }
-    return set_field(row, (perftest_column){field, field == FIGURE_PER_S ? 1e6 : 1}, value);
+    if (set_field(row, (perftest_column){field, field == FIGURE_PER_S ? 1e6 : 1}, value) < 0)
+        return error_wrap(-EINVAL, "%s, in the JSON that ends here", key);
+    return 0;
 }
 
 /* A tool may have sorted the keys, so the settings are read in a pass of their own, before the results. */
