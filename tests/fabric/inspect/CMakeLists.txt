@@ -1,0 +1,1 @@
+tickwire_test(test_inspect_outputs test_inspect_outputs.c USES tw_fabric)
