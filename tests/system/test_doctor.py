@@ -79,6 +79,7 @@ CASES = [
     ({f"{IB}/counters/link_downed": "254"}, "info counter_errors", "link_downed 254"),
     ({f"{IB}/hw_counters/out_of_buffer": "255"}, "info counter_errors", "no buffer"),
     ({f"{IB}/counters/link_downed": "255"}, "warning counter_saturated", "perfquery -R -C mlx5_0 -P 1"),
+    ({f"{ROCE}/counters/link_downed": "255"}, "warning counter_saturated", "restart the host"),
     ({f"{IB}/counters/port_xmit_data": "4294967295"}, "warning counter_saturated", "port_xmit_data"),
     ({f"{IB}/counters/port_xmit_data": "4294967296"}, None, ""),
     ({f"{IB}/counters/link_downed": "N/A (no PMA)"}, "info counter_unavailable", "1 counters"),

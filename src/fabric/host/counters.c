@@ -115,12 +115,15 @@ int host_read_counters(host *self, port_state *port)
 static void check_port_counters(host *self, const port_state *port)
 {
     const char *errors = "", *device = host_word(self, port->card->name);
+    const char *clear = port->is_infiniband
+                            ? TEXT("perfquery -R -C %s -P %d", device, port->shown.number)
+                            : "restart the host to clear it, because perfquery works only on InfiniBand";
     size_t unavailable = 0;
     for (size_t i = 0; i < port->shown.counter_count; i++) {
         const host_counter *each = &port->shown.counters[i];
         unavailable += each->state == COUNTER_UNAVAILABLE;
         if (each->state == COUNTER_SATURATED)
-            WARN("counter_saturated", port->name, TEXT("perfquery -R -C %s -P %d", device, port->shown.number),
+            WARN("counter_saturated", port->name, clear,
                  "%s is saturated: it has stopped at its maximum and can show nothing new.%s", each->name,
                  each->meaning ? TEXT(" It rose because %s.", each->meaning) : "");
         else if (each->meaning && each->value)
