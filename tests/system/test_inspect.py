@@ -128,7 +128,7 @@ def test_a_full_or_unreadable_counter_is_never_quiet(host):
     assert ids(host.inspect()) == ["counter_change_unknown"]
     host.count(symbol_error=8, link_downed=255)
     assert rises(host.inspect(status=1)) == {"symbol_error": 1, "link_downed": 255}
-    assert ids(host.inspect(status=1)) == ["counter_blind"]
+    assert ids(host.inspect(status=1)) == ["counter_saturated"]
 
 
 @pytest.mark.parametrize("text", ["", '{"version": 1, "coun', '{"version": 1, "counters": {"a": "b"}}'])

@@ -47,7 +47,7 @@ static int read_places(const cli_args *args, settings *self)
         TRY(path_format(self->state_folder, "/var/lib/tickwire-inspect"));
     if (!self->state_folder[0])
         return error_set(-EINVAL, "--state needs a folder");
-    TRY(path_format(self->store, "%s/baselines.jsonl", self->state_folder));
+    TRY(path_format(self->store, "%s/baselines.txt", self->state_folder));
     self->request.store = cli_text(args, "store", self->store);
     self->request.state_folder = cli_has(args, "root") && !cli_has(args, "state") ? NULL : self->state_folder;
     return 0;

@@ -87,7 +87,7 @@ static void report_rise(counter_watch *self, const char *port, const host_counte
                      "It was cleared after %s, so a rise before that is unknown.", self->since);
     }
     if (counter->state == COUNTER_SATURATED)
-        findings_add(self->found, "counter_blind", SEVERITY_WARNING, subject, "clear the counters (perfquery -R)",
+        findings_add(self->found, "counter_saturated", SEVERITY_WARNING, subject, "clear the counters (perfquery -R)",
                      "It is saturated at %lld, so new errors cannot be seen.", now);
 }
 
