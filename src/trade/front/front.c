@@ -205,7 +205,7 @@ static int poll_front(agent *base, const agent_turn *turn)
 
 static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
 {
-    (void)turn, (void)wait;
+    (void)turn;
     front *self = (front *)base;
     uint64_t blocked = 0; /* a bit for each partition */
     for (unsigned i = 0; i < self->client_count; i++) {
@@ -217,7 +217,7 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
             channel_prepare_wait(&client->channel, false);
     }
     for (uint32_t partition = 0; partition < self->partitions; partition++)
-        upstream_prepare_wait(&self->cores[partition], blocked >> partition & 1);
+        upstream_prepare_wait(&self->cores[partition], blocked >> partition & 1, wait);
 }
 
 static int close_front(agent *base)

@@ -329,7 +329,7 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
     }
     if (self->gives_way_ns)
         waiter_wake_by(wait, self->gives_way_ns);
-    upstream_prepare_wait(&self->core, has_more);
+    upstream_prepare_wait(&self->core, has_more, wait);
 }
 
 static int close_gateway(agent *base)

@@ -2,7 +2,11 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/error.h"
+
+/* Freeing a dead link's buffers takes a third of a millisecond, so it waits until the failover is over. */
+#define RELINK_DELAY_NS (20 * NS_PER_MS)
 
 static int connect_core(upstream *self, upstream_core *target)
 {
@@ -59,7 +63,8 @@ static bool any_link_is_up(upstream *self)
 {
     int64_t up = 0;
     for (unsigned i = 0; i < self->count && !up; i++)
-        tw_stat(self->cores[i].channel.link, "up", &up);
+        if (!self->cores[i].relink_ns)
+            tw_stat(self->cores[i].channel.link, "up", &up);
     return up;
 }
 
@@ -70,8 +75,7 @@ int upstream_take(upstream *self, upstream_core *from, int received, const tw_ms
     bool was_primary = self->primary == &from->channel;
     from->epoch = received == 0 ? frame_head_of(message).number : 0;
     if (received < 0) {
-        channel_close(&from->channel);
-        TRY(connect_core(self, from));
+        from->relink_ns = clock_now_ns() + (self->count > 1 ? RELINK_DELAY_NS : 0);
         /* A partition that is started anew counts its epochs from 1 again. */
         if (!any_link_is_up(self))
             self->epoch = 0;
@@ -92,6 +96,13 @@ int upstream_poll_others(upstream *self)
     for (upstream_core *each = self->cores; each < self->cores + self->count; each++) {
         if (&each->channel == self->primary)
             continue;
+        if (each->relink_ns && clock_now_ns() < each->relink_ns)
+            continue;
+        if (each->relink_ns) {
+            each->relink_ns = 0;
+            channel_close(&each->channel);
+            TRY(connect_core(self, each));
+        }
         tw_msg message;
         int received;
         /* What a deposed primary still sends is dropped. */
@@ -105,8 +116,13 @@ int upstream_poll_others(upstream *self)
     return UPSTREAM_IDLE;
 }
 
-void upstream_prepare_wait(upstream *self, bool has_more)
+void upstream_prepare_wait(upstream *self, bool has_more, waiter *wait)
 {
-    for (unsigned i = 0; i < self->count; i++)
-        channel_prepare_wait(&self->cores[i].channel, has_more && &self->cores[i].channel == self->primary);
+    for (upstream_core *each = self->cores; each < self->cores + self->count; each++)
+        if (each->relink_ns) {
+            tw_watch(each->channel.link, 0, 0);
+            waiter_wake_by(wait, each->relink_ns);
+        } else {
+            channel_prepare_wait(&each->channel, has_more && &each->channel == self->primary);
+        }
 }

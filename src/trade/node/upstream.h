@@ -7,7 +7,8 @@
 
 typedef struct {
     channel channel;
-    uint64_t epoch; /* that this core has announced, or 0 */
+    uint64_t epoch;    /* that this core has announced, or 0 */
+    int64_t relink_ns; /* when to replace its link, which has ended; or 0 */
     char *url;
     const char *name;
 } upstream_core;
@@ -55,4 +56,4 @@ static inline int upstream_poll(upstream *self, bool chores, tw_msg *message)
 }
 
 /* `has_more`: the caller has something to send to the primary. */
-void upstream_prepare_wait(upstream *self, bool has_more);
+void upstream_prepare_wait(upstream *self, bool has_more, waiter *wait);

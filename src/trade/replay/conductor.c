@@ -282,11 +282,11 @@ bool conductor_settle(feed *self)
     return !asked && !release_exchange(self);
 }
 
-void conductor_prepare_wait(feed *self)
+void conductor_prepare_wait(feed *self, waiter *wait)
 {
     for (feed_partition *partition = self->partitions; partition < self->partitions + self->partition_count;
          partition++)
-        upstream_prepare_wait(&partition->core, partition->is_resumed && outbox_unsent(&partition->records));
+        upstream_prepare_wait(&partition->core, partition->is_resumed && outbox_unsent(&partition->records), wait);
     for (unsigned i = 0; i < self->strategy_count; i++)
         channel_prepare_wait(&self->strategies[i].channel, false);
     channel_prepare_wait(&self->exchange, false);

@@ -39,7 +39,7 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
 {
     (void)turn;
     feed *self = (feed *)base;
-    conductor_prepare_wait(self);
+    conductor_prepare_wait(self, wait);
     waiter_wake_by(wait, script_due_ns(self));
 }
 

@@ -82,7 +82,7 @@ typedef struct {
 int conductor_open(feed *self, tw_ctx *ctx);
 void conductor_close(feed *self);
 int conductor_poll(feed *self);
-void conductor_prepare_wait(feed *self);
+void conductor_prepare_wait(feed *self, waiter *wait);
 /* Asks the next party that has something to do. Returns true, and asks nobody, once none has. */
 bool conductor_settle(feed *self);
 /* What the replay is waiting for, or NULL if it is ready to go on. */
