@@ -36,3 +36,6 @@ const char *test_folder(void);
 const char *test_file(const char *name, const void *data, size_t size);
 /* The path of a real file that is kept beside the checkout. Skips the test if it is absent. */
 const char *test_shared(const char *relative);
+
+/* How many descriptors this process has open, plus a constant: for comparing before with after. */
+int test_count_descriptors(void);

@@ -1,22 +1,10 @@
 /* One context with a thousand links, and what it leaves behind. */
-#include <dirent.h>
 #include <sys/resource.h>
 
 #include "msg/link.h"
 #include "msg/support/links.h"
 
 enum { LINKS = 1000 };
-
-static int open_descriptors(void)
-{
-    int count = 0;
-    DIR *folder = opendir("/proc/self/fd");
-    assert_non_null(folder);
-    while (readdir(folder))
-        count++;
-    closedir(folder);
-    return count;
-}
 
 static int shared_mappings(void)
 {
@@ -69,7 +57,7 @@ static void serve_many(int transport)
         print_message("skipped: it needs a limit of %d open files\n", 3 * LINKS);
         skip();
     }
-    int descriptors = open_descriptors();
+    int descriptors = test_count_descriptors();
     tw_ctx *clients, *server;
     assert_ok(tw_open(NULL, &clients));
     assert_ok(tw_open(NULL, &server));
@@ -86,7 +74,7 @@ static void serve_many(int transport)
         send_and_poll(server, near[i], i);
     tw_destroy(clients);
     tw_destroy(server);
-    assert_int_equal(open_descriptors(), descriptors);
+    assert_int_equal(test_count_descriptors(), descriptors);
     assert_int_equal(shared_mappings(), 0);
 }
 

@@ -2,7 +2,6 @@
  * Fails the first verbs call or allocation of a whole exchange, then the second, and so on until none is left. Each run
  * must deliver everything or end with a sentence, and leave nothing behind. The linker wraps the allocating calls.
  */
-#include <dirent.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -59,17 +58,6 @@ WRAP(int, munmap, void *at, size_t size)
 {
     mapped_bytes -= (int64_t)size;
     return __real_munmap(at, size);
-}
-
-static int count_descriptors(void)
-{
-    int count = 0;
-    DIR *folder = opendir("/proc/self/fd");
-    assert_non_null(folder);
-    while (readdir(folder))
-        count++;
-    closedir(folder);
-    return count;
 }
 
 typedef struct {
@@ -131,7 +119,7 @@ static int run_exchange(const char *options, int (*open)(tw_ctx *, exchange *))
 static void sweep(const char *options, int (*open)(tw_ctx *, exchange *))
 {
     assert_ok(run_exchange(options, open));
-    int descriptors = count_descriptors(), ended = 0, nth = 0, result;
+    int descriptors = test_count_descriptors(), ended = 0, nth = 0, result;
     bool reached;
     do {
         allocations = 0;
@@ -140,7 +128,7 @@ static void sweep(const char *options, int (*open)(tw_ctx *, exchange *))
         result = run_exchange(options, open);
         reached = fake_fail_call(0);
         ended += result < 0;
-        if (fake_count().objects || allocations || mapped_bytes || count_descriptors() != descriptors)
+        if (fake_count().objects || allocations || mapped_bytes || test_count_descriptors() != descriptors)
             fail_msg("failing call %d gave %d (%s), and left %d objects, %d allocations and %lld mapped bytes", nth,
                      result, tw_last_error(), fake_count().objects, allocations, (long long)mapped_bytes);
     } while (reached);
