@@ -61,9 +61,16 @@ static int source(tw_link *link, int64_t count)
     return 0;
 }
 
+/* Housekeeping may send a batch in parts. It is held off, so that whoever has the first message has them all. */
 static int source_hang(tw_link *link, int64_t count)
 {
-    TRY(source(link, count));
+    void *room;
+    TRY(tw_claim(link, 0, &room, TW_WAIT));
+    for (uint64_t seq = 1; seq <= (uint64_t)count; seq++) {
+        link->ctx->countdown = 100;
+        TRY(pattern_send(link, pattern_size(seq), seq, TW_MORE));
+        clock_sleep_ns(2 * NS_PER_MS); /* as long as a busy machine might take */
+    }
     TRY(tw_flush(link));
     return expect_end(link, 0);
 }
