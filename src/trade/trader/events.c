@@ -61,14 +61,19 @@ static bool take_tick(tw_trader *trader)
     return true;
 }
 
+static bool may_deliver_report(const tw_trader *trader, const turn_frame *allowed)
+{
+    uint64_t held = trader->received - trader->delivered;
+    return held > 0 && (trader->delivered < allowed->last_report || held >= TRADER_REPORTS_HELD - 1);
+}
+
 typedef enum { FOUND_NOTHING, FOUND_EVENT, FOUND_OTHER_WORK } finding;
 
 /* Reports come before ticks, so that a strategy acts on a tick with its position up to date. */
 static finding look(tw_trader *trader, tw_trader_event *event)
 {
     turn_frame allowed = replay_allowance(&trader->replay);
-    uint64_t held = trader->received - trader->delivered;
-    if (held > 0 && (trader->delivered < allowed.last_report || held >= TRADER_REPORTS_HELD - 1)) {
+    if (may_deliver_report(trader, &allowed)) {
         *event = (tw_trader_event){.report = next_report(trader)};
         return FOUND_EVENT;
     }
@@ -172,10 +177,18 @@ int tw_trader_login(tw_trader *trader, const char *account, const char *secret, 
     return 0;
 }
 
-int tw_trader_arm(tw_trader *trader)
+/* What a poll would act on though no link has anything new, so that nothing would wake a sleeper for it. */
+static bool holds_work(tw_trader *trader)
 {
     turn_frame allowed = replay_allowance(&trader->replay);
-    if (trader->failure || (trader->delivered < trader->received && trader->delivered < allowed.last_report))
+    return may_deliver_report(trader, &allowed) ||
+           (trader->tick_waits && trader->tick.head.number <= allowed.last_tick) ||
+           (trader->logged_in && replay_must_speak(trader));
+}
+
+int tw_trader_arm(tw_trader *trader)
+{
+    if (trader->failure || holds_work(trader))
         return -EAGAIN;
     prepare_wait(trader);
     return tw_arm(trader->ctx);

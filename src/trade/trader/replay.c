@@ -54,29 +54,39 @@ static void finish(tw_trader *trader)
 }
 
 /* The feed starts once every strategy has joined, so a strategy joins only when it can hear the first tick. */
-static bool join(tw_trader *trader)
+static bool may_join(tw_trader *trader)
 {
     int64_t up = 1;
-    if (trader->feed && tw_stat(trader->feed, "up", &up) == 0 && !up)
-        return false;
+    return trader->replay.stage == REPLAY_JOINING && (!trader->feed || tw_stat(trader->feed, "up", &up) != 0 || up);
+}
+
+static void join(tw_trader *trader)
+{
     join_frame frame = {.head = frame_make(FRAME_JOIN, (uint16_t)trader->partition, trader->account_index, 0)};
     memcpy(frame.account, trader->account, sizeof frame.account);
     channel_post(&trader->replay.control, &frame, sizeof frame);
     trader->replay.stage = REPLAY_JOINED;
-    return true;
 }
 
-static bool end_turn(tw_trader *trader)
+static bool may_end_turn(const tw_trader *trader)
+{
+    const replay_part *replay = &trader->replay;
+    return replay->has_turn && trader->delivered >= replay->turn.last_report &&
+           (!trader->feed || trader->last_tick >= replay->turn.last_tick) && trader->answered >= trader->requests.last;
+}
+
+static void end_turn(tw_trader *trader)
 {
     replay_part *replay = &trader->replay;
-    if (trader->delivered < replay->turn.last_report || (trader->feed && trader->last_tick < replay->turn.last_tick) ||
-        trader->answered < trader->requests.last)
-        return false;
     replay->has_turn = false;
     if (replay->audit_count > TRADER_AUDIT_BATCH / 2)
         send_audit(replay);
     channel_post_head(&replay->control, frame_make(FRAME_IDLE, 0, 0, trader->requests.last));
-    return true;
+}
+
+bool replay_must_speak(tw_trader *trader)
+{
+    return may_join(trader) || may_end_turn(trader);
 }
 
 bool replay_poll(tw_trader *trader)
@@ -84,8 +94,14 @@ bool replay_poll(tw_trader *trader)
     replay_part *replay = &trader->replay;
     if (replay->stage == REPLAY_NONE)
         return false;
-    if ((replay->stage == REPLAY_JOINING && join(trader)) || (replay->has_turn && end_turn(trader)))
+    if (may_join(trader)) {
+        join(trader);
         return true;
+    }
+    if (may_end_turn(trader)) {
+        end_turn(trader);
+        return true;
+    }
 
     tw_msg message;
     int result = channel_recv(&replay->control, &message);

@@ -108,6 +108,8 @@ enum { SYMBOL_SLOTS = 2 * TRADER_SYMBOLS_MAX };
 /* replay.c */
 /* Call it when there is no event to deliver. Returns whether it did anything. */
 bool replay_poll(tw_trader *trader);
+/* Whether the replay waits for something that the next replay_poll would send. */
+bool replay_must_speak(tw_trader *trader);
 void replay_note_order(tw_trader *trader, const request_frame *request);
 void replay_note_report(tw_trader *trader, const tw_report *report);
 
