@@ -254,7 +254,8 @@ int tw_stat(tw_link *link, const char *key, int64_t *value)
         return error_set(-EINVAL, "tw_stat needs a link, a key and somewhere to put the value");
     link->ctx->countdown--;
     housekeep_if_due(link);
-    const link_stat common[] = {{"transport", link->url.address.transport}};
+    const link_stat common[] = {{"transport", link->url.address.transport},
+                                {"timeout_ns", link->url.options.timeout_ns}};
     int result = link->ops->stat(link, key, value);
     if (result == -ENOENT && link_stat_find(common, COUNT_OF(common), key, value) < 0)
         return error_set(-ENOENT, "%s has no counter called '%s'", link->url.address.text, key);
