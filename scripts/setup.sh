@@ -7,7 +7,8 @@ declare -A packages=(
 	[build]="gcc libc6-dev cmake ninja-build pkg-config libibverbs-dev librdmacm-dev ibverbs-providers libsodium-dev
 		libinih-dev libcsv-dev libjansson-dev zlib1g-dev libcurl4-openssl-dev
 		libibnetdisc-dev libibmad-dev libibumad-dev libpcap-dev graphviz"
-	[test]="libcmocka-dev python3-pytest g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind
+	[test]="libcmocka-dev python3-pytest python3-pip python3-setuptools python3-wheel
+		g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind
 		opensm ibsim-utils libumad2sim0 infiniband-diags tshark prometheus zabbix-agent"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 nftables tcpdump rdmacm-utils ibverbs-utils"
 	[lint]="clang-format clang-tidy shellcheck mypy libucx-dev libiceoryx-binding-c-dev libzmq3-dev"

@@ -1,6 +1,5 @@
 """trader.h against a running cluster: logins, reports, and strategies that misbehave or are let down."""
 
-import ctypes
 import errno
 import select
 import signal
@@ -13,6 +12,7 @@ from hashlib import blake2b
 import pytest
 from harness import tickwire
 from platform_kit import PATIENCE_S, SYMBOL, Platform, secret_of, tick_rows, wait_for
+from python_kit import tw
 from trader_kit import (
     CANCELLED,
     CLOSE_TODAY,
@@ -25,7 +25,6 @@ from trader_kit import (
     TICKS_MISSED,
     TRADES,
     Trader,
-    checked,
     library,
     log_in,
 )
@@ -95,24 +94,20 @@ class Link:
     """A bare link, for frames that the library would never send."""
 
     def __init__(self, url):
-        self.context, self.link = ctypes.c_void_p(), ctypes.c_void_p()
-        checked(library().tw_open(f"timeout={PATIENCE_S}s&wait=sleep".encode(), ctypes.byref(self.context)))
-        checked(library().tw_connect(self.context, url.encode(), ctypes.byref(self.link)))
+        self.context = tw.Context(f"timeout={PATIENCE_S}s&wait=sleep")
+        self.link = self.context.connect(url)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        library().tw_destroy(self.context)
+        self.context.close()
 
     def send(self, kind, body):
-        frame = struct.pack("<BBHIQ", 1, kind, 0, 0, 1) + body
-        checked(library().tw_send(self.link, frame, ctypes.c_size_t(len(frame)), 1))
+        self.link.send(struct.pack("<BBHIQ", 1, kind, 0, 0, 1) + body)
 
     def receive(self):
-        message = (ctypes.c_uint64 * 3)()
-        checked(library().tw_recv(self.link, message, 1))
-        frame = ctypes.string_at(message[0], message[1])
+        frame = self.link.recv().data
         return frame[1], frame[16:]
 
 

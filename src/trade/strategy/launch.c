@@ -10,6 +10,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
+#include "trade/strategy/python.h"
 
 #define ORPHAN_PATIENCE_NS (2 * NS_PER_S)
 
@@ -110,8 +112,15 @@ int strategy_exec(const cluster *layout, const section *strategy, const section 
     if (setenv("TICKWIRE_OPTIONS", launch.options, 1) != 0 || setenv("TICKWIRE_ACCOUNT", strategy->account, 1) != 0 ||
         setenv("TICKWIRE_SECRET", launch.secret, 1) != 0)
         return error_errno("cannot set the strategy's environment");
+    TRY(python_offer_package());
+    char interpreted[PATH_MAX];
+    const char *command = strategy->command;
+    if (python_must_interpret(command)) {
+        TRY(path_format(interpreted, "python3 %s", command));
+        command = interpreted;
+    }
     TRY(stay_as_keeper());
     signal(SIGINT, SIG_DFL);
-    execl("/bin/sh", "sh", "-c", strategy->command, (char *)NULL);
+    execl("/bin/sh", "sh", "-c", command, (char *)NULL);
     return error_errno("cannot start /bin/sh");
 }

@@ -1,0 +1,32 @@
+"""
+Tickwire's links, feeds and trader API.
+
+Prices and money are Decimals of yuan, and timeouts are seconds. What the library refuses is an OSError with its errno
+and its sentence. An argument that C could not hold is a TypeError, ValueError or OverflowError, and nothing is sent.
+"""
+
+from ._links import Context, Link, Message, Ready, Transport
+from ._native import FeedGap
+from ._records import Funds, Missed, Offset, OrderFlags, OrderState, Position, Reason, Report, ReportKind, Side, Tick
+from ._trader import Trader
+
+__all__ = [
+    "Context",
+    "FeedGap",
+    "Funds",
+    "Link",
+    "Message",
+    "Missed",
+    "Offset",
+    "OrderFlags",
+    "OrderState",
+    "Position",
+    "Ready",
+    "Reason",
+    "Report",
+    "ReportKind",
+    "Side",
+    "Tick",
+    "Trader",
+    "Transport",
+]

@@ -1,0 +1,242 @@
+"""What a trader is told, as immutable Python values. The names and meanings are those of trader.h."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import IntEnum, IntFlag
+
+from . import _native
+from ._values import from_money, from_price, from_text
+
+
+class _Code(IntEnum):
+    """A value that only a later release knows becomes UNKNOWN_n, so that the report with it is not lost."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> _Code | None:
+        if not isinstance(value, int):
+            return None
+        member = int.__new__(cls, value)
+        member._name_, member._value_ = f"UNKNOWN_{value}", value
+        return member
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+    def __format__(self, spec: str) -> str:
+        return format(str(self), spec)
+
+
+class Side(_Code):
+    BUY = 1
+    SELL = 2
+
+
+class Offset(_Code):
+    OPEN = 1
+    CLOSE = 2
+    CLOSE_TODAY = 3
+    CLOSE_YESTERDAY = 4
+
+
+class OrderFlags(IntFlag):
+    """An order with no flag is good for the day, and speculative."""
+
+    NONE = 0
+    FAK = 1
+    FOK = 2
+    HEDGE = 4
+    ARBITRAGE = 8
+
+
+class OrderState(_Code):
+    SENT = 1
+    QUEUED = 2
+    PART_FILLED = 3
+    FILLED = 4
+    CANCELLED = 5
+    REJECTED = 6
+
+
+class Reason(_Code):
+    NONE = 0
+    SYMBOL = 1
+    TICK = 2
+    PRICE_LIMIT = 3
+    LOTS = 4
+    FUNDS = 5
+    POSITION = 6
+    POSITION_LIMIT = 7
+    SELF_TRADE = 8
+    RATE = 9
+    ORDER_LIMIT = 10
+    CANCEL_LIMIT = 11
+    HALTED = 12
+    CLOSED = 13
+    VENUE = 14
+    OPEN_LIMIT = 15
+    REPEAT = 16
+    CAPACITY = 17
+    EXPIRED = 18
+    NO_ORDER = 19
+    INVALID = 20
+
+
+class ReportKind(_Code):
+    ORDER = 1
+    FILL = 2
+    CANCEL_SENT = 3
+    CANCEL_REJECTED = 4
+    ACCOUNT = 5
+
+
+class Missed(IntFlag):
+    """What was lost since the last event. After REPORTS, funds, positions and working orders are reported afresh."""
+
+    NONE = 0
+    TICKS = 1
+    REPORTS = 2
+
+
+@dataclass(frozen=True)
+class Tick:
+    """An absent price is None, and an absent count 0. Do not trade on a tick that is `stale`."""
+
+    symbol: str
+    time_ns: int
+    trading_day: int
+    stale: bool
+    last: Decimal | None
+    bid: Decimal | None
+    ask: Decimal | None
+    bid_lots: int
+    ask_lots: int
+    volume: int
+    turnover: Decimal
+    open_interest: int
+    upper_limit: Decimal | None
+    lower_limit: Decimal | None
+    pre_settle: Decimal | None
+    missed: Missed
+
+
+@dataclass(frozen=True)
+class Funds:
+    balance: Decimal
+    available: Decimal
+    margin: Decimal
+    frozen: Decimal
+    fees: Decimal
+    closed_profit: Decimal
+    open_profit: Decimal
+
+
+@dataclass(frozen=True)
+class Position:
+    """In lots. Frozen lots are those that working orders would close."""
+
+    long_today: int
+    long_yesterday: int
+    long_frozen: int
+    short_today: int
+    short_yesterday: int
+    short_frozen: int
+
+
+@dataclass(frozen=True)
+class Report:
+    """`state`, `side`, `offset` and `price` are None if it is about no order, and `fill_price` if it is no fill."""
+
+    number: int
+    request: int
+    order: int
+    time_ns: int
+    symbol: str
+    kind: ReportKind
+    state: OrderState | None
+    reason: Reason
+    side: Side | None
+    offset: Offset | None
+    flags: OrderFlags
+    rule: int
+    price: Decimal | None
+    lots: int
+    filled_lots: int
+    open_lots: int
+    fill_lots: int
+    fill_price: Decimal | None
+    trade_id: str
+    wanted: int
+    allowed: int
+    funds: Funds
+    position: Position
+    missed: Missed
+    text: str
+
+    @property
+    def done(self) -> bool:
+        """Whether the order is over, with no fill still to come."""
+        return self.state is not None and self.state >= OrderState.FILLED and self.open_lots == 0
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def read_tick(raw: _native.tw_tick, missed: int) -> Tick:
+    return Tick(
+        symbol=from_text(raw.symbol),
+        time_ns=raw.time_ns,
+        trading_day=raw.trading_day,
+        stale=bool(raw.flags & _native.TW_TICK_STALE),
+        last=from_price(raw.last),
+        bid=from_price(raw.bid),
+        ask=from_price(raw.ask),
+        bid_lots=raw.bid_lots,
+        ask_lots=raw.ask_lots,
+        volume=raw.volume,
+        turnover=from_money(raw.turnover),
+        open_interest=raw.open_interest,
+        upper_limit=from_price(raw.upper_limit),
+        lower_limit=from_price(raw.lower_limit),
+        pre_settle=from_price(raw.pre_settle),
+        missed=Missed(missed),
+    )
+
+
+def read_funds(raw: _native.tw_funds) -> Funds:
+    return Funds(**{name: from_money(getattr(raw, name)) for name in Funds.__dataclass_fields__})
+
+
+def read_position(raw: _native.tw_position) -> Position:
+    return Position(**{name: getattr(raw, name) for name in Position.__dataclass_fields__})
+
+
+def read_report(raw: _native.tw_report, missed: int) -> Report:
+    return Report(
+        number=raw.number,
+        request=raw.request,
+        order=raw.order,
+        time_ns=raw.time_ns,
+        symbol=from_text(raw.symbol),
+        kind=ReportKind(raw.kind),
+        state=OrderState(raw.state) if raw.state else None,
+        reason=Reason(raw.reason),
+        side=Side(raw.side) if raw.side else None,
+        offset=Offset(raw.offset) if raw.offset else None,
+        flags=OrderFlags(raw.flags),
+        rule=raw.rule,
+        price=from_price(raw.price) if raw.state else None,
+        lots=raw.lots,
+        filled_lots=raw.filled_lots,
+        open_lots=raw.open_lots,
+        fill_lots=raw.fill_lots,
+        fill_price=from_price(raw.fill_price) if raw.fill_lots else None,
+        trade_id=from_text(raw.trade_id),
+        wanted=raw.wanted,
+        allowed=raw.allowed,
+        funds=read_funds(raw.funds),
+        position=read_position(raw.position),
+        missed=Missed(missed),
+        text=_native.explain(raw),
+    )
