@@ -162,8 +162,7 @@ def rdma(bench: Bench) -> Group:
     peer = Row(what + "UCX rc_verbs (Debian)", unit, Target("<", 0), emulated=True, is_difference=True)
     yield [verbs, peer]
     counts = run_json(lab(bench, "-i", bench.built("tests/msg/rdma/rdma_count_instructions")), 300)
-    framing = counts["bare_framed"] - counts["bare"]
-    verbs.record(counts["link"], counts["bare"], counts["added"], f"{framing} are Soft-RoCE's, for our 8-byte header")
+    verbs.record(counts["link"], counts["bare"], counts["added"])
     program = bench.compile("ucx_count", ["ucx_count.c", "uct_end.c"], debian_ucx(bench))
     theirs = run_json(lab(bench, "-i", "-e", "UCX_LOG_LEVEL=error", program), 300)["ucx"]
     peer.record(counts["link"], theirs, counts["link"] - theirs)

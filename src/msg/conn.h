@@ -3,8 +3,8 @@
  *
  * The session frames messages, keeps them for a resume, and has an end-to-end window, so it takes whatever arrives
  * as soon as it is notified. A transport only moves bytes, and may cut or join them anywhere. On RDMA one `write`
- * is one SEND if it fits (a small message is 8 bytes plus its payload rounded up to 8; a TW_MORE batch is one
- * `write`), and several otherwise. Receive credits and probes are the transport's own affair.
+ * is one SEND if it fits (a TW_MORE batch is one `write`), and several otherwise; a lone message has a shorter way,
+ * in rdma/rc_fast.h. Receive credits and probes are the transport's own affair.
  *
  * A transport never calls up. It calls conn_notify, and the owner reads or writes later.
  */

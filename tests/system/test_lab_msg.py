@@ -14,7 +14,7 @@ SCRIPTS = Path(__file__).with_name("lab_msg")
 ROCE_PORT = 4791
 RC_SEND_OPCODES = range(0x00, 0x06)
 UD_SEND_OPCODES = (0x64, 0x65)
-ADDED_INSTRUCTIONS_BUDGET = 380
+ADDED_INSTRUCTIONS_BUDGET = 250
 
 
 class Results:

@@ -47,10 +47,10 @@ void pairs_complete(const struct ibv_wc *completion, const pair *caller)
     if (UNLIKELY(completion->status != IBV_WC_SUCCESS)) {
         pair_fail_completion(self, completion);
     } else if (sends == 0) {
+        pair_arrival arrival = {.size = completion->byte_len};
         if (completion->wc_flags & IBV_WC_WITH_IMM)
-            self->immediate = completion->imm_data;
-        self->arrivals[self->receives_filled++ & (self->receive_depth - 1)] =
-            (pair_arrival){completion->byte_len, self->immediate};
+            arrival.immediate = self->immediate = completion->imm_data;
+        self->arrivals[self->receives_filled++ & (self->receive_depth - 1)] = arrival;
     } else {
         self->sends_done += sends;
     }

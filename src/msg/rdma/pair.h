@@ -23,7 +23,7 @@ typedef struct {
 
 /* What a receive slot holds. */
 typedef struct {
-    uint32_t size, immediate; /* the latter is the latest so far */
+    uint32_t size, immediate; /* the latter is 0 if it had none */
 } pair_arrival;
 
 /* Its owner embeds it, zeroed, in memory from aligned_alloc, and fills `on_progress` and `cm.on_event`. */

@@ -1,12 +1,11 @@
-#include "msg/rdma/rc.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "msg/copy.h"
+#include "msg/frame.h"
 #include "msg/link.h"
+#include "msg/rdma/rc_fast.h"
 
 /*
  * Data never takes the last credits, so only a SEND that returns credit can take the very last. Both ends then cannot
@@ -15,15 +14,12 @@
 enum { CREDIT_RESERVE = 2, CHAIN_MAX = 16 };
 #define PROBE_INTERVAL_NS NS_PER_S
 
-static rc_conn *rc_of(conn *base)
-{
-    return CONTAINER_OF(base, rc_conn, base);
-}
-
 /* Probes take no receive. A peer that claims more than it has posted only fails its own connection. */
 static inline int32_t rc_credit(const rc_conn *self)
 {
-    return (int32_t)(self->peer_depth + self->rings.immediate - self->rings.sends_posted + (uint32_t)self->probes);
+    uint32_t credit =
+        self->peer_depth + (self->rings.immediate >> 1) - self->rings.sends_posted + (uint32_t)self->probes;
+    return (int32_t)(credit << 1) >> 1;
 }
 
 /* How many SENDs of data can be posted now. */
@@ -40,10 +36,11 @@ static bool rc_has_news(const rc_conn *self)
     return self->rings.receives_reposted != self->credit_announced;
 }
 
-static void rc_announce(rc_conn *self, struct ibv_send_wr *request)
+static void rc_announce(rc_conn *self, struct ibv_send_wr *request, uint32_t kind)
 {
     request->opcode = IBV_WR_SEND_WITH_IMM;
-    request->imm_data = self->credit_announced = self->rings.receives_reposted;
+    self->credit_announced = self->rings.receives_reposted;
+    request->imm_data = self->credit_announced << 1 | kind;
 }
 
 /* How many read slots may wait to be posted again. It is too few to owe credit, which would cost a SEND of its own. */
@@ -58,7 +55,7 @@ static void rc_plan(rc_conn *self)
     const pair *rings = &self->rings;
     uint32_t before_signal = rings->sends_signalled + rings->signal_interval - 1 - rings->sends_posted;
     self->plain_sends_end = rings->sends_posted + (rc_has_news(self) ? 0 : MIN(rc_room(self), before_signal));
-    uint32_t spent = rings->receives_read - rings->receives_reposted + 1;
+    uint32_t spent = rings->receives_read - rings->receives_reposted;
     uint32_t limit = list_linked(&self->chores.node) ? rc_spent_max(self) : rings->repost_batch;
     self->plain_reads_end =
         rings->receives_read + (self->open && !pair_has_unread(rings) && spent < limit ? limit - spent : 0);
@@ -70,7 +67,7 @@ static bool rc_owes_credit(const rc_conn *self)
 }
 
 /* Posts read slots again, and tells the peer if no data has done so for a while. */
-static void rc_settle(rc_conn *self)
+static void rc_refill(rc_conn *self)
 {
     pair *rings = &self->rings;
     ctx_task_cancel(&self->chores);
@@ -78,10 +75,15 @@ static void rc_settle(rc_conn *self)
     if (rc_owes_credit(self) && self->open && rc_credit(self) > 0 && pair_send_room(rings)) {
         struct ibv_send_wr request = {0};
         pair_count_send(rings, &request, 0, false);
-        rc_announce(self, &request);
+        rc_announce(self, &request, RC_STREAM);
         self->credit_sends++;
         pair_post(rings, &request);
     }
+}
+
+static void rc_settle(rc_conn *self)
+{
+    rc_refill(self);
     rc_plan(self);
 }
 
@@ -157,15 +159,33 @@ static void rc_hang_up(rc_conn *self)
     self->open = self->connected = false;
 }
 
+/* Copies `size` bytes, from `offset` on, of the frame that a lone message stands for. The padding is the slot's. */
+static void lone_copy_out(char *buffer, const char *slot, uint32_t length, size_t offset, size_t size)
+{
+    frame_header header = {length, FRAME_DATA};
+    size_t done = 0;
+    if (LIKELY(offset == 0 && size >= sizeof header))
+        memcpy(buffer, &header, done = sizeof header);
+    else if (offset < sizeof header)
+        memcpy(buffer, (const char *)&header + offset, done = MIN(sizeof header - offset, size));
+    if (done < size)
+        copy_message(buffer + done, slot + (offset + done - sizeof header), size - done);
+}
+
 static size_t rc_copy_out(rc_conn *self, char *buffer, size_t size)
 {
     pair *rings = &self->rings;
     size_t done = 0;
     while (pair_has_unread(rings)) {
         uint32_t index = rings->receives_read & (rings->receive_depth - 1);
-        size_t left = rings->arrivals[index].size - self->read_offset;
+        pair_arrival arrival = rings->arrivals[index];
+        bool lone = !(arrival.immediate & RC_STREAM);
+        size_t left = (lone ? frame_size(arrival.size) : arrival.size) - self->read_offset;
         size_t part = MIN(left, size - done);
-        memcpy(buffer + done, pair_slot(rings, index) + self->read_offset, part);
+        if (lone)
+            lone_copy_out(buffer + done, pair_slot(rings, index), arrival.size, self->read_offset, part);
+        else
+            memcpy(buffer + done, pair_slot(rings, index) + self->read_offset, part);
         done += part;
         if (part < left) {
             self->read_offset += (uint32_t)part;
@@ -201,56 +221,70 @@ static COLD ssize_t rc_read_closed(rc_conn *self, void *buffer, size_t size)
 }
 
 /* Reposting waits for a read that finds nothing, so that it delays no message, unless too many slots are spent. */
-static __attribute__((noinline)) ssize_t rc_read_any(rc_conn *self, void *buffer, size_t size)
+void rc_after_read(rc_conn *self, bool found)
 {
-    pair *rings = &self->rings;
-    if (UNLIKELY(!self->open))
-        return rc_read_closed(self, buffer, size);
-    if (!pair_has_unread(rings))
-        pair_poll(rings);
-    size_t done = rc_copy_out(self, buffer, size);
+    const pair *rings = &self->rings;
     uint32_t spent = rings->receives_read - rings->receives_reposted;
-    if (spent >= (done ? rc_spent_max(self) : rings->repost_batch))
-        rc_settle(self);
+    if (spent >= (found ? rc_spent_max(self) : rings->repost_batch))
+        rc_refill(self);
     else if (spent >= rings->repost_batch)
         ctx_task_defer(self->base.ctx, &self->chores);
     rc_review(self);
-    return (ssize_t)done;
-}
-
-/* The poll on the short way gave `count`, and not the usual message. */
-static __attribute__((noinline)) ssize_t rc_read_other(rc_conn *self, void *buffer, size_t size, int count)
-{
-    if (count > 0)
-        pairs_complete(&self->completion, &self->rings);
-    else if (count < 0)
-        pair_fail_call(&self->rings, "poll a completion queue", EIO);
-    return rc_read_any(self, buffer, size);
 }
 
 static ssize_t rc_read(conn *base, void *buffer, size_t size)
 {
     rc_conn *self = rc_of(base);
-    pair *rings = &self->rings;
-    const struct ibv_wc *completion = &self->completion;
-    if (UNLIKELY(rings->receives_read == self->plain_reads_end))
-        return rc_read_any(self, buffer, size);
-    int count = ibv_poll_cq(rings->completions, 1, &self->completion);
-    if (count == 0 && LIKELY(!list_linked(&self->chores.node)))
-        return 0;
-    if (UNLIKELY(count <= 0 || completion->wr_id != (uintptr_t)rings || completion->status != IBV_WC_SUCCESS ||
-                 (completion->wc_flags & IBV_WC_WITH_IMM) || completion->byte_len > size))
-        return rc_read_other(self, buffer, size, count);
-    uint32_t index = rings->receives_read & (rings->receive_depth - 1), length = completion->byte_len;
-    rings->receives_filled = ++rings->receives_read;
-    copy_message(buffer, rings->slots.memory + (size_t)index * RC_SLOT_SIZE, length);
-    return length;
+    if (UNLIKELY(!self->open))
+        return rc_read_closed(self, buffer, size);
+    if (!pair_has_unread(&self->rings))
+        pair_poll(&self->rings);
+    size_t done = rc_copy_out(self, buffer, size);
+    rc_after_read(self, done > 0);
+    return (ssize_t)done;
+}
+
+void rc_keep_polled(rc_conn *self, int count)
+{
+    if (count > 0)
+        pairs_complete(&self->completion, &self->rings);
+    else
+        pair_fail_call(&self->rings, "poll a completion queue", EIO);
 }
 
 static void rc_poll(rc_conn *self)
 {
     pair_poll(&self->rings);
     rc_on_progress(&self->rings);
+}
+
+/* For a small lone message that is not signalled. Only a failure completes it. */
+static void rc_ready_request(rc_conn *self)
+{
+    self->request.wr_id = (uintptr_t)&self->rings + 1;
+    self->request.opcode = IBV_WR_SEND;
+    self->request.send_flags = IBV_SEND_INLINE;
+}
+
+static void rc_load(rc_conn *self, struct ibv_send_wr *request, const void *data, uint32_t size)
+{
+    pair_load_send(&self->rings, request, data, size);
+    self->copied_sends += !(request->send_flags & IBV_SEND_INLINE);
+}
+
+/* It borrows the ready-made request, and leaves it as it was. */
+bool rc_send_lone_any(rc_conn *self, const void *data, size_t len)
+{
+    struct ibv_send_wr *request = &self->request;
+    if (len - 1 >= RC_SLOT_SIZE || !rc_room(self))
+        return false;
+    rc_load(self, request, data, (uint32_t)len);
+    if (rc_has_news(self))
+        rc_announce(self, request, RC_LONE_MESSAGE);
+    pair_post(&self->rings, request);
+    rc_ready_request(self);
+    rc_plan(self);
+    return true;
 }
 
 /* Posts up to `room` SENDs with one doorbell, and gives the bytes that they hold. */
@@ -262,22 +296,20 @@ static size_t rc_post_chain(rc_conn *self, const char *data, size_t size, uint32
     do {
         struct ibv_send_wr *request = &requests[count];
         uint32_t part = (uint32_t)MIN(size - done, RC_SLOT_SIZE);
-        *request =
-            (struct ibv_send_wr){.next = request + 1, .sg_list = &buffers[count], .num_sge = 1, .opcode = IBV_WR_SEND};
+        *request = (struct ibv_send_wr){.next = request + 1, .sg_list = &buffers[count], .num_sge = 1};
         buffers[count].lkey = 0;
-        pair_load_send(&self->rings, request, data + done, part);
-        self->copied_sends += !(request->send_flags & IBV_SEND_INLINE);
+        rc_load(self, request, data + done, part);
+        rc_announce(self, request, RC_STREAM);
         done += part;
     } while (++count < MIN(room, CHAIN_MAX) && done < size);
     requests[count - 1].next = NULL;
-    if (rc_has_news(self))
-        rc_announce(self, requests);
     pair_post(&self->rings, requests);
     return done;
 }
 
-static __attribute__((noinline)) ssize_t rc_write_any(rc_conn *self, const char *data, size_t size)
+static ssize_t rc_write(conn *base, const void *data, size_t size)
 {
+    rc_conn *self = rc_of(base);
     size_t done = 0;
     while (done < size) {
         if (self->open && !rc_room(self))
@@ -285,7 +317,7 @@ static __attribute__((noinline)) ssize_t rc_write_any(rc_conn *self, const char 
         uint32_t room = rc_room(self);
         if (!room)
             break;
-        done += rc_post_chain(self, data + done, size - done, room);
+        done += rc_post_chain(self, (const char *)data + done, size - done, room);
     }
     rc_plan(self);
     if (self->rings.error)
@@ -296,18 +328,6 @@ static __attribute__((noinline)) ssize_t rc_write_any(rc_conn *self, const char 
         self->draining = false;
     }
     return (ssize_t)done;
-}
-
-static ssize_t rc_write(conn *base, const void *data, size_t size)
-{
-    rc_conn *self = rc_of(base);
-    /* A size of 0 wraps, since mlx5 would take an empty buffer for 2 GiB. */
-    if (UNLIKELY(size - 1 >= self->rings.inline_max || self->rings.sends_posted == self->plain_sends_end))
-        return rc_write_any(self, data, size);
-    self->buffer.addr = (uintptr_t)data;
-    self->buffer.length = (uint32_t)size;
-    self->rings.sends_posted++;
-    return LIKELY(pair_post(&self->rings, &self->request)) ? (ssize_t)size : pair_error(&self->rings);
 }
 
 static bool rc_drained(conn *base)
@@ -358,13 +378,10 @@ int rc_new(tw_ctx *ctx, rc_conn **out)
         return error_set(-ENOMEM, "out of memory for an RDMA connection");
     *self = (rc_conn){.rings.on_progress = rc_on_progress,
                       .base = {.ops = &rc_ops, .ctx = ctx, .transport = TW_RDMA},
-                      .request = {.wr_id = (uintptr_t)self + 1,
-                                  .sg_list = &self->buffer,
-                                  .num_sge = 1,
-                                  .opcode = IBV_WR_SEND,
-                                  .send_flags = IBV_SEND_INLINE},
+                      .request = {.sg_list = &self->buffer, .num_sge = 1},
                       .chores.run = rc_on_chores,
                       .probe.fire = rc_on_probe_timer};
+    rc_ready_request(self);
     *out = self;
     return 0;
 }

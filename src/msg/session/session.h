@@ -10,14 +10,9 @@
 
 #include <string.h>
 
+#include "msg/copy.h"
+#include "msg/frame.h"
 #include "msg/session/handshake.h"
-
-enum { FRAME_DATA = 0x74770001, FRAME_ACK, FRAME_END, FRAME_CLOSE, FRAME_ATTACH };
-
-/* The payload follows, padded to 8 bytes. */
-typedef struct {
-    uint32_t length, type;
-} frame_header;
 
 /* END and CLOSE follow the last data frame. ATTACH is the first frame each way on every connection but the first. */
 typedef struct {
@@ -66,11 +61,6 @@ typedef struct {
 /* Starts attached to the connection that made the session. */
 void session_start(session *self, const link_terms *terms, char *tx, char *rx, int64_t now_ns);
 
-static inline uint64_t frame_size(uint64_t length)
-{
-    return (sizeof(frame_header) + length + 7) & ~UINT64_C(7);
-}
-
 static inline char *session_tx_at(const session *self, uint64_t position)
 {
     return self->tx + ((position - self->tx_origin) & self->mask);
@@ -94,12 +84,30 @@ static inline char *session_payload(session *self)
     return session_tx_at(self, self->head) + sizeof(frame_header);
 }
 
-static inline void session_commit(session *self, char *payload, size_t length)
+static inline void session_count(session *self, size_t length)
 {
-    memcpy(payload - sizeof(frame_header), &(frame_header){(uint32_t)length, FRAME_DATA}, sizeof(frame_header));
     self->head += frame_size(length);
     self->sent_count++;
     self->claimed = 0;
+}
+
+static inline void session_commit(session *self, char *payload, size_t length)
+{
+    memcpy(payload - sizeof(frame_header), &(frame_header){(uint32_t)length, FRAME_DATA}, sizeof(frame_header));
+    session_count(self, length);
+}
+
+/* A session with no output has had a message written for it, straight from `data`. Only a resume needs a copy. */
+static inline void session_sent_lone(session *self, const void *data, size_t length)
+{
+    if (self->terms.resume_ns) {
+        char *payload = session_payload(self);
+        copy_message(payload, data, length);
+        session_commit(self, payload, length);
+    } else {
+        session_count(self, length);
+    }
+    self->sent = self->burst_end = self->head;
 }
 
 static inline bool session_has_message(const session *self)
@@ -146,20 +154,32 @@ static inline bool session_is_idle(const session *self)
     return self->taken == self->filled && self->plain && !self->peer_last_frame;
 }
 
+/* Where an idle session, released, puts the next payload. */
+static inline char *session_lone_payload(const session *self)
+{
+    return self->rx + sizeof(frame_header);
+}
+
 /*
- * The usual case of session_read and session_take in one: an idle session, released, has read exactly one message to
- * the start of its ring. Gives false, having changed nothing, in any other case. `size` may be an error.
+ * The usual case of session_read and session_take in one: an idle session, released, takes a message that is, or is
+ * about to be, at session_lone_payload. Gives false, having changed nothing, if it is too long or would owe an ACK.
  */
+static inline bool session_take_payload(session *self, size_t length, tw_msg *msg)
+{
+    uint64_t end = self->taken + frame_size(length);
+    if (UNLIKELY(length > self->terms.max_msg || end >= self->ack_at))
+        return false;
+    self->taken = self->received = self->filled = end;
+    *msg = (tw_msg){session_lone_payload(self), length, ++self->received_count};
+    return true;
+}
+
+/* The same, if the `size` bytes read to the start of the ring are exactly one message. `size` may be an error. */
 static inline bool session_take_lone(session *self, size_t size, tw_msg *msg)
 {
     const frame_header *header = (const void *)self->rx;
-    uint64_t length = header->length, end = self->taken + size;
-    if (UNLIKELY(frame_size(length) != size || header->type != FRAME_DATA || length > self->terms.max_msg ||
-                 end >= self->ack_at))
-        return false;
-    self->taken = self->received = self->filled = end;
-    *msg = (tw_msg){header + 1, length, ++self->received_count};
-    return true;
+    return LIKELY(frame_size(header->length) == size && header->type == FRAME_DATA) &&
+           session_take_payload(self, header->length, msg);
 }
 
 /* The next bytes to write, or 0. Then say how many were written. */

@@ -1,5 +1,6 @@
 /* A stream link's side of the public calls, and its reading and writing. */
 #include "msg/copy.h"
+#include "msg/rdma/rc_fast.h"
 #include "msg/session/stream.h"
 
 /* A failed write is left for the read to find, so that the peer's last messages are not lost. */
@@ -73,17 +74,38 @@ __attribute__((noinline)) static int recv_any(stream *self, tw_msg *msg, ssize_t
     return 0;
 }
 
-static int stream_recv(tw_link *link, tw_msg *msg)
+/* This and the next are for an idle session, released. */
+__attribute__((noinline)) static int recv_bytes(stream *self, tw_msg *msg)
 {
-    stream *self = stream_of(link);
     session *state = &self->session;
-    if (!session_is_idle(state))
-        return recv_any(self, msg, 0);
-    session_release(state);
     ssize_t size = self->conn->ops->read(self->conn, state->rx, state->rx_room);
     if (LIKELY(session_take_lone(state, (size_t)size, msg)))
         return 0;
     return size ? recv_any(self, msg, size) : -EAGAIN;
+}
+
+static inline int recv_rdma(stream *self, tw_msg *msg)
+{
+    rc_conn *rc = rc_of(self->conn);
+    size_t len = 0;
+    rc_outcome outcome = rc_poll_lone(rc, &len);
+    if (outcome != RC_LONE)
+        return outcome == RC_NOTHING ? -EAGAIN : recv_bytes(self, msg);
+    if (UNLIKELY(!session_take_payload(&self->session, len, msg))) {
+        rc_leave_lone(rc);
+        return recv_bytes(self, msg);
+    }
+    rc_take_lone(rc, session_lone_payload(&self->session), len);
+    return 0;
+}
+
+static int stream_recv(tw_link *link, tw_msg *msg)
+{
+    stream *self = stream_of(link);
+    if (!session_is_idle(&self->session))
+        return recv_any(self, msg, 0);
+    session_release(&self->session);
+    return self->conn->transport == TW_RDMA ? recv_rdma(self, msg) : recv_bytes(self, msg);
 }
 
 /* Room comes from acknowledgements, which a program that only sends has not read yet. */
@@ -96,12 +118,21 @@ COLD static int make_room(stream *self, size_t len)
     return endpoint_refuse(&self->end, len, state->terms.max_msg, state->ending, state->last_frame);
 }
 
+/* For a session with no output. Gives false if the message has to go as a frame. */
+static inline bool send_lone(stream *self, const void *data, size_t len)
+{
+    return self->conn->transport == TW_RDMA && rc_send_lone(rc_of(self->conn), data, len);
+}
+
 static inline void send_frame(stream *self, char *payload, size_t len, unsigned flags)
 {
     session *state = &self->session;
+    bool alone = !session_has_output(state);
     session_commit(state, payload, len);
     if ((flags & TW_MORE) && state->head - state->sent < terms_batch(&state->terms))
         link_flush_later(&self->end.link);
+    else if (alone && send_lone(self, payload, len))
+        state->sent = state->burst_end = state->head;
     else if (LIKELY(state->plain))
         write_burst(self, session_tx_at(state, state->sent), state->head - state->sent);
     else
@@ -118,18 +149,15 @@ __attribute__((noinline)) static int send_any(stream *self, const void *data, si
     return 0;
 }
 
-/* A short message with nothing before it is one call, so it saves one register. */
 static int stream_send(tw_link *link, const void *data, size_t len, unsigned flags)
 {
     stream *self = stream_of(link);
     session *state = &self->session;
-    if (UNLIKELY((flags & TW_MORE) || !copy_is_short(len) || session_has_output(state) ||
-                 !session_has_room(state, len)))
+    if (UNLIKELY((flags & TW_MORE) || session_has_output(state) || !session_has_room(state, len)))
         return send_any(self, data, len, flags);
-    char *payload = session_payload(state);
-    session_commit(state, payload, len);
-    copy_short(payload, data, len);
-    write_burst(self, payload - sizeof(frame_header), frame_size(len));
+    if (!send_lone(self, data, len))
+        return send_any(self, data, len, 0);
+    session_sent_lone(state, data, len);
     return 0;
 }
 

@@ -6,6 +6,7 @@ target_compile_options(fake_rdma PRIVATE -Wno-unused-parameter)
 target_link_libraries(fake_rdma PRIVATE Threads::Threads ibverbs)
 
 tickwire_test(test_rdma_rc test_rc.c USES tw_msg fake_rdma)
+tickwire_test(test_rdma_lone test_lone.c USES tw_msg fake_rdma)
 tickwire_test(test_rdma_multicast test_multicast.c USES tw_msg fake_rdma)
 tickwire_test(test_rdma_faults test_faults.c USES tw_msg fake_rdma)
 tickwire_test(test_rdma_sweep test_sweep.c USES tw_msg fake_rdma)

@@ -2,7 +2,6 @@
  * Prints what a 32-byte message costs on rdma:// and on a bare verbs loop, as JSON. Run it with `lab/run.sh -i`, where
  * a nanosecond is one instruction. One thread plays both ends, so a figure covers the sender, the receiver and the
  * Soft-RoCE driver. The bare loop is a tuned one: inline, few signals, and receives posted in batches.
- * `bare_framed` is the same loop with the 8 more bytes that a link puts on the wire, which a card moves for free.
  */
 #include <arpa/inet.h>
 #include <rdma/rdma_cma.h>
@@ -13,16 +12,7 @@
 #include "base/common.h"
 #include "tickwire/msg.h"
 
-enum {
-    SIZE = 32,
-    FRAMED_SIZE = SIZE + 8,
-    DEPTH = 64,
-    BATCH = 16,
-    SIGNAL_INTERVAL = 32,
-    MESSAGES = 2048,
-    ROUNDS = 3,
-    PORT = 7100
-};
+enum { SIZE = 32, DEPTH = 64, BATCH = 16, SIGNAL_INTERVAL = 32, MESSAGES = 2048, ROUNDS = 3, PORT = 7100 };
 
 #define CHECK(condition) (LIKELY(condition) ? (void)0 : die(#condition))
 
@@ -34,7 +24,7 @@ typedef struct {
     unsigned sent, received;
 } bare_end;
 
-static char payload[FRAMED_SIZE], landing[FRAMED_SIZE];
+static char payload[SIZE], landing[SIZE];
 static struct ibv_cq *completions;
 static bare_end bare_ends[2];
 static tw_link *links[2];
@@ -64,14 +54,12 @@ static void bare_open(bare_end *end, struct rdma_cm_id *id)
 {
     if (!completions)
         completions = ibv_create_cq(id->verbs, 4 * DEPTH, NULL, NULL, 0);
-    struct ibv_mr *region = ibv_reg_mr(id->pd, landing, FRAMED_SIZE, IBV_ACCESS_LOCAL_WRITE);
-    struct ibv_qp_init_attr wish = {.send_cq = completions,
-                                    .recv_cq = completions,
-                                    .qp_type = IBV_QPT_RC,
-                                    .cap = {DEPTH, DEPTH, 1, 1, FRAMED_SIZE}};
+    struct ibv_mr *region = ibv_reg_mr(id->pd, landing, SIZE, IBV_ACCESS_LOCAL_WRITE);
+    struct ibv_qp_init_attr wish = {
+        .send_cq = completions, .recv_cq = completions, .qp_type = IBV_QPT_RC, .cap = {DEPTH, DEPTH, 1, 1, SIZE}};
     CHECK(completions && region && rdma_create_qp(id, NULL, &wish) == 0);
     *end = (bare_end){.queues = id->qp,
-                      .slot = {(uintptr_t)landing, FRAMED_SIZE, region->lkey},
+                      .slot = {(uintptr_t)landing, SIZE, region->lkey},
                       .buffer = {(uintptr_t)payload, SIZE, 0},
                       .send = {.sg_list = &end->buffer, .num_sge = 1, .opcode = IBV_WR_SEND}};
     for (int at = 0; at < BATCH; at++)
@@ -158,9 +146,6 @@ int main(int argc, char **argv)
     bare_connect(ip);
     link_connect(ip);
     long long bare = measure(bare_message), link = measure(link_message);
-    bare_ends[0].buffer.length = bare_ends[1].buffer.length = FRAMED_SIZE;
-    long long framed = measure(bare_message);
-    printf("{\"bare\": %lld, \"bare_framed\": %lld, \"link\": %lld, \"added\": %lld}\n", bare, framed, link,
-           link - bare);
+    printf("{\"bare\": %lld, \"link\": %lld, \"added\": %lld}\n", bare, link, link - bare);
     return 0;
 }

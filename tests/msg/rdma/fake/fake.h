@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     int objects; /* channels, identifiers, domains, regions, queues and address handles that are alive */
     int cqs;
-    int64_t registered_bytes, sends, signalled_sends, receive_calls, joins;
+    int64_t registered_bytes, sends, sent_bytes, signalled_sends, receive_calls, joins;
     int tos, ack_timeout, multicast_class; /* the last that were used */
 } fake_counts;
 

@@ -294,6 +294,7 @@ static void qp_take_send(fake_qp *qp, const struct ibv_send_wr *request)
         request->wr.ud.ah->handle++; /* it counts its sends */
     send->digest = digest(&send->buffer);
     world.counts.sends++;
+    world.counts.sent_bytes += send->buffer.length;
     world.counts.signalled_sends += !!(request->send_flags & IBV_SEND_SIGNALED);
 }
 
