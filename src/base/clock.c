@@ -1,12 +1,7 @@
 #include "base/clock.h"
 
-typedef struct {
-    int64_t ns;
-    uint64_t cycles;
-} clock_pair;
-
-/* Both clocks at one moment: the tightest of several tries, since any one can be interrupted. */
-static clock_pair read_pair(void)
+/* The tightest of several tries, since any one can be interrupted. */
+clock_pair clock_read_pair(void)
 {
     clock_pair best = {0};
     uint64_t best_width = UINT64_MAX;
@@ -22,13 +17,18 @@ static clock_pair read_pair(void)
     return best;
 }
 
+double clock_ns_per_cycle_since(clock_pair first)
+{
+    clock_pair last = clock_read_pair();
+    return (double)(last.ns - first.ns) / (double)(last.cycles - first.cycles);
+}
+
 double clock_ns_per_cycle(void)
 {
-    clock_pair first = read_pair();
+    clock_pair first = clock_read_pair();
     while (clock_now_ns() - first.ns < 20 * NS_PER_MS)
         clock_sleep_ns(5 * NS_PER_MS);
-    clock_pair last = read_pair();
-    return (double)(last.ns - first.ns) / (double)(last.cycles - first.cycles);
+    return clock_ns_per_cycle_since(first);
 }
 
 void clock_sleep_ns(int64_t duration_ns)

@@ -57,6 +57,15 @@ static inline struct timespec clock_timespec(int64_t ns)
     return (struct timespec){.tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S};
 }
 
+/* The monotonic clock and the counter at one moment. */
+typedef struct {
+    int64_t ns;
+    uint64_t cycles;
+} clock_pair;
+
+clock_pair clock_read_pair(void);
+/* The counter's rate since then. A millisecond gives it to about 0.01%. */
+double clock_ns_per_cycle_since(clock_pair first);
 /* Measures the counter's rate, which takes 20 ms. */
 double clock_ns_per_cycle(void);
 

@@ -189,6 +189,14 @@ section *cluster_find(const cluster *self, section_kind kind, const char *name)
     return NULL;
 }
 
+bool process_has_role(const cluster *layout, const section *process, section_kind kind)
+{
+    FOR_EACH_SECTION (role, layout, kind)
+        if (strcmp(role->process, process->name) == 0)
+            return true;
+    return false;
+}
+
 unsigned cluster_count(const cluster *self, section_kind kind, int64_t partition)
 {
     unsigned count = 0;

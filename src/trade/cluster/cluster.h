@@ -100,6 +100,7 @@ section *cluster_next(const cluster *self, section_kind kind, const section *aft
 section *cluster_find(const cluster *self, section_kind kind, const char *name);
 /* With UNSET for the partition, it counts them all. */
 unsigned cluster_count(const cluster *self, section_kind kind, int64_t partition);
+bool process_has_role(const cluster *layout, const section *process, section_kind kind);
 
 /* The [venue] through which a partition reaches an exchange, or NULL. */
 const section *cluster_venue(const cluster *self, uint32_t partition, uint8_t exchange);

@@ -155,6 +155,9 @@ typedef struct {
 
 /* It walks the accounts. */
 void core_get_status(const core *self, core_status *out);
+/* Its two halves: all but `totals` and `halted_accounts`, and what some of the accounts add to those. */
+void core_get_brief_status(const core *self, core_status *out);
+void core_add_accounts(const core *self, uint32_t first, uint32_t end, core_status *out);
 /* The same as in core_status, in constant time. */
 uint32_t core_trading_day(const core *self);
 uint32_t core_account_count(const core *self);

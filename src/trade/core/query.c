@@ -99,6 +99,12 @@ bool core_next_order(const core *self, uint32_t account, uint32_t *cursor, tw_re
 
 void core_get_status(const core *self, core_status *out)
 {
+    core_get_brief_status(self, out);
+    core_add_accounts(self, 0, UINT32_MAX, out);
+}
+
+void core_get_brief_status(const core *self, core_status *out)
+{
     const core_tables *tables = &self->tables;
     *out = (core_status){.capacity = tables->capacity,
                          .settings = self->kept.settings,
@@ -111,7 +117,12 @@ void core_get_status(const core *self, core_status *out)
                          .full = self->kept.full,
                          .alarms = self->kept.alarms,
                          .last_alarm = self->kept.last_alarm};
-    for (uint32_t i = 0; i < tables->account_count; i++) {
+}
+
+void core_add_accounts(const core *self, uint32_t first, uint32_t end, core_status *out)
+{
+    const core_tables *tables = &self->tables;
+    for (uint32_t i = first; i < MIN(end, tables->account_count); i++) {
         const ledger_kept *kept = &tables->accounts[i].kept;
         out->halted_accounts += kept->halted;
         out->totals.orders += kept->totals.orders;

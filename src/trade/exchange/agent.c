@@ -182,6 +182,15 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
     exchange_wait(self->simulator, wait);
 }
 
+static bool count_exchange(agent *base, role_counters *out)
+{
+    exchange_record record = exchange_read_record(((exchange_agent *)base)->simulator);
+    out->values[SIMULATOR_ORDERS] = record.order_count;
+    out->values[SIMULATOR_FILLS] = record.fill_count;
+    out->values[SIMULATOR_DUPLICATES] = record.duplicates;
+    return true;
+}
+
 static int close_exchange(agent *base)
 {
     exchange_agent *self = (exchange_agent *)base;
@@ -228,7 +237,8 @@ int exchange_agent_open(const agent_setup *setup, agent **out)
     if (!self)
         return error_set(-ENOMEM, "not enough memory");
     const section *feed = cluster_next(setup->cluster, SECTION_FEED, NULL);
-    self->agent = (agent){.poll = poll_exchange, .prepare_wait = prepare_wait, .close = close_exchange};
+    self->agent =
+        (agent){.poll = poll_exchange, .prepare_wait = prepare_wait, .close = close_exchange, .count = count_exchange};
     self->holds = feed && feed->speed == SPEED_STEP;
     self->progress = setup->progress;
     self->partitions = setup->cluster->partitions;

@@ -98,6 +98,7 @@ static void pass_report(front *self, front_client *client, const tw_msg *message
 {
     if (channel_clear(&client->channel) && tw_send(client->channel.link, message->data, message->len, 0) == 0)
         return;
+    self->slow_clients++;
     detach(self, client);
     channel_post_head(&client->channel, frame_make(FRAME_DETACH, REFUSAL_BEHIND, 0, 0));
 }
@@ -220,6 +221,21 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
         upstream_prepare_wait(&self->cores[partition], blocked >> partition & 1, wait);
 }
 
+static bool count_front(agent *base, role_counters *out)
+{
+    const front *self = (front *)base;
+    uint64_t strategies = 0, reached = 0;
+    for (unsigned i = 0; i < self->client_count; i++)
+        strategies += self->active[i]->stage >= CLIENT_LOGGED_IN;
+    for (uint32_t partition = 0; partition < self->partitions; partition++)
+        reached += self->cores[partition].primary != NULL;
+    out->values[FRONT_CONNECTED] = reached == self->partitions;
+    out->values[FRONT_STRATEGIES] = strategies;
+    out->values[FRONT_REFUSED_LOGINS] = self->refused_logins;
+    out->values[FRONT_SLOW_CLIENTS] = self->slow_clients;
+    return true;
+}
+
 static int close_front(agent *base)
 {
     front *self = (front *)base;
@@ -240,7 +256,7 @@ int front_agent_open(const agent_setup *setup, agent **out)
     front *self = memory_map(sizeof *self, "a front");
     if (!self)
         return -ENOMEM;
-    self->agent = (agent){.poll = poll_front, .prepare_wait = prepare_wait, .close = close_front};
+    self->agent = (agent){.poll = poll_front, .prepare_wait = prepare_wait, .close = close_front, .count = count_front};
     self->trace = setup->trace;
     *out = &self->agent;
 

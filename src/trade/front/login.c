@@ -39,6 +39,7 @@ static int verify(front *self, front_client *client, proof_frame *frame)
     TRY(login_key(account ? account->secret : "", key));
     if (!login_verify(key, LOGIN_BY_STRATEGY, &client->exchange, frame->bytes) || !account) {
         log_line("refused a login as '%s': %s", client->exchange.account, account ? "wrong secret" : "no such account");
+        self->refused_logins++;
         return refuse(client, REFUSAL_SECRET);
     }
     frame->head = frame_make(FRAME_WELCOME, 0, 0, 0);

@@ -36,6 +36,7 @@ typedef struct {
     front_client *active[FRONT_CLIENTS_MAX];
     upstream *cores;
     tw_link *listener;
+    uint64_t refused_logins, slow_clients;
     account_list accounts;
     front_client slots[FRONT_CLIENTS_MAX];
 } front;

@@ -48,7 +48,8 @@ typedef struct {
         uint64_t key, arrived;
     } stamps[STAMPS_MAX];
     const cluster *cluster;
-    int64_t gives_way_ns; /* when it hangs up for want of a primary, or 0 */
+    uint64_t sent_before, received, disconnects; /* the first is of the connections that have been replaced */
+    int64_t gives_way_ns;                        /* when it hangs up for want of a primary, or 0 */
 } gateway;
 
 static int open_driver(gateway *self, gateway_venue *venue, const venue_settings *settings)
@@ -75,6 +76,7 @@ static int take_grant(gateway *self, gateway_venue *venue, const tw_msg *message
     if (!venue->driver)
         TRY(open_driver(self, venue, &frame.settings));
     venue->generation = frame.head.number;
+    self->sent_before += venue->last_output;
     venue->last_output = 0;
     venue->has_ended = false;
     venue->is_resumed = true;
@@ -248,6 +250,8 @@ static bool read_venue(gateway *self, unsigned exchange)
                                                 : VENUE_INPUT_DISCONNECTED};
         memcpy(frame + 1, message.data, size);
         venue->has_ended = event == DRIVER_DISCONNECTED;
+        self->received += event == DRIVER_MESSAGE;
+        self->disconnects += venue->has_ended;
         log_connection(venue, exchange, event);
     }
     return taken > 0;
@@ -332,6 +336,19 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
     upstream_prepare_wait(&self->core, has_more, wait);
 }
 
+static bool count_gateway(agent *base, role_counters *out)
+{
+    const gateway *self = (gateway *)base;
+    uint64_t sent = self->sent_before;
+    for (const gateway_venue *venue = self->venues; venue < self->venues + EXCHANGE_COUNT; venue++)
+        sent += venue->last_output;
+    out->values[GATEWAY_CONNECTED] = self->core.primary != NULL;
+    out->values[GATEWAY_SENT] = sent;
+    out->values[GATEWAY_RECEIVED] = self->received;
+    out->values[GATEWAY_DISCONNECTS] = self->disconnects;
+    return true;
+}
+
 static int close_gateway(agent *base)
 {
     gateway *self = (gateway *)base;
@@ -349,8 +366,12 @@ int gateway_agent_open(const agent_setup *setup, agent **out)
     gateway *self = memory_map(sizeof *self, "a gateway");
     if (!self)
         return -ENOMEM;
-    self->agent = (agent){
-        .poll = poll_gateway, .prepare_wait = prepare_wait, .close = close_gateway, .warm = warm, .hurry = hurry};
+    self->agent = (agent){.poll = poll_gateway,
+                          .prepare_wait = prepare_wait,
+                          .close = close_gateway,
+                          .warm = warm,
+                          .hurry = hurry,
+                          .count = count_gateway};
     self->trace = setup->trace;
     self->cluster = setup->cluster;
     self->partition = (uint32_t)setup->role->partition;

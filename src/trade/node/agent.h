@@ -5,6 +5,7 @@
 
 #include "base/waiter.h"
 #include "trade/cluster/cluster.h"
+#include "trade/wire/counters.h"
 #include "trade/wire/replay.h"
 #include "trade/wire/trace.h"
 
@@ -27,6 +28,8 @@ struct agent {
     void (*warm)(agent *self, const agent_turn *turn);
     /* A gateway's, or NULL: sends the order that its own process's core has just given it, ahead of its next poll. */
     void (*hurry)(agent *self);
+    /* Writes all its counters, in a microsecond or so. Returns false if it needs another call to finish. */
+    bool (*count)(agent *self, role_counters *out);
     bool finished; /* a process ends when all its agents have */
 };
 

@@ -8,14 +8,19 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "tickwire/msg.h"
+#include "trade/node/meter.h"
 #include "trade/strategy/launch.h"
 
-enum { NODE_AGENTS_MAX = 64, IDLE_POLLS_PER_CLOCK_READ = 8 };
+enum { NODE_AGENTS_MAX = COUNTERS_ROLES_MAX, IDLE_POLLS_PER_CLOCK_READ = 8 };
 #define CHORE_INTERVAL_NS (20 * NS_PER_US)
 /* Other work pushes the order path out of the first-level cache, and in a long quiet so do interrupts. */
 #define WARM_AFTER_WORK_NS (3 * NS_PER_US)
 #define WARM_WHEN_QUIET_NS (100 * NS_PER_US)
 #define LONGEST_SLEEP_NS NS_PER_S
+/* Counters that are due wait for a lull, in which no order is on its way. Failing that any idle turn will do. */
+#define LULL_NS (100 * NS_PER_US)
+#define COUNT_WHEN_IDLE_NS (200 * NS_PER_MS)
+#define COUNT_WHEN_BUSY_NS (400 * NS_PER_MS)
 
 typedef struct {
     agent *agents[NODE_AGENTS_MAX];
@@ -26,6 +31,7 @@ typedef struct {
     int64_t spin_ns; /* INT64_MAX: never sleep */
     agent_turn turn;
     int64_t wall_offset_ns, next_chores_ns, warmed_ns;
+    meter meter;
 } node;
 
 static volatile sig_atomic_t stop_asked;
@@ -66,11 +72,13 @@ static bool all_finished(const node *self)
     return true;
 }
 
-static void sleep_until_work(node *self)
+static void sleep_until_work(node *self, int64_t busy_at_ns)
 {
     waiter wait;
     wait.count = 0;
     wait.deadline_ns = self->turn.now_ns + LONGEST_SLEEP_NS;
+    if (busy_at_ns >= self->meter.begun_ns || self->meter.is_counting)
+        waiter_wake_by(&wait, self->meter.due_ns);
     for (unsigned i = 0; i < self->count; i++)
         self->agents[i]->prepare_wait(self->agents[i], &self->turn, &wait);
     waiter_add(&wait, tw_fd(self->ctx), POLLIN);
@@ -106,9 +114,16 @@ static void keep_warm(node *self, int64_t busy_at_ns)
     if (self->turn.now_ns - self->warmed_ns < (busy_at_ns > self->warmed_ns ? WARM_AFTER_WORK_NS : WARM_WHEN_QUIET_NS))
         return;
     self->warmed_ns = self->turn.now_ns;
+    trace_warm(self->meter.file.trace);
     for (unsigned i = 0; i < self->count; i++)
         if (self->agents[i]->warm)
             self->agents[i]->warm(self->agents[i], &self->turn);
+}
+
+static void count_if_late(node *self, int64_t late_ns)
+{
+    if (UNLIKELY(self->turn.now_ns - late_ns >= self->meter.due_ns))
+        meter_step(&self->meter, self->agents, self->count, self->turn.now_ns);
 }
 
 static int loop(node *self)
@@ -121,6 +136,7 @@ static int loop(node *self)
         if (work) {
             read_clock(self, false);
             busy_at_ns = self->turn.now_ns;
+            count_if_late(self, COUNT_WHEN_BUSY_NS);
             continue;
         }
         bool tired = self->turn.now_ns - busy_at_ns >= self->spin_ns;
@@ -131,8 +147,9 @@ static int loop(node *self)
             self->turn.chores = true;
             continue;
         }
+        count_if_late(self, tired || self->turn.now_ns - busy_at_ns >= LULL_NS ? 0 : COUNT_WHEN_IDLE_NS);
         if (tired)
-            sleep_until_work(self);
+            sleep_until_work(self, busy_at_ns);
         else
             keep_warm(self, busy_at_ns);
         if (tired || ++idle_polls % IDLE_POLLS_PER_CLOCK_READ == 0)
@@ -180,6 +197,7 @@ static int close_agents(node *self, int result)
         }
     }
     tw_destroy(self->ctx);
+    meter_close(&self->meter);
     return result < 0 ? error_set(result, "%s", first_error) : 0;
 }
 
@@ -227,7 +245,13 @@ int node_run(const cluster *layout, const section *process, replay_progress *pro
     node self = {.spin_ns = spins ? INT64_MAX : process->spin_ns};
     TRY(tw_open(spins ? "connect_timeout=forever&wait=spin" : "connect_timeout=forever", &self.ctx));
     setup.ctx = self.ctx;
-    setup.trace = trace_inherited();
+    meter_open(&self.meter, &setup);
+    setup.trace = self.meter.file.trace;
     int result = open_agents(&self, &setup);
-    return close_agents(&self, result < 0 ? result : loop(&self));
+    if (result == 0) {
+        meter_start(&self.meter, self.roles, self.count);
+        result = loop(&self);
+        meter_finish(&self.meter, self.agents, self.count);
+    }
+    return close_agents(&self, result);
 }

@@ -43,6 +43,12 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
     waiter_wake_by(wait, script_due_ns(self));
 }
 
+static bool count_feed(agent *base, role_counters *out)
+{
+    out->values[FEED_TICKS] = ((feed *)base)->published;
+    return true;
+}
+
 static int close_feed(agent *base)
 {
     feed *self = (feed *)base;
@@ -78,7 +84,7 @@ int feed_agent_open(const agent_setup *setup, agent **out)
     feed *self = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "not enough memory");
-    self->agent = (agent){.poll = poll_feed, .prepare_wait = prepare_wait, .close = close_feed};
+    self->agent = (agent){.poll = poll_feed, .prepare_wait = prepare_wait, .close = close_feed, .count = count_feed};
     self->cluster = setup->cluster;
     self->role = setup->role;
     self->progress = setup->progress;

@@ -3,15 +3,7 @@
 
 #include "base/histogram.h"
 #include "trade/run/supervisor.h"
-
-typedef struct {
-    const char *key, *label;
-    trace_stage from, to;
-} latency_span;
-
-/* The hops, in order, and then the two totals. */
-enum { LATENCY_HOPS = 6, SPAN_ORDER_PATH = LATENCY_HOPS, SPAN_TICK_TO_ORDER, LATENCY_SPANS };
-extern const latency_span latency_spans[LATENCY_SPANS];
+#include "trade/wire/spans.h"
 
 typedef struct {
     histogram ns[LATENCY_SPANS];

@@ -21,7 +21,7 @@ typedef struct {
     cluster layout;
     char dir[PATH_MAX], file[PATH_MAX];
     bool dir_is_temporary;
-    bool is_untraced;    /* the processes keep no timestamps, as under `tickwire node`; there is then no outcome */
+    bool is_untraced;    /* the processes keep only short rings, as under `tickwire node`; there is then no outcome */
     bool files_are_ours; /* made in `dir` by a plan that is not complete yet */
     /* Sockets that keep the ports of a made cluster from being given to anybody else. */
     int ports[PLAN_PORTS_MAX];

@@ -20,14 +20,6 @@ enum { STATUS_FAILED = 2, STATUS_SIGNAL_BASE = 128 };
 #define STOP_PATIENCE_NS (20 * NS_PER_S)
 #define STRATEGY_PATIENCE_NS (2 * NS_PER_S)
 
-bool process_has_role(const cluster *layout, const section *process, section_kind kind)
-{
-    FOR_EACH_SECTION (role, layout, kind)
-        if (strcmp(role->process, process->name) == 0)
-            return true;
-    return false;
-}
-
 child_process *supervisor_child_of(const supervisor *self, const section *role)
 {
     child_process *child = self->children;

@@ -45,8 +45,6 @@ int supervisor_prepare_restarts(supervisor *self);
 int supervisor_restart(supervisor *self, child_process *child);
 void supervisor_signal(child_process *child, int signal_number);
 
-bool process_has_role(const cluster *layout, const section *process, section_kind kind);
-
 /*
  * The far end of a launcher: runs the process, and passes it each signal whose number comes as a byte on standard
  * input. It stops the process when that input ends. Returns the exit status.

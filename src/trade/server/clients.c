@@ -16,6 +16,8 @@ void clients_on_report(void *context, uint32_t account, const tw_report *report)
 {
     server *self = context;
     server_client *client = &self->clients[account];
+    if (UNLIKELY(report->state == TW_REJECTED) && report->kind == TW_REPORT_ORDER)
+        self->rejections[report->reason % COUNTERS_REASONS]++;
     client->newest_report = report_log_add(&self->reports, client->newest_report, report);
     if (client->front && !client->logging_in && !client->next_report) {
         client->next_report = client->newest_report;

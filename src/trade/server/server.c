@@ -98,6 +98,8 @@ static void reset(void *context)
     memset(self->clients, 0, core_account_count(partition_core(self->state)) * sizeof *self->clients);
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
         outbox_restart(&self->venues[i].outputs, 0);
+    memset(self->rejections, 0, sizeof self->rejections);
+    self->tallied = 0;
     partition_reset(self->state);
 }
 
@@ -344,7 +346,8 @@ int core_agent_open(const agent_setup *setup, agent **out)
     server *self = memory_map(sizeof *self, "a core");
     if (!self)
         return -ENOMEM;
-    self->agent = (agent){.poll = poll_server, .prepare_wait = prepare_wait, .close = close_server, .warm = warm};
+    self->agent = (agent){
+        .poll = poll_server, .prepare_wait = prepare_wait, .close = close_server, .warm = warm, .count = server_count};
     self->trace = setup->trace;
     self->gateway = setup->gateway;
     self->partition_index = (uint32_t)role->partition;

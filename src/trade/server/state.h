@@ -80,6 +80,10 @@ typedef struct {
     server_peer *syncing; /* the feed, while it waits for `sync` */
     sync_frame sync;
 
+    uint64_t rejections[COUNTERS_REASONS];
+    core_status tally; /* of the accounts below `tallied` */
+    uint32_t tallied;
+
     uint64_t alarms_logged, alarms_raised;
     uint32_t bus_alarms_logged;
     int64_t next_alarm_check_ns;
@@ -107,6 +111,9 @@ int server_open_log(const agent_setup *setup, const bus_app *app, bus **out);
 
 /* server.c: takes a strategy's rehearsal through the checks and on to the gateway. */
 void server_rehearse(server *self);
+
+/* count.c */
+bool server_count(agent *base, role_counters *out);
 
 /* peers.c */
 int peers_poll_fronts(server *self);

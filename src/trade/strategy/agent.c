@@ -5,6 +5,7 @@
 #include "trade/node/agent.h"
 #include "trade/strategy/launch.h"
 #include "trade/strategy/quoter.h"
+#include "trade/trader/hosted.h"
 
 typedef struct {
     agent agent;
@@ -46,6 +47,12 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
         waiter_wake_by(wait, 0);
 }
 
+static bool count_strategy(agent *base, role_counters *out)
+{
+    trader_count(((strategy_agent *)base)->trader, out);
+    return true;
+}
+
 static int close_strategy(agent *base)
 {
     tw_trader_close(((strategy_agent *)base)->trader);
@@ -58,10 +65,11 @@ int strategy_agent_open(const agent_setup *setup, agent **out)
     strategy_agent *self = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "not enough memory");
-    self->agent = (agent){.poll = poll_strategy, .prepare_wait = prepare_wait, .close = close_strategy};
+    self->agent =
+        (agent){.poll = poll_strategy, .prepare_wait = prepare_wait, .close = close_strategy, .count = count_strategy};
     self->account = setup->role->account;
     *out = &self->agent;
     TRY(strategy_prepare(setup->cluster, setup->role, setup->process, &self->launch));
-    TRY(tw_trader_open(self->launch.options, &self->trader));
+    TRY(trader_open_hosted(self->launch.options, setup->trace, &self->trader));
     return tw_trader_subscribe(self->trader, NULL);
 }

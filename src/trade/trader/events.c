@@ -19,6 +19,7 @@ static void take_state(tw_trader *trader, const tw_report *report)
 static const tw_report *next_report(tw_trader *trader)
 {
     const tw_report *report = &trader->reports[++trader->delivered % TRADER_REPORTS_HELD];
+    trader->reports_given++;
     take_state(trader, report);
     replay_note_report(trader, report);
     return report;
@@ -32,15 +33,23 @@ static bool receive_tick(tw_trader *trader)
     if (LIKELY(result == -EAGAIN))
         return false;
     if (result == 0) {
+        if (UNLIKELY(message.seq > trader->feed_seq + 1) && trader->feed_seq)
+            trader->lost_ticks += message.seq - trader->feed_seq - 1;
+        trader->feed_seq = message.seq;
+        trader->ticks++;
         trader->tick_waits =
             frame_head_of(&message).kind == FRAME_TICK && frame_read(&message, &trader->tick, sizeof trader->tick);
     } else if (result == -EOVERFLOW || result == -ESTALE) {
+        trader->feed_gaps += result == -EOVERFLOW;
+        trader->feed_restarts += result == -ESTALE;
+        trader->feed_seq *= result != -ESTALE;
         trader->event_flags |= TW_TICKS_MISSED;
     } else {
         /* Orders can still be cancelled and reports read without market data. */
         trader->event_flags |= TW_TICKS_MISSED;
         tw_close(trader->feed);
         trader->feed = NULL;
+        trader->feed_gaps++;
     }
     return true;
 }
@@ -102,6 +111,8 @@ static void prepare_wait(tw_trader *trader)
 /* Returns false once the time is up. `deadline_ns` starts as 0. */
 static bool wait_for_work(tw_trader *trader, int64_t timeout_ns, int64_t *deadline_ns)
 {
+    if (trader->watched.file.page)
+        watched_idle(trader);
     if (trader->rehearses)
         request_keep_warm(trader, timeout_ns != 0);
     if (timeout_ns == 0)
@@ -119,7 +130,9 @@ static bool wait_for_work(tw_trader *trader, int64_t timeout_ns, int64_t *deadli
         left_ns = REHEARSAL_INTERVAL_NS;
     prepare_wait(trader);
     tw_event ready;
+    watched_set_waiting(trader, true);
     tw_poll(trader->ctx, &ready, 1, left_ns);
+    watched_set_waiting(trader, false);
     return true;
 }
 
@@ -128,6 +141,7 @@ int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns
     if (UNLIKELY(!trader->logged_in && !trader->failure))
         return error_set(-ENOTCONN, "log in before polling");
     trader->tick_seen_cycles = 0;
+    watched_poll(trader);
     for (int64_t deadline_ns = 0;;) {
         if (UNLIKELY(trader->failure) && trader->delivered == trader->received)
             return error_set(trader->failure, "%s", trader->failure_text);
@@ -157,6 +171,8 @@ static int start_login(tw_trader *trader, const char *account, const char *secre
     int result = fronts_start(trader, account, secret);
     if (result < 0 && trader->session)
         trader_fail(trader, result);
+    if (result == 0 && !trader->is_hosted)
+        watched_open(trader);
     return result;
 }
 
@@ -164,6 +180,7 @@ int tw_trader_login(tw_trader *trader, const char *account, const char *secret, 
 {
     TRY(start_login(trader, account, secret));
     for (int64_t deadline_ns = 0; !trader->logged_in;) {
+        watched_poll(trader);
         if (trader->failure)
             return error_set(trader->failure, "%s", trader->failure_text);
         /* What comes before the answer to the first query is summed up by that answer. */
@@ -190,6 +207,10 @@ int tw_trader_arm(tw_trader *trader)
 {
     if (trader->failure || holds_work(trader))
         return -EAGAIN;
+    if (trader->watched.file.page)
+        watched_idle(trader);
     prepare_wait(trader);
-    return tw_arm(trader->ctx);
+    int result = tw_arm(trader->ctx);
+    watched_set_waiting(trader, result == 0);
+    return result;
 }

@@ -30,6 +30,7 @@ static int64_t send_request(tw_trader *trader, frame_kind kind, request_frame *r
         requests->sent += !trader->is_rehearsing;
     if (trader->is_rehearsing)
         return 0;
+    trader->requests_made++;
     *(request_frame *)outbox_push(requests, sizeof *request) = *request;
     return (int64_t)requests->last;
 }

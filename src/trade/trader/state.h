@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trade/wire/channel.h"
+#include "trade/wire/counters.h"
 #include "trade/wire/login.h"
 #include "trade/wire/outbox.h"
 #include "trade/wire/replay.h"
@@ -42,6 +43,17 @@ typedef struct {
     } audit;
 } replay_part;
 
+/* What `tickwire top` sees of a trader in a program of its own. */
+typedef struct {
+    counters_file file;
+    int64_t due_ns;
+    uint64_t shown;  /* a sum that changes whenever a counter does */
+    uint64_t folded; /* stamps */
+    clock_pair opened;
+    double ns_per_cycle;
+    bool is_calibrated;
+} watched_part;
+
 struct tw_trader {
     /* The order path. */
     front_link *attached; /* NULL while the core is out of reach */
@@ -62,6 +74,9 @@ struct tw_trader {
     bool tick_waits, all_symbols;
     uint64_t last_tick; /* delivered or filtered out */
     uint32_t host, event_flags;
+    uint64_t ticks, requests_made, reports_given, feed_seq, feed_gaps, lost_ticks, feed_restarts;
+    bool is_hosted;
+    watched_part watched;
 
     /* Reports that have arrived and not been delivered are numbers `delivered` + 1 to `received`. */
     tw_report *reports;
@@ -104,6 +119,31 @@ symbol_entry *symbol_find(const tw_trader *trader, const char symbol[TW_SYMBOL_S
 /* NULL if the table is full. */
 symbol_entry *symbol_add(tw_trader *trader, const char symbol[TW_SYMBOL_SIZE]);
 enum { SYMBOL_SLOTS = 2 * TRADER_SYMBOLS_MAX };
+
+/* watched.c: the counters of a trader that is not hosted. */
+void watched_open(tw_trader *trader);
+void watched_close(tw_trader *trader);
+/* These two need a page. The first is for when there is nothing else to do, and takes well under a microsecond. */
+void watched_idle(tw_trader *trader);
+void watched_publish(tw_trader *trader);
+
+/* The program has come back to us, or is going to wait for as long as it likes. */
+static inline void watched_set_waiting(tw_trader *trader, bool is_waiting)
+{
+    if (!trader->watched.file.page)
+        return;
+    int64_t now_ns = is_waiting ? COUNTERS_WAITING : clock_read_ns(CLOCK_MONOTONIC_COARSE);
+    atomic_store_explicit(&trader->watched.file.page->alive_ns, now_ns, memory_order_relaxed);
+}
+
+/* A strategy that is never idle is counted all the same, now and then. */
+static inline void watched_poll(tw_trader *trader)
+{
+    const counters_page *page = trader->watched.file.page;
+    watched_set_waiting(trader, false);
+    if (page && UNLIKELY(atomic_load_explicit(&page->alive_ns, memory_order_relaxed) >= trader->watched.due_ns))
+        watched_publish(trader);
+}
 
 /* replay.c */
 /* Call it when there is no event to deliver. Returns whether it did anything. */

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "trade/trader/hosted.h"
 #include "trade/trader/state.h"
 
 typedef struct {
@@ -61,7 +62,6 @@ static int set_up(tw_trader *trader, char *text)
         channel_open(&trader->replay.control, control);
         trader->replay.stage = REPLAY_JOINING;
     }
-    trader->trace = trace_inherited();
     trader->host = trace_host();
     return 0;
 }
@@ -84,10 +84,19 @@ int tw_trader_open(const char *options, tw_trader **out)
     return result;
 }
 
+int trader_open_hosted(const char *options, trace_ring *trace, tw_trader **out)
+{
+    TRY(tw_trader_open(options, out));
+    (*out)->is_hosted = true;
+    (*out)->trace = trace;
+    return 0;
+}
+
 void tw_trader_close(tw_trader *trader)
 {
     if (!trader)
         return;
+    watched_close(trader);
     if (trader->attached)
         outbox_send(&trader->requests, trader->attached->channel.link);
     for (unsigned i = 0; i < trader->front_count; i++) {
