@@ -4,9 +4,10 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "base/text/prometheus.h"
 #include "fabric/inspect/outputs.h"
 
-enum { LABELS_MAX = 4, LABEL_BYTES_MAX = 200, FROM_NS = 9 };
+enum { LABELS_MAX = 4, FROM_NS = 9 };
 
 /* One gauge: a value from each row of an array, or from the report itself if `rows` is NULL. */
 typedef struct {
@@ -40,28 +41,14 @@ static const gauge gauges[] = {
 };
 /* clang-format on */
 
-enum { SERIES_BYTES = LABELS_MAX * (2 * LABEL_BYTES_MAX + 32) };
-
-static char *put_label_value(char *out, const char *text)
-{
-    size_t length = strnlen(text, LABEL_BYTES_MAX);
-    while ((text[length] & 0xc0) == 0x80)
-        length--;
-    for (size_t i = 0; i < length; i++) {
-        if (text[i] == '\\' || text[i] == '"')
-            *out++ = '\\';
-        *out++ = (unsigned char)text[i] < ' ' ? '?' : text[i];
-    }
-    return out;
-}
+enum { SERIES_BYTES = LABELS_MAX * PROMETHEUS_LABEL_ROOM };
 
 static void format_labels(char out[SERIES_BYTES], const gauge *self, const json_t *row)
 {
     size_t count = 0;
-    for (; count < LABELS_MAX && self->labels[count].name; count++) {
-        out = stpcpy(stpcpy(stpcpy(out, count ? "," : "{"), self->labels[count].name), "=\"");
-        out = stpcpy(put_label_value(out, report_text(row, self->labels[count].key)), "\"");
-    }
+    for (; count < LABELS_MAX && self->labels[count].name; count++)
+        out = prometheus_put_label(stpcpy(out, count ? "," : "{"), self->labels[count].name,
+                                   report_text(row, self->labels[count].key));
     stpcpy(out, count ? "}" : "");
 }
 

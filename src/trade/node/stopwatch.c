@@ -60,7 +60,7 @@ static void search(stopwatch *self)
 static void drop_unlisted(stopwatch *self)
 {
     for (unsigned i = self->peer_count; i-- > 0;)
-        if (!self->peers[i].is_listed) {
+        if (!self->peers[i].is_listed && !(self->peers[i].is_listed = finder_is_there(&self->peers[i].address))) {
             close(self->peers[i].reader.fd);
             self->peers[i] = self->peers[--self->peer_count];
         }

@@ -130,6 +130,14 @@ int finder_map(const page_address *address, const counters_page **out)
     return result;
 }
 
+bool finder_is_there(const page_address *address)
+{
+    int fd = open_page(address);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0 || fd == -EBADMSG || fd == -EPROTO;
+}
+
 void finder_unmap(const counters_page *page)
 {
     if (page)

@@ -125,7 +125,8 @@ static bool make_safe(counters_snapshot *snapshot)
 
 bool counters_read(const counters_page *page, counters_snapshot *out)
 {
-    for (int tries = 0; tries < READ_TRIES; tries++) {
+    bool is_ours = page->magic == COUNTERS_MAGIC && page->version == COUNTERS_VERSION;
+    for (int tries = 0; is_ours && tries < READ_TRIES; tries++) {
         uint64_t published = atomic_load_explicit(&page->published, memory_order_acquire);
         copy_snapshot(&page->snapshots[published % 2], out);
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
