@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from decimal import Decimal
 from pathlib import Path
@@ -31,3 +32,10 @@ def tickwire(*args, status=0, timeout=300, **options):
 
 def tickwire_json(*args, **options):
     return json.loads(tickwire(*args, "--json", **options).stdout, parse_float=Decimal)
+
+
+def promtool(*args, **options):
+    """Runs Prometheus's checker, which must be content. Skips the test if there is none."""
+    path = shutil.which("promtool") or pytest.skip("promtool is not installed")
+    done = subprocess.run([path, *args], capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr

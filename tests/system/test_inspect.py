@@ -13,7 +13,7 @@ import time
 
 import pytest
 from fabric_kit import Plan, ids, saved_tree
-from harness import BUILD, PROGRAM, SOURCE, tickwire, tickwire_json
+from harness import BUILD, PROGRAM, SOURCE, promtool, tickwire, tickwire_json
 from ibsim import Fabric, program, wait_until
 
 SHARE = SOURCE / "share"
@@ -266,11 +266,6 @@ def test_the_page_stands_alone(outputs):
     assert "x&#60;i&#62;&#34;\\{$A}$(id)/1" in page
     assert "peer_unreachable" in page
     assert not re.search(r"<i>|<script|\b(src|href)=|url\(|@import", page)
-
-
-def promtool(*args, **options):
-    done = subprocess.run([program("promtool"), *args], capture_output=True, text=True, check=False, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_prometheus_takes_the_metrics_and_each_rule_fires(outputs):

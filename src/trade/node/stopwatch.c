@@ -7,7 +7,7 @@
 #include "bus/worker.h"
 #include "trade/node/joiner.h"
 
-enum { PEERS_MAX = 256, STAMPS_PER_READ = 1024, STAMPS_PER_ROUND = 1 << 16 };
+enum { PEERS_MAX = 256, STAMPS_PER_READ = 1024, STAMPS_PER_ROUND = 1 << 16, ROUNDS_AFTER_WORK = 30 };
 #define ROUND_NS (100 * NS_PER_MS)
 #define SEARCH_WHEN_BUSY_NS (500 * NS_PER_MS)
 #define SEARCH_WHEN_IDLE_NS (5 * NS_PER_S) /* only to let go of the rings of processes that have ended */
@@ -27,7 +27,7 @@ struct stopwatch {
     trace_reader own;
     bool needs_peers;
     int64_t searched_ns;
-    unsigned peer_count;
+    unsigned peer_count, busy_rounds;
     peer_ring peers[PEERS_MAX];
     joiner orders;
 };
@@ -73,10 +73,16 @@ static void read_ring(stopwatch *self, trace_reader *reader)
         joiner_take(&self->orders, stamps, count, reader == &self->own);
 }
 
-/* A stamp is written after its order has moved on. So ours wait a round, by which time those before them are there. */
+/* A stamp is written after its order has moved on, so the others' rings are read for a while after ours falls quiet. */
 static void do_round(stopwatch *self)
 {
-    bool is_busy = trace_reader_advance(&self->own, STAMPS_PER_ROUND) || self->orders.waiting_count > 0;
+    if (trace_reader_advance(&self->own, STAMPS_PER_ROUND))
+        self->busy_rounds = ROUNDS_AFTER_WORK;
+    bool is_busy = self->busy_rounds > 0;
+    self->busy_rounds -= is_busy;
+    self->orders.round++;
+    if (is_busy)
+        self->orders.ns_per_cycle = clock_ns_per_cycle_since(self->opened);
     int64_t since_ns = clock_now_ns() - self->searched_ns;
     if (is_busy ? self->needs_peers && since_ns >= SEARCH_WHEN_BUSY_NS
                 : self->peer_count > 0 && since_ns >= SEARCH_WHEN_IDLE_NS)
@@ -85,7 +91,6 @@ static void do_round(stopwatch *self)
         if (trace_reader_advance(&self->peers[i].reader, STAMPS_PER_ROUND))
             read_ring(self, &self->peers[i].reader);
     drop_unlisted(self);
-    joiner_count(&self->orders, self->page->spans, is_busy ? clock_ns_per_cycle_since(self->opened) : 0);
     read_ring(self, &self->own);
     atomic_store_explicit(&self->page->untimed, self->own.lost + self->orders.lost, memory_order_relaxed);
 }
@@ -95,7 +100,6 @@ static void *run(void *argument)
     stopwatch *self = argument;
     while (!mailbox_wait(&self->stop, ROUND_NS))
         do_round(self);
-    do_round(self);
     do_round(self);
     return NULL;
 }
@@ -118,6 +122,7 @@ int stopwatch_open(const agent_setup *setup, const cluster_ids *ids, const count
     if (!self)
         return -ENOMEM;
     self->page = file->page;
+    self->orders.spans = file->page->spans;
     self->ids = *ids;
     self->opened = clock_read_pair();
     self->needs_peers = has_role(setup, SECTION_FRONT, SECTION_GATEWAY);

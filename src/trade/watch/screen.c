@@ -210,9 +210,17 @@ static void put_last_alarm(const page *self)
     const json_t *core = find_role(self, has_text, "last_alarm");
     if (!core)
         return;
-    put(self, STYLE_PLAIN, " last alarm: ");
-    put(self, STYLE_WARNING, "%s", text_of(core, "last_alarm"));
-    end_line(self);
+    const char *text = text_of(core, "last_alarm");
+    int room = MAX(self->shape.columns - 14, 20);
+    for (const char *label = "last alarm:"; *text; label = "") {
+        int length = (int)strlen(text);
+        const char *space = length > room ? memrchr(text, ' ', (size_t)room + 1) : NULL;
+        length = space ? (int)(space - text) : length;
+        put(self, STYLE_PLAIN, " %-12s", label);
+        put(self, STYLE_WARNING, "%.*s", length, text);
+        end_line(self);
+        text += length + (space != NULL);
+    }
 }
 
 static const json_t *span_of(const page *self, const char *table, size_t span)

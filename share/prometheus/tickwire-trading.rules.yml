@@ -1,0 +1,54 @@
+# Alerts on what `tickwire metrics` serves. A process is on one host only, so the rules look across a cluster's hosts.
+# Silence them for the hours in which the cluster is meant to be off.
+groups:
+  - name: tickwire-trading
+    rules:
+      - alert: TickwireProcessDown
+        expr: max by (cluster, process) (tickwire_process_up) == 0
+        for: 15s
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.cluster }}: process {{ $labels.process }} is down or frozen"
+      - alert: TickwireNoPrimary
+        expr: >-
+          group by (cluster, partition) (last_over_time(tickwire_core_serving[1d]))
+          unless on (cluster, partition) tickwire_core_serving == 1
+        for: 15s
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.cluster }}: partition {{ $labels.partition }} has no primary"
+      - alert: TickwireReplicaOutOfSync
+        expr: tickwire_replica_in_sync == 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.cluster }}: replica {{ $labels.replica }} cannot take over"
+      - alert: TickwireJournalAlarm
+        expr: tickwire_core_bus_alarm == 1
+        for: 15s
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.cluster }}: core {{ $labels.role }} has the alarm {{ $labels.alarm }}"
+      - alert: TickwireVenueDown
+        expr: tickwire_venue_logged_on == 0
+        for: 30s
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.cluster }}: partition {{ $labels.partition }} is not logged on to {{ $labels.exchange }}"
+      - alert: TickwireVenueAlarm
+        expr: max by (cluster, partition) (increase(tickwire_core_alarms_total[5m])) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.cluster }}: an exchange sent partition {{ $labels.partition }} something that makes no sense"
+      - alert: TickwireFeedGap
+        expr: increase(tickwire_strategy_feed_gaps_total[5m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.cluster }}: {{ $labels.role }} has missed ticks"
