@@ -191,6 +191,8 @@ int tw_trader_login(tw_trader *trader, const char *account, const char *secret, 
                              "no answer to the login of %s: is %s up, with its core?", trader->account,
                              trader->fronts[0].url);
     }
+    if (trader->watched.file.page)
+        watched_idle(trader);
     return 0;
 }
 

@@ -51,7 +51,7 @@ static int open_rig(void **state)
         snprintf(text, sizeof text,
                  "[cluster]\nkey_file = k\naccounts = a\ndir = .\n[front]\nprocess = engine\nlisten = shm://f%d-%lld\n"
                  "[core]\nprocess = engine\nlisten = shm://c\n[gateway]\nprocess = engine\n"
-                 "[venue]\naddress = 127.0.0.1:1\n",
+                 "[process engine]\n[venue]\naddress = 127.0.0.1:1\n",
                  getpid(), (long long)clock_wall_ns());
     assert_ok(survey_open(test_file("cluster.ini", text, (size_t)size), &(text_list){.count = 0}, &self->cluster_now));
     self->id = self->cluster_now->ids.items[0];

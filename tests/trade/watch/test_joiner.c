@@ -104,9 +104,9 @@ static void a_reader_that_is_lapped_gets_only_stamps_in_order(void **unused)
     trace_stamp stamps[8];
     uint64_t written = 0, read = 0, last = 0;
     assert_true(ring && trace_reader_open(&reader, fd));
-    for (uint64_t burst = 1; burst < 200; burst += 7) {
+    for (uint64_t turn = 1; turn < 200; turn++) {
         trace_reader_advance(&reader, UINT64_MAX);
-        for (uint64_t i = 0; i < burst; i++)
+        for (uint64_t i = 0; i < turn * turn % 83; i++)
             trace_add(ring, TRACE_FRONT_IN, 0, ++written);
         for (size_t count; (count = trace_read(&reader, stamps, COUNT_OF(stamps))) > 0; read += count)
             for (size_t i = 0; i < count; i++)
