@@ -42,11 +42,9 @@ static void add_label(writer *self, const char *name, const char *text)
 /* For the samples that follow. Either may be NULL. */
 static void set_labels(writer *self, const watched_process *process, const role_counters *role)
 {
-    json_t *cluster_name = json_text(self->survey->layout.settings->cluster_name);
     char partition[DECIMAL_TEXT_MAX];
     self->labels[0] = '\0';
-    add_label(self, "cluster", cluster_name ? json_string_value(cluster_name) : "");
-    json_decref(cluster_name);
+    add_label(self, "cluster", self->survey->name);
     if (process)
         add_label(self, "process", process->name);
     if (role)

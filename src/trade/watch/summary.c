@@ -205,8 +205,8 @@ static bool add_latencies(json_t *document, const survey *self, const latency_wi
 json_t *summary_json(const survey *self, const latency_window *window)
 {
     json_t *problems = survey_problems(self), *processes = json_array();
-    json_t *document = json_pack("{so so sI sb so}", "cluster", json_text(self->layout.settings->cluster_name), "file",
-                                 json_text(self->file), "time_s", (json_int_t)(clock_wall_ns() / NS_PER_S), "healthy",
+    json_t *document = json_pack("{so so sI sb so}", "cluster", json_string(self->name), "file", json_text(self->file),
+                                 "time_s", (json_int_t)(clock_wall_ns() / NS_PER_S), "healthy",
                                  json_array_size(problems) == 0, "problems", problems);
     add_totals(document, self);
     bool is_whole = add_latencies(document, self, window);

@@ -88,6 +88,9 @@ int survey_open(const char *place, const text_list *only, survey **out)
     TRY(place ? path_format(self->file, "%s%s", place, is_folder ? "/cluster.ini" : "")
               : survey_locate(self->file, &running_id));
     TRY(cluster_load(self->file, &self->layout));
+    const char *name = self->layout.settings->cluster_name;
+    snprintf(self->name, sizeof self->name, "%s", name ? name : "tickwire");
+    make_printable(self->name);
     cluster_ids_of(&self->layout, &self->ids);
     if (!place && !cluster_ids_have(&self->ids, running_id))
         self->ids.items[0] = running_id; /* The file has been changed since. */

@@ -37,7 +37,7 @@ typedef struct {
 
 typedef struct {
     cluster layout;
-    char file[PATH_MAX];
+    char name[256], file[PATH_MAX];
     cluster_ids ids;
     int64_t opened_ns; /* wall time of the first refresh */
     uid_t other_user;  /* who runs processes under our ids, if that is not us */
