@@ -264,6 +264,19 @@ def test_only_like_is_compared_with_like(site, change):
     assert ("The nearest is" in result["findings"][0]["message"]) == ("title" not in change)
 
 
+@pytest.mark.parametrize(
+    "name", [{"title": "延迟" * 20 + " Latency"}, {"device": "a" + "网卡" * 30}], ids=["title", "device"]
+)
+def test_a_name_that_is_cut_inside_a_character_finds_its_own_baseline(site, name):
+    site.add(latency(**name))
+    result = site.check(latency(**name))
+    assert result["comparisons"] and not ids(result)
+
+
+def test_a_figure_that_the_store_would_round_to_nothing_is_refused(site):
+    assert "measured nothing" in site.add(link_json(0.0001), status=2).stderr
+
+
 def test_a_named_path_survives_a_renamed_device_but_never_mixes_emulated_with_real(site):
     site.add(latency(), "--path", "a-b")
     assert ids(site.check(latency(device="ibp1s0"), "--path", "a-b")) == []

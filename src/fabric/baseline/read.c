@@ -83,6 +83,7 @@ int baseline_read(const char *path, baseline_rows *rows)
         rows->count = self.first_row;
     size_t length = strlen(path), room = sizeof rows->items->label - 1;
     for (size_t i = self.first_row; i < rows->count; i++) {
+        row_spell_as_stored(&rows->items[i]);
         rows->items[i].run = (int64_t)self.first_row;
         snprintf(rows->items[i].label, room + 1, "%s", path + length - MIN(length, room));
     }

@@ -51,7 +51,18 @@ void baseline_rows_free(baseline_rows *self)
 
 bool row_is_measured(const baseline_row *self)
 {
-    return self->figures[row_main_figure(self)] > 0;
+    return self->figures[row_main_figure(self)] >= FIGURE_MIN;
+}
+
+void row_spell_as_stored(baseline_row *self)
+{
+    char *const texts[] = {self->path, self->test, self->setup};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        json_t *stored = json_text(texts[i]);
+        if (stored)
+            memcpy(texts[i], json_string_value(stored), json_string_length(stored));
+        json_decref(stored);
+    }
 }
 
 baseline_figure row_main_figure(const baseline_row *self)

@@ -4,6 +4,7 @@
 #include "base/text/json.h"
 #include "fabric/baseline/baseline.h"
 
+#define FIGURE_MIN 1e-6 /* the store keeps six decimals */
 #define FIGURE_MAX 1e12
 #define BYTES_MAX (INT64_C(1) << 40)
 #define TEST_LINK "bench link round trip"
@@ -22,6 +23,8 @@ extern const figure_info figure_table[FIGURE_COUNT];
 bool row_is_measured(const baseline_row *self);
 /* The typical latency, or else the average, the bandwidth or the rate. */
 baseline_figure row_main_figure(const baseline_row *self);
+/* Spells the texts as the store will, where they were cut inside a character. */
+void row_spell_as_stored(baseline_row *self);
 /* Alike, but perhaps for their sizes. */
 bool row_same_test(const baseline_row *a, const baseline_row *b);
 bool row_alike(const baseline_row *a, const baseline_row *b);

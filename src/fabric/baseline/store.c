@@ -89,7 +89,7 @@ static bool decode_row(const json_t *object, baseline_row *row)
         if (row->figures[i] < 0 || row->figures[i] > FIGURE_MAX)
             return false;
     }
-    return json_is_boolean(emulated) && row_is_measured(row) &&
+    return json_is_boolean(emulated) && row->bytes >= 0 && row->bytes <= BYTES_MAX && row_is_measured(row) &&
            copy_text(row->path, sizeof row->path, object, "path") &&
            copy_text(row->test, sizeof row->test, object, "test") &&
            copy_text(row->setup, sizeof row->setup, object, "setup");
