@@ -27,7 +27,7 @@ uint8_t fix_checksum(const char *data, size_t size)
                lanes_load(data + at + 48);
     for (; at + LANES <= size; at += LANES)
         sum += lanes_load(data + at);
-    return lanes_sum(sum + (lanes_load(data + size - LANES) & lanes_load(keep_last + size - at)));
+    return lanes_sum(sum + (lanes_load(data + size - LANES) & lanes_load(keep_last + (size - at))));
 }
 
 static inline unsigned digit_of(char c)

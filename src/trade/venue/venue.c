@@ -68,7 +68,7 @@ static inline void count_pace(venue_machine *self, int64_t trading_ns)
 {
     if (!self->pace_ns)
         return;
-    self->pace_ns[self->state.pace_at++] = trading_ns + NS_PER_S;
+    self->pace_ns[self->state.pace_at++] = MIN(trading_ns, INT64_MAX - NS_PER_S) + NS_PER_S;
     if (self->state.pace_at == self->settings.pace_per_s)
         self->state.pace_at = 0;
 }
