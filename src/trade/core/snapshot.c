@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 #include "base/error.h"
-#include "trade/core/orders.h"
+#include "trade/core/snapshot_check.h"
 
 #define SNAPSHOT_MAGIC UINT32_C(0x43435754) /* "TWCC" */
 enum { SNAPSHOT_VERSION = 1 };
@@ -179,7 +179,7 @@ static int holding_load(core *self, snapshot *file)
 
 static int trades_load(core *self, snapshot *file, core_order *order, uint32_t count)
 {
-    if (count > self->tables.capacity.fills - self->tables.trades_used)
+    if (count > self->tables.capacity.fills - self->tables.trades_used || count > (uint32_t)order->kept.filled)
         return damaged("there are too many trades");
     for (uint32_t i = 0; i < count; i++) {
         trade_kept trade;
@@ -198,13 +198,6 @@ static int trades_load(core *self, snapshot *file, core_order *order, uint32_t c
     return 0;
 }
 
-static bool order_is_sound(const order_kept *kept)
-{
-    return (kept->side == TW_BUY || kept->side == TW_SELL) && kept->ticks > 0 && kept->lots <= ORDER_LOTS_MAX &&
-           kept->filled >= 0 && kept->open >= 0 && kept->filled <= kept->lots &&
-           kept->open <= kept->lots - kept->filled && (kept->open > 0 || kept->state > TW_PART_FILLED);
-}
-
 static int order_load(core *self, snapshot *file)
 {
     core_tables *tables = &self->tables;
@@ -212,7 +205,8 @@ static int order_load(core *self, snapshot *file)
     MOVE(saved);
     bool full = saved.kept.open ? tables->working_orders == tables->capacity.orders
                                 : tables->finished_count == finished_room(&tables->capacity);
-    if (saved.holding >= tables->holding_count || full || !order_is_sound(&saved.kept))
+    if (saved.holding >= tables->holding_count || full ||
+        !order_is_sound(tables, &tables->holdings[saved.holding], &saved.kept, saved.frozen))
         return damaged("an order is out of range");
     core_order *order = tables->spare;
     order->kept = saved.kept;
@@ -263,12 +257,23 @@ static int state_load(core *self, snapshot *file)
     if (sized < 0)
         return error_set(sized, "%s", self->result);
     MOVE(self->kept);
+    if (core_define_settings(self, NULL, &self->kept.settings) < 0)
+        return damaged(self->result);
+    if (self->kept.trading_day && !calendar_is_date(self->kept.trading_day))
+        return damaged("the trading day is no date");
     TRY(definitions_load(self, file, &counts));
     for (uint32_t i = 0; i < counts.holdings; i++)
         TRY(holding_load(self, file));
     TRY(fields_move(file, tables));
+    if (!fields_are_sound(tables))
+        return damaged("a price, an amount or a count is out of range");
     for (uint32_t i = 0; i < counts.orders; i++)
         TRY(order_load(self, file));
+    int64_t open_lots_needed = tables->open_lots_count;
+    for (uint32_t i = 0; i < tables->holding_count; i++)
+        open_lots_needed += tables->holdings[i].usage.opening;
+    if (open_lots_needed > tables->capacity.fills)
+        return damaged("there is no room for the working orders' fills");
 
     for (uint32_t i = 0; i < tables->holding_count; i++)
         core_revalue(self, &tables->holdings[i]);

@@ -117,6 +117,9 @@ void fix_session_init(fix_session *self, const fix_identity *identity, uint32_t 
 
 bool fix_session_restore(fix_session *self, const fix_session_state *state, const char *early)
 {
+    /* Each has a wait added to it. */
+    if (MAX(MAX(state->sent_ns, state->received_ns), MAX(state->phase_ns, state->gap_ns)) > INT64_MAX / 2)
+        return false;
     if (state->early_size > sizeof self->early || state->phase > FIX_AWAITING_LOGOUT ||
         state->heartbeat_s > HEARTBEAT_MAX_S)
         return false;

@@ -70,6 +70,8 @@ static int load_venue(partition_venue_state *venue, uint64_t size, bus_stream *i
     if (result >= 0)
         result = venue_load(bytes, size, &hooks, &venue->machine);
     free(bytes);
+    if (result >= 0 && venue_settings_of(venue->machine)->exchange != venue->exchange)
+        return error_set(-EBADMSG, "the snapshot has a session in the place of another exchange's");
     return result;
 }
 
