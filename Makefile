@@ -34,6 +34,19 @@ sanitize: build-sanitizers
 	$(CTEST) --test-dir build/asan -L unit
 	$(CTEST) --test-dir build/tsan -L threads
 
+.PHONY: build-fuzzers fuzz fuzz-check
+build-fuzzers:
+	@scripts/setup.sh build test fuzz
+	@scripts/fuzz.sh build
+
+# make fuzz [SECONDS=300] [TARGETS='fix journal ...']
+SECONDS = 300
+fuzz: build-fuzzers
+	@scripts/fuzz.sh run "$(SECONDS)" $(TARGETS)
+
+fuzz-check: build-fuzzers
+	@scripts/fuzz.sh check $(TARGETS)
+
 lint:
 	@scripts/setup.sh build test lint
 	@$(CONFIGURE) -B build/lint -DTICKWIRE_TESTS=ON -DTICKWIRE_LTO=OFF >/dev/null

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the Debian packages that the named groups need. It uses sudo only if one is missing.
-#   scripts/setup.sh build|test|lab|lint|bench|peers ...
+#   scripts/setup.sh build|test|lab|fuzz|lint|bench|peers ...
 set -euo pipefail
 
 declare -A packages=(
@@ -11,6 +11,7 @@ declare -A packages=(
 		g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind
 		opensm ibsim-utils libumad2sim0 infiniband-diags tshark prometheus zabbix-agent"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 nftables tcpdump rdmacm-utils ibverbs-utils"
+	[fuzz]="clang libclang-rt-dev llvm"
 	[lint]="clang-format clang-tidy shellcheck mypy libucx-dev libiceoryx-binding-c-dev libzmq3-dev"
 	[bench]="libzmq5"
 	[peers]="python3 libucx-dev iceoryx libiceoryx-binding-c-dev libzmq3-dev sockperf perftest"
