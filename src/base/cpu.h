@@ -1,6 +1,8 @@
 /* Which cores this process may use, pinning to one, and hints to the processor. */
 #pragma once
 
+#include "base/common.h"
+
 /* Fills `cores` with up to `max` allowed core numbers in rising order, and returns how many. */
 int cpu_allowed(int *cores, int max);
 
@@ -25,4 +27,11 @@ static inline void cpu_prefetch_write(const void *address)
 #else
     __builtin_prefetch(address, 1);
 #endif
+}
+
+/* The same for every line that these bytes touch. */
+static inline void cpu_prefetch_range(const void *start, size_t size)
+{
+    for (size_t at = 0; at < size + CACHE_LINE - 1; at += CACHE_LINE)
+        cpu_prefetch_write((const char *)start + at);
 }

@@ -279,6 +279,15 @@ int bus_submit(bus *self, uint32_t producer, uint64_t number, uint16_t type, uin
     return replica_submit(&self->replica, producer, number, type, version, data, length, time_ns);
 }
 
+void bus_warm(const bus *self, uint32_t producer)
+{
+    const replica *core = &self->replica;
+    cpu_prefetch_range(core, offsetof(replica, view));
+    cpu_prefetch_write(&core->machine.producers[producer]);
+    cpu_prefetch_write(&core->journal.header->end);
+    cpu_prefetch_write(journal_at(&core->journal, core->end.position));
+}
+
 uint64_t bus_accepted(const bus *self, uint32_t producer)
 {
     return producer < BUS_PRODUCERS_MAX ? replica_accepted(&self->replica, producer) : 0;

@@ -93,6 +93,9 @@ enum {
 int bus_submit(bus *self, uint32_t producer, uint64_t number, uint16_t type, uint16_t version, const void *data,
                size_t length, int64_t time_ns);
 
+/* Fetches into the cache what this producer's next record will write. */
+void bus_warm(const bus *self, uint32_t producer);
+
 /* The producer's last number in this member's log (meaningful on a ready primary), and the last one applied. */
 uint64_t bus_accepted(const bus *self, uint32_t producer);
 uint64_t bus_committed(const bus *self, uint32_t producer);

@@ -56,6 +56,8 @@ typedef struct {
     uint16_t type, version;
     /* 0, or why the caller refuses this order: TW_REASON_EXPIRED or TW_REASON_CAPACITY. It must follow from the log. */
     uint16_t refusal;
+    /* Never from the log. The order is checked and goes to the sink with the id 0. Nothing is booked or reported. */
+    bool is_rehearsal;
 } core_stamp;
 
 /*
@@ -71,8 +73,8 @@ const char *core_result(const core *self);
 /* The same as a RECORD_VENUE_REPORT. One that makes no sense raises an alarm. */
 void core_apply_venue(core *self, int64_t time_ns, const venue_report *report);
 
-/* Runs the checks for such an order and touches what it would touch, with no effect, to keep the caches warm. */
-void core_warm(const core *self, uint32_t account, const order_request *order, int64_t time_ns);
+/* Fetches into the cache what the account's next order will write, and a rehearsal does not. */
+void core_warm(const core *self, uint32_t account);
 
 /* For a recovery, after the log has lost records that the venue had acted on. */
 

@@ -1,12 +1,6 @@
 /* Orders and cancels. This is the latency path: the checks, then the venue's command, and only then the books. */
 #include "trade/core/risk.h"
 
-/* No real request has the number 0. */
-static inline bool stamp_is_rehearsal(const core_stamp *stamp)
-{
-    return stamp->request == 0;
-}
-
 static void report_refusal(tw_report *report, const refusal *why)
 {
     report->reason = (uint8_t)rule_reason((int)why->rule);
@@ -67,7 +61,7 @@ ALWAYS_INLINE bool order_draft(core *self, const core_stamp *stamp, const order_
     REFUSE_IF(RULE_HOURS, self->kept.settings.check_hours && !listing_is_open(self, contract, stamp->time_ns), 0, 0);
     if (!risk_check_terms(contract, request, &ticks, why))
         return false;
-    order->kept = (order_kept){.id = id_next(self, stamp->epoch),
+    order->kept = (order_kept){.id = stamp->is_rehearsal ? 0 : id_next(self, stamp->epoch),
                                .request = stamp->request,
                                .price = request->price,
                                .freeze_price = request->price,
@@ -81,7 +75,7 @@ ALWAYS_INLINE bool order_draft(core *self, const core_stamp *stamp, const order_
                                .state = TW_SENT};
     order->holding = holding_find(self, account, contract);
     if (UNLIKELY(!order->holding)) {
-        order->holding = stamp_is_rehearsal(stamp) ? NULL : core_add_holding(self, account, contract);
+        order->holding = stamp->is_rehearsal ? NULL : core_add_holding(self, account, contract);
         REFUSE_IF(RULE_HOLDING_TABLE, !order->holding, self->tables.holding_count + 1, self->tables.capacity.holdings);
     }
     return true;
@@ -120,6 +114,8 @@ __attribute__((noinline)) static int order_send(core *self, core_order *order, i
     venue_command command;
     command_fill(&command, order->holding, &order->kept, time_ns);
     self->sink.command(self->sink.context, &command);
+    if (UNLIKELY(order->kept.id == 0))
+        return 0;
 
     int64_t money = order->kept.offset == TW_OPEN ? order->frozen : order_money(order->holding->listing, &order->kept);
     ledger *account = order->holding->account;
@@ -144,26 +140,27 @@ __attribute__((noinline)) static int order_send(core *self, core_order *order, i
     return 0;
 }
 
-/* Orders and rehearsals share this one copy, or a rehearsal would warm the wrong instructions and branches. */
+/*
+ * Orders and rehearsals share this one copy, or a rehearsal would warm the wrong instructions and branches. A rehearsal
+ * writes only to the spare order and to the remembered hours, and neither is state.
+ */
 __attribute__((noinline)) int core_place(core *self, const core_stamp *stamp, const order_request *request)
 {
     core_order *order = self->tables.spare;
     refusal why;
     if (UNLIKELY(!order_draft(self, stamp, request, order, &why) || !order_check(self, order, stamp->time_ns, &why))) {
-        if (!stamp_is_rehearsal(stamp))
+        if (!stamp->is_rehearsal)
             order_refuse(self, stamp, request, why);
         return 0;
     }
-    return UNLIKELY(stamp_is_rehearsal(stamp)) ? 0 : order_send(self, order, stamp->time_ns);
+    return order_send(self, order, stamp->time_ns);
 }
 
-/* It writes only to the spare order and to the remembered hours, and neither is state. */
-void core_warm(const core *self, uint32_t account, const order_request *order, int64_t time_ns)
+void core_warm(const core *self, uint32_t account)
 {
     const core_tables *tables = &self->tables;
     if (account >= tables->account_count)
         return;
-    core_place((core *)self, &(core_stamp){.time_ns = time_ns, .account = account}, order);
     const ledger *owner = &tables->accounts[account];
     __builtin_prefetch(order_id_bucket(tables, self->kept.last_id + 1), 1);
     __builtin_prefetch(order_request_bucket(tables, owner, owner->kept.last_request + 1), 1);

@@ -75,11 +75,19 @@ void fix_session_timer(fix_session *self, int64_t now_ns);
 bool fix_session_would_accept(const fix_session *self, const fix_message *logon, int64_t now_ns,
                               char why[FIX_ADMIN_TEXT_SIZE]);
 
+/* What fix_session_stamp would give. */
+static inline fix_stamp fix_session_next_stamp(const fix_session *self, uint8_t type, int64_t now_ns)
+{
+    return (fix_stamp){.time_ns = now_ns, .seq = self->state.next_out, .type = type};
+}
+
 /* Numbers a new message, which the owner then sends. */
 static inline fix_stamp fix_session_stamp(fix_session *self, uint8_t type, int64_t now_ns)
 {
+    fix_stamp stamp = fix_session_next_stamp(self, type, now_ns);
     self->state.sent_ns = now_ns;
-    return (fix_stamp){.time_ns = now_ns, .seq = self->state.next_out++, .type = type};
+    self->state.next_out++;
+    return stamp;
 }
 
 /* The header for sending `first` again, inside the resend hook. A clock that stepped back cannot spoil it. */

@@ -125,10 +125,13 @@ static void take_output(gateway *self, frame_head head, const tw_msg *message)
     uint64_t arrived = trace_now(self->trace);
     gateway_venue *venue = &self->venues[head.detail];
     const venue_output *output = frame_body(message);
-    if (head.number == 0)
-        driver_warm(venue->driver, clock_wall_ns());
-    if (UNLIKELY(message->len < sizeof(venue_output_frame) || head.number != venue->last_output + 1))
+    if (UNLIKELY(message->len < sizeof(venue_output_frame)))
         return;
+    if (UNLIKELY(head.number != venue->last_output + 1)) {
+        if (head.number == 0)
+            driver_warm(venue->driver, output);
+        return;
+    }
     venue->last_output = head.number;
     driver_encode(venue->driver, output);
     self->unflushed |= 1u << head.detail;
@@ -317,8 +320,10 @@ static int poll_gateway(agent *base, const agent_turn *turn)
 static void warm(agent *base, const agent_turn *turn)
 {
     gateway *self = (gateway *)base;
+    venue_output order = {.stamp = {.time_ns = turn->wall_ns, .type = FIX_NEW_ORDER},
+                          .command = {.symbol = "warm", .account = "warm", .lots = 1, .price = TW_PRICE_SCALE}};
     if (self->venues[self->expected].generation)
-        driver_warm(self->venues[self->expected].driver, turn->wall_ns);
+        driver_warm(self->venues[self->expected].driver, &order);
 }
 
 static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)

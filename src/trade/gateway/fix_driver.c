@@ -121,7 +121,7 @@ static driver_event poll_driver(venue_driver *driver, driver_message *message)
     return DRIVER_DISCONNECTED;
 }
 
-static void encode(venue_driver *driver, const venue_output *output)
+__attribute__((noinline)) static void encode(venue_driver *driver, const venue_output *output)
 {
     fix_driver *self = self_of(driver);
     if (UNLIKELY(self->state != LINK_OPEN))
@@ -142,14 +142,15 @@ static void encode(venue_driver *driver, const venue_output *output)
         self->stream.output_end += fix_write_admin(&self->writer, out, &output->stamp, &output->admin, NULL);
 }
 
-static void warm(venue_driver *driver, int64_t wall_ns)
+/* The bytes are written where the next message will go, and then not counted. */
+static void warm(venue_driver *driver, const venue_output *order)
 {
     fix_driver *self = self_of(driver);
-    static const venue_command order = {.symbol = "warm", .account = "warm", .lots = 1, .price = TW_PRICE_SCALE};
-    char *out = fix_stream_claim(&self->stream);
-    if (out)
-        fix_write_command(&self->writer, out, &(fix_stamp){.time_ns = wall_ns, .type = FIX_NEW_ORDER}, self->partition,
-                          &order);
+    if (order->stamp.type != FIX_NEW_ORDER || !fix_stream_claim(&self->stream))
+        return;
+    size_t end = self->stream.output_end;
+    encode(driver, order);
+    self->stream.output_end = end;
 }
 
 static void add_to_waiter(venue_driver *driver, waiter *sleep)

@@ -228,10 +228,10 @@ static void encode(venue_driver *driver, const venue_output *output)
 }
 
 /* A plug-in has no call that is free of effects. */
-static void warm(venue_driver *driver, int64_t wall_ns)
+static void warm(venue_driver *driver, const venue_output *order)
 {
     (void)driver;
-    (void)wall_ns;
+    (void)order;
 }
 
 static void add_to_waiter(venue_driver *driver, waiter *sleep)

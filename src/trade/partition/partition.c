@@ -33,9 +33,11 @@ static void on_output(void *context, const venue_output *output)
 {
     partition_venue_state *venue = context;
     const partition_hooks *hooks = &venue->owner->hooks;
-    venue->connection.outputs++;
+    uint64_t is_real = !venue_is_rehearsal(output);
+    venue->connection.outputs += is_real;
     if (hooks->output)
-        hooks->output(hooks->context, venue->exchange, venue->connection.generation, venue->connection.outputs, output);
+        hooks->output(hooks->context, venue->exchange, venue->connection.generation,
+                      venue->connection.outputs * is_real, output);
 }
 
 static void on_venue_report(void *context, const venue_report *report)
@@ -128,7 +130,8 @@ static int apply_to_core(partition_state *self, const bus_record *record, uint16
                         .epoch = record->epoch,
                         .type = type,
                         .version = record->version,
-                        .refusal = record->type == RECORD_LATE_ORDER ? TW_REASON_EXPIRED : 0};
+                        .refusal = record->type == RECORD_LATE_ORDER ? TW_REASON_EXPIRED : 0,
+                        .is_rehearsal = self->is_rehearsing};
     int result = core_apply(self->core, &stamp, data, length);
     self->result = NULL;
     for (; UNLIKELY(self->answers_ready); self->answers_ready &= self->answers_ready - 1)
@@ -305,7 +308,7 @@ static bool is_readable(const bus_record *record)
     return record->version == RECORD_VERSION && partition_record_name(record->type);
 }
 
-int partition_apply(partition_state *self, const bus_record *record)
+__attribute__((noinline)) int partition_apply(partition_state *self, const bus_record *record)
 {
     if (UNLIKELY(self->fault))
         return self->fault;
@@ -327,6 +330,30 @@ int partition_apply(partition_state *self, const bus_record *record)
     if (record->type == RECORD_SETTLE)
         roll_venues(self);
     return 0;
+}
+
+void partition_rehearse(partition_state *self, uint32_t account, const order_request *order, int64_t wall_ns)
+{
+    if (account >= core_account_count(self->core))
+        return;
+    struct {
+        bus_record head;
+        order_request order;
+    } record = {{.type = RECORD_ORDER,
+                 .version = RECORD_VERSION,
+                 .length = sizeof *order,
+                 .producer = (uint16_t)(PRODUCER_ACCOUNTS + account),
+                 .number = UINT64_MAX - self->request_base,
+                 .time_ns = wall_ns},
+                *order};
+    venue_clocks now = self->now;
+    const char *result = self->result;
+    self->is_rehearsing = true;
+    partition_apply(self, &record.head);
+    self->is_rehearsing = false;
+    self->result = result;
+    self->now = now;
+    core_warm(self->core, account);
 }
 
 const char *partition_result(const partition_state *self)

@@ -16,7 +16,7 @@ typedef struct partition_state partition_state;
 typedef struct {
     void *context;
     void (*report)(void *context, uint32_t account, const tw_report *report);
-    /* `number` counts the outputs of `generation` from 1. */
+    /* `number` counts the outputs of `generation` from 1. It is 0 for a rehearsal. */
     void (*output)(void *context, uint8_t exchange, uint64_t generation, uint64_t number, const venue_output *output);
     void (*core_alarm)(void *context, const core_alarm *alarm);
     void (*venue_alarm)(void *context, uint8_t exchange, const char *sentence);
@@ -37,6 +37,8 @@ void partition_reset(partition_state *self);
 
 /* Returns 0, or a negative value if the record changed nothing. partition_result then says why. */
 int partition_apply(partition_state *self, const bus_record *record);
+/* Takes an order along the real path as far as the output hook, to keep that in the caches. It changes nothing. */
+void partition_rehearse(partition_state *self, uint32_t account, const order_request *order, int64_t wall_ns);
 /* The sentence of the last record that was refused or came from an operator. */
 const char *partition_result(const partition_state *self);
 /*

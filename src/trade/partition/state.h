@@ -46,7 +46,7 @@ struct partition_state {
     venue_clocks now;
     uint64_t request_base;
     bool follows_wall;
-    bool rolling_day;
+    bool rolling_day, is_rehearsing;
     unsigned answers_ready; /* a bit for each venue that wants venue_advance */
     int fault;
     partition_venue_state venues[EXCHANGE_COUNT];

@@ -11,23 +11,41 @@ static frame_head venue_head(frame_kind kind, uint8_t exchange, uint64_t generat
     return frame_make(kind, exchange, (uint32_t)generation, number);
 }
 
+/* A lone order has passed every check and is in the log, so it need not wait for the bookkeeping that follows. */
+static void hurry_gateway(server *self)
+{
+    if (self->may_hurry && *self->gateway) {
+        self->may_hurry = false;
+        (*self->gateway)->hurry(*self->gateway);
+    }
+}
+
 /* Every replica keeps the outputs, so that whichever takes over can send those that the gateway lacks. */
 void gateways_on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number,
                         const venue_output *output)
 {
-    server_venue *venue = &((server *)context)->venues[exchange];
+    server *self = context;
+    server_venue *venue = &self->venues[exchange];
     outbox *outputs = &venue->outputs;
+    venue_output_frame frame = {venue_head(FRAME_VENUE_OUTPUT, exchange, generation, number), *output};
+    bool is_clear = LIKELY(venue->is_sending) && channel_clear(&venue->gateway->channel);
+    bool is_next = (number == outputs->last + 1) | self->sends_rehearsal;
+    bool has_gone = LIKELY(is_clear && is_next && outbox_unsent(outputs) == 0) &&
+                    tw_send(venue->gateway->channel.link, &frame, sizeof frame, 0) == 0;
+    if (LIKELY(has_gone))
+        hurry_gateway(self);
+    if (number == 0)
+        return;
+
     if (UNLIKELY(number != outputs->last + 1))
         outbox_restart(outputs, number - 1);
-    venue_output_frame *frame = outbox_push(outputs, sizeof *frame);
-    frame->head = venue_head(FRAME_VENUE_OUTPUT, exchange, generation, number);
-    frame->output = *output;
-    if (LIKELY(venue->is_sending) && channel_clear(&venue->gateway->channel))
+    *(venue_output_frame *)outbox_push(outputs, sizeof frame) = frame;
+    if (LIKELY(has_gone))
+        outputs->sent++;
+    else if (is_clear)
         outbox_send(outputs, venue->gateway->channel.link);
 
-    const uint8_t *coming = outbox_slot(outputs, number + 2);
-    for (size_t at = 0; at < outputs->slot_size; at += CACHE_LINE)
-        cpu_prefetch_write(coming + at);
+    cpu_prefetch_range(outbox_slot(outputs, number + 2), outputs->slot_size);
 }
 
 static void release(server *self, server_venue *venue, int64_t wait_ns)

@@ -28,24 +28,6 @@ static void on_venue_alarm(void *context, uint8_t exchange, const char *sentence
     self->alarms_raised++;
 }
 
-static void hurry_gateway(server *self)
-{
-    if (self->may_hurry && *self->gateway) {
-        self->may_hurry = false;
-        (*self->gateway)->hurry(*self->gateway);
-    }
-}
-
-/* A lone order has passed every check and is in the log, so it need not wait for the bookkeeping that follows. */
-static void on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number, const venue_output *output)
-{
-    server *self = context;
-    gateways_on_output(self, exchange, generation, number, output);
-    hurry_gateway(self);
-    if (output->stamp.type == FIX_NEW_ORDER)
-        self->last_exchange = exchange;
-}
-
 static void stop_serving(server *self)
 {
     bool was_serving = self->stage == SERVER_SERVING;
@@ -243,12 +225,10 @@ static void warm(agent *base, const agent_turn *turn)
     server *self = (server *)base;
     order_request order = self->last_order;
     order.offset = TW_OPEN; /* The lots that the last order closed are gone, and a refusal rehearses too little. */
-    core_warm(partition_core(self->state), self->last_account, &order,
-              partition_follows_wall(self->state) ? turn->wall_ns : partition_trading_time(self->state));
+    partition_rehearse(self->state, self->last_account, &order, turn->wall_ns);
+    trace_warm(self->trace);
+    bus_warm(self->log, PRODUCER_ACCOUNTS + self->last_account);
     __builtin_prefetch(&self->clients[self->last_account]);
-    for (const server_venue *venue = self->venues; venue < self->venues + EXCHANGE_COUNT; venue++)
-        for (size_t at = 0; venue->is_sending && at < venue->outputs.slot_size; at += CACHE_LINE)
-            cpu_prefetch_write(outbox_slot(&venue->outputs, venue->outputs.last + 1) + at);
 }
 
 void server_rehearse(server *self)
@@ -256,14 +236,9 @@ void server_rehearse(server *self)
     if (self->turn.now_ns - self->rehearsed_ns < REHEARSAL_GAP_NS)
         return;
     self->rehearsed_ns = self->turn.now_ns;
+    self->sends_rehearsal = true;
     warm(&self->agent, &self->turn);
-    server_venue *venue = &self->venues[self->last_exchange];
-    if (!venue->is_sending || !channel_clear(&venue->gateway->channel))
-        return;
-    venue_output_frame frame = {
-        .head = frame_make(FRAME_VENUE_OUTPUT, self->last_exchange, (uint32_t)venue->generation, 0)};
-    tw_send(venue->gateway->channel.link, &frame, sizeof frame, 0);
-    hurry_gateway(self);
+    self->sends_rehearsal = false;
 }
 
 static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
@@ -318,7 +293,7 @@ static int open_state(server *self)
     TRY(report_log_open(&self->reports));
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
         TRY(outbox_open(&self->venues[i].outputs, VENUE_OUTPUTS_KEPT, sizeof(venue_output_frame)));
-    partition_hooks hooks = {self, clients_on_report, on_output, on_core_alarm, on_venue_alarm};
+    partition_hooks hooks = {self, clients_on_report, gateways_on_output, on_core_alarm, on_venue_alarm};
     return partition_create(&hooks, &self->state);
 }
 

@@ -68,7 +68,7 @@ typedef struct {
 
     order_request last_order; /* for rehearsals */
     uint32_t last_account;
-    uint8_t last_exchange;
+    bool sends_rehearsal; /* to the gateway, which an idle core's own rehearsals stop short of */
     int64_t rehearsed_ns;
     server_client *clients;
     report_log reports;

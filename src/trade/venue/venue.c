@@ -93,11 +93,16 @@ static inline bool needs_probe(const venue_machine *self)
 
 static inline void transmit(venue_machine *self, const venue_command *command, venue_clocks now)
 {
-    venue_output *entry = ring_push(&self->rings[RING_IN_FLIGHT]);
-    entry->stamp =
-        fix_session_stamp(&self->session, command->kind == VENUE_NEW ? FIX_NEW_ORDER : FIX_CANCEL, now.wall_ns);
+    command_ring *in_flight = &self->rings[RING_IN_FLIGHT];
+    venue_output *entry = ring_at(in_flight, in_flight->count);
+    uint8_t type = command->kind == VENUE_NEW ? FIX_NEW_ORDER : FIX_CANCEL;
+    entry->stamp = fix_session_next_stamp(&self->session, type, now.wall_ns);
     entry->command = *command;
     self->hooks.output(self->hooks.context, entry);
+    if (UNLIKELY(venue_is_rehearsal(entry)))
+        return;
+    in_flight->count++;
+    fix_session_stamp(&self->session, type, now.wall_ns);
     self->state.sent++;
     count_pace(self, now.trading_ns);
     if (UNLIKELY(needs_probe(self))) {
@@ -154,6 +159,8 @@ static void queue_cancel(venue_machine *self, const venue_command *command)
 
 __attribute__((noinline)) static bool submit_later(venue_machine *self, const venue_command *command, venue_clocks now)
 {
+    if (command->kind == VENUE_NEW && command->order_id == 0)
+        return false;
     if (command->kind == VENUE_CANCEL)
         queue_cancel(self, command);
     else if (venue_has_room(self))

@@ -51,6 +51,12 @@ typedef struct {
 } venue_output;
 ASSERT_SIZE(venue_output, 112);
 
+/* No real order has the id 0. Such an output must never reach an exchange. */
+static inline bool venue_is_rehearsal(const venue_output *output)
+{
+    return output->stamp.type == FIX_NEW_ORDER && output->command.order_id == 0;
+}
+
 /* The pointers that a callback gets are valid until it returns. */
 typedef struct {
     void *context;
@@ -86,6 +92,7 @@ void venue_receive(venue_machine *self, const void *data, size_t size, venue_clo
  * Sends the command, or queues it. The ids of new orders must rise. It never calls `report`, so the core may call it
  * from the middle of a change. Returns true if it has an answer ready (a cancel caught its order in the queue, or there
  * was no room): call venue_advance once the core has finished with this record.
+ * A new order with the id 0 is a rehearsal. It goes to `output` if a real one would, and changes nothing.
  */
 bool venue_submit(venue_machine *self, const venue_command *command, venue_clocks now);
 

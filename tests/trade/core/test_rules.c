@@ -336,9 +336,12 @@ static void warming_changes_nothing(void **state)
         for (int i = 0; i < DESK_CONTRACTS; i++) {
             order_request order = {.price = PRICE(100), .lots = 1, .side = TW_BUY, .offset = TW_OPEN};
             memcpy(order.symbol, desk_contracts[i].symbol, sizeof order.symbol);
-            core_warm(desk.counter, account, &order, desk.time_ns);
+            core_stamp stamp = {desk.time_ns, UINT64_MAX, account, 1, RECORD_ORDER, RECORD_VERSION, 0, true};
+            core_apply(desk.counter, &stamp, &order, sizeof order);
+            core_warm(desk.counter, account);
         }
-    assert_int_equal(desk.commands + desk.reports, 4);
+    assert_true(desk.commands > 2);
+    assert_int_equal(desk.reports, 2);
     desk_assert_state(before);
 }
 

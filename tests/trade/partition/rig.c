@@ -19,18 +19,24 @@ static const instrument contracts[RIG_VENUES] = {
 
 static void on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number, const venue_output *output)
 {
-    (void)generation, (void)number;
+    (void)generation;
     rig *self = context;
     venue_driver *driver = self->drivers[exchange != EXCHANGE_SHFE];
     if (self->is_replaying || self->is_mute || (exchange != EXCHANGE_SHFE && exchange != EXCHANGE_DCE))
         return;
-    driver_encode(driver, output);
+    self->rehearsals += number == 0;
+    if (number == 0)
+        driver_warm(driver, output);
+    else
+        driver_encode(driver, output);
     driver_flush(driver);
 }
 
 int rig_submit(rig *self, unsigned producer, unsigned type, const void *data, size_t length)
 {
     assert_true(self->count < RIG_RECORDS_MAX);
+    if (type == RECORD_ORDER && length == sizeof(order_request))
+        partition_rehearse(self->state, producer - PRODUCER_ACCOUNTS, data, INT64_MAX / 2);
     bus_record *record = self->records[self->count++] = malloc(sizeof *record + length);
     *record = (bus_record){.epoch = self->epoch,
                            .length = (uint16_t)length,

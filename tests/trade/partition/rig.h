@@ -29,6 +29,7 @@ typedef struct {
     int64_t skew_ns; /* the log's clock runs ahead of the wall, so that no test waits for a timer */
     uint32_t epoch;
     size_t count, setup_count;
+    unsigned rehearsals; /* Each order is rehearsed first. These got as far as a driver. */
     bus_record *records[RIG_RECORDS_MAX];
     uint64_t numbers[PRODUCER_ACCOUNTS + RIG_ACCOUNTS];
 } rig;

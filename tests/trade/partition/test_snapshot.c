@@ -52,6 +52,29 @@ static void assert_same_state(const partition_state *left, const partition_state
     free(other.bytes);
 }
 
+static void a_rehearsal_reaches_the_driver_and_changes_nothing(void **unused)
+{
+    (void)unused;
+    for (uint32_t pace = 0; pace <= 5; pace += 5) {
+        rig *desk = rig_open((rig_options){.seed = 3, .pace_per_s = pace});
+        partition_state *before;
+        assert_ok(partition_create(NULL, &before));
+        rig_trade(desk, 100);
+        assert_true(desk->rehearsals > 0);
+        rig_snapshot saved = rig_save(desk->state);
+        assert_ok(rig_load(before, saved));
+        for (uint32_t account = 0; account <= RIG_ACCOUNTS; account++)
+            for (int32_t lots = 0; lots < 3; lots++)
+                partition_rehearse(desk->state, account,
+                                   &(order_request){"ru1901", 100 * TW_PRICE_SCALE, lots, TW_BUY, TW_OPEN, 0, 0}, 1);
+        assert_same_state(before, desk->state);
+        rig_check_replay(desk, desk->setup_count);
+        free(saved.bytes);
+        partition_destroy(before);
+        rig_close(desk);
+    }
+}
+
 static bool has_first_file(const char *folder)
 {
     char path[PATH_MAX];
@@ -111,6 +134,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_snapshot_at_any_record_leads_to_the_same_state),
+        cmocka_unit_test(a_rehearsal_reaches_the_driver_and_changes_nothing),
         cmocka_unit_test(a_snapshot_that_is_cut_short_is_refused),
         cmocka_unit_test(after_retention_a_reader_and_a_restart_have_the_same_state),
     };
