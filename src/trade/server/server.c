@@ -226,7 +226,6 @@ static void warm(agent *base, const agent_turn *turn)
     order_request order = self->last_order;
     order.offset = TW_OPEN; /* The lots that the last order closed are gone, and a refusal rehearses too little. */
     partition_rehearse(self->state, self->last_account, &order, turn->wall_ns);
-    trace_warm(self->trace);
     bus_warm(self->log, PRODUCER_ACCOUNTS + self->last_account);
     __builtin_prefetch(&self->clients[self->last_account]);
 }

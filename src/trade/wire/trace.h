@@ -78,12 +78,6 @@ static inline uint64_t trace_now(const trace_ring *ring)
     return ring ? clock_cycles() : 0;
 }
 
-static inline void trace_warm(const trace_ring *ring)
-{
-    if (ring)
-        cpu_prefetch_range(&ring->stamps[ring->count % TRACE_STAMPS], CACHE_LINE);
-}
-
 static inline void trace_add(trace_ring *ring, trace_stage stage, uint64_t key, uint64_t cycles)
 {
     if (!ring)
