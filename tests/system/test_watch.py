@@ -179,14 +179,12 @@ def test_a_paused_replica_lags_and_a_killed_one_is_down_until_it_is_back(tmp_pat
 def test_a_feed_gap_is_counted_with_its_ticks(tmp_path):
     with Platform(tmp_path, ticks=20000) as platform:
         ticks = platform.shm("ticks")
-        platform.sections["feed"] |= {"publish": f"{ticks}?history=64", "speed": "250"}
+        platform.sections["feed"] |= {"publish": f"{ticks}?history=64", "speed": "150"}
         platform.open_market()
         with log_in(platform, more_options=f"feed={ticks}") as trader:
             trader.call("subscribe", None)
             trader.poll_until(lambda: trader.ticks)
-            platform.signal("feed", signal.SIGSTOP)
             before = top(platform)["totals"]["ticks"]
-            platform.signal("feed", signal.SIGCONT)
             top_until(platform, lambda now: now["totals"]["ticks"] > before + 1000, "the ring to be lapped")
             trader.poll_until(lambda: trader.flags == TICKS_MISSED)
 
@@ -199,7 +197,9 @@ def test_a_feed_gap_is_counted_with_its_ticks(tmp_path):
 
 def test_a_commands_strategy_has_its_sections_name_and_odd_accounts_stay_text(tmp_path):
     with Platform(tmp_path) as platform:
-        script = "import time, trader_kit as k; t = k.Trader(k.os.environ['TICKWIRE_OPTIONS']).login('A1'); time.sleep(600)"
+        script = (
+            "import time, trader_kit as k; t = k.Trader(k.os.environ['TICKWIRE_OPTIONS']).login('A1'); time.sleep(600)"
+        )
         command = f'cd {SOURCE}/tests/system && exec /usr/bin/python3 -B -c "{script}"'
         platform.sections["strategy mine"] = {"account": "A1", "command": json.dumps(command)}
         platform.start()
@@ -261,7 +261,7 @@ def test_the_server_refuses_what_it_should_and_goes_on(tmp_path):
                 return metrics.scrape().all("healthy") == [0]
 
         wait_for(answers, "room for a scrape")
-        taken = tickwire("metrics", platform.file, "--listen", "127.0.0.1:%d" % metrics.address[1], status=2)
+        taken = tickwire("metrics", platform.file, "--listen", f"127.0.0.1:{metrics.address[1]}", status=2)
         assert "cannot listen on 127.0.0.1" in taken.stderr
         assert "not host:port" in tickwire("metrics", platform.file, "--listen", "9477", status=2).stderr
         assert "nearest is 'core'" in tickwire("top", platform.file, "--process", "cor", status=2).stderr
@@ -282,7 +282,9 @@ def test_each_alert_fires_and_a_process_on_another_host_raises_none(tmp_path):
         "strategy_feed_gaps_total": "0x10 1x10",
     }
     series = [{"series": f"tickwire_{name}", "values": values} for name, values in good_then_bad.items()]
-    every = [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in re.findall(r"alert: (\w+)", rules.read_text())]
+    every = [
+        {"labels": f'{{alertname="{name}"}}', "value": 1} for name in re.findall(r"alert: (\w+)", rules.read_text())
+    ]
     firing = 'group by (alertname) (ALERTS{alertstate="firing"})'
     checks = [{"expr": firing, "eval_time": at, "exp_samples": names} for at, names in (("9m", []), ("14m", every))]
     tests = [{"interval": "1m", "input_series": series, "promql_expr_test": checks}]

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -81,7 +82,10 @@ static void a_racing_or_frozen_writer_leaves_whole_snapshots(void **state)
     static counters_snapshot seen;
     counters_page *page = ((rig *)*state)->file.page;
     pid_t writer = fork();
-    for (uint64_t round = 1; writer == 0 && getppid() != 1; round++) {
+    assert_true(writer >= 0);
+    if (writer == 0)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (uint64_t round = 1; writer == 0; round++) {
         for (unsigned i = 0; i < 2 * COUNTERS_VALUES; i++)
             counters_draft(page)->roles[i % 2].values[i / 2] = round;
         counters_publish(page, COUNTERS_RUNNING);
