@@ -170,15 +170,13 @@ static int run_cluster(bench *self, const run_request *request, unsigned kills, 
     out->is_emulated = plan_is_emulated(&self->plan);
     TRY(take_strategys_place(self));
 
-    int result = measure(self, kills, out);
-    char cause[1024];
-    snprintf(cause, sizeof cause, "%s", error_text());
+    saved_error measured = error_save(measure(self, kills, out));
     tw_trader_close(self->trader);
     console_close(&self->cores);
     int stopped = supervisor_stop(&self->run);
     supervisor_close(&self->run);
     self->plan.layout.count++; /* The strategy's section is freed with the rest. */
-    return result < 0 ? error_set(result, "%s", cause) : stopped;
+    return measured.code < 0 ? error_restore(&measured) : stopped;
 }
 
 int failover_bench_run(run_request request, unsigned kills, failover_result *out)

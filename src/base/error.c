@@ -4,14 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { SENTENCE_MAX = 1024 };
-
-static _Thread_local char sentence[SENTENCE_MAX];
+static _Thread_local char sentence[ERROR_TEXT_MAX];
 
 /* Formats into a copy first, because an argument or the suffix may be the current sentence. */
 PRINTF_LIKE(2, 0) static void compose(const char *suffix, const char *format, va_list arguments)
 {
-    char text[SENTENCE_MAX] = "";
+    char text[ERROR_TEXT_MAX] = "";
     vsnprintf(text, sizeof text, format, arguments);
     if (suffix) {
         strncat(text, ": ", sizeof text - strlen(text) - 1);
@@ -54,4 +52,11 @@ int error_write_errno(const char *format, ...)
 const char *error_text(void)
 {
     return sentence;
+}
+
+saved_error error_save(int code)
+{
+    saved_error saved = {.code = code};
+    memcpy(saved.text, sentence, sizeof sentence);
+    return saved;
 }

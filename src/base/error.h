@@ -23,3 +23,19 @@ static inline int error_negative(int number)
 
 /* This thread's last sentence. Never NULL. */
 const char *error_text(void);
+
+enum { ERROR_TEXT_MAX = 1024 };
+
+/* A result and its sentence, kept across clean-up that may write another sentence. */
+typedef struct {
+    int code;
+    char text[ERROR_TEXT_MAX];
+} saved_error;
+
+saved_error error_save(int code);
+
+/* Gives the saved code. If that is negative, its sentence is this thread's again. */
+static inline int error_restore(const saved_error *saved)
+{
+    return saved->code < 0 ? error_set(saved->code, "%s", saved->text) : saved->code;
+}

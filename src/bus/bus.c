@@ -255,11 +255,10 @@ int bus_open(const bus_config *config, bus **out)
     bus_config completed = *config;
     int result = open_parts(self, &completed);
     if (result < 0) {
-        char reason[1024];
-        snprintf(reason, sizeof reason, "%s", error_text());
+        saved_error failure = error_save(result);
         close_parts(self);
         *out = NULL;
-        return error_set(result, "%s", reason);
+        return error_restore(&failure);
     }
     return 0;
 }

@@ -187,18 +187,15 @@ static int open_agents(node *self, agent_setup *setup)
 
 static int close_agents(node *self, int result)
 {
-    char first_error[1024];
-    snprintf(first_error, sizeof first_error, "%s", error_text());
+    saved_error first = error_save(MIN(result, 0));
     for (unsigned i = 0; i < self->count; i++) {
         int closed = self->agents[i]->close(self->agents[i]);
-        if (closed < 0 && result >= 0) {
-            result = blame(self->roles[i], closed);
-            snprintf(first_error, sizeof first_error, "%s", error_text());
-        }
+        if (closed < 0 && first.code == 0)
+            first = error_save(blame(self->roles[i], closed));
     }
     tw_destroy(self->ctx);
     meter_close(&self->meter);
-    return result < 0 ? error_set(result, "%s", first_error) : 0;
+    return error_restore(&first);
 }
 
 /* Background threads keep off the cores that the cluster's cores and gateways are pinned to. */

@@ -48,11 +48,10 @@ int run_replay(const run_plan *plan, const run_actor *actor, bool shows_progress
     if (result == 0)
         result = watch(&run, actor, shows_progress);
     (*out)->elapsed_ns = clock_now_ns() - started_ns;
-    char cause[1024];
-    snprintf(cause, sizeof cause, "%s", error_text());
+    saved_error cause = error_save(result);
     int stopped = supervisor_stop(&run);
     if (result < 0)
-        result = explain_early_end(&run, result, cause);
+        result = explain_early_end(&run, result, cause.text);
     else
         result = stopped < 0 ? stopped : outcome_gather(*out, &run);
     supervisor_close(&run);

@@ -71,12 +71,10 @@ static int scenario_stage(const scenario_options *options, const script *steps, 
                   .result = result,
                   .capacity = capacity_for(steps, options->instruments),
                   .time_ns = calendar_moment(FIRST_DAY, STAGE_OPENING_NS)};
-    int played = scenario_play(&self, steps);
-    char sentence[1024];
-    snprintf(sentence, sizeof sentence, "%s", error_text());
+    saved_error played = error_save(scenario_play(&self, steps));
     int closed = stage_close(&self);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return played < 0 ? error_set(played, "%s", sentence) : closed;
+    return played.code < 0 ? error_restore(&played) : closed;
 }
 
 int scenario_run(const scenario_options *options, scenario_result *result)
