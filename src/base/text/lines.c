@@ -169,6 +169,23 @@ static size_t utf8_span(const char *text, size_t length)
     return at;
 }
 
+char *text_to_utf8(const char *text)
+{
+    size_t in_left = strlen(text), out_left = UTF8_GROWTH * in_left;
+    if (utf8_span(text, in_left) == in_left)
+        return strdup(text);
+    iconv_t from_gbk = NULL;
+    if (converter_open(&from_gbk, "GB18030") < 0)
+        return NULL;
+    char *copy = calloc(out_left + 1, 1), *in = (char *)text, *out = copy;
+    if (copy && iconv(from_gbk, &in, &in_left, &out, &out_left) == (size_t)-1) {
+        free(copy);
+        copy = NULL;
+    }
+    iconv_close(from_gbk);
+    return copy;
+}
+
 static bool convert(line_reader *self, iconv_t converter, text_line *line)
 {
     char *in = line->text, *out = self->converted;

@@ -28,6 +28,8 @@ void lines_close(line_reader *self);
 /* Calls `visit` for each line. A negative result stops the reading, and its sentence gains "path:line: ". */
 int lines_each(const char *path, int (*visit)(void *context, text_line *line), void *context);
 
+/* A copy of UTF-8 or GBK text as UTF-8, which the caller frees. NULL if it is neither, or there is no memory. */
+char *text_to_utf8(const char *text);
 /* Cuts spaces from both ends in place, no-break and ideographic ones too, and returns the new start. */
 char *text_trim(char *text);
 /* Turns full-width letters, digits and signs, as a Chinese input method types them, into ASCII, in place. */

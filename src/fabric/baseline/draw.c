@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text/markup.h"
 #include "fabric/baseline/rows.h"
 
 enum { WIDTH = 900, LEFT = 90, RIGHT = 850, TOP = 56, BOTTOM = 176, PANEL = 216, LEGEND = 40, PANELS_MAX = 200 };
@@ -29,21 +30,6 @@ typedef struct {
     double ceiling;
 } drawing;
 
-static void put_text(FILE *out, const char *text)
-{
-    for (const char *at = text; *at; at++) {
-        if (strchr("<>&\"'", *at)) {
-            fprintf(out, "&#%d;", *at);
-        } else if (strncmp(at, "\xef\xbf\xbe", 3) == 0 ||
-                   strncmp(at, "\xef\xbf\xbf", 3) == 0) { /* not XML characters */
-            fputc('?', out);
-            at += 2;
-        } else {
-            fputc((unsigned char)*at < ' ' ? '?' : *at, out);
-        }
-    }
-}
-
 static double x_of(const drawing *self, int64_t time_s)
 {
     double span_s = (double)(self->last_s - self->first_s);
@@ -60,8 +46,7 @@ static void draw_value_axis(drawing *self)
     double most = 0;
     for (size_t i = 0; i < self->count; i++)
         most = fmax(most, fmax(self->runs[i].figures[self->figure], self->runs[i].figures[FIGURE_P99_US]));
-    double decade = pow(10, floor(log10(most / 5))), share = most / 5 / decade;
-    double step = decade * (share <= 1 ? 1 : share <= 2 ? 2 : share <= 5 ? 5 : 10);
+    double step = markup_axis_step(most, 5);
     int steps = (int)(most / step) + 1;
     self->ceiling = steps * step;
     for (int i = 0; i <= steps; i++)
@@ -105,7 +90,7 @@ static void draw_mark(const drawing *self, const baseline_row *run)
     fprintf(self->out, "<path d='M%.1f %.1f%s' fill='%s'><title>%s %s: %.8g %s%s", x_of(self, run->time_s),
             y_of(self, value), marks[run->kind].shape, marks[run->kind].colour, date_format(date, run->time_s),
             baseline_kind_name(run->kind), value, figure_table[self->figure].unit, *run->label ? ", " : "");
-    put_text(self->out, run->label);
+    markup_put_text(self->out, run->label);
     fputs("</title></path>\n", self->out);
 }
 
@@ -117,14 +102,14 @@ static void draw_headings(const drawing *self)
     size_t length = strlen(row_name(name, last, true));
     fprintf(self->out, "<text x='16' y='20' font-size='%.1f' font-weight='bold'>",
             13.0 * TITLE_FITS / (double)MAX(length + length / 10, TITLE_FITS));
-    put_text(self->out, name);
+    markup_put_text(self->out, name);
     fprintf(self->out, "</text>\n<text x='16' y='39'>%s, %s: latest %.8g", figure_table[self->figure].label,
             figure_table[self->figure].unit, round(last->figures[self->figure] * 1e3) / 1e3);
     for (size_t i = 0; i < self->count; i++)
         change = self->runs[i].kind == BASELINE_CHANGE ? &self->runs[i] : change;
     if (change) {
         fprintf(self->out, ". Last change %.10s%s", date_format(date, change->time_s), *change->label ? ": " : "");
-        put_text(self->out, change->label);
+        markup_put_text(self->out, change->label);
     }
     fputs("</text>\n", self->out);
 }

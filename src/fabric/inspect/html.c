@@ -1,6 +1,5 @@
 /* The report as one page that can be mailed or kept. */
-#include <string.h>
-
+#include "base/text/markup.h"
 #include "fabric/inspect/outputs.h"
 
 static const char page_head[] =
@@ -48,12 +47,7 @@ static const column counter_columns[] = {{"Port", "port", CELL_TEXT},
 static void put_text(FILE *out, const char *before, const json_t *object, const char *key)
 {
     fputs(before, out);
-    for (const unsigned char *at = (const unsigned char *)report_text(object, key); *at; at++) {
-        if (strchr("<>&\"'", *at))
-            fprintf(out, "&#%d;", *at);
-        else
-            fputc(*at < ' ' || *at == 0x7f ? '?' : *at, out);
-    }
+    markup_put_text(out, report_text(object, key));
 }
 
 static void put_cell(FILE *out, const json_t *row, const column *each)
