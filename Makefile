@@ -10,7 +10,7 @@ build:
 	@$(CONFIGURE) -B build >/dev/null
 	@cmake --build build --target tickwire tickwire_shared examples/all
 
-# make run [TRANSPORT=shm|tcp|rdma] [TICKS=file] [INSTRUMENTS=file] [ARGS='more options']
+# make run [TRANSPORT=shm|tcp|rdma] [TICKS=file] [INSTRUMENTS=file] [REPORT=file.html] [ARGS='more options']
 run: build
 	@scripts/run.sh
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# What `make run` does: the main job, with TRANSPORT, TICKS, INSTRUMENTS and ARGS from the environment.
+# What `make run` does: the main job, with TRANSPORT, TICKS, INSTRUMENTS, REPORT and ARGS from the environment.
 # TICKS is one file, or several with spaces between them. With TRANSPORT=rdma and no device, it runs in the lab.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -12,6 +12,7 @@ if [ -n "${INSTRUMENTS:-}" ]; then
 	command+=(--instruments "$INSTRUMENTS")
 	files+=("$INSTRUMENTS")
 fi
+[ -z "${REPORT:-}" ] || command+=(--report "$REPORT")
 
 if [ "${TRANSPORT:-}" != rdma ] || compgen -G '/sys/class/infiniband/*' >/dev/null; then
 	exec "${command[@]}" "${extra[@]}"
@@ -27,4 +28,5 @@ shares=()
 for file in "${files[@]}"; do
 	[ ! -e "$file" ] || shares+=(-r "$file")
 done
+if [ -n "${REPORT:-}" ] && [ -d "$(dirname "$REPORT")" ]; then shares+=(-w "$(dirname "$REPORT")"); fi
 exec "$root/lab/run.sh" -c 2 -t 7200 "${shares[@]}" "${command[@]}" "${extra[@]}"

@@ -108,13 +108,37 @@ int file_write_all(int fd, const void *data, size_t size, const char *path)
     return 0;
 }
 
+static int open_draft(const char *path, mode_t mode, char draft[PATH_MAX])
+{
+    TRY(path_format(draft, "%s.%d.tmp", path, gettid()));
+    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode);
+    return fd < 0 ? error_errno("cannot write %s", path) : fd;
+}
+
+int file_check_replace(const char *path)
+{
+    char draft[PATH_MAX];
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (!*path)
+        return error_set(-EINVAL, "the file's name is empty");
+    if (exists && !S_ISREG(status.st_mode))
+        return error_set(-EINVAL, "cannot write %s: it is %s", path,
+                         S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+    if (exists && access(path, W_OK) != 0)
+        return error_errno("cannot write %s", path);
+    int fd = open_draft(path, 0600, draft);
+    TRY(fd);
+    close(fd);
+    unlink(draft);
+    return 0;
+}
+
 int file_replace(const char *path, const void *data, size_t size, mode_t mode)
 {
     char draft[PATH_MAX];
-    TRY(path_format(draft, "%s.%d.tmp", path, gettid()));
-    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode);
-    if (fd < 0)
-        return error_errno("cannot write %s", path);
+    int fd = open_draft(path, mode, draft);
+    TRY(fd);
     int result = file_write_all(fd, data, size, path);
     if (result == 0 && (fdatasync(fd) != 0 || rename(draft, path) != 0))
         result = error_errno("cannot write %s", path);

@@ -19,5 +19,7 @@ int folder_remove(const char *path);
 int file_read(const char *path, size_t max_size, char **data, size_t *size);
 /* Writes, syncs and renames into place, so that a reader sees the old file or the new one. */
 int file_replace(const char *path, const void *data, size_t size, mode_t mode);
+/* Refuses, before long work, what file_replace would fail on or must not replace, such as a device. */
+int file_check_replace(const char *path);
 /* Writes everything to a blocking descriptor. `path` is for the sentence. */
 int file_write_all(int fd, const void *data, size_t size, const char *path);

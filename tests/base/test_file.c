@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "support/test.h"
@@ -24,11 +25,25 @@ static void a_file_is_not_taken_for_a_folder(void **state)
     assert_int_equal(folder_create(test_file("a", "", 0)), -ENOTDIR);
 }
 
+static void what_cannot_be_replaced_is_known_beforehand(void **state)
+{
+    (void)state;
+    char folder[PATH_MAX], path[PATH_MAX];
+    assert_ok(folder_create_temporary(folder, "tickwire-test"));
+    assert_ok(path_format(path, "%s/new", folder));
+    assert_ok(file_check_replace(path));
+    assert_int_equal(file_check_replace(folder), -EINVAL);
+    assert_int_equal(rmdir(folder), 0); /* So the check left nothing. */
+    assert_int_equal(file_check_replace(path), -ENOENT);
+    assert_error_has(path);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_reads_back_whole_within_its_limit),
         cmocka_unit_test(a_file_is_not_taken_for_a_folder),
+        cmocka_unit_test(what_cannot_be_replaced_is_known_beforehand),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -312,5 +312,7 @@ def test_make_run_passes_its_variables_on(tmp_path):
         pytest.skip("make run uses the folder called build")
     _, ticks, _, instruments = written(tmp_path, tick_rows(50), "my ticks.csv")
     variables = {"TICKS": ticks, "INSTRUMENTS": instruments, "TRANSPORT": "tcp", "ARGS": "--limit 40 --json"}
+    variables["REPORT"] = tmp_path / "my day.html"
     result = json.loads(subprocess.check_output([SOURCE / "scripts/run.sh"], env={**os.environ, **variables}))
     assert (result["ticks"], result["generated"], result["transport"]) == (40, False, "tcp")
+    assert "40 recorded ticks, with orders over tcp" in variables["REPORT"].read_text()

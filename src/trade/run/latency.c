@@ -1,6 +1,7 @@
 #include "trade/run/latency.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,16 +39,37 @@ static int by_key_then_latest(const void *a, const void *b)
     return (left->cycles < right->cycles) - (left->cycles > right->cycles);
 }
 
-static void add_order(latency_table *table, const uint64_t *cycles, double ns_per_cycle)
+static int add_order(latency_table *table, timed_orders *timed, uint64_t key, const uint64_t *cycles,
+                     double ns_per_cycle)
 {
-    for (size_t i = 0; i < LATENCY_SPANS && cycles[TRACE_ON_WIRE]; i++) {
+    if (!cycles[TRACE_ON_WIRE])
+        return 0;
+    TRY(array_reserve(&timed->orders, &timed->capacity, timed->count + 1, sizeof *timed->orders));
+    timed_order *order = &timed->orders[timed->count++];
+    order->key = key;
+    for (size_t i = 0; i < LATENCY_SPANS; i++) {
         uint64_t from = cycles[latency_spans[i].from], to = cycles[latency_spans[i].to];
-        if (from && to)
-            histogram_add(&table->ns[i], to > from ? (uint64_t)((double)(to - from) * ns_per_cycle + 0.5) : 0);
+        order->ns[i] = LATENCY_UNKNOWN;
+        if (!from || !to)
+            continue;
+        order->ns[i] = to > from ? llround((double)(to - from) * ns_per_cycle) : 0;
+        histogram_add(&table->ns[i], (uint64_t)order->ns[i]);
     }
+    return 0;
 }
 
-int latency_gather(const supervisor *run, latency_table *table)
+static int order_by_key(const void *key, const void *order)
+{
+    uint64_t wanted = *(const uint64_t *)key, found = ((const timed_order *)order)->key;
+    return (wanted > found) - (wanted < found);
+}
+
+const timed_order *latency_find(const timed_orders *timed, uint64_t key)
+{
+    return timed->count ? bsearch(&key, timed->orders, timed->count, sizeof *timed->orders, order_by_key) : NULL;
+}
+
+int latency_gather(const supervisor *run, latency_table *table, timed_orders *timed)
 {
     stamp_list list = {0};
     int result = 0;
@@ -57,11 +79,11 @@ int latency_gather(const supervisor *run, latency_table *table)
         /* A failover makes an order pass a stage twice. The first time is written last, and so it counts. */
         qsort(list.stamps, list.count, sizeof *list.stamps, by_key_then_latest);
         double ns_per_cycle = clock_ns_per_cycle();
-        for (size_t at = 0; at < list.count;) {
+        for (size_t at = 0; at < list.count && result == 0;) {
             uint64_t cycles[1 << TRACE_STAGE_BITS] = {0}, order = list.stamps[at].key >> TRACE_STAGE_BITS;
             for (; at < list.count && list.stamps[at].key >> TRACE_STAGE_BITS == order; at++)
                 cycles[list.stamps[at].key % COUNT_OF(cycles)] = list.stamps[at].cycles;
-            add_order(table, cycles, ns_per_cycle);
+            result = add_order(table, timed, order << TRACE_STAGE_BITS, cycles, ns_per_cycle);
         }
     }
     free(list.stamps);

@@ -9,8 +9,23 @@ typedef struct {
     histogram ns[LATENCY_SPANS];
 } latency_table;
 
-/* Adds the run's orders to the table. A process on another host leaves no stamps, so its hops stay empty. */
-int latency_gather(const supervisor *run, latency_table *table);
+enum { LATENCY_UNKNOWN = -1 };
+
+typedef struct {
+    uint64_t key; /* trace_key */
+    int64_t ns[LATENCY_SPANS];
+} timed_order;
+
+/* In order of key. All zero is empty, and the owner frees `orders`. */
+typedef struct {
+    timed_order *orders;
+    size_t count, capacity;
+} timed_orders;
+
+/* Adds the run's orders to both. A process on another host leaves no stamps, so its hops stay empty. */
+int latency_gather(const supervisor *run, latency_table *table, timed_orders *timed);
+/* NULL if that order was not timed. */
+const timed_order *latency_find(const timed_orders *timed, uint64_t key);
 
 /* {samples, p50, p99, p99_9, max}; the last four are null with no samples. */
 struct json_t *latency_json(const histogram *samples);

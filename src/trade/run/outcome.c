@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/text/json.h"
-#include "trade/partition/journals.h"
 
 /* The core's own record comes from replaying its journal, so the comparison covers the journal too. */
 typedef struct {
@@ -116,7 +115,7 @@ static int gather(gathering *self, const supervisor *run, journal_list *journals
     TRY(audit_read(&self->exchange, run->progress->exchange_record_fd));
     self->outcome->has_all_records = has_exchange && cluster_next(layout, SECTION_FEED, NULL)->control;
     TRY(reconcile(&self->strategies, &self->cores, has_exchange ? &self->exchange : NULL, &self->outcome->books));
-    return latency_gather(run, &self->outcome->latency);
+    return latency_gather(run, &self->outcome->latency, &self->outcome->timed);
 }
 
 int outcome_gather(run_outcome *self, const supervisor *run)
@@ -124,9 +123,7 @@ int outcome_gather(run_outcome *self, const supervisor *run)
     self->ticks = atomic_load(&run->progress->ticks);
     self->settlements = json_array();
     gathering work = {.outcome = self};
-    journal_list journals = {0};
-    int result = gather(&work, run, &journals);
-    journals_free(&journals);
+    int result = gather(&work, run, &self->journals);
     audit_free(&work.strategies);
     audit_free(&work.cores);
     audit_free(&work.exchange);
@@ -139,6 +136,8 @@ void outcome_free(run_outcome *self)
         return;
     for (size_t i = 0; i < self->partition_count; i++)
         partition_destroy(self->partitions[i]);
+    journals_free(&self->journals);
+    free(self->timed.orders);
     json_decref(self->settlements);
     free(self);
 }

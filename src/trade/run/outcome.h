@@ -1,7 +1,7 @@
 /* What a finished run comes to: the state in its journals, the reconciliation, and the latencies. */
 #pragma once
 
-#include "trade/partition/partition.h"
+#include "trade/partition/journals.h"
 #include "trade/run/latency.h"
 #include "trade/run/reconcile.h"
 
@@ -13,6 +13,8 @@ typedef struct {
     bool has_all_records; /* the exchange simulator ran, and every strategy handed in its record */
     reconciliation books;
     latency_table latency;
+    timed_orders timed;
+    journal_list journals;      /* one for each partition */
     struct json_t *settlements; /* [{trading_day, symbol, price}] */
     size_t partition_count;
     partition_state *partitions[PARTITIONS_MAX];
@@ -28,7 +30,7 @@ static inline bool outcome_agrees(const run_outcome *self)
     return self->books.differences == 0 && self->books.duplicated == 0;
 }
 
-/* report.c */
+/* summary.c */
 void outcome_print(FILE *out, const run_outcome *self, const run_plan *plan);
 struct json_t *outcome_json(const run_outcome *self, const run_plan *plan);
 /* What is about to run, and where. */

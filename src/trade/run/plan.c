@@ -169,6 +169,40 @@ static int check_inputs(const cluster *layout)
     return result;
 }
 
+static bool is_same_file(const char *path, const struct stat *file)
+{
+    struct stat other;
+    return path && stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+static bool is_input(const run_plan *self, const struct stat *file)
+{
+    bool found = is_same_file(self->file, file);
+    for (size_t i = 0; i < self->layout.count; i++) {
+        const section *each = self->layout.sections[i];
+        const char *const paths[] = {each->key_file,     each->admin_key_file, each->accounts,      each->instruments,
+                                     each->positions,    each->holidays,       each->password_file, each->plugin,
+                                     each->etcd_ca_file, each->etcd_cert_file, each->etcd_key_file};
+        for (size_t j = 0; j < COUNT_OF(paths); j++)
+            found |= is_same_file(paths[j], file);
+        for (size_t j = 0; j < each->ticks.count; j++)
+            found |= is_same_file(each->ticks.items[j], file);
+    }
+    return found;
+}
+
+/* It comes after the folder is made, since the page may go there. A link is written through, and stays. */
+static int choose_report(run_plan *self, const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) == 0 && is_input(self, &file))
+        return error_set(-EINVAL, "--report: the run reads %s, so the page cannot replace it", path);
+    if (!realpath(path, self->report))
+        TRY(path_format(self->report, "%s", path));
+    int result = file_check_replace(self->report);
+    return result < 0 ? error_wrap(result, "--report") : 0;
+}
+
 int plan_open(run_plan *self, const run_request *request)
 {
     memset(self, 0, sizeof *self);
@@ -177,6 +211,8 @@ int plan_open(run_plan *self, const run_request *request)
     TRY(check_inputs(&self->layout));
     if (!request->cluster_file)
         TRY(write_layout(self));
+    if (request->report)
+        TRY(choose_report(self, request->report));
     self->files_are_ours = false;
     return 0;
 }

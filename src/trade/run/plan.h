@@ -7,7 +7,7 @@
 typedef struct {
     const char *cluster_file;
     text_list ticks;
-    const char *instruments, *columns, *date, *speed, *limit, *seed, *dir;
+    const char *instruments, *columns, *date, *speed, *limit, *seed, *dir, *report;
 
     /* These shape the cluster that is made when there is no file. */
     const char *transport, *address, *feed, *strategy, *wait, *etcd, *disorder, *nonsense;
@@ -20,6 +20,7 @@ enum { PLAN_PORTS_MAX = 1024 };
 typedef struct {
     cluster layout;
     char dir[PATH_MAX], file[PATH_MAX];
+    char report[PATH_MAX]; /* where the page goes, or empty */
     bool dir_is_temporary;
     bool is_untraced;    /* the processes keep only short rings, as under `tickwire node`; there is then no outcome */
     bool files_are_ours; /* made in `dir` by a plan that is not complete yet */

@@ -1,0 +1,1 @@
+tickwire_test(test_series test_series.c USES tw_trade)
