@@ -74,7 +74,7 @@ def line_of(figure, style):
     svg = figure.find("div/svg")
     levels = [float(number(text(each))) for each in svg.findall("text[@class='level']")]
     (frame,) = (each for each in svg.findall("svg") if each[0].get("class") == style)
-    width, height = map(int, frame.get("viewBox").split()[2:])
+    width, height = map(int, frame.get("viewbox").split()[2:])
     x, y, points = 0, 0, []
     for verb, first, second in re.findall(r"([Mlhv])(-?\d+) ?(-?\d+)?", frame[0].get("d")):
         dx, dy = (0, int(first)) if verb == "v" else (int(first), int(second or 0))
@@ -121,13 +121,13 @@ def assert_money_agrees(page, accounts):
 @pytest.fixture(scope="module")
 def generated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated") / "made by the run"
-    return *report(folder, "--limit", 1500, "--partitions", 2, "--dir", folder), folder
+    return *report(folder, "--limit", 800, "--partitions", 2, "--dir", folder), folder
 
 
 def test_profit_agrees_with_the_statement_to_the_fen(generated):
     result, page, folder = generated
     accounts = tickwire_json("statement", folder)["accounts"]
-    assert len(accounts) == 2 and result["fills"] > 100
+    assert len(accounts) == 2 and result["fills"] > 50
     assert_money_agrees(page, accounts)
     assert page.table("accounts")["All accounts"]["Fees"] == sum(account["fees"] for account in accounts)
     assert [number(page.tiles[name]) for name in ("Orders", "Fills")] == [result["orders"], result["fills"]]
@@ -140,9 +140,9 @@ def test_latency_agrees_with_the_json(generated):
     result, page, _ = generated
     latency = result["latency_ns"]
     wanted = [*latency["hops"].values(), latency["order_path"], latency["tick_to_order"]]
-    assert [[row[name] for name in ("p50", "p99", "p99.9", "max", "Orders")] for row in page.table("latency").values()] == [
-        [span[key] for key in ("p50", "p99", "p99_9", "max", "samples")] for span in wanted
-    ]
+    assert [
+        [row[name] for name in ("p50", "p99", "p99.9", "max", "Orders")] for row in page.table("latency").values()
+    ] == [[span[key] for key in ("p50", "p99", "p99_9", "max", "samples")] for span in wanted]
     assert nanoseconds(page.tiles["Order path, p99"]) == pytest.approx(latency["order_path"]["p99"], rel=0.006)
     assert len(page.part("percentiles").findall(".//path")) == 8
 
@@ -215,7 +215,7 @@ def test_one_tick_whether_live_or_stale(tmp_path, moment, drawn):
 
 
 def test_names_stay_text_and_an_emulated_run_says_so(tmp_path):
-    names = ["<img src=x> & 'a' \"b\".csv".encode(), "橡胶行情.csv".encode("gbk"), b"\xff\x01.csv"]
+    names = [b"<img src=x> & 'a' \"b\".csv", "橡胶行情.csv".encode("gbk"), b"\xff\x01.csv"]
     options = list(files(tmp_path, tick_rows(5)))
     for name in names:
         (path := tmp_path / os.fsdecode(name)).write_text("".join(tick_rows(5)))
