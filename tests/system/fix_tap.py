@@ -8,6 +8,10 @@ import threading
 MESSAGE = re.compile(rb"8=FIX.*?\x0110=\d{3}\x01", re.DOTALL)
 
 
+def decode(message):
+    return {int(tag): value for tag, value in re.findall(r"(\d+)=([^\x01]*)\x01", message.decode())}
+
+
 def encode(fields):
     body = "".join(f"{tag}={value}\x01" for tag, value in fields.items() if tag not in (8, 9, 10))
     text = f"8={fields[8]}\x019={len(body)}\x01{body}".encode()
@@ -68,7 +72,7 @@ class FixTap(contextlib.AbstractContextManager):
         self.open_connections.remove(number)
 
     def _pass_on(self, message, number, exchange):
-        fields = {int(tag): value for tag, value in re.findall(r"(\d+)=([^\x01]*)\x01", message.decode())}
+        fields = decode(message)
         self._messages.append({**fields, "connection": number})
         if self._alter:
             self._alter(fields)

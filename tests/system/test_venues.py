@@ -105,7 +105,7 @@ def test_orders_that_the_pace_holds_too_long_expire(generated, tmp_path, address
 
 
 def test_the_core_agrees_with_quickfix_after_a_day_with_disconnects(real, tmp_path):
-    """QuickFIX cannot be stepped, so the run may end with the strategy's one working order still in flight."""
+    """QuickFIX cannot be stepped, so the run may end before the fill of the strategy's one working order."""
     command = [ACCEPTOR, shared("data/fix44/FIX44.xml"), tmp_path, "FIX.4.4", "10", *(f"TW0:{x}" for x in EXCHANGES)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as acceptor:
         changes = {

@@ -163,6 +163,8 @@ void core_add_accounts(const core *self, uint32_t first, uint32_t end, core_stat
 /* The same as in core_status, in constant time. */
 uint32_t core_trading_day(const core *self);
 uint32_t core_account_count(const core *self);
+/* Whether a venue still owes the answer to an order or a cancel, or a fill that it has counted. It walks the orders. */
+bool core_awaits_venue(const core *self);
 
 /* "overfill", and a sentence with the report's numbers. The second returns `text`. */
 const char *alarm_name(alarm_kind kind);

@@ -142,3 +142,16 @@ uint32_t core_account_count(const core *self)
 {
     return self->tables.account_count;
 }
+
+bool core_awaits_venue(const core *self)
+{
+    for (uint32_t i = 0; i < self->tables.account_count; i++) {
+        const list_link *working = &self->tables.accounts[i].working;
+        for (const list_link *link = working->next; link != working; link = link->next) {
+            const core_order *order = order_of_link(link);
+            if (order->kept.state == TW_SENT || order->kept.cancelling || !order_is_resting(order))
+                return true;
+        }
+    }
+    return false;
+}

@@ -12,6 +12,8 @@ typedef enum {
     SCENE_READ,
     SCENE_CATCH_UP,
     SCENE_SHUT_MARKET,
+    SCENE_ASK_VENUES,
+    SCENE_AWAIT_VENUES,
     SCENE_END_DAY,
     SCENE_SETTLE,
     SCENE_MARK,
@@ -22,7 +24,7 @@ typedef enum {
     SCENE_DONE,
 } scene;
 
-enum { WAITS = 0, MOVED = 1, SYNC_EVERY = 256, ROUNDS_MAX = 100000 };
+enum { WAITS = 0, MOVED = 1, SYNC_EVERY = 256, ROUNDS_MAX = 100000, VENUE_PATIENCE_TIMEOUTS = 20 };
 
 /* At a multiple of real time, lunch and the night pass as quickly as this. */
 #define LONGEST_GAP_NS (5 * NS_PER_S)
@@ -119,7 +121,39 @@ static int shut_market(feed *self)
         record_clock clock = {calendar_moment(self->trading_day, MARKET_SHUT_NS)};
         write_to_all(self, RECORD_CLOCK, &clock, sizeof clock);
     }
-    return go_to(self, SCENE_END_DAY, true);
+    return go_to(self, self->exchange.link ? SCENE_END_DAY : SCENE_ASK_VENUES, true);
+}
+
+/* An outside venue cannot be stepped, so its answers are waited for. A strategy may meet them with more requests. */
+static int ask_venues(feed *self)
+{
+    uint64_t commands = 0;
+    for (uint32_t i = 0; i < self->partition_count; i++)
+        commands += self->partitions[i].venue_commands;
+    if (!self->answer_deadline_ns) {
+        self->answer_deadline_ns =
+            self->turn.now_ns + VENUE_PATIENCE_TIMEOUTS * self->cluster->settings->failure_timeout_ns;
+    } else if (commands == self->commands_asked_about || self->turn.now_ns >= self->answer_deadline_ns) {
+        self->answer_deadline_ns = 0;
+        return go_to(self, SCENE_END_DAY, false);
+    }
+    self->commands_asked_about = commands;
+    for (uint32_t i = 0; i < self->partition_count; i++)
+        conductor_sync(self, &self->partitions[i], SYNC_VENUES | SYNC_ANSWERS);
+    return go_to(self, SCENE_AWAIT_VENUES, false);
+}
+
+static int await_venues(feed *self)
+{
+    for (uint32_t i = 0; i < self->partition_count; i++) {
+        if (!self->partitions[i].awaits_sync)
+            continue;
+        if (self->turn.now_ns < self->answer_deadline_ns)
+            return WAITS;
+        log_line("a venue of partition %u has not answered every order and cancel, and the day ends without that", i);
+        conductor_sync(self, &self->partitions[i], SYNC_VENUES);
+    }
+    return go_to(self, SCENE_ASK_VENUES, true);
 }
 
 static int end_day(feed *self)
@@ -276,12 +310,20 @@ static int stay(feed *self)
 int script_advance(feed *self)
 {
     static int (*const scenes[])(feed *) = {
-        [SCENE_START] = start,       [SCENE_READ] = read_tick,
-        [SCENE_CATCH_UP] = catch_up, [SCENE_SHUT_MARKET] = shut_market,
-        [SCENE_END_DAY] = end_day,   [SCENE_SETTLE] = settle,
-        [SCENE_MARK] = mark,         [SCENE_QUOTE] = quote,
-        [SCENE_PUBLISH] = publish,   [SCENE_GATHER] = gather,
-        [SCENE_FINISH] = finish,     [SCENE_DONE] = stay,
+        [SCENE_START] = start,
+        [SCENE_READ] = read_tick,
+        [SCENE_CATCH_UP] = catch_up,
+        [SCENE_SHUT_MARKET] = shut_market,
+        [SCENE_ASK_VENUES] = ask_venues,
+        [SCENE_AWAIT_VENUES] = await_venues,
+        [SCENE_END_DAY] = end_day,
+        [SCENE_SETTLE] = settle,
+        [SCENE_MARK] = mark,
+        [SCENE_QUOTE] = quote,
+        [SCENE_PUBLISH] = publish,
+        [SCENE_GATHER] = gather,
+        [SCENE_FINISH] = finish,
+        [SCENE_DONE] = stay,
     };
     if (self->must_settle) {
         if (conductor_awaited(self, NULL))
@@ -303,6 +345,8 @@ int64_t script_due_ns(const feed *self)
         return INT64_MAX;
     if (self->mark_deadline_ns)
         return self->mark_deadline_ns;
+    if (self->scene == SCENE_AWAIT_VENUES)
+        return self->answer_deadline_ns;
     if (self->scene == SCENE_READ)
         return self->turn.now_ns + NS_PER_MS;
     return self->due_ns > self->turn.now_ns ? self->due_ns : INT64_MAX;

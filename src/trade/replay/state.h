@@ -58,7 +58,9 @@ typedef struct {
     uint32_t trading_day;
     int64_t tick_time_ns, due_ns;
     bool starts_minute;
-    int64_t mark_deadline_ns; /* while the tick waits for its mark to be committed, or 0 */
+    int64_t mark_deadline_ns;   /* while the tick waits for its mark to be committed, or 0 */
+    int64_t answer_deadline_ns; /* while the day's end waits for an outside venue, or 0 */
+    uint64_t commands_asked_about;
     size_t notes_shown;
     instrument_list instruments;
     holiday_list holidays;

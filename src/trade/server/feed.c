@@ -61,6 +61,8 @@ int feed_answer_sync(server *self)
         return 0;
 
     const core *counter = partition_core(self->state);
+    if (sync->head.detail & SYNC_ANSWERS && core_awaits_venue(counter))
+        return 0;
     for (uint32_t i = 0; i < sync->account_count; i++)
         answer.last_reports[i] =
             sync->accounts[i] < core_account_count(counter) ? core_last_report(counter, sync->accounts[i]) : 0;

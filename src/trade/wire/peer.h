@@ -59,8 +59,9 @@ ASSERT_SIZE(venue_input_frame, 24);
  * SYNC asks the primary to answer once it has applied this much. SYNCED gives back the same `number`.
  */
 enum {
-    SYNC_VENUES = 1, /* in `detail`: also wait until every accepted order has left for its exchange */
-    SYNC_LOGONS = 2, /* and until every exchange is logged on */
+    SYNC_VENUES = 1,  /* in `detail`: also wait until every accepted order has left for its exchange */
+    SYNC_LOGONS = 2,  /* and until every exchange is logged on */
+    SYNC_ANSWERS = 4, /* and until the exchanges have answered every order and cancel */
 };
 
 typedef struct {
