@@ -7,8 +7,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-from etcd import free_ports, wait_for
-from harness import BUILD
+from etcd import free_ports
+from harness import BUILD, wait_for
 
 ENDLESS = 10**12
 

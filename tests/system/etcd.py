@@ -14,19 +14,10 @@ import os
 import shutil
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-
-
-def wait_for(condition, what, seconds=90):
-    """The first true value that `condition` gives. `what` may be a function, which is called only on failure."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
-        time.sleep(0.01)
-    return value
+from harness import wait_for
 
 
 def free_ports(count):

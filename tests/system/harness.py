@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from decimal import Decimal
 from pathlib import Path
 
@@ -12,6 +13,16 @@ import pytest
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TICKWIRE_BUILD", SOURCE / "build"))
 PROGRAM = BUILD / "tickwire"
+WAIT_LIMIT_S = 120
+
+
+def wait_for(condition, what):
+    """Gives the first true value of `condition()`. `what` may be a function, which is called only on failure."""
+    deadline = time.monotonic() + WAIT_LIMIT_S
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
+        time.sleep(0.02)
+    return value
 
 
 def shared(relative):

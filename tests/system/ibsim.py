@@ -12,12 +12,11 @@ import re
 import select
 import shutil
 import subprocess
-import time
 import uuid
 from pathlib import Path
 
 import pytest
-from harness import tickwire, tickwire_json
+from harness import tickwire, tickwire_json, wait_for
 
 PATIENCE_S = 120
 SEARCH_PATH = os.environ.get("PATH", "") + ":/usr/sbin:/sbin"
@@ -33,13 +32,6 @@ def program(name):
 def preload_library():
     found = sorted([*Path("/usr/lib").glob("*/umad2sim/libumad2sim.so"), *Path("/usr").glob("lib*/umad2sim/*.so")])
     return str(found[0]) if found else pytest.skip("libumad2sim is not installed")
-
-
-def wait_until(is_done, what):
-    deadline = time.monotonic() + PATIENCE_S
-    while not is_done():
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
 
 
 class Manager:
@@ -86,7 +78,7 @@ class Manager:
             assert is_there or not has_ended, f"OpenSM ended before '{text}'\n{self.output()}\n{self.log()}"
             return is_there
 
-        wait_until(is_logged, f"'{text}' in {self.log_path}")
+        wait_for(is_logged, f"'{text}' in {self.log_path}")
 
     def kill(self):
         """As a crash does it."""

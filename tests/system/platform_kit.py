@@ -7,25 +7,15 @@ import secrets
 import signal
 import socket
 import subprocess
-import time
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
-from harness import PROGRAM, tickwire, tickwire_json
+from harness import PROGRAM, tickwire, tickwire_json, wait_for
 
 PATIENCE_S = 90
 SYMBOL = "ru1901"
 INSTRUMENTS = f"symbol,exchange,multiplier,price_tick,margin,open_fee\n{SYMBOL},SHFE,10,5,0.09,3\n"
-
-
-def wait_for(condition, what, patience_s=PATIENCE_S):
-    """Gives the first true value of `condition()`."""
-    deadline = time.monotonic() + patience_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
-    return value
 
 
 def secret_of(account):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from fabric_kit import Plan, ids, places
-from harness import tickwire, tickwire_json
-from ibsim import Fabric, wait_until, with_rate
+from harness import tickwire, tickwire_json, wait_for
+from ibsim import Fabric, with_rate
 
 
 def check(fabric, plan, status, *options):
@@ -121,7 +121,7 @@ def test_a_drifted_standby_is_named_once_it_is_master(tmp_path, plan):
         master, standby = plan.start_managers(fabric)
         time.sleep(2)  # On ibsim, a standby whose master dies before its first poll can hang.
         master.kill()
-        wait_until(lambda: "SUBNET UP" in standby.log(), "the takeover")
+        wait_for(lambda: "SUBNET UP" in standby.log(), "the takeover")
         report = check(fabric, plan, 1)
     assert ids(report) == ["standby_missing", "vl_shared"]
     assert f"standby {plan.standby} is now master" in report["findings"][0]["message"]

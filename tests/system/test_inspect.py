@@ -13,8 +13,8 @@ import time
 
 import pytest
 from fabric_kit import Plan, ids, saved_tree
-from harness import BUILD, PROGRAM, SOURCE, promtool, tickwire, tickwire_json
-from ibsim import Fabric, program, wait_until
+from harness import BUILD, PROGRAM, SOURCE, promtool, tickwire, tickwire_json, wait_for
+from ibsim import Fabric, program
 
 SHARE = SOURCE / "share"
 AWKWARD = 'x<i>"\\{$A}$(id)'
@@ -316,7 +316,7 @@ def zabbix_agent(folder):
     log.touch()
     environment = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"}
     with running(program("zabbix_agentd"), "-f", "-c", folder / "agent.conf", env=environment):
-        wait_until(lambda: "[listener #1]" in log.read_text(), "the Zabbix agent")
+        wait_for(lambda: "[listener #1]" in log.read_text(), "the Zabbix agent")
         yield get
 
 
