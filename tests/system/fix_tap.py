@@ -1,9 +1,10 @@
-"""A relay between the gateways and the exchange simulator, which records what the gateways send and can alter it."""
+"""A relay between the gateways and the exchange simulator, which records both sides and can alter the gateways'."""
 
 import contextlib
 import re
 import socket
 import threading
+from collections import Counter
 
 MESSAGE = re.compile(rb"8=FIX.*?\x0110=\d{3}\x01", re.DOTALL)
 
@@ -18,17 +19,31 @@ def encode(fields):
     return text + b"10=%03d\x01" % (sum(text) % 256)
 
 
+def decode(message):
+    return {int(tag): value for tag, value in re.findall(r"(\d+)=([^\x01]*)\x01", message.decode())}
+
+
+def messages_from(connection):
+    pending = b""
+    while data := connection.recv(65536):
+        pending += data
+        while found := MESSAGE.match(pending):
+            pending = pending[found.end() :]
+            yield found[0]
+
+
 class FixTap(contextlib.AbstractContextManager):
     """
-    Puts itself into the platform's [venue]. `alter(fields)` may change a message's dict of tag to text. A gateway is
-    still listened to after the exchange has hung up on it, so that whatever it tries to send is seen.
+    Puts itself into the platform's [venue]. `alter(fields)` may change a message's dict of tag to text. With
+    `hide_hang_ups`, a gateway is not told that the exchange has hung up on it, so that all it would send is seen.
     """
 
-    def __init__(self, platform, alter=None):
+    def __init__(self, platform, alter=None, hide_hang_ups=False):
         host, port = platform.sections["exchange"]["listen"].split(":")
-        self._exchange, self._alter = (host, int(port)), alter
+        self._exchange, self._alter, self._hide_hang_ups = (host, int(port)), alter, hide_hang_ups
         self._listener = socket.create_server(("127.0.0.1", 0))
-        self._messages = []
+        self._messages, self._replies = [], []
+        self.is_open = True  # while it is not, new connections are closed
         self.open_connections = set()
         platform.sections["venue"]["address"] = f"127.0.0.1:{self._listener.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
@@ -38,37 +53,54 @@ class FixTap(contextlib.AbstractContextManager):
         self._listener.close()
 
     def messages(self):
-        """Oldest first. Each has its connection's number under "connection"."""
+        """What the gateways sent, oldest first. Each has its connection's number under "connection"."""
         return list(self._messages)
 
     def orders(self):
-        """New orders that are not marked as sent again."""
-        return [each for each in self.messages() if each[35] == "D" and each.get(43) != "Y"]
+        return [each for each in self.messages() if each[35] == "D"]
+
+    def fresh_orders(self):
+        """Those that are not marked as sent again."""
+        return [each for each in self.orders() if each.get(43) != "Y"]
+
+    def assert_no_order_repeats(self):
+        orders = self.orders()
+        assert len({order[11] for order in orders}) == len(orders)
+        assert len({(order[1], order[526]) for order in orders}) == len(orders)
+
+    def positions(self):
+        """Lots by account and "long" or "short", from the exchange's fills and the orders that it was sent."""
+        fills = {(each[11], each[527]): int(each[32]) for each in list(self._replies) if each.get(150) == "F"}
+        orders = {order[11]: order for order in self.orders()}
+        held = Counter()
+        for (order_id, _), lots in fills.items():
+            order = orders[order_id]
+            opens = order[77] == "O"
+            held[order[1], "long" if (order[54] == "1") == opens else "short"] += lots if opens else -lots
+        return {key: lots for key, lots in held.items() if lots}
 
     def _accept(self):
         with contextlib.suppress(OSError):
             for number in range(1, 1 << 30):
-                threading.Thread(target=self._relay, args=(self._listener.accept()[0], number), daemon=True).start()
-
-    @staticmethod
-    def _copy(source, sink):
-        with contextlib.suppress(OSError):
-            while data := source.recv(65536):
-                sink.sendall(data)
+                gateway = self._listener.accept()[0]
+                if self.is_open:
+                    threading.Thread(target=self._relay, args=(gateway, number), daemon=True).start()
+                else:
+                    gateway.close()
 
     def _relay(self, gateway, number):
         self.open_connections.add(number)
         with contextlib.suppress(OSError), gateway, socket.create_connection(self._exchange) as exchange:
             for end in (gateway, exchange):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            threading.Thread(target=self._copy, args=(exchange, gateway), daemon=True).start()
-            pending = b""
-            while data := gateway.recv(65536):
-                pending += data
-                while found := MESSAGE.match(pending):
-                    pending = pending[found.end() :]
-                    self._pass_on(found[0], number, exchange)
-            exchange.shutdown(socket.SHUT_RDWR)
+            replies = threading.Thread(target=self._relay_replies, args=(exchange, gateway), daemon=True)
+            replies.start()
+            with contextlib.suppress(OSError):
+                for message in messages_from(gateway):
+                    self._pass_on(message, number, exchange)
+            with contextlib.suppress(OSError):
+                exchange.shutdown(socket.SHUT_RDWR)
+            replies.join()
         self.open_connections.remove(number)
 
     def _pass_on(self, message, number, exchange):
@@ -78,3 +110,12 @@ class FixTap(contextlib.AbstractContextManager):
             self._alter(fields)
         with contextlib.suppress(OSError):
             exchange.sendall(encode(fields) if self._alter else message)
+
+    def _relay_replies(self, exchange, gateway):
+        with contextlib.suppress(OSError):
+            for message in messages_from(exchange):
+                self._replies.append(decode(message))
+                gateway.sendall(message)
+        if not self._hide_hang_ups:
+            with contextlib.suppress(OSError):
+                gateway.shutdown(socket.SHUT_WR)

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 from cluster_shapes import cut_power, positions, use_cores, wait_archived
+from fix_tap import FixTap
 from harness import tickwire
 from platform_kit import Platform
 from trader_kit import CANCELLED, FILLED, QUEUED, SELL, TRADES, log_in
-from wire_tap import WireTap
 
 
 @pytest.mark.parametrize("members", [1, 3])
 def test_with_disk_durability_a_power_cut_loses_nothing(tmp_path, members):
-    with Platform(tmp_path) as platform, WireTap(platform) as tap:
+    with Platform(tmp_path) as platform, FixTap(platform) as tap:
         cores = use_cores(platform, members)
         platform.sections["cluster"]["durability"] = "disk"
         platform.open_market()
@@ -37,7 +37,7 @@ def test_with_disk_durability_a_power_cut_loses_nothing(tmp_path, members):
 
 
 def test_retention_removes_old_files_and_keeps_the_books(tmp_path):
-    with Platform(tmp_path) as platform, WireTap(platform) as tap:
+    with Platform(tmp_path) as platform, FixTap(platform) as tap:
         (core,) = use_cores(platform, 1)
         platform.sections["cluster"].update(snapshot_records="100", retain="16384")
         platform.open_market()
@@ -102,7 +102,7 @@ def fill_a_small_disk(folder, alarm):
     disk = Path(folder) / "cores"
     disk.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "disk", disk], check=True)
-    with Platform(folder) as platform, WireTap(platform) as tap:
+    with Platform(folder) as platform, FixTap(platform) as tap:
         use_cores(platform, 1)
         platform.sections["cluster"].update(order_age="0s", journal_size="1048576")
         platform.open_market()

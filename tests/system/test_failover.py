@@ -31,7 +31,7 @@ def assert_one_unbroken_session(tap, orders):
 
 
 def test_a_standby_gateway_goes_on_with_the_next_sequence_number(tmp_path):
-    with live(tmp_path, failure_timeout="600s") as platform, FixTap(platform) as tap:
+    with live(tmp_path, failure_timeout="600s") as platform, FixTap(platform, hide_hang_ups=True) as tap:
         platform.start("core-a", "core-b", "core-c", "front-a", "front-b", "market", "gateway-a")
         platform.wait_status(lambda status: status["healthy"] and status["partitions"][0]["trading_day"], "a tick")
         platform.start("gateway-b").wait_partition(gateways=2)
@@ -51,7 +51,11 @@ def test_a_standby_gateway_goes_on_with_the_next_sequence_number(tmp_path):
 
 def test_a_deposed_primary_that_wakes_sends_nothing(tmp_path):
     """It wakes with an order in its queue and a gateway that is connected, while the rest of the cluster is frozen."""
-    with Etcd(tmp_path) as etcd, live(tmp_path, etcd=etcd.endpoints) as platform, FixTap(platform) as tap:
+    with (
+        Etcd(tmp_path) as etcd,
+        live(tmp_path, etcd=etcd.endpoints) as platform,
+        FixTap(platform, hide_hang_ups=True) as tap,
+    ):
         platform.start(*CORES, "front-a", "front-b", "market", "gateway-a")
         platform.wait_status(lambda status: status["healthy"] and status["partitions"][0]["trading_day"], "a tick")
         with log_in(platform) as trader:
@@ -67,14 +71,14 @@ def test_a_deposed_primary_that_wakes_sends_nothing(tmp_path):
             for name in others:
                 platform.signal(name, signal.SIGSTOP)
             etcd.processes[0].send_signal(signal.SIGSTOP)
-            before = tap.orders()
+            before = tap.fresh_orders()
             for name in frozen:
                 platform.signal(name, signal.SIGCONT)
             orders.append(trader.order())
             while "too_few_members" not in str(platform.status()["partitions"][0]["cores"]):
                 trader.poll()
             wait_for(lambda: platform.status()["partitions"][0]["primary"] is None, "the old primary to step back")
-            assert tap.orders() == before
+            assert tap.fresh_orders() == before
 
             etcd.processes[0].send_signal(signal.SIGCONT)
             for name in others:
@@ -84,7 +88,7 @@ def test_a_deposed_primary_that_wakes_sends_nothing(tmp_path):
 
 
 def test_frozen_fronts_and_gateways_are_replaced(tmp_path):
-    with live(tmp_path) as platform, FixTap(platform) as tap:
+    with live(tmp_path) as platform, FixTap(platform, hide_hang_ups=True) as tap:
         platform.open_market()
         orders = []
         with log_in(platform) as trader:
@@ -99,7 +103,7 @@ def test_frozen_fronts_and_gateways_are_replaced(tmp_path):
 
 
 def test_a_gateway_without_a_primary_frees_the_session_for_its_standby(tmp_path):
-    with live(tmp_path) as platform, FixTap(platform) as tap:
+    with live(tmp_path) as platform, FixTap(platform, hide_hang_ups=True) as tap:
         platform.open_market()
         for name in CORES:
             platform.signal(name, signal.SIGSTOP)
@@ -111,7 +115,7 @@ def test_a_gateway_without_a_primary_frees_the_session_for_its_standby(tmp_path)
 
 
 def test_handovers_under_load_keep_the_connection_and_every_order(tmp_path):
-    with live(tmp_path, failure_timeout="600s") as platform, FixTap(platform) as tap:
+    with live(tmp_path, failure_timeout="600s") as platform, FixTap(platform, hide_hang_ups=True) as tap:
         platform.open_market()
         orders = []
         with log_in(platform) as trader:

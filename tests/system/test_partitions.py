@@ -4,10 +4,10 @@ import os
 
 import pytest
 from cluster_shapes import add_partition, positions, wait_archived, write_accounts
+from fix_tap import FixTap
 from harness import SOURCE, tickwire, tickwire_json
 from platform_kit import SYMBOL, Platform
 from trader_kit import CLOSE_YESTERDAY, FILLED, QUEUED, RESTS, SELL, TRADES, Trader, log_in
-from wire_tap import WireTap
 
 ACCOUNTS = [("A1", "ant", 0), ("B1", "bee", 1), ("B2", "bee", 1)]
 
@@ -26,7 +26,7 @@ def two_partitions(folder):
 
 
 def test_an_owner_group_meets_in_its_partition_through_any_front(tmp_path):
-    with two_partitions(tmp_path) as platform, WireTap(platform) as tap:
+    with two_partitions(tmp_path) as platform, FixTap(platform) as tap:
         platform.open_market()
         with log_in(platform, "B1") as b1, log_in_at(platform, "second", "B2") as b2, log_in(platform, "A1") as a1:
             b1.reach(QUEUED, price=12250)
@@ -48,7 +48,7 @@ def test_an_owner_group_meets_in_its_partition_through_any_front(tmp_path):
 
 
 def test_a_partition_that_fails_leaves_the_other_trading(tmp_path):
-    with two_partitions(tmp_path) as platform, WireTap(platform) as tap:
+    with two_partitions(tmp_path) as platform, FixTap(platform) as tap:
         platform.open_market()
         with log_in(platform, "A1") as a1, log_in(platform, "B1") as b1:
             b1.reach(FILLED, price=TRADES)

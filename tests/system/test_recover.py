@@ -6,10 +6,10 @@ import signal
 
 import pytest
 from cluster_shapes import cut_power, positions, use_cores, wait_archived
+from fix_tap import FixTap
 from harness import tickwire, tickwire_json
 from platform_kit import PATIENCE_S, Platform
 from trader_kit import CANCELLED, CLOSE_TODAY, FILLED, QUEUED, RESTS, SELL, TRADES, log_in
-from wire_tap import WireTap
 
 WAIT = ("--timeout", f"{PATIENCE_S}s")
 
@@ -41,7 +41,7 @@ def recover(platform, core, *options, status=0):
 
 @pytest.mark.parametrize("members", [1, 3])
 def test_lost_orders_are_adopted_and_their_fills_booked_once(tmp_path, members):
-    with Platform(tmp_path) as platform, WireTap(platform) as tap:
+    with Platform(tmp_path) as platform, FixTap(platform) as tap:
         cores = use_cores(platform, members)
         platform.open_market()
         with log_in(platform) as old:
@@ -82,7 +82,7 @@ def test_lost_orders_are_adopted_and_their_fills_booked_once(tmp_path, members):
 
 
 def test_a_power_cut_in_a_burst_of_orders(tmp_path):
-    with Platform(tmp_path) as platform, WireTap(platform) as tap:
+    with Platform(tmp_path) as platform, FixTap(platform) as tap:
         cores = use_cores(platform, 1)
         platform.open_market()
         with log_in(platform, "A1") as buyer, log_in(platform, "A2") as seller:
@@ -102,7 +102,7 @@ def test_a_power_cut_in_a_burst_of_orders(tmp_path):
 
 
 def test_trading_cannot_resume_while_the_exchange_is_out_of_reach(tmp_path):
-    with Platform(tmp_path) as platform, WireTap(platform) as tap:
+    with Platform(tmp_path) as platform, FixTap(platform) as tap:
         cores = use_cores(platform, 1)
         platform.open_market()
         assert "nothing to recover" in tickwire("recover", platform.file, cores[0], *WAIT, status=1).stderr
