@@ -10,8 +10,12 @@ static void on_command(void *context, const venue_command *command)
 {
     partition_state *self = context;
     venue_machine *machine = self->venues[command->exchange].machine;
-    if (LIKELY(machine) && UNLIKELY(venue_submit(machine, command, self->now)))
+    if (UNLIKELY(!machine))
+        return;
+    if (UNLIKELY(venue_submit(machine, command, self->now)))
         self->answers_ready |= 1u << command->exchange;
+    if (UNLIKELY(!venue_has_room(machine)))
+        self->queue_may_be_full = true;
 }
 
 static void on_report(void *context, uint32_t account, const tw_report *report)
@@ -80,6 +84,7 @@ void partition_reset(partition_state *self)
     self->recovery = (recovery_state){0};
     self->request_base = 0;
     self->follows_wall = false;
+    self->queue_may_be_full = true; /* A snapshot may come next. */
     self->fault = 0;
     self->result = "";
 }
@@ -121,6 +126,21 @@ COLD static int refuse(partition_state *self, int code)
     return code;
 }
 
+COLD static bool finds_queue_full(partition_state *self, const bus_record *record)
+{
+    unsigned full = 0;
+    for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
+        if (self->venues[exchange].machine && !venue_has_room(self->venues[exchange].machine))
+            full |= 1u << exchange;
+    self->queue_may_be_full = full != 0;
+    if (!full || record->type != RECORD_ORDER || record->length != sizeof(order_request))
+        return false;
+    char symbol[TW_SYMBOL_SIZE + 1] = "";
+    memcpy(symbol, ((const order_request *)bus_record_data(record))->symbol, TW_SYMBOL_SIZE);
+    int index = core_find_instrument(self->core, symbol);
+    return index >= 0 && full & 1u << core_instrument(self->core, (uint32_t)index)->exchange;
+}
+
 static int apply_to_core(partition_state *self, const bus_record *record, uint16_t type, const void *data,
                          size_t length)
 {
@@ -132,6 +152,8 @@ static int apply_to_core(partition_state *self, const bus_record *record, uint16
                         .version = record->version,
                         .refusal = record->type == RECORD_LATE_ORDER ? TW_REASON_EXPIRED : 0,
                         .is_rehearsal = self->is_rehearsing};
+    if (UNLIKELY(self->queue_may_be_full) && finds_queue_full(self, record))
+        stamp.refusal = TW_REASON_CAPACITY;
     int result = core_apply(self->core, &stamp, data, length);
     self->result = NULL;
     for (; UNLIKELY(self->answers_ready); self->answers_ready &= self->answers_ready - 1)

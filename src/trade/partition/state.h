@@ -47,6 +47,7 @@ struct partition_state {
     uint64_t request_base;
     bool follows_wall;
     bool rolling_day, is_rehearsing;
+    bool queue_may_be_full; /* false only if every venue has room for an order */
     unsigned answers_ready; /* a bit for each venue that wants venue_advance */
     int fault;
     partition_venue_state venues[EXCHANGE_COUNT];

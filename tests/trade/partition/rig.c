@@ -55,6 +55,8 @@ int rig_submit(rig *self, unsigned producer, unsigned type, const void *data, si
 static void set_up(rig *self)
 {
     core_capacity capacity = {.accounts = 4, .instruments = 4, .holdings = 16, .orders = 4096, .fills = 16384};
+    if (self->options.max_orders)
+        capacity.orders = capacity.fills = self->options.max_orders;
     SUBMIT(RECORD_CAPACITY, capacity);
     for (unsigned i = 0; i < RIG_VENUES; i++) {
         SUBMIT(RECORD_VENUE, self->settings[i]);

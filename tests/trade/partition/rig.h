@@ -12,7 +12,7 @@ enum { RIG_ACCOUNTS = 3, RIG_RECORDS_MAX = 1 << 16, RIG_VENUES = 2 };
 typedef struct {
     uint64_t seed;
     unsigned disorder_percent, nonsense_percent;
-    uint32_t pace_per_s, account_flags;
+    uint32_t pace_per_s, account_flags, max_orders;
     bool reset_daily;
 } rig_options;
 

@@ -43,6 +43,39 @@ static void a_snapshot_that_is_cut_short_is_refused(void **unused)
     rig_close(desk);
 }
 
+static core_totals totals_of(const rig *desk)
+{
+    core_status status;
+    core_get_status(partition_core(desk->state), &status);
+    return status.totals;
+}
+
+static void a_full_venue_queue_refuses_its_orders_also_after_a_snapshot(void **unused)
+{
+    (void)unused;
+    rig *desk = rig_open((rig_options){.seed = 3, .max_orders = 32768});
+    record_deposit plenty = {.account = "A0", .amount = 100000000000};
+    assert_ok(rig_submit(desk, PRODUCER_PRIMARY, RECORD_DEPOSIT, &plenty, sizeof plenty));
+    desk->is_mute = true;
+    uint64_t room = VENUE_IN_FLIGHT_MAX + desk->settings[0].max_waiting, last = 0;
+    for (uint64_t i = 0; i < room; i++)
+        last = rig_order(desk, 0, "ru1901", TW_BUY, TW_OPEN, 1, 100);
+    size_t when_full = desk->count;
+    rig_order(desk, 0, "ru1901", TW_BUY, TW_OPEN, 1, 100);
+    assert_int_equal(totals_of(desk).orders, room);
+    assert_int_equal(totals_of(desk).rejected, 1);
+    rig_order(desk, 0, "m1901", TW_BUY, TW_OPEN, 1, 100);
+    assert_int_equal(totals_of(desk).orders, room + 1);
+
+    for (uint64_t order = last - desk->settings[0].max_waiting + 1; order <= last; order++)
+        assert_ok(rig_submit(desk, PRODUCER_ACCOUNTS, RECORD_CANCEL, &(cancel_request){.order = order},
+                             sizeof(cancel_request)));
+    rig_order(desk, 0, "ru1901", TW_BUY, TW_OPEN, 1, 100);
+    assert_int_equal(totals_of(desk).orders, room + 2);
+    rig_check_replay(desk, when_full);
+    rig_close(desk);
+}
+
 static void assert_same_state(const partition_state *left, const partition_state *right)
 {
     rig_snapshot one = rig_save(left), other = rig_save(right);
@@ -136,6 +169,7 @@ int main(void)
         cmocka_unit_test(a_snapshot_at_any_record_leads_to_the_same_state),
         cmocka_unit_test(a_rehearsal_reaches_the_driver_and_changes_nothing),
         cmocka_unit_test(a_snapshot_that_is_cut_short_is_refused),
+        cmocka_unit_test(a_full_venue_queue_refuses_its_orders_also_after_a_snapshot),
         cmocka_unit_test(after_retention_a_reader_and_a_restart_have_the_same_state),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
