@@ -1,4 +1,5 @@
 /* Finds the command that the first words name. */
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -37,8 +38,15 @@ static void list_commands(FILE *out, const char *group)
     fprintf(out, "\n'tickwire COMMAND --help' gives its options and an example.\n");
 }
 
+static void carry_on(int signal_number)
+{
+    (void)signal_number;
+}
+
 int main(int argc, char **argv)
 {
+    /* A write past the file size limit then fails like any other. SIG_IGN would pass on to the programs we start. */
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = carry_on, .sa_flags = SA_RESTART}, NULL);
     if (argc < 2 || is_help(argv[1])) {
         list_commands(argc < 2 ? stderr : stdout, NULL);
         return argc < 2 ? STATUS_BAD_INPUT : STATUS_OK;

@@ -1,16 +1,18 @@
 """The platform and its disk: durability, retention, and a disk that is full or failing."""
 
+import resource
 import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
 from cluster_shapes import cut_power, positions, use_cores, wait_archived
 from fix_tap import FixTap
 from harness import tickwire
-from platform_kit import Platform
+from platform_kit import Platform, wait_for
 from trader_kit import CANCELLED, FILLED, QUEUED, SELL, TRADES, log_in
 
 
@@ -124,3 +126,38 @@ def test_a_full_disk_refuses_only_new_orders(tmp_path, alarm):
     script = "import sys, test_disk; test_disk.fill_a_small_disk(*sys.argv[1:])"
     command = [*own_mounts, sys.executable, "-B", "-c", script, tmp_path, alarm]
     subprocess.run(command, cwd=Path(__file__).parent, check=True)
+
+
+def test_a_file_size_limit_raises_the_alarm_and_kills_nobody(tmp_path):
+    with Platform(tmp_path) as platform:
+        (core,) = use_cores(platform, 1)
+        platform.open_market()
+
+        def limit(size):
+            resource.prlimit(platform.processes[core].pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+        def fail_to_archive(trader, times):
+            limit(4096)
+            for _ in range(100):
+                trader.refresh()
+            wait_for(lambda: platform.log(core).count("new orders are refused") == times, "the alarm")
+            assert trader.ask().why == "capacity"
+
+        with log_in(platform) as trader:
+            trader.reach(FILLED, price=TRADES)
+            fail_to_archive(trader, 1)
+            assert "File too large" in platform.log(core)
+            platform.status()  # A new link's buffers are files too.
+            limit(resource.RLIM_INFINITY)
+            platform.wait_healthy()
+            trader.reach(FILLED, price=TRADES)
+            fail_to_archive(trader, 2)
+        assert platform.stop(core)[core] >= 0
+        platform.start(core).wait_healthy()
+        assert positions(platform) == {("A1", "long"): 2}
+
+
+def test_a_file_size_limit_at_the_start_is_explained(tmp_path):
+    with Platform(tmp_path) as platform:
+        limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+        assert "File too large" in tickwire("node", platform.write(), "core", status=2, preexec_fn=limit).stderr
