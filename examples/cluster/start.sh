@@ -18,7 +18,18 @@ start() {
 	"${@:2}" >"$1.log" 2>&1 &
 	echo $! >"$1.pid"
 }
-trap 'jobs -pr | xargs -r kill; wait' EXIT
+# A core that was killed has left its live journal in /dev/shm. It puts that away when it runs once more and is stopped.
+stop_all() {
+	jobs -pr | xargs -r kill || true
+	wait
+	for name in core-{a,b,c}; do
+		for seconds in 1 2 4 8 16; do
+			if [ ! -e "cores/$name/member" ] || [ -e "cores/$name/tail" ]; then break; fi
+			timeout "$seconds" "$tickwire" node cluster.ini "$name" >>"$name.log" 2>&1 || true
+		done
+	done
+}
+trap stop_all EXIT
 trap exit INT TERM
 
 clients=http://127.0.0.1:17379 peers=http://127.0.0.1:17380

@@ -30,6 +30,16 @@ def tick_rows(count, day="2018-10-12"):
         yield f"{SYMBOL},{day} {time_of_day},12250,12245,12255,50,50,{row},13000,11500,12250\n"
 
 
+def live_journals(folder):
+    """What the cores of the cluster in `folder` have in /dev/shm."""
+    return [
+        journal
+        for member in Path(folder).glob("cores/*/member")
+        for journal in Path("/dev/shm").glob(f"tickwire-journal-*-{member.stat().st_ino:x}")
+        if bytes.fromhex(journal.name.split("-")[2])[::-1] in member.read_bytes()
+    ]
+
+
 class Platform:
     """
     A cluster in `folder`, to be used in a `with` block. `sections` maps each heading of the file to its keys, and may
@@ -76,6 +86,8 @@ class Platform:
 
     def __exit__(self, kind, *_):
         self.stop()
+        for journal in live_journals(self.folder):  # of cores that the test killed
+            journal.unlink()
         for port in self._ports:
             port.close()
         for path in sorted(self.folder.glob("*.log")) if kind else []:

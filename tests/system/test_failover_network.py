@@ -8,7 +8,7 @@ import time
 import pytest
 from etcd import Etcd, Network
 from harness import PROGRAM, SOURCE, tickwire
-from platform_kit import PATIENCE_S, wait_for
+from platform_kit import PATIENCE_S, live_journals, wait_for
 from replicas_kit import HOSTS, assert_flawless, real_day, replicated
 
 
@@ -155,6 +155,8 @@ def test_the_example_cluster_trades_and_survives_its_primary(tmp_path):
                 subprocess.run(["kill", "-9", (folder / f"{before['primary']}.pid").read_text().strip()], check=True)
                 after = site.wait_partition(lambda now: now["primary"] != before["primary"], "another primary")
                 site.wait_partition(lambda now: now["orders"] > after["orders"], "more orders")
+                assert len(live_journals(folder)) == 3
             finally:
                 site.replay.terminate()
+    assert live_journals(folder) == []
     tickwire("journal", "verify", folder)
