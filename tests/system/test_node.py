@@ -204,3 +204,19 @@ def test_no_account_opens_without_all_its_positions(tmp_path):
         assert error.startswith("core: ") and "core core" not in error
         assert "39800 more positions" in error
         assert len(tickwire_json("statement", platform.folder)["accounts"]) == 1
+
+
+def test_a_feed_refuses_a_journal_that_traded_with_another_simulator(tmp_path):
+    with Platform(tmp_path) as platform:
+        platform.open_market()
+        with log_in(platform) as trader:
+            trader.reach(QUEUED)
+        platform.stop("feed")
+        with log_in(platform, more_options=f"feed={platform.shm('ticks')}") as trader:
+            trader.call("subscribe", None)
+            platform.start("feed")  # The simulator is still the same.
+            trader.poll_until(lambda: trader.ticks)
+        platform.stop()
+        platform.start()
+        assert platform.processes["feed"].wait(PATIENCE_S) == 2
+        assert "holds 1 reports, and this exchange simulator has sent 0" in platform.log("feed")

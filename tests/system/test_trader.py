@@ -3,23 +3,19 @@
 import errno
 import select
 import signal
-import struct
 import threading
 import time
 from contextlib import contextmanager
-from hashlib import blake2b
 
 import pytest
 from harness import tickwire
 from platform_kit import PATIENCE_S, SYMBOL, Platform, secret_of, tick_rows, wait_for
-from python_kit import tw
 from trader_kit import (
     CANCELLED,
     CLOSE_TODAY,
     FILLED,
     QUEUED,
     REJECTED,
-    REPORT_CANCEL_REJECTED,
     REPORTS_MISSED,
     SELL,
     TICKS_MISSED,
@@ -28,8 +24,6 @@ from trader_kit import (
     library,
     log_in,
 )
-
-LOGIN, CHALLENGE, PROOF, WELCOME, REFUSED, ORDER = 1, 2, 3, 4, 5, 10
 
 
 @pytest.fixture
@@ -81,66 +75,6 @@ def test_misuse_is_explained(platform, monkeypatch):
             trader.login("A1", timeout_s=0.05)
         with fails(errno.EAGAIN, "no answer"):
             trader.login("A1", timeout_s=0)
-
-
-def test_a_wrong_secret_and_an_unknown_account_look_alike(platform):
-    platform.start("front", "core")
-    for account, secret in [("A1", secret_of("A2")), ("A9", secret_of("A9"))]:
-        with Trader(f"front={platform.shm('front')}") as trader, fails(errno.EACCES, "wrong account or secret"):
-            trader.login(account, secret)
-
-
-class Link:
-    """A bare link, for frames that the library would never send."""
-
-    def __init__(self, url):
-        self.context = tw.Context(f"timeout={PATIENCE_S}s&wait=sleep")
-        self.link = self.context.connect(url)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.context.close()
-
-    def send(self, kind, body):
-        self.link.send(struct.pack("<BBHIQ", 1, kind, 0, 0, 1) + body)
-
-    def receive(self):
-        frame = self.link.recv().data
-        return frame[1], frame[16:]
-
-
-def test_a_recorded_login_is_useless(platform):
-    platform.start("front", "core")
-    login, proof = b"A1".ljust(16, b"\0") + bytes(range(32)), None
-    for wanted in (WELCOME, REFUSED):
-        with Link(platform.shm("front")) as link:
-            link.send(LOGIN, login)
-            kind, nonce = link.receive()
-            key = blake2b(secret_of("A1").encode(), digest_size=32).digest()
-            proof = proof or blake2b(b"S" + login + nonce, digest_size=32, key=key).digest()
-            link.send(PROOF, proof)
-            assert (kind, link.receive()[0]) == (CHALLENGE, wanted)
-
-
-def test_no_order_gets_past_the_login(platform):
-    platform.open_market()
-    with Link(platform.shm("front")) as link:
-        link.send(ORDER, bytes(40))
-        assert link.receive()[0] == REFUSED
-    with Trader(f"front={platform.shm('core')}") as direct, fails(errno.EACCES, "cannot use the front"):
-        direct.login("A1")
-    assert platform.records("order") == platform.records("login") == []
-
-
-def test_an_account_sees_and_cancels_only_its_own_orders(platform):
-    platform.open_market()
-    with log_in(platform, "A1") as owner, log_in(platform, "A2") as other:
-        order = owner.reach(QUEUED).order
-        answer = other.expect(request=other.call("cancel", order))
-        assert (answer.kind, answer.why, answer.symbol) == (REPORT_CANCEL_REJECTED, "no_order", b"")
-        assert platform.wait_partition(primary="core")["working_orders"] == 1
 
 
 def test_a_second_login_ends_the_first_and_is_told_of_its_orders(platform):

@@ -15,6 +15,10 @@ enum { AUDIT_BATCH = 256, SESSIONS_MAX = PARTITIONS_MAX * EXCHANGE_COUNT };
 #define HELD_READ_INTERVAL_NS (200 * NS_PER_US)
 
 typedef struct {
+    size_t orders, fills;
+} record_place;
+
+typedef struct {
     agent agent;
     exchange_simulator *simulator;
     tw_link *listener;
@@ -22,7 +26,8 @@ typedef struct {
     bool holds, is_releasing, is_ending;
     int64_t read_at_ns;
     release_frame release;
-    size_t audited; /* orders, then fills */
+    record_place audited, due; /* the feed has the record up to the first, and is owed it up to the second */
+    record_place yesterday;    /* where the day that ended last ends */
     replay_progress *progress;
     size_t orders_noted;
     uint32_t partitions;
@@ -44,6 +49,29 @@ static void sum_counts(const exchange_agent *self, bool sent, uint64_t *counts)
     }
 }
 
+static record_place record_end(const exchange_agent *self)
+{
+    exchange_record record = exchange_read_record(self->simulator);
+    return (record_place){record.order_count, record.fill_count};
+}
+
+static bool owes_record(const exchange_agent *self)
+{
+    return self->audited.orders < self->due.orders || self->audited.fills < self->due.fills;
+}
+
+/* The feed gets each day's record as the day ends, so that the simulator need not keep them all. */
+static void end_day(exchange_agent *self, int64_t wall_ns)
+{
+    exchange_end_day(self->simulator, wall_ns);
+    exchange_start_day(self->simulator);
+    self->orders_noted -= MIN(self->orders_noted, self->yesterday.orders);
+    self->audited.orders -= MIN(self->audited.orders, self->yesterday.orders);
+    self->audited.fills -= MIN(self->audited.fills, self->yesterday.fills);
+    self->due = self->yesterday = record_end(self);
+    self->release.head.detail &= (uint16_t)~RELEASE_END_DAY;
+}
+
 static bool try_release(exchange_agent *self, int64_t wall_ns)
 {
     release_frame answer;
@@ -52,7 +80,9 @@ static bool try_release(exchange_agent *self, int64_t wall_ns)
         if (answer.counts[partition] < self->release.counts[partition])
             return false;
     if (self->release.head.detail & RELEASE_END_DAY)
-        exchange_end_day(self->simulator, wall_ns);
+        end_day(self, wall_ns);
+    if (owes_record(self))
+        return false;
     bool more = self->holds && exchange_release(self->simulator, wall_ns);
     answer.head = frame_make(FRAME_RELEASED, more ? RELEASED_MORE : 0, 0, 0);
     sum_counts(self, true, answer.counts);
@@ -69,18 +99,18 @@ static audit_entry entry_for(audit_kind kind, const exchange_order *order)
     return entry;
 }
 
-/* Writes the entries of the record's `index`th item, and returns how many. */
-static unsigned audit_item(const exchange_record *record, size_t index, audit_entry *out)
+static audit_entry audit_fill(const exchange_record *record, const exchange_fill *fill)
 {
-    if (index >= record->order_count) {
-        const exchange_fill *fill = &record->fills[index - record->order_count];
-        *out = entry_for(AUDIT_FILL, &record->orders[fill->order]);
-        memcpy(out->trade_id, fill->trade_id, sizeof out->trade_id);
-        out->price = fill->price;
-        out->lots = fill->lots;
-        return 1;
-    }
-    const exchange_order *order = &record->orders[index];
+    audit_entry entry = entry_for(AUDIT_FILL, &record->orders[fill->order]);
+    memcpy(entry.trade_id, fill->trade_id, sizeof entry.trade_id);
+    entry.price = fill->price;
+    entry.lots = fill->lots;
+    return entry;
+}
+
+/* Returns how many entries it wrote. */
+static unsigned audit_order(const exchange_order *order, audit_entry out[2])
+{
     out[0] = entry_for(AUDIT_ORDER, order);
     out[0].price = order->price;
     out[0].lots = order->lots;
@@ -94,21 +124,34 @@ static unsigned audit_item(const exchange_record *record, size_t index, audit_en
 static void send_record(exchange_agent *self)
 {
     exchange_record record = exchange_read_record(self->simulator);
-    size_t items = record.order_count + record.fill_count;
     struct {
         frame_head head;
         audit_entry entries[AUDIT_BATCH + 2];
     } frame;
     unsigned count = 0;
-    while (count < AUDIT_BATCH && self->audited < items)
-        count += audit_item(&record, self->audited++, &frame.entries[count]);
-    self->is_ending = self->audited < items;
-    if (!self->is_ending)
+    while (count < AUDIT_BATCH && self->audited.orders < self->due.orders)
+        count += audit_order(&record.orders[self->audited.orders++], &frame.entries[count]);
+    while (count < AUDIT_BATCH && self->audited.fills < self->due.fills)
+        frame.entries[count++] = audit_fill(&record, &record.fills[self->audited.fills++]);
+    bool finishes = self->is_ending && !owes_record(self);
+    if (finishes)
         frame.entries[count++] = (audit_entry){.kind = AUDIT_DUPLICATES, .order = record.duplicates};
     frame.head = frame_make(FRAME_AUDIT, 0, 0, 0);
     channel_post(&self->feed, &frame, sizeof frame.head + count * sizeof *frame.entries);
-    if (!self->is_ending)
+    if (finishes) {
         channel_post_head(&self->feed, frame_make(FRAME_FINISHED, 0, 0, 0));
+        self->is_ending = false;
+    }
+}
+
+static void send_counts(exchange_agent *self)
+{
+    release_frame answer = {.head = frame_make(FRAME_COUNT, 0, 0, 0)};
+    for (size_t i = 0; i < self->session_count; i++) {
+        exchange_counters counters = exchange_count(self->simulator, i);
+        answer.counts[self->sessions[i].partition] += counters.sent + counters.answered;
+    }
+    channel_post(&self->feed, &answer, release_size(self));
 }
 
 static int poll_feed(exchange_agent *self, int64_t wall_ns)
@@ -123,14 +166,17 @@ static int poll_feed(exchange_agent *self, int64_t wall_ns)
         exchange_quote(self->simulator, &quote.tick, wall_ns);
     } else if (head.kind == FRAME_RELEASE) {
         self->is_releasing = frame_read(&message, &self->release, release_size(self));
+    } else if (head.kind == FRAME_COUNT) {
+        send_counts(self);
     } else if (head.kind == FRAME_END) {
         self->is_ending = true;
-        self->audited = 0;
+        self->due = record_end(self);
     } else if (head.kind == FRAME_START && (head.detail != 0) != self->holds) {
         return error_set(-EINVAL, "the feed's speed differs from the one in this host's cluster file");
     } else if (result < 0) {
         channel_close(&self->feed);
         self->is_releasing = self->is_ending = false;
+        self->due = self->audited;
     }
     return 1;
 }
@@ -160,7 +206,7 @@ static int poll_exchange(agent *base, const agent_turn *turn)
     TRY(work);
     if (self->is_releasing && try_release(self, turn->wall_ns))
         return 1;
-    if (self->is_ending && channel_clear(&self->feed)) {
+    if ((self->is_ending || owes_record(self)) && channel_clear(&self->feed)) {
         send_record(self);
         return 1;
     }
@@ -178,7 +224,7 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
     (void)turn;
     exchange_agent *self = (exchange_agent *)base;
     tw_watch(self->listener, self->feed.link ? 0 : TW_READ, 0);
-    channel_prepare_wait(&self->feed, self->is_ending);
+    channel_prepare_wait(&self->feed, self->is_ending || owes_record(self));
     exchange_wait(self->simulator, wait);
 }
 

@@ -42,6 +42,8 @@ int exchange_open(const exchange_options *options, exchange_simulator **out)
     self->options.address = self->options.password = NULL;
     self->options.instruments = NULL;
     self->options.sessions = NULL;
+    if (options->orders_per_day == 0)
+        self->options.orders_per_day = EXCHANGE_ORDERS_PER_DAY;
     self->late_ns = INT64_MAX;
     if (options->password) {
         size_t size = strlen(options->password) + 1;
@@ -79,17 +81,11 @@ void exchange_close(exchange_simulator *self)
         free(self->books[i].resting[0].items);
         free(self->books[i].resting[1].items);
     }
-    void *blocks[] = {self->password,
-                      self->sessions,
-                      self->books,
-                      self->orders.items,
-                      self->details.items,
-                      self->fills.items,
-                      self->by_symbol.slots,
-                      self->by_client_id.slots,
-                      self->by_cancel_id.slots,
-                      self->by_request.slots,
-                      self};
+    store_recent_free(&self->by_client_id);
+    store_recent_free(&self->by_cancel_id);
+    store_recent_free(&self->by_request);
+    void *blocks[] = {self->password,      self->sessions,    self->books,           self->orders.items,
+                      self->details.items, self->fills.items, self->by_symbol.slots, self};
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
         free(blocks[i]);
 }
@@ -152,6 +148,27 @@ void exchange_end_day(exchange_simulator *self, int64_t wall_ns)
         matching_end_day(self, &self->books[i]);
     reports_stop_being_late(self);
     send_unless_held(self);
+}
+
+/* Nothing rests, is held or is late now, so only fills and reports point to orders. */
+void exchange_start_day(exchange_simulator *self)
+{
+    size_t orders = self->yesterdays_orders;
+    LIST_DROP(self->orders, orders);
+    LIST_DROP(self->details, orders);
+    LIST_DROP(self->fills, self->yesterdays_fills);
+    for (size_t i = 0; i < self->fills.count; i++)
+        self->fills.items[i].order -= orders;
+    for (size_t i = 0; i < self->options.session_count; i++)
+        reports_forget(&self->sessions[i], orders);
+    store_recent_roll(&self->by_client_id);
+    store_recent_roll(&self->by_cancel_id);
+    store_recent_roll(&self->by_request);
+    self->is_full = false;
+    self->forgotten += orders;
+    self->yesterdays_orders = self->orders.count;
+    self->yesterdays_fills = self->fills.count;
+    self->yesterdays_last_report = self->reports;
 }
 
 bool exchange_release(exchange_simulator *self, int64_t wall_ns)

@@ -2,13 +2,16 @@
  * The exchange simulator: a FIX acceptor that matches by price and time, and fills against replayed quotes.
  *
  * Fills and trade ids depend only on the order of quotes and orders. It belongs to one thread, and is off the order
- * path, so its memory grows with the day. Every `wall_ns` is clock_wall_ns(), which SendingTime is checked against.
+ * path, so its memory grows with the day, up to a bound. Every `wall_ns` is clock_wall_ns(), which SendingTime is
+ * checked against.
  */
 #pragma once
 
 #include "base/waiter.h"
 #include "trade/market/instrument.h"
 #include "trade/venue/venue.h"
+
+enum { EXCHANGE_ORDERS_PER_DAY = 5000000 };
 
 typedef struct {
     const char *address; /* "host:port". NULL is "127.0.0.1:0", and port 0 takes any free one. */
@@ -21,11 +24,13 @@ typedef struct {
     uint64_t seed;
     unsigned disorder_percent; /* of reports that come late, twice or out of order; the final state stays right */
     unsigned nonsense_percent; /* of reports that are followed by one that makes no sense */
+    size_t orders_per_day;     /* more are rejected, and not recorded; 0 is EXCHANGE_ORDERS_PER_DAY */
 } exchange_options;
 
 typedef struct {
     uint64_t received; /* orders and cancels taken in sequence: venue_counters.sent, once all has arrived */
     uint64_t sent;     /* reports sent, each counted once: venue_counters.received, once all has arrived */
+    uint64_t answered; /* status requests */
     bool logged_on;
 } exchange_counters;
 
@@ -49,7 +54,7 @@ typedef struct {
     int32_t lots;
 } exchange_fill;
 
-/* Everything since the simulator was opened, oldest first. The arrays are valid until its next call. */
+/* Everything that it has not forgotten, oldest first. The arrays are valid until its next call. */
 typedef struct {
     const exchange_order *orders;
     size_t order_count;
@@ -74,6 +79,11 @@ void exchange_wait(exchange_simulator *self, waiter *sleep);
 void exchange_quote(exchange_simulator *self, const tw_tick *tick, int64_t wall_ns);
 /* Cancels every resting order, with a report for each, and forgets the quotes. Late reports stop being late. */
 void exchange_end_day(exchange_simulator *self, int64_t wall_ns);
+/*
+ * Straight after exchange_end_day: starts a new day's count of orders, and forgets all that came before the last call.
+ * The day that has just ended stays, since a session may yet ask for its reports.
+ */
+void exchange_start_day(exchange_simulator *self);
 
 /*
  * In hold mode: processes all held orders and cancels, session by session, then sends the reports of the first session

@@ -7,6 +7,8 @@
 /* Out of hold mode, a late report waits this long if no quote comes first. */
 #define LATE_NS (2 * NS_PER_MS)
 
+enum { REPORTS_KEPT_PER_ORDER = 4 };
+
 simulator_report report_about(const exchange_simulator *self, size_t index, char event)
 {
     static const char statuses[] = {
@@ -124,7 +126,8 @@ static void write_report(simulator_session *session, const simulator_report *rep
     if (!out)
         return;
     char *at = fix_begin(&session->writer, out, stamp);
-    at = known ? fix_add_number(at, TAG_ORDER_ID, report->order + 1) : fix_add_string(at, TAG_ORDER_ID, "NONE");
+    at = known ? fix_add_number(at, TAG_ORDER_ID, session->owner->forgotten + report->order + 1)
+               : fix_add_string(at, TAG_ORDER_ID, "NONE");
     at = fix_add_string(at, TAG_CL_ORD_ID, report->client_id);
     at = fix_add_string(at, TAG_ORIG_CL_ORD_ID, report->original_id);
     at = fix_add_char(at, TAG_ORD_STATUS, report->status);
@@ -143,8 +146,30 @@ void report_send_once(simulator_session *session, simulator_report report)
     write_report(session, &report, &stamp);
 }
 
+static void forget_in(report_list *list, uint64_t last_report, size_t orders)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        simulator_report report = list->items[i];
+        if (report.number <= last_report || report.order < orders)
+            continue;
+        report.order -= report.order == STORE_ABSENT ? 0 : orders;
+        list->items[kept++] = report;
+    }
+    list->count = kept;
+}
+
+void reports_forget(simulator_session *session, size_t orders)
+{
+    forget_in(&session->ready, session->owner->yesterdays_last_report, orders);
+    forget_in(&session->sent, session->owner->yesterdays_last_report, orders);
+}
+
 void reports_send_ready(simulator_session *session)
 {
+    /* Refusals have no daily bound. */
+    if (session->sent.count >= REPORTS_KEPT_PER_ORDER * session->owner->options.orders_per_day)
+        LIST_DROP(session->sent, session->sent.count / 2);
     for (size_t i = 0; i < session->ready.count; i++) {
         simulator_report *report = LIST_ADD(session->sent);
         *report = session->ready.items[i];

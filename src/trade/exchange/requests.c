@@ -1,4 +1,5 @@
 /* Reads orders, cancels and status requests, records them, and holds them or hands them to the books. */
+#include "base/log.h"
 #include "trade/exchange/simulator.h"
 #include "trade/fix/order.h"
 
@@ -12,6 +13,12 @@ static uint32_t index_of(const simulator_session *session)
 static store_key key_of(const simulator_session *session, const char *client_id)
 {
     return store_key_of(index_of(session), client_id, EXCHANGE_ID_SIZE);
+}
+
+static size_t find_order(const simulator_session *session, const char *client_id)
+{
+    size_t number = store_recent_find(&session->owner->by_client_id, key_of(session, client_id));
+    return number == STORE_ABSENT ? number : number - session->owner->forgotten;
 }
 
 /* A report about an order that the simulator does not hold. */
@@ -59,7 +66,17 @@ static void take_order(simulator_session *session, const fix_message *message, s
 {
     exchange_simulator *self = session->owner;
     request->order = self->orders.count;
-    if (!store_insert(&self->by_client_id, key_of(session, request->client_id), request->order)) {
+    if (request->order - self->yesterdays_orders >= self->options.orders_per_day &&
+        find_order(session, request->client_id) == STORE_ABSENT) {
+        if (!self->is_full)
+            log_line("the simulator has taken its %zu orders for the day, and rejects more until the feed ends it",
+                     self->options.orders_per_day);
+        self->is_full = true;
+        report_add(session, refusal(request->client_id, EXEC_REJECTED, REJECT_OTHER, "too many orders for one day"));
+        return;
+    }
+    if (!store_recent_insert(&self->by_client_id, key_of(session, request->client_id),
+                             self->forgotten + request->order)) {
         self->duplicates++;
         report_add(session, refusal(request->client_id, EXEC_REJECTED, REJECT_DUPLICATE, "duplicate ClOrdID"));
         return;
@@ -72,8 +89,8 @@ static void take_order(simulator_session *session, const fix_message *message, s
     fix_text_copy(symbol, order.symbol, sizeof order.symbol);
     fix_read_terms(message, &order.side, &order.offset, &order.flags);
     if (fix_read_u64(fix_get(message, TAG_SECONDARY_CL_ORD_ID), &order.request) && order.request != 0)
-        self->duplicates +=
-            !store_insert(&self->by_request, store_key_of(order.request, order.account, sizeof order.account), 0);
+        self->duplicates += !store_recent_insert(&self->by_request,
+                                                 store_key_of(order.request, order.account, sizeof order.account), 0);
 
     order_detail detail = {.book = store_find(&self->by_symbol, store_key_of(0, symbol.data, symbol.size))};
     detail.malformed = !fix_read_lots(fix_get(message, TAG_ORDER_QTY), &order.lots) ||
@@ -88,8 +105,9 @@ static void take_cancel(simulator_session *session, const fix_message *message, 
     exchange_simulator *self = session->owner;
     bool fits = fix_text_copy(fix_get(message, TAG_ORIG_CL_ORD_ID), request->original_id, sizeof request->original_id);
     request->is_cancel = true;
-    request->order = fits ? store_find(&self->by_client_id, key_of(session, request->original_id)) : STORE_ABSENT;
-    store_insert(&self->by_cancel_id, key_of(session, request->client_id), 0);
+    request->order = fits ? find_order(session, request->original_id) : STORE_ABSENT;
+    if (self->by_cancel_id.today.count < self->options.orders_per_day)
+        store_recent_insert(&self->by_cancel_id, key_of(session, request->client_id), 0);
     *LIST_ADD(session->held) = *request;
 }
 
@@ -98,14 +116,15 @@ static void answer_status(simulator_session *session, const fix_message *message
 {
     exchange_simulator *self = session->owner;
     simulator_report report = refusal(client_id, EXEC_STATUS, REJECT_UNKNOWN_ORDER, "unknown order");
-    size_t order = store_find(&self->by_client_id, key_of(session, client_id));
+    size_t order = find_order(session, client_id);
     if (order != STORE_ABSENT) {
         report = report_about(self, order, EXEC_STATUS);
-    } else if (store_find(&self->by_cancel_id, key_of(session, client_id)) != STORE_ABSENT) {
+    } else if (store_recent_find(&self->by_cancel_id, key_of(session, client_id)) != STORE_ABSENT) {
         report = refusal(client_id, EXEC_STATUS, 0, NULL);
         report.status = EXEC_PENDING_CANCEL;
     }
     (void)fix_read_u64(fix_get(message, TAG_ORD_STATUS_REQ_ID), &report.status_request);
+    session->counters.answered++;
     report_send_once(session, report);
 }
 

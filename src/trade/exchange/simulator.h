@@ -85,7 +85,12 @@ struct exchange_simulator {
     LIST_OF(exchange_order) orders;
     LIST_OF(order_detail) details;
     LIST_OF(exchange_fill) fills;
-    store_map by_symbol, by_client_id, by_cancel_id, by_request;
+    size_t forgotten;                           /* orders; an order's number is its index plus this */
+    size_t yesterdays_orders, yesterdays_fills; /* at the start of their lists */
+    uint64_t yesterdays_last_report;
+    bool is_full; /* today */
+    store_map by_symbol;
+    store_recent by_client_id, by_cancel_id, by_request; /* the first gives orders' numbers */
     uint64_t duplicates, reports, trades[EXCHANGE_COUNT];
     fix_message logon;
 };
@@ -120,6 +125,8 @@ void report_add(simulator_session *session, simulator_report report);
 void report_send_once(simulator_session *session, simulator_report report);
 void reports_stop_being_late(exchange_simulator *self);
 void reports_send_ready(simulator_session *session);
+/* Drops yesterday's reports, and any about the first `orders` orders. A resend gap-fills what is gone. */
+void reports_forget(simulator_session *session, size_t orders);
 /* The session's `resend` hook. */
 void reports_resend(void *context, uint32_t first, uint32_t last);
 

@@ -27,6 +27,13 @@ void *store_grow(void *items, size_t needed, size_t *capacity, size_t item_size)
     return checked(array_reserve(&items, capacity, needed, item_size) == 0 ? items : NULL);
 }
 
+void store_drop(void *items, size_t *count, size_t dropped, size_t item_size)
+{
+    *count -= dropped;
+    if (dropped > 0)
+        memmove(items, (char *)items + dropped * item_size, *count * item_size);
+}
+
 void *store_zeroed(size_t count, size_t item_size)
 {
     return checked(calloc(MAX(count, 1), item_size));
@@ -75,4 +82,30 @@ bool store_insert(store_map *self, store_key key, size_t value)
     *slot = (struct store_slot){key, value, true};
     self->count++;
     return true;
+}
+
+size_t store_recent_find(const store_recent *self, store_key key)
+{
+    size_t value = store_find(&self->today, key);
+    return value != STORE_ABSENT ? value : store_find(&self->yesterday, key);
+}
+
+bool store_recent_insert(store_recent *self, store_key key, size_t value)
+{
+    return store_find(&self->yesterday, key) == STORE_ABSENT && store_insert(&self->today, key, value);
+}
+
+void store_recent_roll(store_recent *self)
+{
+    store_map emptied = self->yesterday;
+    if (emptied.count > 0)
+        memset(emptied.slots, 0, emptied.capacity * sizeof *emptied.slots);
+    emptied.count = 0;
+    *self = (store_recent){.today = emptied, .yesterday = self->today};
+}
+
+void store_recent_free(store_recent *self)
+{
+    free(self->today.slots);
+    free(self->yesterday.slots);
 }

@@ -17,6 +17,10 @@
     ((list).items = store_grow((list).items, (list).count + 1, &(list).capacity, sizeof *(list).items),                \
      &(list).items[(list).count++])
 
+/* Removes the first `dropped` items. The memory stays, for those that come next. */
+#define LIST_DROP(list, dropped) store_drop((list).items, &(list).count, dropped, sizeof *(list).items)
+
+void store_drop(void *items, size_t *count, size_t dropped, size_t item_size);
 void *store_grow(void *items, size_t needed, size_t *capacity, size_t item_size) __attribute__((returns_nonnull));
 void *store_zeroed(size_t count, size_t item_size) __attribute__((returns_nonnull));
 
@@ -41,3 +45,13 @@ store_key store_key_of(uint64_t number, const char *text, size_t size);
 size_t store_find(const store_map *self, store_key key);
 /* Returns false, and changes nothing, if the key is there. */
 bool store_insert(store_map *self, store_key key, size_t value);
+
+/* A map that keeps each key until the second roll after it came. All zero is empty. */
+typedef struct {
+    store_map today, yesterday;
+} store_recent;
+
+size_t store_recent_find(const store_recent *self, store_key key);
+bool store_recent_insert(store_recent *self, store_key key, size_t value);
+void store_recent_roll(store_recent *self);
+void store_recent_free(store_recent *self);

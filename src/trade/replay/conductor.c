@@ -56,6 +56,7 @@ static void take_synced(feed *self, feed_partition *partition, const tw_msg *mes
     partition->awaits_sync = false;
     partition->committed = partition->sync_records;
     partition->venue_commands = frame.venue_commands;
+    partition->reports_taken = frame.head.key;
     for (unsigned i = 0, listed = 0; i < self->strategy_count; i++)
         if (is_in(self, &self->strategies[i], partition))
             self->strategies[i].last_report = frame.last_reports[listed++];
@@ -101,48 +102,17 @@ static int keep_record(int fd, const tw_msg *message)
     return file_write_all(fd, frame_body(message), size, "the record of the replay");
 }
 
-static bool has_joined(const feed *self, const char *account)
-{
-    for (unsigned i = 0; i < self->strategy_count; i++)
-        if (strcmp(self->strategies[i].account, account) == 0)
-            return true;
-    return false;
-}
-
-/* Strategies take their turns in the cluster file's order, not in the order that they happened to join. */
-static void take_join(feed *self, feed_strategy *joining, const tw_msg *message)
-{
-    join_frame frame = {.account = ""};
-    frame_read(message, &frame, sizeof frame);
-    frame.account[sizeof frame.account - 1] = '\0';
-    feed_strategy *place = self->strategies;
-    const section *listed = cluster_next(self->cluster, SECTION_STRATEGY, NULL);
-    for (; listed && strcmp(listed->account, frame.account) != 0; place++)
-        listed = cluster_next(self->cluster, SECTION_STRATEGY, listed);
-    if (!listed || has_joined(self, frame.account) || frame.head.detail >= self->partition_count) {
-        channel_close(&joining->channel);
-        return;
-    }
-    channel link = joining->channel;
-    joining->channel = place->channel;
-    *place = (feed_strategy){.channel = link, .partition = frame.head.detail, .index = frame.head.key};
-    memcpy(place->account, frame.account, sizeof place->account);
-    channel_post_head(&place->channel, frame_make(FRAME_START, self->role->speed == SPEED_STEP, 0, 0));
-}
-
 static int poll_strategy(feed *self, feed_strategy *strategy)
 {
     tw_msg message;
     int result = channel_recv(&strategy->channel, &message);
     if (result == -EAGAIN)
         return 0;
-    if (result < 0 && strategy->account[0] && !strategy->has_finished)
+    if (result < 0 && !strategy->has_finished)
         return error_wrap(-ECONNRESET, "the strategy of %s left before the replay ended", strategy->account);
     frame_head head = result == 0 ? frame_head_of(&message) : (frame_head){0};
     if (result < 0) {
         channel_close(&strategy->channel);
-    } else if (!strategy->account[0]) {
-        take_join(self, strategy, &message);
     } else if (head.kind == FRAME_IDLE) {
         strategy->has_turn = false;
         self->partitions[strategy->partition].needs_sync |= head.number != strategy->last_request;
@@ -150,13 +120,26 @@ static int poll_strategy(feed *self, feed_strategy *strategy)
     } else if (head.kind == FRAME_AUDIT && self->progress) {
         TRY(keep_record(self->progress->strategy_record_fd, &message));
     }
-    strategy->has_finished |= head.kind == FRAME_FINISHED && strategy->account[0];
+    strategy->has_finished |= head.kind == FRAME_FINISHED;
     return 1;
 }
 
 static size_t release_size(const feed *self)
 {
     return offsetof(release_frame, counts) + self->partition_count * sizeof(uint64_t);
+}
+
+/* A simulator keeps nothing across a restart. The replay would wait for ever for orders that went to an earlier one. */
+static int compare_pasts(feed *self, const release_frame *sent)
+{
+    self->awaits_release = false;
+    for (uint32_t i = 0; i < self->partition_count; i++)
+        if (self->partitions[i].reports_taken > sent->counts[i])
+            return error_set(-ESTALE,
+                             "partition %u's journal holds %u reports, and this exchange simulator has sent %llu: the "
+                             "journal traded with an earlier one, so start the cluster in a new 'dir'",
+                             i, self->partitions[i].reports_taken, (unsigned long long)sent->counts[i]);
+    return 0;
 }
 
 static int poll_exchange(feed *self)
@@ -176,19 +159,13 @@ static int poll_exchange(feed *self)
             self->partitions[i].needs_sync |= frame.counts[i] != self->partitions[i].venue_reports;
             self->partitions[i].venue_reports = frame.counts[i];
         }
+    } else if (head.kind == FRAME_COUNT && frame_read(&message, &frame, release_size(self))) {
+        TRY(compare_pasts(self, &frame));
     } else if (head.kind == FRAME_AUDIT && self->progress) {
         TRY(keep_record(self->progress->exchange_record_fd, &message));
     }
     self->exchange_finished |= head.kind == FRAME_FINISHED;
     return 1;
-}
-
-static feed_strategy *free_place(feed *self)
-{
-    for (unsigned i = 0; i < self->strategy_count; i++)
-        if (!self->strategies[i].channel.link && !self->strategies[i].account[0])
-            return &self->strategies[i];
-    return NULL;
 }
 
 int conductor_poll(feed *self)
@@ -201,15 +178,9 @@ int conductor_poll(feed *self)
             work |= result = poll_strategy(self, &self->strategies[i]);
     if (self->exchange.link && result >= 0)
         work |= result = poll_exchange(self);
-    TRY(result);
-
-    tw_link *link;
-    feed_strategy *place = self->turn.chores ? free_place(self) : NULL;
-    if (place && tw_accept(self->listener, &link, 0) == 0) {
-        channel_open(&place->channel, link);
-        return 1;
-    }
-    return work;
+    if (result >= 0)
+        work |= result = door_poll(self);
+    return result < 0 ? result : work;
 }
 
 void conductor_give_turn(feed_strategy *strategy, uint64_t last_tick)
@@ -262,15 +233,30 @@ const char *conductor_awaited(const feed *self, char text[128])
     return self->awaits_release ? "the exchange simulator" : NULL;
 }
 
+/* The cores answer first, so that the simulator's count covers whatever they have. */
+static bool ask_about_past(feed *self)
+{
+    if (!self->exchange.link || self->past == PAST_FROM_EXCHANGE)
+        return false;
+    if (++self->past == PAST_FROM_EXCHANGE) {
+        channel_post_head(&self->exchange, frame_make(FRAME_COUNT, 0, 0, 0));
+        self->awaits_release = true;
+    }
+    for (uint32_t i = 0; self->past == PAST_FROM_CORES && i < self->partition_count; i++)
+        conductor_sync(self, &self->partitions[i], 0);
+    return true;
+}
+
 bool conductor_settle(feed *self)
 {
-    if (conductor_awaited(self, NULL))
+    if (conductor_awaited(self, NULL) || ask_about_past(self))
         return false;
     bool asked = false;
     for (feed_partition *partition = self->partitions; partition < self->partitions + self->partition_count;
          partition++)
         if (partition->needs_sync || !(partition->sync_flags & SYNC_VENUES)) {
-            conductor_sync(self, partition, partition->sync_number ? SYNC_VENUES : SYNC_VENUES | SYNC_LOGONS);
+            conductor_sync(self, partition, partition->has_awaited_logons ? SYNC_VENUES : SYNC_VENUES | SYNC_LOGONS);
+            partition->has_awaited_logons = true;
             asked = true;
         }
     for (feed_strategy *strategy = self->strategies; strategy < self->strategies + self->strategy_count && !asked;
@@ -290,8 +276,7 @@ void conductor_prepare_wait(feed *self, waiter *wait)
     for (unsigned i = 0; i < self->strategy_count; i++)
         channel_prepare_wait(&self->strategies[i].channel, false);
     channel_prepare_wait(&self->exchange, false);
-    if (self->listener)
-        tw_watch(self->listener, free_place(self) ? TW_READ : 0, 0);
+    door_prepare_wait(self);
 }
 
 int conductor_open(feed *self, tw_ctx *ctx)
@@ -304,10 +289,7 @@ int conductor_open(feed *self, tw_ctx *ctx)
         TRY(outbox_open(&self->partitions[index].records, FEED_RECORDS_KEPT, sizeof(frame_head) + sizeof(record_tick)));
         TRY(upstream_open(&self->partitions[index].core, ctx, layout, index, PEER_FEED));
     }
-    if (self->role->control) {
-        self->strategy_count = cluster_count(layout, SECTION_STRATEGY, UNSET);
-        TRY(tw_listen(ctx, self->role->control, &self->listener));
-    }
+    TRY(door_open(self, ctx));
     const section *exchange = cluster_next(layout, SECTION_EXCHANGE, NULL);
     if (!exchange)
         return 0;
@@ -330,8 +312,7 @@ void conductor_close(feed *self)
     for (unsigned i = 0; i < self->strategy_count; i++)
         channel_close(&self->strategies[i].channel);
     channel_close(&self->exchange);
-    tw_close(self->listener);
+    door_close(self);
     self->partitions = NULL;
-    self->listener = NULL;
     self->partition_count = self->strategy_count = 0;
 }

@@ -4,23 +4,26 @@
  */
 #pragma once
 
+#include "trade/cluster/accounts.h"
 #include "trade/market/settlement.h"
 #include "trade/market/ticks.h"
 #include "trade/node/agent.h"
 #include "trade/node/upstream.h"
+#include "trade/wire/login.h"
 #include "trade/wire/outbox.h"
 
-enum { FEED_RECORDS_KEPT = 4096 };
+enum { FEED_RECORDS_KEPT = 4096, FEED_CALLERS_MAX = 2 * REPLAY_STRATEGIES_MAX };
 
 typedef struct {
     upstream core;
     outbox records;
-    bool has_started, is_resumed;
+    bool has_started, is_resumed, has_awaited_logons;
     bool needs_sync, awaits_sync;
     uint16_t sync_flags;
     uint64_t sync_number, sync_records; /* of the last SYNC */
     uint64_t committed;                 /* records */
     uint64_t venue_reports;             /* that the exchange has sent */
+    uint32_t reports_taken;             /* by the core, as of the last SYNCED */
     uint64_t venue_commands, released_commands;
 } feed_partition;
 
@@ -33,6 +36,18 @@ typedef struct {
     turn_frame turn; /* the last one given */
     bool has_turn, has_finished;
 } feed_strategy;
+
+/* On the control link, and not yet known to be a strategy. All zero is nobody. */
+typedef struct {
+    channel channel;
+    int64_t came_ns;
+    bool is_challenged;
+    frame_head join;
+    login_exchange exchange;
+} feed_caller;
+
+/* Before the first tick, the feed makes sure that the journals and the simulator have the same past. */
+typedef enum { PAST_UNKNOWN, PAST_FROM_CORES, PAST_FROM_EXCHANGE } past_check;
 
 typedef struct {
     const instrument *contract;
@@ -67,18 +82,29 @@ typedef struct {
     feed_instrument *by_symbol;
     tw_link *publisher;
 
+    /* door.c */
+    tw_link *listener;
+    account_list accounts;
+    feed_caller callers[FEED_CALLERS_MAX];
+
     /* conductor.c */
     feed_partition *partitions;
     uint32_t partition_count;
-    tw_link *listener;
     unsigned strategy_count; /* that the cluster file lists */
     feed_strategy strategies[REPLAY_STRATEGIES_MAX];
     channel exchange;
+    past_check past;
     bool needs_release, awaits_release, exchange_finished;
     uint16_t release_flags;
     int64_t moved_ns;
     bool wait_was_logged;
 } feed;
+
+/* door.c */
+int door_open(feed *self, tw_ctx *ctx);
+void door_close(feed *self);
+int door_poll(feed *self);
+void door_prepare_wait(feed *self);
 
 /* conductor.c: the links, and the rounds by which everything settles. */
 int conductor_open(feed *self, tw_ctx *ctx);

@@ -66,7 +66,7 @@ int feed_answer_sync(server *self)
     for (uint32_t i = 0; i < sync->account_count; i++)
         answer.last_reports[i] =
             sync->accounts[i] < core_account_count(counter) ? core_last_report(counter, sync->accounts[i]) : 0;
-    answer.head = frame_make(FRAME_SYNCED, 0, 0, sync->head.number);
+    answer.head = frame_make(FRAME_SYNCED, 0, (uint32_t)MIN(reports, UINT32_MAX), sync->head.number);
     channel_post(&self->syncing->channel, &answer,
                  offsetof(synced_frame, last_reports) + sync->account_count * sizeof *answer.last_reports);
     self->syncing = NULL;

@@ -68,6 +68,26 @@ static void join(tw_trader *trader)
     trader->replay.stage = REPLAY_JOINED;
 }
 
+static void prove_secret(tw_trader *trader, const tw_msg *challenge)
+{
+    proof_frame frame;
+    if (!frame_read(challenge, &frame, sizeof frame))
+        return;
+    login_exchange exchange = {.account = ""};
+    memcpy(exchange.account, trader->account, sizeof exchange.account);
+    memcpy(exchange.front_nonce, frame.bytes, sizeof exchange.front_nonce);
+    frame.head = frame_make(FRAME_PROOF, 0, 0, 0);
+    login_prove(trader->key, LOGIN_FOR_REPLAY, &exchange, frame.bytes);
+    channel_post(&trader->replay.control, &frame, sizeof frame);
+}
+
+static int explain_refusal(const tw_trader *trader, refusal why)
+{
+    return error_set(-EACCES, "the feed does not let %s join the replay: %s", trader->account,
+                     why == REFUSAL_UNKNOWN ? "no [strategy] has that account, or it has joined already"
+                                            : "wrong account or secret");
+}
+
 static bool may_end_turn(const tw_trader *trader)
 {
     const replay_part *replay = &trader->replay;
@@ -113,7 +133,11 @@ bool replay_poll(tw_trader *trader)
         return true;
     }
     frame_head head = frame_head_of(&message);
-    if (head.kind == FRAME_START)
+    if (head.kind == FRAME_CHALLENGE)
+        prove_secret(trader, &message);
+    else if (head.kind == FRAME_REFUSED)
+        trader_fail(trader, explain_refusal(trader, head.detail));
+    else if (head.kind == FRAME_START)
         replay->stage = head.detail ? REPLAY_STEP : REPLAY_FREE;
     else if (head.kind == FRAME_TURN)
         replay->has_turn = frame_read(&message, &replay->turn, sizeof replay->turn);

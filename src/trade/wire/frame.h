@@ -59,6 +59,7 @@ typedef enum {
     FRAME_END,
     FRAME_AUDIT,
     FRAME_FINISHED,
+    FRAME_COUNT,
 } frame_kind;
 
 typedef struct {

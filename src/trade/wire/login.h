@@ -5,9 +5,9 @@
 
 enum { LOGIN_KEY_SIZE = 32 };
 
-typedef enum { LOGIN_BY_STRATEGY = 'S', LOGIN_BY_FRONT = 'F' } login_prover;
+typedef enum { LOGIN_BY_STRATEGY = 'S', LOGIN_BY_FRONT = 'F', LOGIN_FOR_REPLAY = 'R' } login_prover;
 
-/* All that a proof covers. */
+/* All that a proof covers. In joining a replay, the feed stands for the front and the strategy's nonce is zero. */
 typedef struct {
     char account[ACCOUNT_ID_SIZE];
     uint8_t strategy_nonce[LOGIN_NONCE_SIZE], front_nonce[LOGIN_NONCE_SIZE];

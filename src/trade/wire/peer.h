@@ -72,6 +72,7 @@ typedef struct {
     uint32_t accounts[REPLAY_STRATEGIES_MAX];
 } sync_frame;
 
+/* `key` counts the exchanges' reports in the log, and stops at its greatest value. */
 typedef struct {
     frame_head head;
     uint64_t venue_commands; /* orders and cancels that have left for the exchanges */

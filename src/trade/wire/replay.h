@@ -2,13 +2,14 @@
  * Frames of market data, and those by which the feed paces a replay and gathers each side's own record of it.
  *
  * With a strategy, on the feed's control link:
- *   JOIN -> START (`detail` is 1 in step mode)
+ *   JOIN -> CHALLENGE, then PROOF -> START (`detail` is 1 in step mode) or REFUSED. wire/client.h has those frames.
  *   TURN -> IDLE (`number` is its last request). In step mode a strategy is given events only during its turn.
  *   END  -> FINISHED. AUDIT frames come from it at any time before that.
  * With the exchange simulator:
  *   START (as above), QUOTE
- *   RELEASE -> RELEASED
- *   END -> AUDIT..., FINISHED
+ *   COUNT -> COUNT, laid out as RELEASED: every report ever sent, answers to status requests too
+ *   RELEASE -> RELEASED. If it ends the day, that day's AUDIT frames come first.
+ *   END -> AUDIT frames for the rest, FINISHED
  */
 #pragma once
 

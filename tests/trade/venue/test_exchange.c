@@ -252,6 +252,53 @@ static void counts_orders_that_come_twice(void **state)
     floor_close(&market);
 }
 
+static void roll_the_day(void)
+{
+    exchange_end_day(market.exchange, clock_wall_ns());
+    exchange_start_day(market.exchange);
+    floor_settle(&market);
+}
+
+static void keeps_two_days_and_resends_the_one_that_just_ended(void **state)
+{
+    (void)state;
+    open_one((exchange_options){0}, VENUE_FIX44);
+    uint64_t oldest = 0;
+    for (int day = 0; day < 5; day++) {
+        floor_quote(&market, "ru1901", 100, 105, 0);
+        uint64_t traded = send_and_settle(first, TW_BUY, 2, 105, 0);
+        uint64_t cancelled = send_and_settle(first, TW_BUY, 1, 100, 0);
+        uint64_t resting = send_and_settle(first, TW_BUY, 1, 95, 0);
+        desk_cancel(first, cancelled);
+        floor_settle(&market);
+        exchange_record record = exchange_read_record(market.exchange);
+        assert_int_equal(record.order_count, day ? 6 : 3);
+        assert_int_equal(record.fills[record.fill_count - 1].order, record.order_count - 3);
+        desk_cut(first);
+        roll_the_day();
+        assert_int_equal(first->orders[traded].filled_lots, 2);
+        assert_int_equal(first->orders[cancelled].cancels + first->orders[resting].cancels, 2);
+        oldest = day ? oldest : resting;
+    }
+    desk_cancel(first, oldest);
+    floor_settle(&market);
+    assert_int_equal(first->orders[oldest].cancel_rejects, 1);
+    floor_close(&market);
+}
+
+static void rejects_orders_past_the_days_bound(void **state)
+{
+    (void)state;
+    open_one((exchange_options){.orders_per_day = 2}, VENUE_FIX44);
+    for (int day = 0; day < 3; day++) {
+        for (unsigned count = 1; count <= 20; count++)
+            assert_int_equal(first->orders[send_and_settle(first, TW_BUY, 1, 100, 0)].rejects, count > 2);
+        roll_the_day();
+        assert_int_equal(exchange_read_record(market.exchange).order_count, 2);
+    }
+    floor_close(&market);
+}
+
 static void a_sleeping_thread_is_woken_by_either_side(void **state)
 {
     (void)state;
@@ -304,6 +351,8 @@ int main(void)
         RECONCILED(a_burst_beyond_the_window_arrives_whole),
         RECONCILED(serves_sixty_four_sessions),
         cmocka_unit_test(counts_orders_that_come_twice),
+        cmocka_unit_test(keeps_two_days_and_resends_the_one_that_just_ended),
+        cmocka_unit_test(rejects_orders_past_the_days_bound),
         RECONCILED(a_sleeping_thread_is_woken_by_either_side),
         RECONCILED(bad_addresses_and_settings_are_named),
     };

@@ -1,0 +1,191 @@
+"""What a cluster refuses to someone who lacks a secret or a key, or who has only an account's own."""
+
+import os
+import struct
+from contextlib import ExitStack, suppress
+from hashlib import blake2b
+from pathlib import Path
+
+import pytest
+from cluster_shapes import use_cores
+from platform_kit import PATIENCE_S, Platform, secret_of, wait_for
+from python_kit import tw
+from trader_kit import QUEUED, REPORT_ACCOUNT, REPORT_CANCEL_REJECTED, Report, Trader, log_in
+
+LOGIN, CHALLENGE, PROOF, WELCOME, REFUSED, CORE_READY, ATTACH, ATTACHED, _, ORDER, CANCEL, QUERY, REPORT = range(1, 14)
+HELLO, JOIN = 32, 97
+
+
+@pytest.fixture
+def platform(tmp_path):
+    with Platform(tmp_path) as made:
+        made.sections["cluster"]["order_age"] = f"{PATIENCE_S}s"
+        yield made
+
+
+class Link:
+    """A bare link, for frames that the library would never send."""
+
+    def __init__(self, url):
+        self.context = tw.Context(f"timeout={PATIENCE_S}s&connect_timeout={PATIENCE_S}s&wait=sleep")
+        self.link = self.context.connect(url)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.context.close()
+
+    def send(self, kind, body, number=1):
+        """Its `key` is 0, which in a request would be the first account's index."""
+        self.link.send(struct.pack("<BBHIQ", 1, kind, 0, 0, number) + body)
+
+    def receive(self):
+        frame = self.link.recv().data
+        return frame[1], frame[16:]
+
+    def expect(self, kind):
+        while (frame := self.receive())[0] != kind:
+            assert frame[0] == CORE_READY
+        return frame[1]
+
+
+def padded(account):
+    return account.encode().ljust(16, b"\0")
+
+
+def proof_of(secret, text):
+    return blake2b(text, digest_size=32, key=blake2b(secret.encode(), digest_size=32).digest()).digest()
+
+
+def test_a_wrong_secret_and_an_unknown_account_look_alike(platform):
+    platform.start("front", "core")
+    for account, secret in [("A1", secret_of("A2")), ("A9", secret_of("A9"))]:
+        with (
+            Trader(f"front={platform.shm('front')}") as trader,
+            pytest.raises(PermissionError, match="account or secret"),
+        ):
+            trader.login(account, secret)
+
+
+def test_a_recorded_login_is_useless(platform):
+    platform.start("front", "core")
+    login, proof = padded("A1") + bytes(range(32)), None
+    for wanted in (WELCOME, REFUSED):
+        with Link(platform.shm("front")) as link:
+            link.send(LOGIN, login)
+            nonce = link.expect(CHALLENGE)
+            proof = proof or proof_of(secret_of("A1"), b"S" + login + nonce)
+            link.send(PROOF, proof)
+            assert link.receive()[0] == wanted
+
+
+def test_no_order_gets_past_the_login(platform):
+    platform.open_market()
+    with Link(platform.shm("front")) as link:
+        link.send(ORDER, bytes(40))
+        assert link.receive()[0] == REFUSED
+    with (
+        Trader(f"front={platform.shm('core')}") as direct,
+        pytest.raises(PermissionError, match="cannot use the front"),
+    ):
+        direct.login("A1")
+    assert platform.records("order") == platform.records("login") == []
+
+
+def test_an_account_sees_and_cancels_only_its_own_orders(platform):
+    platform.open_market()
+    with log_in(platform, "A1") as owner, log_in(platform, "A2") as other:
+        order = owner.reach(QUEUED).order
+        answer = other.expect(request=other.call("cancel", order))
+        assert (answer.kind, answer.why, answer.symbol) == (REPORT_CANCEL_REJECTED, "no_order", b"")
+        assert platform.wait_partition(primary="core")["working_orders"] == 1
+
+
+def test_frames_that_name_another_account_count_as_the_senders_own(platform):
+    platform.open_market()
+    with log_in(platform, "A1") as owner, Link(platform.shm("front")) as link:
+        order = owner.reach(QUEUED).order
+        login = padded("A2") + bytes(32)
+        link.send(LOGIN, login)
+        link.send(PROOF, proof_of(secret_of("A2"), b"S" + login + link.expect(CHALLENGE)))
+        link.expect(WELCOME)
+        link.send(ATTACH, padded("A1") + struct.pack("<QII", 7, 1, 1), number=0)
+        assert struct.unpack_from("<QI", link.expect(ATTACHED))[1] == 1
+        link.send(QUERY, struct.pack("<qI28x", 0, 1), number=1)
+        link.send(CANCEL, struct.pack("<qQ24x", 0, order), number=2)
+        query, cancel = (Report.from_buffer_copy(link.expect(REPORT)) for _ in range(2))
+        assert (query.kind, query.request, query.order, query.funds.frozen) == (REPORT_ACCOUNT, 1, 0, 0)
+        assert (cancel.kind, cancel.why, cancel.symbol) == (REPORT_CANCEL_REJECTED, "no_order", b"")
+        assert owner.refresh().funds.frozen > 0
+
+
+@pytest.mark.parametrize("transport", ["shm", "tcp"])
+def test_a_core_and_the_simulator_take_neither_no_key_nor_an_accounts_secret(platform, transport):
+    platform.write_private("accounts.csv", f"id,cash,secret\nA1,5000000,{(secret := 'a-secret-as-long-as-a-key')}\n")
+    platform.write_private("secret.key", secret)
+    first, _ = use_cores(platform, 2)
+    doors = [*((f"core {first}", key) for key in ("listen", "admin", "replicate")), ("exchange", "control")]
+    for heading, key in doors if transport == "tcp" else []:
+        platform.sections[heading][key] = f"tcp://127.0.0.1:{platform.port()}"
+    platform.open_market()
+    for heading, key in doors:
+        for option in ("", f"?key_file={platform.folder / 'secret.key'}"):
+            with Link(platform.sections[heading][key] + option) as link, pytest.raises(PermissionError):
+                link.send(HELLO, b"")
+                link.receive()
+    with Link(f"{platform.sections[f'core {first}']['admin']}?key_file={platform.folder / 'admin.key'}") as link:
+        link.send(HELLO, b"")
+    partition = platform.wait_healthy()["partitions"][0]
+    assert (partition["fronts"], partition["gateways"]) == (1, 1)
+
+
+def listening_sockets(pid):
+    held = set()
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            held.add(os.readlink(descriptor))
+    tables = {name: Path(f"/proc/{pid}/net/{name}") for name in ("unix", "tcp", "tcp6", "udp", "udp6")}
+    rows = [
+        (name, line.split())
+        for name, path in tables.items()
+        if path.exists()
+        for line in path.read_text().splitlines()[1:]
+    ]
+    inodes = [row[6] for name, row in rows if name == "unix" and row[3] == "00010000"]
+    inodes += [row[9] for name, row in rows if name.startswith("udp") or (name.startswith("tcp") and row[3] == "0A")]
+    return held & {f"socket:[{inode}]" for inode in inodes}
+
+
+def test_a_gateway_listens_nowhere(platform):
+    """It only dials its cores and its exchanges, so there is nothing to connect to, with any key."""
+    platform.open_market()
+    assert listening_sockets(platform.processes["gateway"].pid) == set()
+    # The kernel's tables can skip a row while other sockets come and go.
+    wait_for(lambda: len(listening_sockets(platform.processes["exchange"].pid)) == 2, "the simulator's two listeners")
+
+
+def test_only_an_accounts_secret_joins_a_replay_and_strangers_keep_nobody_out(platform):
+    control = platform.shm("replay")
+    platform.sections["feed"].update(speed="step", control=control)
+    platform.sections["strategy"] = {"account": "A1"}
+    platform.start("front", "core", "gateway", "exchange", "feed").wait_healthy()
+    # The second is the right secret, in a proof that was made for a front.
+    for secret, purpose in [(secret_of("A2"), b"R"), (secret_of("A1"), b"S")]:
+        with Link(control) as link:
+            link.send(JOIN, padded("A1"))
+            link.send(PROOF, proof_of(secret, purpose + padded("A1") + bytes(32) + link.expect(CHALLENGE)))
+            assert link.receive()[0] == REFUSED
+    with (
+        log_in(platform, "A2", f"replay={control}") as other,
+        pytest.raises(PermissionError, match="no .strategy. has"),
+    ):
+        other.poll_until(lambda: False)
+    with ExitStack() as strangers:
+        for _ in range(40):
+            link = strangers.enter_context(Link(control))
+            link.send(JOIN, padded("A1"))
+            link.expect(CHALLENGE)
+        with log_in(platform, "A1", f"replay={control} feed={platform.shm('ticks')}") as trader:
+            trader.call("subscribe", None)
+            trader.poll_until(lambda: trader.ticks)
