@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 CONFIGURE = cmake -G Ninja --log-level=WARNING -DTICKWIRE_LTO=ON -S .
 CTEST = ctest --output-on-failure --no-tests=error -j 2
 
-.PHONY: build run build-tests test build-sanitizers sanitize lint bench install clean
+.PHONY: build run build-tests test build-sanitizers sanitize lint bench soak install clean
 
 build:
 	@scripts/setup.sh build
@@ -58,6 +58,13 @@ bench:
 	@$(CONFIGURE) -B build -DTICKWIRE_TESTS=ON >/dev/null
 	@cmake --build build --target tickwire tickwire_shared fix_speed bus_measure_commit rdma_count_instructions
 	@python3 -B -m bench.peers $(ARGS) $(ROWS)
+
+# make soak [MINUTES=20]
+soak:
+	@scripts/setup.sh build test
+	@$(CONFIGURE) -B build -DTICKWIRE_TESTS=ON >/dev/null
+	@cmake --build build --target soak_programs
+	@PYTHONPATH=tests:tests/system /usr/bin/python3 -B -m soak $(or $(MINUTES),20)
 
 install: build
 	cmake --install build --prefix "$(PREFIX)"

@@ -141,6 +141,7 @@ def test_a_core_and_the_simulator_take_neither_no_key_nor_an_accounts_secret(pla
 
 
 def listening_sockets(pid):
+    """But for the one whose name lets `top` find the process, on which nothing is ever accepted."""
     held = set()
     for descriptor in Path(f"/proc/{pid}/fd").iterdir():
         with suppress(FileNotFoundError):
@@ -152,7 +153,7 @@ def listening_sockets(pid):
         if path.exists()
         for line in path.read_text().splitlines()[1:]
     ]
-    inodes = [row[6] for name, row in rows if name == "unix" and row[3] == "00010000"]
+    inodes = [row[6] for name, row in rows if name == "unix" and row[3] == "00010000" and "/counters/" not in row[-1]]
     inodes += [row[9] for name, row in rows if name.startswith("udp") or (name.startswith("tcp") and row[3] == "0A")]
     return held & {f"socket:[{inode}]" for inode in inodes}
 
