@@ -77,6 +77,16 @@ static process_state look(rig *self)
     return self->cluster_now->processes[0]->state;
 }
 
+_Noreturn static void write_for_ever(counters_page *page)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (uint64_t round = 1;; round++) {
+        for (unsigned i = 0; i < 2 * COUNTERS_VALUES; i++)
+            counters_draft(page)->roles[i % 2].values[i / 2] = round;
+        counters_publish(page, COUNTERS_RUNNING);
+    }
+}
+
 static void a_racing_or_frozen_writer_leaves_whole_snapshots(void **state)
 {
     static counters_snapshot seen;
@@ -84,12 +94,7 @@ static void a_racing_or_frozen_writer_leaves_whole_snapshots(void **state)
     pid_t writer = fork();
     assert_true(writer >= 0);
     if (writer == 0)
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-    for (uint64_t round = 1; writer == 0; round++) {
-        for (unsigned i = 0; i < 2 * COUNTERS_VALUES; i++)
-            counters_draft(page)->roles[i % 2].values[i / 2] = round;
-        counters_publish(page, COUNTERS_RUNNING);
-    }
+        write_for_ever(page);
     uint64_t last = 0, torn = 0, unread_while_frozen = 0;
     for (unsigned changes = 0; changes < 100;) {
         bool freezes = changes % 10 == 0 && kill(writer, SIGSTOP) == 0 && waitpid(writer, NULL, WUNTRACED) == writer;
