@@ -211,7 +211,7 @@ def test_many_instruments_and_days_stay_within_the_limits(tmp_path):
 def test_one_tick_whether_live_or_stale(tmp_path, moment, drawn):
     result, page = report(tmp_path, *files(tmp_path, [HEADER, tick(f"2018-10-12 {moment}", 12250)]))
     assert (result["orders"], len(page.prices()), page.tiles["Net profit, yuan"]) == (drawn, drawn, "0.00")
-    assert "1 recorded tick," in page.source and page.part("profit") is None
+    assert "1 recorded tick," in page.source and page.part("profit") is page.part("percentiles") is None
 
 
 def test_names_stay_text_and_an_emulated_run_says_so(tmp_path):

@@ -9,6 +9,7 @@
 #include "trade/report/sections.h"
 
 enum { FIRST_HOP_OF_ORDER_PATH = 2, ROW_PIXELS = 27, CURVE_POINTS = 150, DAY_SLICES = 2 * CHART_TIPS };
+enum { CURVE_ORDERS_MIN = 10 };
 
 static const struct {
     const char *name, *style;
@@ -278,10 +279,13 @@ int page_put_latency(const report_page *page)
         rank_orders(page, all[SPAN_TICK_TO_ORDER].count ? SPAN_TICK_TO_ORDER : SPAN_ORDER_PATH, false, ranked);
     put_waterfall(out, "A typical order", ranked, count, 45, 55);
     put_waterfall(out, "The slowest 1%", ranked, count, 99, 100);
-    fputs("</div>\n<div class='pair' id='percentiles'>\n", out);
-    put_curves(out, "Percentiles, end to end", all, LATENCY_HOPS, LATENCY_SPANS);
-    put_curves(out, "Percentiles of each hop", all, 0, LATENCY_HOPS);
     fputs("</div>\n", out);
+    if (timed >= CURVE_ORDERS_MIN) {
+        fputs("<div class='pair' id='percentiles'>\n", out);
+        put_curves(out, "Percentiles, end to end", all, LATENCY_HOPS, LATENCY_SPANS);
+        put_curves(out, "Percentiles of each hop", all, 0, LATENCY_HOPS);
+        fputs("</div>\n", out);
+    }
     put_day(page, ranked);
     put_table(out, all);
     fputs("</section>\n", out);
