@@ -10,7 +10,7 @@ export LC_ALL=C UBSAN_OPTIONS=print_stacktrace=1
 out=build/fuzz
 
 # Executions in a check. The slow targets get fewer, so that each takes a few seconds.
-declare -A check_runs=([default]=3000 [opensm]=600 [plan]=1000 [roles]=1000 [journal]=1500)
+declare -A check_runs=([default]=3000 [opensm]=600 [plan]=1000 [roles]=1000 [journal]=1500 [doctor]=2000)
 
 build() {
 	# Coverage of the stack's depth follows its address, so it would make runs differ.

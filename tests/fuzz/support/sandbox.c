@@ -19,49 +19,81 @@ int __real_getaddrinfo(const char *host, const char *service, const struct addri
 int __real_unlink(const char *path);
 gzFile __real_gzopen(const char *path, const char *mode);
 
-enum { FILES_MAX = 64, TABLE_BYTES_MAX = 16 << 20 };
+enum { FILES_MAX = 256, TABLE_BYTES_MAX = 16 << 20 };
 
 typedef struct {
     char path[256], real[32];
-    int fd;
+    fuzz_input content;
+    int fd; /* -1 until it is first opened */
 } memory_file;
 
 static memory_file files[FILES_MAX];
 static size_t file_count;
 static bool is_inside; /* between inputs, the caller is libFuzzer with its corpus */
 
-static memory_file *find(const char *path)
+/* Compared by hand and unobserved, so that the fuzzer does not spend its time on the paths. */
+#define UNOBSERVED __attribute__((no_sanitize("coverage", "address", "undefined")))
+
+UNOBSERVED static const char *after_prefix(const char *text, const char *prefix)
 {
-    for (size_t i = 0; i < file_count; i++)
-        if (strcmp(files[i].path, path) == 0)
+    while (*prefix && *prefix == *text)
+        prefix++, text++;
+    return *prefix ? NULL : text;
+}
+
+UNOBSERVED static memory_file *find(const char *path)
+{
+    for (size_t i = 0; i < file_count; i++) {
+        const char *rest = after_prefix(files[i].path, path);
+        if (rest && !*rest)
             return &files[i];
+    }
     errno = ENOENT;
     return NULL;
 }
 
-static bool is_folder(const char *path)
+UNOBSERVED static bool is_folder(const char *path)
 {
-    size_t length = strlen(path);
-    for (size_t i = 0; i < file_count; i++)
-        if (length && strncmp(files[i].path, path, length) == 0 && files[i].path[length] == '/')
+    for (size_t i = 0; i < file_count && *path; i++) {
+        const char *rest = after_prefix(files[i].path, path);
+        if (rest && *rest == '/')
             return true;
+    }
     return false;
+}
+
+static void forget(memory_file *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+    free((void *)file->content.data);
+    *file = files[--file_count];
 }
 
 const char *fuzz_file(const char *path, fuzz_input content)
 {
     memory_file *file = find(path);
-    if (!file) {
-        REQUIRE(file_count < FILES_MAX && strlen(path) < sizeof file->path);
-        file = &files[file_count++];
-        snprintf(file->path, sizeof file->path, "%s", path);
+    if (file)
+        forget(file);
+    uint8_t *copy = malloc(content.size + 1);
+    REQUIRE(copy && file_count < FILES_MAX && strlen(path) < sizeof file->path);
+    file = &files[file_count++];
+    snprintf(file->path, sizeof file->path, "%s", path);
+    file->content = (fuzz_input){memcpy(copy, content.data, content.size), content.size};
+    file->fd = -1;
+    return path;
+}
+
+/* The path under which the system knows the file, or NULL. */
+static const char *real_path(const char *path)
+{
+    memory_file *file = find(path);
+    if (file && file->fd < 0) {
         file->fd = memfd_create("fuzz", MFD_CLOEXEC);
-        REQUIRE(file->fd >= 0 && fchmod(file->fd, 0600) == 0);
+        REQUIRE(write(file->fd, file->content.data, file->content.size) == (ssize_t)file->content.size);
         snprintf(file->real, sizeof file->real, "/proc/self/fd/%d", file->fd);
     }
-    REQUIRE(pwrite(file->fd, content.data, content.size, 0) == (ssize_t)content.size);
-    REQUIRE_OK(ftruncate(file->fd, (off_t)content.size));
-    return path;
+    return file ? file->real : NULL;
 }
 
 void fuzz_sandboxed(fuzz_input input)
@@ -70,30 +102,42 @@ void fuzz_sandboxed(fuzz_input input)
     fuzz_one(input);
     is_inside = false;
     while (file_count)
-        close(files[--file_count].fd);
+        forget(&files[file_count - 1]);
 }
 
 int __wrap_open(const char *path, int flags, ...)
 {
     if (flags & O_DIRECTORY) /* only to be synced */
         return memfd_create("folder", MFD_CLOEXEC);
-    const memory_file *file = find(path);
-    return file ? __real_open(file->real, flags & ~(O_NOFOLLOW | O_CREAT)) : -1;
+    const char *real = real_path(path);
+    return real ? __real_open(real, flags & ~(O_NOFOLLOW | O_CREAT)) : -1;
 }
 
 gzFile __wrap_gzopen(const char *path, const char *mode)
 {
+    const char *real = real_path(path);
+    return real ? __real_gzopen(real, mode) : NULL;
+}
+
+int __wrap_lstat(const char *path, struct stat *out)
+{
     const memory_file *file = find(path);
-    return file ? __real_gzopen(file->real, mode) : NULL;
+    *out = (struct stat){.st_mode = file ? S_IFREG | 0600 : S_IFDIR | 0700,
+                         .st_size = file ? (off_t)file->content.size : 0};
+    return file || is_folder(path) ? 0 : -1;
 }
 
 int __wrap_stat(const char *path, struct stat *out)
 {
-    if (!is_inside)
-        return __real_stat(path, out);
-    *out = (struct stat){.st_mode = S_IFDIR | 0700};
-    const memory_file *file = find(path);
-    return file ? fstat(file->fd, out) : is_folder(path) ? 0 : -1;
+    return is_inside ? __wrap_lstat(path, out) : __real_stat(path, out);
+}
+
+/* There are no links. */
+ssize_t __wrap_readlink(const char *path, char *out, size_t size)
+{
+    (void)out, (void)size;
+    errno = find(path) || is_folder(path) ? EINVAL : ENOENT;
+    return -1;
 }
 
 int __wrap_access(const char *path, int mode)
@@ -116,23 +160,25 @@ int __wrap_unlink(const char *path)
     memory_file *file = find(path);
     if (!file)
         return -1;
-    close(file->fd);
-    *file = files[--file_count];
+    forget(file);
     return 0;
 }
 
-/* Gives the files, but not the folders. */
 int __wrap_scandir(const char *path, struct dirent ***out, int (*keep)(const struct dirent *),
                    int (*compare)(const struct dirent **, const struct dirent **))
 {
-    size_t length = strlen(path), count = 0;
+    size_t count = 0;
     REQUIRE(*out = calloc(FILES_MAX, sizeof(void *)));
     for (const memory_file *file = files; file < files + file_count; file++) {
-        struct dirent entry = {0};
-        if (strncmp(file->path, path, length) != 0 || file->path[length] != '/')
+        const char *rest = after_prefix(file->path, path);
+        if (!rest || *rest++ != '/')
             continue;
-        snprintf(entry.d_name, sizeof entry.d_name, "%s", file->path + length + 1);
-        if (strchr(entry.d_name, '/') || (keep && !keep(&entry)))
+        struct dirent entry = {0};
+        memcpy(entry.d_name, rest, strcspn(rest, "/"));
+        bool is_new = entry.d_name[0] && (!keep || keep(&entry));
+        for (size_t i = 0; i < count; i++)
+            is_new &= strcmp((*out)[i]->d_name, entry.d_name) != 0;
+        if (!is_new)
             continue;
         REQUIRE((*out)[count] = malloc(sizeof entry));
         *(*out)[count++] = entry;

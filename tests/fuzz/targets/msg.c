@@ -34,8 +34,8 @@ typedef struct {
     session link;
     feed_publisher publisher;
     feed_subscriber subscriber;
-    uint64_t last_seq; /* 0 after a restart */
-    bool has_gap, is_losing;
+    uint64_t last_seq;
+    bool has_gap, is_losing, has_impostor;
     size_t wire_count, wire_sizes[WIRE_MAX];
     uint64_t wire[WIRE_MAX][DATAGRAM_BYTES / 8];
 } world;
@@ -133,7 +133,7 @@ static int transmit(void *context, const void *datagram, size_t size)
     return 0;
 }
 
-/* Whatever was heard, numbers rise, and none is skipped without a word. */
+/* Anyone can send a report, even to a feed with a key. Whatever it says, no number is repeated or silently skipped. */
 static void read_feed(world *self)
 {
     for (int result = 0; result != -EAGAIN;) {
@@ -142,12 +142,13 @@ static void read_feed(world *self)
         result = subscriber_next(&self->subscriber, &message);
         REQUIRE(promised || result == -EAGAIN);
         self->has_gap |= result == -EOVERFLOW;
-        self->last_seq = result == -ESTALE ? 0 : self->last_seq;
+        REQUIRE(result != -ESTALE || self->has_impostor);
         if (result != 0)
             continue;
         fuzz_touch(message.data, message.len);
-        REQUIRE(message.len < DATAGRAM_BYTES && message.seq > self->last_seq);
-        REQUIRE(!self->last_seq || self->has_gap || message.seq == self->last_seq + 1);
+        REQUIRE(message.len < DATAGRAM_BYTES);
+        REQUIRE(self->has_impostor ||
+                (self->has_gap ? message.seq > self->last_seq : message.seq == self->last_seq + 1));
         self->last_seq = message.seq;
         self->has_gap = false;
     }
@@ -205,6 +206,7 @@ static void take_step(world *self, const fuzz_step *step)
     case STEP_RECONNECT:
         return reconnect(self, bytes);
     case STEP_DATAGRAM:
+        self->has_impostor |= step->size >= sizeof(feed_header) && ((feed_header *)step->data)->kind != FEED_REPORT;
         return hear(self, step->data, step->size);
     case STEP_PUBLISH:
         self->is_losing = step->size & 1;
