@@ -97,6 +97,10 @@ int folder_load_manifest(folder *self)
     for (int tries = 0; result == -EBADMSG && tries < MANIFEST_READ_TRIES; tries++)
         result = read_head(self->fd, &self->manifest, sizeof self->manifest, MANIFEST_MAGIC, path, 0);
     self->manifest.node[BUS_NAME_MAX - 1] = self->manifest.head.cluster[BUS_NAME_MAX - 1] = '\0';
+    const manifest *found = &self->manifest;
+    if (result == 0 &&
+        !(mark_is_possible(&found->start) && mark_is_possible(&found->snapshot) && mark_is_possible(&found->synced)))
+        return error_damage(path, 0, 0, "the file names no possible place in a log");
     return result;
 }
 
@@ -236,6 +240,8 @@ int folder_check_head(const folder *self, file_kind kind, uint64_t sequence, int
         return error_damage(path, 0, named, "the file belongs to another cluster, partition or history");
     if (found.mark.sequence != sequence)
         return error_damage(path, 0, named, "the file's name does not match its head");
+    if (!mark_is_possible(&found.mark))
+        return error_damage(path, 0, named, "the file names no possible place in a log");
     *mark = found.mark;
     return 0;
 }

@@ -34,6 +34,12 @@ static inline void mark_advance(log_mark *mark, const bus_record *record)
     *mark = (log_mark){record->sequence, mark->position + record_size(record), record->crc, record->epoch};
 }
 
+/* Whether a mark from a file or a peer can be a place in a log: records are aligned, and positions never wrap. */
+static inline bool mark_is_possible(const log_mark *mark)
+{
+    return mark->position % sizeof(record_word) == 0 && mark->position <= INT64_MAX / 2;
+}
+
 static inline bool mark_equal(const log_mark *a, const log_mark *b)
 {
     return a->sequence == b->sequence && a->position == b->position && a->crc == b->crc && a->epoch == b->epoch;

@@ -111,6 +111,8 @@ int backup_on_piece(replica *self, unsigned peer, const void *frame, size_t size
     size -= sizeof *piece;
     if (self->job_busy[JOB_SLOT_INSTALL] || size > self->config.chunk_bytes || piece->mark.position <= self->commit)
         return error_set(-EPROTO, "it sent a piece of a snapshot out of turn");
+    if (!mark_is_possible(&piece->mark))
+        return error_set(-EPROTO, "its snapshot is from no possible place in a log");
     if (piece->offset == 0) {
         /* Rule 1: the tail that goes here may hold records which this member once acknowledged. */
         atomic_store_explicit(&self->journal.header->incarnation, self->io.draw_id(self->io.context),

@@ -161,6 +161,13 @@ void __wrap_login_random(void *bytes, size_t size)
     memset(bytes, ++world.draws | 0x80, size);
 }
 
+/* A strategy's counters are announced on a socket. It trades without them too. */
+int __wrap_counters_open(counters_file *self, uint64_t cluster_id, const char *name, const char *path, size_t stamps)
+{
+    *self = (counters_file){0};
+    return -ENOTSUP;
+}
+
 uint32_t __wrap_trace_host(void)
 {
     return 1;
