@@ -147,7 +147,8 @@ def test_a_file_size_limit_raises_the_alarm_and_kills_nobody(tmp_path):
             trader.reach(FILLED, price=TRADES)
             fail_to_archive(trader, 1)
             assert "File too large" in platform.log(core)
-            platform.status()  # A new link's buffers are files too.
+            # A new link's buffers are files too.
+            tickwire("admin", "status", platform.file, "--timeout", "1s", status=1)
             limit(resource.RLIM_INFINITY)
             platform.wait_healthy()
             trader.reach(FILLED, price=TRADES)

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 from etcd import Etcd
 from fix_tap import FixTap
-from harness import SOURCE
+from harness import SOURCE, tickwire_json
 from trader_kit import Trader
 
 sys.path.append(str(SOURCE / "tests"))
@@ -29,9 +29,20 @@ def test_nothing_grows_and_all_records_agree(tmp_path):
     assert len(soak.late) == 11
     assert min(soak.clients.events.values()) >= 2
 
+    soak.books.accounts["flooder"]["paid"] += 1
+    accounts = tickwire_json("statement", tmp_path / "cores" / "core-a")["accounts"]
+    (difference,) = soak.books.differences_from_statement(accounts)
+    assert difference.startswith("flooder has") and "yuan" in difference
 
-def test_it_notices_growth(tmp_path):
+
+def test_it_notices_growth_and_an_order_that_changed_on_its_way(tmp_path):
     """Logins that never end cost a front what a leak of each client's link would."""
+    changed = []
+
+    def lower_one_bid(fields):
+        if not changed and fields[35] == "D" and fields[1] == "steady1" and float(fields[44]) < 5000:
+            fields[44] = "4000"
+            changed.append(fields)
 
     class Leaking(Soak):
         def measure_late(self):
@@ -39,13 +50,15 @@ def test_it_notices_growth(tmp_path):
                 trader = held.enter_context(Trader(f"front={self.platform.sections['front front-a']['listen']}"))
                 trader.login("visitor1")
             trader.close()
+            self.plan.stall_s = 0  # The digests can never agree.
             return self.measure()
 
-    with short(tmp_path, Leaking) as soak, ExitStack() as held:
+    with short(tmp_path, Leaking) as soak, FixTap(soak.platform, lower_one_bid), ExitStack() as held:
         failures = soak.run().failures
     assert {"front-a: memory", "front-a: descriptors", "front-a: mappings"} <= {
         failure.split(" grew ")[0] for failure in failures
     }
+    assert "the orders and fills that steady1 knows" in failures[-1]
 
 
 def test_it_notices_an_order_that_arrives_twice(tmp_path):
