@@ -23,7 +23,7 @@ static inline void cpu_relax(void)
 static inline void cpu_prefetch_write(const void *address)
 {
 #if defined(__x86_64__)
-    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+    __asm__ volatile("prefetchw %a0" : : "p"(address));
 #else
     __builtin_prefetch(address, 1);
 #endif

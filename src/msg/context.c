@@ -174,8 +174,8 @@ int tw_open(const char *options, tw_ctx **out)
     tw_ctx *ctx = calloc(1, sizeof *ctx);
     if (!ctx)
         return error_set(-ENOMEM, "not enough memory for a context");
-    list_node *lists[] = {&ctx->tasks,  &ctx->timers,    &ctx->sources,   &ctx->links,
-                          &ctx->active, &ctx->unflushed, &ctx->lingering, &ctx->peers};
+    list_node *lists[] = {&ctx->tasks,     &ctx->timers,    &ctx->sources, &ctx->links, &ctx->active,
+                          &ctx->unflushed, &ctx->lingering, &ctx->peers,   &ctx->aside};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
     ctx->defaults = defaults;

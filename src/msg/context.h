@@ -22,6 +22,8 @@ typedef struct ctx_source {
     int fd;
     unsigned events;
     list_node node;
+    list_node aside;         /* while epoll is not watching it: see ctx_source_missed */
+    uint32_t misses, checks; /* the former since the context's count of checks was the latter */
 } ctx_source;
 
 /* Fires once, at or after its deadline. It wakes a sleeping context and tw_fd. */
@@ -73,6 +75,8 @@ struct tw_ctx {
     ctx_source wake, alarm;
     int64_t alarm_ns;
     struct pollfd *poll_fds;
+    list_node aside;
+    uint32_t checks;
     size_t source_count, poll_capacity;
     struct {
         ctx_source *source;
@@ -87,6 +91,11 @@ struct tw_ctx {
 int ctx_source_add(tw_ctx *ctx, ctx_source *source, int fd, unsigned events);
 void ctx_source_change(tw_ctx *ctx, ctx_source *source, unsigned events);
 void ctx_source_remove(tw_ctx *ctx, ctx_source *source);
+/*
+ * Its owner has read the descriptor unasked, and found nothing. Epoll adds to the cost of each packet, so it stops
+ * watching one that is spun on, until the spinning stops or the context is about to sleep.
+ */
+void ctx_source_missed(tw_ctx *ctx, ctx_source *source);
 /* Removes the source and closes its descriptor, if it was added. */
 void ctx_source_close(tw_ctx *ctx, ctx_source *source);
 

@@ -10,6 +10,12 @@ static inline bool copy_is_short(size_t len)
     return len - 16 <= 48;
 }
 
+/* The half of those that copy_short does in two pieces. */
+static inline bool copy_is_tiny(size_t len)
+{
+    return len - 16 <= 16;
+}
+
 /* From 16 to 64 bytes, in pieces that may overlap. */
 static inline void copy_short(char *to, const char *from, size_t len)
 {

@@ -18,10 +18,14 @@ _Static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT && POLLHUP == EPOLLHUP &
  */
 #define POLL_SLEEP_MAX_NS (20 * NS_PER_MS)
 
+/* Empty reads of a descriptor, between two checks, that show it to be spun on. They take 50 us or more. */
+enum { MISSES_WHEN_SPINNING = 256 };
+
 static int epoll_apply(tw_ctx *ctx, int operation, ctx_source *source)
 {
     struct epoll_event event = {.events = source->events, .data.ptr = source};
-    return ctx->epoll_fd < 0 ? 0 : epoll_ctl(ctx->epoll_fd, operation, source->fd, &event);
+    return ctx->epoll_fd < 0 || list_linked(&source->aside) ? 0
+                                                            : epoll_ctl(ctx->epoll_fd, operation, source->fd, &event);
 }
 
 static int poll_make_room(tw_ctx *ctx)
@@ -62,6 +66,7 @@ void ctx_source_remove(tw_ctx *ctx, ctx_source *source)
     if (!list_linked(&source->node))
         return;
     epoll_apply(ctx, EPOLL_CTL_DEL, source);
+    list_remove(&source->aside);
     list_remove(&source->node);
     ctx->source_count--;
     for (int i = 0; i < ctx->batch_count; i++)
@@ -75,6 +80,41 @@ void ctx_source_close(tw_ctx *ctx, ctx_source *source)
         return;
     ctx_source_remove(ctx, source);
     close(source->fd);
+}
+
+void ctx_source_missed(tw_ctx *ctx, ctx_source *source)
+{
+    if (source->checks != ctx->checks) {
+        source->checks = ctx->checks;
+        source->misses = 0;
+    }
+    if (UNLIKELY(++source->misses == MISSES_WHEN_SPINNING) && ctx->epoll_fd >= 0 && source->events == POLLIN &&
+        list_linked(&source->node) && !list_linked(&source->aside) && epoll_apply(ctx, EPOLL_CTL_DEL, source) == 0)
+        list_append(&ctx->aside, &source->aside);
+}
+
+/* One that the kernel has no room for stays aside until the next try, and meanwhile counts as ready. */
+static void watch_again(tw_ctx *ctx, bool all)
+{
+    list_node waiting, *node;
+    list_init(&waiting);
+    list_move_all(&waiting, &ctx->aside);
+    while ((node = list_pop(&waiting))) {
+        ctx_source *source = CONTAINER_OF(node, ctx_source, aside);
+        bool spun_on = !all && source->checks == ctx->checks && source->events == POLLIN;
+        if (!spun_on && epoll_apply(ctx, EPOLL_CTL_ADD, source) == 0)
+            continue;
+        list_append(&ctx->aside, node);
+        if (!spun_on)
+            source->ready(source, source->events);
+    }
+    ctx->checks++;
+}
+
+bool descriptors_watch_all(tw_ctx *ctx)
+{
+    watch_again(ctx, true);
+    return list_empty(&ctx->aside);
 }
 
 static void batch_add(tw_ctx *ctx, ctx_source *source, unsigned events)
@@ -128,7 +168,8 @@ void descriptors_alarm(tw_ctx *ctx, int64_t deadline_ns)
 /* EINTR is passed over: it also comes from a stop and a continue, and handlers have tw_wake. */
 void descriptors_check(tw_ctx *ctx, int64_t deadline_ns)
 {
-    if (deadline_ns && ctx->epoll_fd < 0)
+    watch_again(ctx, deadline_ns || ctx->parked_count);
+    if (deadline_ns && (ctx->epoll_fd < 0 || !list_empty(&ctx->aside)))
         deadline_ns = MIN(deadline_ns, clock_now_ns() + POLL_SLEEP_MAX_NS);
     if (deadline_ns)
         descriptors_alarm(ctx, deadline_ns);

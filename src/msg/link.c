@@ -69,14 +69,12 @@ APART int recv_reply(tw_link *link, tw_msg *msg, unsigned flags)
     return outcome == SHM_EMPTY && !shm->unusual && !(flags & TW_WAIT) ? -EAGAIN : recv_patiently(link, msg, flags);
 }
 
-int tw_recv(tw_link *link, tw_msg *msg, unsigned flags)
+APART int recv_singly(tw_link *link, tw_msg *msg, unsigned flags)
 {
     if (LIKELY(link->ops == &shm_ops)) {
         shm_link *shm = shm_of(link);
         if (shm_awaits_reply(shm, flags))
             return recv_reply(link, msg, flags);
-        if (shm_recv_expected(shm, msg))
-            return 0;
         shm_outcome outcome = shm_try_recv(shm, msg);
         if (LIKELY(outcome == SHM_DONE))
             return 0;
@@ -86,6 +84,14 @@ int tw_recv(tw_link *link, tw_msg *msg, unsigned flags)
         link->ctx->last_empty = NULL;
     }
     return is_plain(link, flags) ? link->ops->recv(link, msg) : recv_patiently(link, msg, flags);
+}
+
+/* A batch's messages come first and apart, so that they save no register. The same goes for tw_send. */
+int tw_recv(tw_link *link, tw_msg *msg, unsigned flags)
+{
+    if (LIKELY(link->ops == &shm_ops && !shm_awaits_reply(shm_of(link), flags) && shm_recv_expected(shm_of(link), msg)))
+        return 0;
+    return recv_singly(link, msg, flags);
 }
 
 APART int send_waiting(tw_link *link, const void *data, size_t len, unsigned flags)
@@ -102,7 +108,7 @@ APART int send_patiently(tw_link *link, const void *data, size_t len, unsigned f
     return must_wait(result, flags) ? send_waiting(link, data, len, flags) : result;
 }
 
-int tw_send(tw_link *link, const void *data, size_t len, unsigned flags)
+APART int send_singly(tw_link *link, const void *data, size_t len, unsigned flags)
 {
     if (LIKELY(link->ops == &shm_ops && shm_may_write(shm_of(link), len))) {
         shm_link *shm = shm_of(link);
@@ -112,6 +118,13 @@ int tw_send(tw_link *link, const void *data, size_t len, unsigned flags)
             return LIKELY(copy_is_short(len)) ? shm_send_short(shm, data, len, false) : shm_send_long(shm, data, len);
     }
     return is_plain(link, flags) ? link->ops->send(link, data, len, flags) : send_patiently(link, data, len, flags);
+}
+
+int tw_send(tw_link *link, const void *data, size_t len, unsigned flags)
+{
+    if (LIKELY(link->ops == &shm_ops && shm_may_append(shm_of(link), len, flags)))
+        return shm_send_short(shm_of(link), data, len, true);
+    return send_singly(link, data, len, flags);
 }
 
 APART int claim_waiting(tw_link *link, size_t max, void **buf)
@@ -136,7 +149,9 @@ int tw_claim(tw_link *link, size_t max, void **buf, unsigned flags)
 int tw_commit(tw_link *link, size_t len, unsigned flags)
 {
     if (LIKELY(link->ops == &shm_ops && shm_may_commit(shm_of(link), len) && shm_keeps_mode(shm_of(link), flags)))
-        return shm_publish(shm_of(link), shm_of(link)->out.at, shm_of(link)->sent, flags & TW_MORE, len);
+        return len > SHM_LONG
+                   ? shm_commit_long(shm_of(link), len)
+                   : shm_publish(shm_of(link), shm_of(link)->out.at, shm_of(link)->sent, flags & TW_MORE, len);
     return link->ops->commit(link, len, flags);
 }
 

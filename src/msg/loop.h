@@ -7,6 +7,8 @@ int descriptors_open(tw_ctx *ctx);
 void descriptors_close(tw_ctx *ctx);
 /* Runs the callbacks of ready sources. It first sleeps until there is one, or until `deadline_ns` if that is not 0. */
 void descriptors_check(tw_ctx *ctx, int64_t deadline_ns);
+/* Watches again those that were set aside. Gives false if one could not be, so that no sleep is safe. */
+bool descriptors_watch_all(tw_ctx *ctx);
 /* Makes tw_fd readable by the deadline. */
 void descriptors_alarm(tw_ctx *ctx, int64_t deadline_ns);
 

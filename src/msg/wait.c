@@ -176,7 +176,7 @@ int tw_poll(tw_ctx *ctx, tw_event *events, int max, int64_t timeout_ns)
 int tw_arm(tw_ctx *ctx)
 {
     ctx_housekeep_all(ctx);
-    if (ctx_take_wake(ctx) || !park_all(ctx))
+    if (ctx_take_wake(ctx) || !park_all(ctx) || !descriptors_watch_all(ctx))
         return -EAGAIN;
     int64_t work_ns = ctx_next_work_ns(ctx);
     if (work_ns <= ctx->now_ns)

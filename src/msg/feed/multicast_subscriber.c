@@ -35,7 +35,7 @@ static void set_timer(multicast_subscriber *self)
 }
 
 /* A reader stops at the first news, so that a message waits for no further system call. */
-static void take_input(multicast_subscriber *self, bool until_news)
+__attribute__((always_inline)) static inline void take_input(multicast_subscriber *self, bool until_news)
 {
     for (int i = 0; i < INPUT_BATCH; i++) {
         void *buffer = subscriber_buffer(&self->machine);

@@ -81,17 +81,6 @@ feed_wire sides_wire(feed_sides *self, const msg_url *url)
     return wire;
 }
 
-size_t sides_receive(feed_sides *self, void *buffer)
-{
-    for (size_t i = 0; i < self->count; i++) {
-        self->last = self->last + 1 < self->count ? self->last + 1 : 0;
-        size_t size = self->ports[self->last]->ops->receive(self->ports[self->last], buffer);
-        if (size > 0)
-            return size;
-    }
-    return 0;
-}
-
 void sides_arm(feed_sides *self)
 {
     for (size_t i = 0; i < self->count; i++)

@@ -24,8 +24,19 @@ static inline tw_link *sides_link_of(ctx_task *task)
 /* For a state machine. */
 feed_wire sides_wire(feed_sides *self, const msg_url *url);
 
-/* As datagram_ops.receive, taking the sides in turn. */
-size_t sides_receive(feed_sides *self, void *buffer);
+/* As datagram_ops.receive, taking the sides in turn. Inline, because each return after a system call is mispredicted.
+ */
+static inline size_t sides_receive(feed_sides *self, void *buffer)
+{
+    for (size_t i = 0; i < self->count; i++) {
+        self->last = self->last + 1 < self->count ? self->last + 1 : 0;
+        size_t size = self->ports[self->last]->ops->receive(self->ports[self->last], buffer);
+        if (size > 0)
+            return size;
+    }
+    return 0;
+}
+
 void sides_arm(feed_sides *self);
 
 /* The largest datagram that every side which has been up can send, or 0 if none is up now. */

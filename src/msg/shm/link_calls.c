@@ -4,6 +4,8 @@
 
 /* Large enough to stream well, and small enough that the reader works while the writer does. */
 enum { BATCH_BYTES = 8192 };
+/* See write_payload. */
+enum { PIECEWISE_MIN = 512, PIECE_BYTES = 2048 };
 /* One turn of an empty loop, and the most: about half a microsecond. */
 enum { HOLD_TURN = 4096, HOLD_MAX = 1500 * HOLD_TURN };
 
@@ -83,7 +85,8 @@ static int shm_recv(tw_link *link, tw_msg *msg)
         return self->unusual ? recv_nothing(self) : shm_recv_empty(self);
     if (outcome == SHM_UNUSUAL)
         return recv_mark(self);
-    self->packed_length = self->in.position == ring_after(position, msg->len, RING_PACKED) ? (uint32_t)msg->len : 0;
+    self->packed_length =
+        self->in.position == ring_after(position, msg->len, RING_PACKED) ? (uint32_t)msg->len : RING_END;
     if (self->in.position >= self->return_at)
         return_position(self);
     if (self->in.position >= self->recv_lease)
@@ -156,6 +159,38 @@ static int make_room(shm_link *self, size_t len)
     return endpoint_refuse(&self->end, len, self->max_msg, self->ending, self->shut_down);
 }
 
+/*
+ * The reader is watching the first line, so a long payload's start is written last, along with the header. The rest
+ * goes in pieces too short for glibc's `rep movsb`, which on Zen crawls if the two addresses nearly match within a
+ * page.
+ */
+static void write_payload(shm_link *self, const char *data, size_t len)
+{
+    enum { FIRST = CACHE_LINE - RING_HEADER };
+    char *payload = ring_payload(&self->out.at);
+    if (len < PIECEWISE_MIN) {
+        copy_message(payload, data, len);
+        return;
+    }
+    for (size_t at = FIRST, piece; at < len; at += piece) {
+        piece = MIN(len - at, PIECE_BYTES);
+        __asm__("" : "+r"(piece)); /* A compiler that knows the bound uses `rep movs` itself. */
+        memcpy(payload + at, data + at, piece);
+    }
+    memcpy(payload, data, FIRST);
+}
+
+/*
+ * Most of a long message's time goes on taking its lines back from the reader, who read them a lap ago. So once one has
+ * gone, the lines for another like it are taken, while the reader is busy and no message is waiting for them.
+ */
+static void prepare_next(shm_link *self, size_t len)
+{
+    uint64_t position = self->out.at.position;
+    if (len > SHM_LONG && !self->batching && !self->local && position < self->limit)
+        ring_take_lines(&self->out.at, MIN(RING_HEADER + len, self->limit - position));
+}
+
 static int publish(shm_link *self, size_t len, unsigned flags)
 {
     bool more =
@@ -179,13 +214,21 @@ static int publish(shm_link *self, size_t len, unsigned flags)
     if (self->out.at.position + len >= self->send_lease)
         self->send_lease =
             lease_renew(self, self->out.at.position, more ? MIN(self->limit, self->flush_at) : self->limit);
+    prepare_next(self, len);
+    return result;
+}
+
+int shm_commit_long(shm_link *self, size_t len)
+{
+    int result = shm_publish(self, self->out.at, self->sent, self->batching, len);
+    prepare_next(self, len);
     return result;
 }
 
 int shm_send_long(shm_link *self, const void *data, size_t len)
 {
-    copy_message(ring_payload(&self->out.at), data, len);
-    return shm_publish(self, self->out.at, self->sent, self->batching, len);
+    write_payload(self, data, len);
+    return shm_commit_long(self, len);
 }
 
 static int shm_send(tw_link *link, const void *data, size_t len, unsigned flags)
@@ -193,7 +236,7 @@ static int shm_send(tw_link *link, const void *data, size_t len, unsigned flags)
     shm_link *self = shm_of(link);
     if (!has_room(self, len))
         TRY(make_room(self, len));
-    copy_message(ring_payload(&self->out.at), data, len);
+    write_payload(self, data, len);
     return publish(self, len, flags);
 }
 

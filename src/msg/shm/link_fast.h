@@ -20,10 +20,14 @@ enum { SHM_WRITE_AHEAD = 1024, SHM_READ_AHEAD = 1024 };
 /* A reply is quick if it comes within this many looks: about a microsecond. */
 enum { SHM_REPLY_SPINS = 40 };
 
+/* After a message longer than this, the writer gets ready for another like it. */
+enum { SHM_LONG = 128 };
+
 typedef enum { SHM_DONE, SHM_EMPTY, SHM_UNUSUAL } shm_outcome;
 
 int shm_wake_peer(shm_link *self, _Atomic uint32_t *word) COLD;
 int shm_send_long(shm_link *self, const void *data, size_t len);
+int shm_commit_long(shm_link *self, size_t len);
 void shm_hold_off(shm_link *self);
 
 static inline int shm_tell_peer(shm_link *self, _Atomic uint32_t *word)
@@ -58,10 +62,10 @@ static inline shm_outcome shm_recv_below(shm_link *self, tw_msg *msg, uint64_t l
 static inline bool shm_recv_expected(shm_link *self, tw_msg *msg)
 {
     ring_cursor in = self->in;
-    uint64_t length = self->packed_length, seq = self->received + 1;
-    uint64_t next = ring_after(in.position, length, RING_PACKED);
-    if (!length || !ring_peek_for(&in, length, RING_PACKED) || UNLIKELY(next >= self->recv_lease))
+    uint64_t length = self->packed_length, next = ring_after(in.position, length, RING_PACKED);
+    if (next >= self->recv_lease || UNLIKELY(!ring_peek_for(&in, length, RING_PACKED)))
         return false;
+    uint64_t seq = self->received + 1;
     __builtin_prefetch(ring_payload(&in) + SHM_READ_AHEAD);
     self->in.position = next;
     self->received = seq;
@@ -89,7 +93,7 @@ static inline int shm_recv_empty(shm_link *self)
 static inline bool shm_awaits_reply(const shm_link *self, unsigned flags)
 {
     const tw_link *link = &self->end.link;
-    return self->sent != self->sent_at_wait && ((flags & TW_WAIT) || link->ctx->last_empty == link);
+    return UNLIKELY(self->sent != self->sent_at_wait) && ((flags & TW_WAIT) || link->ctx->last_empty == link);
 }
 
 static inline bool shm_may_write(const shm_link *self, size_t len)
@@ -100,6 +104,13 @@ static inline bool shm_may_write(const shm_link *self, size_t len)
 static inline bool shm_may_commit(const shm_link *self, size_t len)
 {
     return len < self->claimed && self->out.at.position + len < self->send_lease;
+}
+
+/* Whether it is a short message for the open batch. */
+static inline bool shm_may_append(const shm_link *self, size_t len, unsigned flags)
+{
+    return (flags & self->batching) && copy_is_tiny(len) && len <= self->max_msg &&
+           ring_after(self->out.at.position, len, RING_PACKED) < self->send_lease;
 }
 
 /* Whether the message neither opens a batch nor ends one. */

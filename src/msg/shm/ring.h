@@ -48,9 +48,10 @@ static inline char *ring_payload(const ring_cursor *at)
     return at->memory + (at->position & at->mask) + RING_HEADER;
 }
 
+/* A position is a multiple of 8, so its tag starts at bit 32. The fields are added because that is one instruction. */
 static inline uint64_t ring_header(uint64_t position, uint64_t length, uint64_t rounding)
 {
-    return position >> 3 << 32 | rounding << RING_LENGTH_BITS | length;
+    return (position << 29) + (rounding << RING_LENGTH_BITS) + length;
 }
 
 static inline bool ring_header_is_for(uint64_t header, uint64_t position)
@@ -91,6 +92,17 @@ static inline uint64_t ring_publish(ring_cursor at, uint64_t length)
     atomic_store_explicit(ring_slot_at(&at, at.position), ring_header(at.position, length, RING_PADDED),
                           memory_order_release);
     return next;
+}
+
+/*
+ * Takes the lines of the next `size` bytes from the reader's cache, all but the first, which it is watching. They must
+ * be free. It takes a store: Zen processors do nothing for a prefetch of a line that both cores hold.
+ */
+static inline void ring_take_lines(const ring_cursor *at, uint64_t size)
+{
+    char *start = (char *)ring_slot_at(at, at->position);
+    for (uint64_t offset = CACHE_LINE; offset < size; offset += CACHE_LINE)
+        atomic_store_explicit((ring_slot *)(void *)(start + offset), 0, memory_order_relaxed);
 }
 
 /* Opens a batch with the payload that has been written. */

@@ -33,7 +33,7 @@ typedef struct shm_link {
     bool unusual;           /* an empty ring is not the whole answer: the link is armed, or has ended */
     bool fences;            /* the peer may sleep, and is another thread */
     uint8_t batching;       /* TW_MORE while a batch is open */
-    uint32_t packed_length; /* of a recent message in a batch, so at most max_msg; or 0 */
+    uint32_t packed_length; /* of a recent message in a batch, so at most max_msg; or RING_END, past any lease */
 
     uint64_t send_lease, sent;
     uint64_t claimed; /* the claim's size plus 1, or 0 */

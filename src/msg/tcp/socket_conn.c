@@ -52,7 +52,10 @@ static ssize_t socket_read(conn *connection, void *buffer, size_t size)
     ssize_t got = recv(self->source.fd, buffer, size, 0);
     if (got > 0)
         return got;
-    return got < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : socket_fail(self, got ? errno : 0);
+    if (got == 0 || (errno != EAGAIN && errno != EINTR))
+        return socket_fail(self, got ? errno : 0);
+    ctx_source_missed(connection->ctx, &self->source);
+    return 0;
 }
 
 static ssize_t socket_write(conn *connection, const void *data, size_t size)

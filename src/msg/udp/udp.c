@@ -46,6 +46,8 @@ static size_t udp_receive(datagram_port *port, void *buffer)
     udp_port *self = udp_of(port);
     self->unread = false;
     ssize_t size = recv(self->fd, buffer, DATAGRAM_MAX, 0);
+    if (size < 0)
+        ctx_source_missed(port->ctx, &self->source);
     /* An empty datagram is not "none". It is passed on as one byte, which is no feed's. */
     return size < 0 ? 0 : MAX((size_t)size, 1);
 }

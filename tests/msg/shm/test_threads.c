@@ -82,6 +82,30 @@ static void a_payload_that_looks_like_headers_is_not_taken_for_them(void **state
     }
 }
 
+/* The writer touches the lines after each long message. The ring is kept full, so those come up to the held message. */
+static void getting_ready_for_a_long_message_harms_none_that_is_held_or_unread(void **state)
+{
+    (void)state;
+    enum { LONGEST = 20000, COUNT = 2000 };
+    tw_ctx *contexts[2];
+    tw_link *near, *far;
+    char url[256];
+    for (int i = 0; i < 2; i++)
+        assert_ok(tw_open(NULL, &contexts[i]));
+    tw_link *listener = listen_anywhere(contexts[1], TW_SHM, "max_msg=20000", url);
+    join_links(contexts[0], url, listener, &near, &far);
+    assert_ok(pattern_send(near, LONGEST - 1, 1, 0));
+    for (uint64_t sent = 1, seq = 1; seq <= COUNT; seq++) {
+        tw_msg msg;
+        assert_ok(tw_recv(far, &msg, 0));
+        while (pattern_send(near, LONGEST - (sent + 1) % 700, sent + 1, 0) == 0)
+            sent++;
+        assert_true(pattern_matches(&msg, LONGEST - seq % 700, seq));
+    }
+    for (int i = 0; i < 2; i++)
+        tw_destroy(contexts[i]);
+}
+
 static void *echo(void *link)
 {
     tw_msg msg;
@@ -120,6 +144,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reader_sees_each_record_whole),
         cmocka_unit_test(a_payload_that_looks_like_headers_is_not_taken_for_them),
+        cmocka_unit_test(getting_ready_for_a_long_message_harms_none_that_is_held_or_unread),
         cmocka_unit_test(links_between_threads_sleep_and_wake),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
