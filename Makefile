@@ -3,12 +3,12 @@ PREFIX ?= /usr/local
 CONFIGURE = cmake -G Ninja --log-level=WARNING -DTICKWIRE_LTO=ON -S .
 CTEST = ctest --output-on-failure --no-tests=error -j 2
 
-.PHONY: build run build-tests test build-sanitizers sanitize lint bench soak install clean
+.PHONY: build run build-tests test build-sanitizers sanitize lint bench soak install package clean
 
 build:
 	@scripts/setup.sh build
 	@$(CONFIGURE) -B build >/dev/null
-	@cmake --build build --target tickwire tickwire_shared examples/all
+	@cmake --build build --target installed examples/all
 
 # make run [TRANSPORT=shm|tcp|rdma] [TICKS=file] [INSTRUMENTS=file] [REPORT=file.html] [ARGS='more options']
 run: build
@@ -66,8 +66,13 @@ soak:
 	@cmake --build build --target soak_programs
 	@PYTHONPATH=tests:tests/system /usr/bin/python3 -B -m soak $(or $(MINUTES),20)
 
-install: build
-	cmake --install build --prefix "$(PREFIX)"
+# make install [PREFIX=/usr/local] [DESTDIR=staging]
+install:
+	@scripts/install.sh "$(PREFIX)"
+
+package: build
+	@scripts/setup.sh package
+	@package/deb.sh build build
 
 clean:
 	rm -rf build

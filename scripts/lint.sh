@@ -20,7 +20,7 @@ fi
 
 status=0
 matching '\.(c|h|cpp)$' | xargs -r clang-format --dry-run -Werror || status=1
-matching '\.sh$|^\.ci/run$' | xargs -r shellcheck -x || status=1
+matching '\.(ba)?sh$|^package/debian/p|^\.ci/run$' | xargs -r shellcheck -x || status=1
 matching '\.py$' | xargs -r ruff check -q || status=1
 matching '\.py$' | xargs -r ruff format -q --diff || status=1
 matching '\.py$' | { grep -v '^tests/' || true; } | MYPYPATH=python xargs -r mypy --strict --explicit-package-bases \

@@ -1,18 +1,20 @@
 #!/bin/bash
 # Installs the Debian packages that the named groups need. It uses sudo only if one is missing.
-#   scripts/setup.sh build|test|lab|fuzz|lint|bench|peers ...
+#   scripts/setup.sh build|test|lab|fuzz|lint|package|bench|peers ...
 set -euo pipefail
 
 declare -A packages=(
-	[build]="gcc libc6-dev cmake ninja-build pkg-config libibverbs-dev librdmacm-dev ibverbs-providers libsodium-dev
+	[build]="gcc libc6-dev cmake ninja-build pkg-config python3 libibverbs-dev librdmacm-dev ibverbs-providers libsodium-dev
 		libinih-dev libcsv-dev libjansson-dev zlib1g-dev libcurl4-openssl-dev libmicrohttpd-dev libncurses-dev
 		libibnetdisc-dev libibmad-dev libibumad-dev libpcap-dev graphviz"
 	[test]="libcmocka-dev python3-pytest python3-pip python3-setuptools python3-wheel
 		g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind
-		opensm ibsim-utils libumad2sim0 infiniband-diags tshark prometheus zabbix-agent"
+		opensm ibsim-utils libumad2sim0 infiniband-diags tshark prometheus zabbix-agent
+		dpkg-dev lintian man-db bash-completion systemd"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 nftables tcpdump rdmacm-utils ibverbs-utils"
 	[fuzz]="clang libclang-rt-dev llvm"
 	[lint]="clang-format clang-tidy shellcheck mypy libucx-dev libiceoryx-binding-c-dev libzmq3-dev"
+	[package]="dpkg-dev"
 	[bench]="libzmq5"
 	[peers]="python3 libucx-dev iceoryx libiceoryx-binding-c-dev libzmq3-dev sockperf perftest"
 )

@@ -51,7 +51,9 @@ int tw_open(const char *options, tw_ctx **out);
 /* Closes every link that is still open. NULL is ignored. */
 void tw_destroy(tw_ctx *ctx);
 
+/* Gives a listener. On tcp:// and rdma://, port 0 takes any free port, which tw_stat's "port" then gives. */
 int tw_listen(tw_ctx *ctx, const char *url, tw_link **out);
+/* Gives the listener's next link, or -EAGAIN if none is ready and `flags` has no TW_WAIT. */
 int tw_accept(tw_link *listener, tw_link **out, unsigned flags);
 /* Returns at once, and retries until connect_timeout=. Sends give -EAGAIN until the link is up. */
 int tw_connect(tw_ctx *ctx, const char *url, tw_link **out);
@@ -66,6 +68,7 @@ int tw_send(tw_link *link, const void *data, size_t len, unsigned flags);
 int tw_claim(tw_link *link, size_t max, void **buf, unsigned flags);
 /* Sends the first `len` bytes of the claim. Never gives -EAGAIN. */
 int tw_commit(tw_link *link, size_t len, unsigned flags);
+/* Sends what TW_MORE has held back. */
 int tw_flush(tw_link *link);
 /* The message is valid until this link's next tw_recv or tw_close. */
 int tw_recv(tw_link *link, tw_msg *msg, unsigned flags);

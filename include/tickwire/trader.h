@@ -153,14 +153,14 @@ int tw_trader_subscribe(tw_trader *trader, const char *symbol);
 int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns);
 
 /*
- * These three never block. They return the request's number, which for an order is its id; a report answers each.
+ * A request never blocks. It returns its number, which for an order is its id, and a report answers it.
  * -EAGAIN means that TW_REQUESTS_IN_FLIGHT requests have no answer yet: poll, and try again.
  */
 enum { TW_REQUESTS_IN_FLIGHT = 1024 };
 int64_t tw_trader_order(tw_trader *trader, const char *symbol, int side, int offset, int32_t lots, int64_t price,
                         unsigned flags);
 int64_t tw_trader_cancel(tw_trader *trader, uint64_t order);
-/* Asks for funds and positions at the latest prices. */
+/* Asks for funds and positions at the latest prices. It is a request, and returns as tw_trader_order does. */
 int64_t tw_trader_refresh(tw_trader *trader);
 
 /* As of the last report that was polled. Never NULL, and valid until the next tw_trader_poll. */

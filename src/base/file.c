@@ -134,6 +134,20 @@ int file_check_replace(const char *path)
     return 0;
 }
 
+int file_create(const char *path, const void *data, size_t size, mode_t mode)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd < 0)
+        return error_errno("cannot create %s", path);
+    int result = file_write_all(fd, data, size, path);
+    if (result == 0 && fdatasync(fd) != 0)
+        result = error_errno("cannot write %s", path);
+    close(fd);
+    if (result < 0)
+        unlink(path);
+    return result;
+}
+
 int file_replace(const char *path, const void *data, size_t size, mode_t mode)
 {
     char draft[PATH_MAX];

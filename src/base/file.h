@@ -21,5 +21,7 @@ int file_read(const char *path, size_t max_size, char **data, size_t *size);
 int file_replace(const char *path, const void *data, size_t size, mode_t mode);
 /* Refuses, before long work, what file_replace would fail on or must not replace, such as a device. */
 int file_check_replace(const char *path);
+/* Writes and syncs a new file. -EEXIST if the name is taken, even by a link to nothing. */
+int file_create(const char *path, const void *data, size_t size, mode_t mode);
 /* Writes everything to a blocking descriptor. `path` is for the sentence. */
 int file_write_all(int fd, const void *data, size_t size, const char *path);

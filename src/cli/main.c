@@ -5,17 +5,7 @@
 
 #include "base/log.h"
 #include "base/nearest.h"
-#include "cli/cli.h"
-
-#define COMMAND(name) extern const cli_command name;
-#include "commands.inc"
-#undef COMMAND
-
-static const cli_command *const commands[] = {
-#define COMMAND(name) &(name),
-#include "commands.inc" // NOLINT(readability-duplicate-include)
-#undef COMMAND
-};
+#include "cli/command_list.h"
 
 static bool first_word_is(const cli_command *command, const char *word)
 {

@@ -198,7 +198,7 @@ static int decode(const char *text, size_t length, char *out, size_t capacity)
 }
 
 static int option_apply(const char *pair, size_t length, url_use use, int transport, uint64_t *seen,
-                        msg_options *options)
+                        msg_options *options, bool on_this_host)
 {
     char name[OPTION_NAME_MAX], value[PATH_MAX];
     size_t name_length = strcspn(pair, "=&");
@@ -212,20 +212,33 @@ static int option_apply(const char *pair, size_t length, url_use use, int transp
         return error_set(-EINVAL, "%s= is given twice", name);
     *seen |= bit;
     TRY(decode(pair + name_length + 1, length - name_length - 1, value, sizeof value));
+    if (!on_this_host && (found->parse == as_host || found->parse == as_address || found->parse == as_key_file))
+        return 0;
     int result = found->parse(found, value, transport, options);
     return result < 0 ? error_wrap(result, "%s=", name) : 0;
 }
 
-int options_parse(const char *query, url_use use, int transport, msg_options *options)
+static int apply_all(const char *query, url_use use, int transport, msg_options *options, bool on_this_host)
 {
     _Static_assert(COUNT_OF(table) <= 64, "one bit for each option");
     uint64_t seen = 0;
     while (*(query += strspn(query, "&"))) {
         size_t length = strcspn(query, "&");
-        TRY(option_apply(query, length, use, transport, &seen, options));
+        TRY(option_apply(query, length, use, transport, &seen, options, on_this_host));
         query += length;
     }
     return 0;
+}
+
+int options_parse(const char *query, url_use use, int transport, msg_options *options)
+{
+    return apply_all(query, use, transport, options, true);
+}
+
+int options_check_spelling(const char *query, url_use use)
+{
+    msg_options unused = options_default;
+    return apply_all(query, use, 0, &unused, false);
 }
 
 int options_tos(const msg_options *options)

@@ -33,16 +33,13 @@ static int resolve(const char *host, const char *port, url_address *out)
     return 0;
 }
 
-static int parse_host_and_port(char *place, url_address *out)
+int url_check_host_and_port(const char *place)
 {
-    char *colon = strrchr(place, ':');
+    const char *colon = strrchr(place, ':');
     int64_t port;
     if (!colon || colon == place || strchr(colon, ']'))
         return error_set(-EINVAL, "'%s' is not host:port", place);
-    *colon = '\0';
-    if (integer_parse(colon + 1, 0, UINT16_MAX, &port) < 0)
-        return error_wrap(-EINVAL, "the port");
-    return resolve(place, colon + 1, out);
+    return integer_parse(colon + 1, 0, UINT16_MAX, &port) < 0 ? error_wrap(-EINVAL, "the port") : 0;
 }
 
 static int check_name(const char *name)
@@ -62,7 +59,8 @@ static int scheme_find(const char *name, size_t length)
     return 0;
 }
 
-int url_address_parse(const char *text, size_t length, int transport, url_address *out)
+/* Fills in all but the socket address. */
+static int read_address(const char *text, size_t length, int transport, url_address *out)
 {
     const char *mark = memmem(text, length, "://", 3), *start = mark ? mark + 3 : text;
     if (mark)
@@ -78,7 +76,18 @@ int url_address_parse(const char *text, size_t length, int transport, url_addres
     place[length] = '\0';
     *out = (url_address){.transport = transport};
     snprintf(out->text, sizeof out->text, "%.4s://%s", schemes[transport], place);
-    return transport == TW_SHM ? check_name(place) : parse_host_and_port(place, out);
+    return transport == TW_SHM ? check_name(place) : url_check_host_and_port(place);
+}
+
+int url_address_parse(const char *text, size_t length, int transport, url_address *out)
+{
+    TRY(read_address(text, length, transport, out));
+    if (out->transport == TW_SHM)
+        return 0;
+    const char *place = out->text + strlen(schemes[out->transport]) + strlen("://"), *colon = strrchr(place, ':');
+    char host[URL_TEXT_MAX];
+    snprintf(host, sizeof host, "%.*s", (int)(colon - place), place);
+    return resolve(host, colon + 1, out);
 }
 
 int url_host_parse(const char *text, int transport, url_address *out)
@@ -88,15 +97,30 @@ int url_host_parse(const char *text, int transport, url_address *out)
     return resolve(text, "0", out);
 }
 
+static int check_use(int transport, url_use use)
+{
+    if (transport != (use == USE_LINK ? TW_UDP : TW_TCP))
+        return 0;
+    return error_set(-EINVAL, use == USE_LINK ? "a link is shm://, rdma:// or tcp://; udp:// is for feeds"
+                                              : "a feed is shm://, rdma:// or udp://; tcp:// is for links");
+}
+
 int url_parse(const char *text, url_use use, const msg_options *defaults, msg_url *out)
 {
     size_t length = strcspn(text, "?");
     out->options = *defaults;
     TRY(url_address_parse(text, length, 0, &out->address));
-    if (out->address.transport == (use == USE_LINK ? TW_UDP : TW_TCP))
-        return error_set(-EINVAL, use == USE_LINK ? "a link is shm://, rdma:// or tcp://; udp:// is for feeds"
-                                                  : "a feed is shm://, rdma:// or udp://; tcp:// is for links");
+    TRY(check_use(out->address.transport, use));
     return text[length] ? options_parse(text + length + 1, use, out->address.transport, &out->options) : 0;
+}
+
+int url_check(const char *text, url_use use)
+{
+    size_t length = strcspn(text, "?");
+    url_address address;
+    TRY(read_address(text, length, 0, &address));
+    TRY(check_use(address.transport, use));
+    return text[length] ? options_check_spelling(text + length + 1, use) : 0;
 }
 
 const char *url_name(const url_address *address)

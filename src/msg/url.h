@@ -65,10 +65,16 @@ extern const msg_options options_default;
 
 /* Applies "a=1&b=2" to `options`. `transport` is the scheme of an alt= or from= that names none. */
 int options_parse(const char *query, url_use use, int transport, msg_options *options);
+/* Checks what options_parse would, except the values that name a host or a file. */
+int options_check_spelling(const char *query, url_use use);
 /* The ToS byte that tos= or class= asks for, or -1 if neither was given. */
 int options_tos(const msg_options *options);
 
 int url_parse(const char *text, url_use use, const msg_options *defaults, msg_url *out);
+/* Finds the mistakes in a URL that would be mistakes on any host: it resolves no name and opens no file. */
+int url_check(const char *text, url_use use);
+/* Likewise, for a bare "host:port". */
+int url_check_host_and_port(const char *place);
 /* Reads `length` bytes of "scheme://place", or of "place" alone if `transport` is not 0. */
 int url_address_parse(const char *text, size_t length, int transport, url_address *out);
 /* Reads an IP address or host name that has no port. */

@@ -28,14 +28,14 @@ def refusal(platform):
         ("[gateway]", "[gateway", "a section's heading is"),
         ("[gateway]", "[gateway ../x]", "is no name"),
         ("[gateway]", "[front] ; again", "is there twice"),
-        ("[gateway]", "[gateway]\nprocess = cor", "there is no [process cor]; the nearest is core"),
-        ("[gateway]", "[gateway]\npartition = 1", "its partition has no [core]"),
+        ("[gateway]", "[gateway]\nprocess = cor ; HERE", "there is no [process cor]; the nearest is core"),
+        ("[gateway]", "[gateway]\npartition = 1 ; HERE", "its partition has no [core]"),
         ("[gateway]", "[front second]", "it needs 'listen'"),
         ("[gateway]", "[process idle]\n[gateway]", "no role names it"),
-        ("[venue]", "[venue]\npartition = 1", "its partition has no [core]"),
+        ("[venue]", "[venue]\npartition = 1 ; HERE", "its partition has no [core]"),
         ("[strategy]", "[venue twin]\naddress = 127.0.0.1:1\n[strategy]", "another [venue] comes before it"),
         ("address =", "heartbeat = 1500ms\naddress =", "whole seconds"),
-        ("[venue]", "[venue]\nexchanges = SHFE, NYSE", "NYSE"),
+        ("[venue]", "[venue]\nexchanges = SHFE, NYSE ; HERE", "NYSE"),
         ("speed = step", "speed step", "is not 'key = value'"),
         ("speed = step", "speed =", "it has no value"),
         ("speed = step", "date = 20181399", "no date"),
@@ -46,12 +46,25 @@ def refusal(platform):
         ("journal_size = 16777216", "name = 一号", "is no name"),
         ("publish = shm:", "publish = smh:", "shm://"),
         ("admin = shm://", "admin = ", "shm://"),
+        ("admin = shm://", "admin = rmda://", "the nearest is rdma://"),
+        ("admin = shm://", "admin = tcp://", "is not host:port"),
+        ("admin = shm://", "admin = shm://a?wiat=spin ;", "the nearest is wait="),
+        ("admin = shm://", "admin = shm://a?key_file=/absent&resume=soon ;", "resume="),
+        ("admin = shm://", "cpu = 1 ;", "no key 'cpu', which belongs in [process]"),
+        ("address =", "address = nowhere ;", "'nowhere' is not host:port"),
+        ("address =", f"sender = {'X' * 99}\naddress =", "is longer than"),
+        ("listen = 127", "listen = 127.0.0.1 ;", "is not host:port"),
+        ("journal_size = 16777216", "clock = wal", "the nearest is wall"),
+        ("journal_size = 16777216", "rules = margin_bassis=last", "the nearest is margin_basis"),
+        ("journal_size = 16777216", "min_insync = 2", "partition 0 has fewer cores"),
+        ("[core]", "[core]\npartition = 2 ; HERE", "partition 0 has no [core]"),
+        ("account = A1", "account = A22", "the nearest is A2"),
     ],
 )
 def test_a_mistake_names_its_line(platform, old, new, sentence):
     text = platform.file.read_text()
     platform.file.write_text(text.replace(old, new).replace("name = test", "; name = test"))
-    line = text[: text.index(old)].count("\n") + 1
+    line = text[: text.index(old)].count("\n") + 1 + ("HERE" in new)
     error = refusal(platform)
     assert (sentence in error, f"cluster.ini:{line}:" in error) == (True, True), error
 

@@ -341,7 +341,7 @@ def test_the_zabbix_agent_returns_every_item_of_the_template(outputs, host):
 
 
 def test_systemd_takes_the_units(tmp_path):
-    for unit in (SHARE / "systemd").iterdir():
+    for unit in [*SHARE.glob("systemd/tickwire-inspect.*"), SHARE / "systemd/tickwire-probe.service"]:
         (tmp_path / unit.name).write_text(unit.read_text().replace("ExecStart=tickwire", f"ExecStart={PROGRAM}"))
     command = [program("systemd-analyze"), "verify", *tmp_path.iterdir()]
     done = subprocess.run(command, capture_output=True, text=True, check=False)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/nearest.h"
 #include "base/text/table.h"
 #include "trade/core/money.h"
 
@@ -142,10 +143,15 @@ const account_row *accounts_find(const account_list *list, const char *id)
 const account_row *accounts_of_strategy(const account_list *list, const cluster *layout, const section *strategy)
 {
     const account_row *account = accounts_find(list, strategy->account);
-    if (!account)
-        error_write("%s:%lld: account %s is not in %s", layout->path, (long long)strategy->line, strategy->account,
-                    layout->settings->accounts);
-    return account;
+    if (account)
+        return account;
+    nearest guess = {.typed = strategy->account};
+    for (size_t i = 0; i < list->count; i++)
+        nearest_offer(&guess, list->rows[i].record.id);
+    error_write("%s:%lld: account %s is not in %s; the nearest is %s", layout->path,
+                (long long)section_line(strategy, "account"), strategy->account, layout->settings->accounts,
+                guess.best);
+    return NULL;
 }
 
 int cluster_load_market(const cluster *self, instrument_list *instruments, holiday_list *holidays)

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/nearest.h"
 #include "base/number.h"
 #include "trade/cluster/keys.h"
 
@@ -85,14 +86,20 @@ static int keep_path(cluster *self, const char *value, const char *folder, const
 
 static int parse_choice(const cluster_key *key, const char *value, int64_t *out)
 {
-    for (size_t i = 0; i < COUNT_OF(key->choices) && key->choices[i]; i++)
+    nearest guess = {.typed = value};
+    for (size_t i = 0; i < COUNT_OF(key->choices) && key->choices[i]; i++) {
         if (strcasecmp(value, key->choices[i]) == 0) {
             *out = (int64_t)i;
             return 0;
         }
+        nearest_offer(&guess, key->choices[i]);
+    }
+    /* By their letters, "true" and "on" are nearest to "no". */
+    bool suggests = guess.distance <= (strlen(value) + 1) / 2 && strcmp(key->choices[0], "no") != 0;
     const char *third = key->choices[2];
-    return error_set(-EINVAL, "'%s' is not %s%s%s or %s", value, key->choices[0], third ? ", " : "",
-                     third ? key->choices[1] : "", third ? third : key->choices[1]);
+    return error_set(-EINVAL, "'%s' is not %s%s%s or %s%s%s", value, key->choices[0], third ? ", " : "",
+                     third ? key->choices[1] : "", third ? third : key->choices[1], suggests ? "; the nearest is " : "",
+                     suggests ? guess.best : "");
 }
 
 static int parse_speed(const char *value, int64_t *out)
@@ -106,10 +113,10 @@ static int parse_speed(const char *value, int64_t *out)
 
 static int parse_amount(const cluster_key *key, const char *value, int64_t *out)
 {
-    TRY(key->type == KEY_SIZE ? size_parse(value, out) : duration_parse(value, out));
+    TRY(key->type == KEY_BYTES ? size_parse(value, out) : duration_parse(value, out));
     if (*out < key->min || *out > key->max)
         return error_set(-EINVAL, "'%s' is too %s: the limit is %lld %s", value, *out < key->min ? "small" : "large",
-                         (long long)(*out < key->min ? key->min : key->max), key->type == KEY_SIZE ? "bytes" : "ns");
+                         (long long)(*out < key->min ? key->min : key->max), key->type == KEY_BYTES ? "bytes" : "ns");
     return 0;
 }
 
@@ -156,6 +163,14 @@ bool section_has(const section *self, const char *name)
 {
     const cluster_key *key = NULL;
     return key_find(self->kind, name, &key) == 0 && (self->given & key_bit(key));
+}
+
+int64_t section_line(const section *self, const char *name)
+{
+    for (size_t i = 0; name && i < cluster_key_count; i++)
+        if (self->key_lines[i] && strcmp(cluster_keys[i].name, name) == 0)
+            return self->key_lines[i];
+    return self->line;
 }
 
 void section_copy_key(section *self, const section *from, const char *name)

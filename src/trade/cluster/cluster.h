@@ -24,7 +24,7 @@ typedef enum {
     SECTION_KINDS,
 } section_kind;
 
-enum { CLUSTER_SECTIONS_MAX = 1024, CLUSTER_LIST_MAX = 256, UNSET = -1 };
+enum { CLUSTER_SECTIONS_MAX = 1024, CLUSTER_LIST_MAX = 256, CLUSTER_KEYS_MAX = 64, UNSET = -1 };
 enum { SPEED_STEP = 0, SPEED_MAX = -1, SPEED_DECIMALS = 3 }; /* any other speed is a multiple of real time */
 enum { CLOCK_TICKS, CLOCK_WALL };
 enum { WAITING_AUTO, WAITING_SPIN };
@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
     section_kind kind;
     const char *name;
-    int64_t line;
+    int64_t line, key_lines[CLUSTER_KEYS_MAX];
     uint64_t given; /* a bit for each key that the file sets */
 
     const char *cluster_name, *dir, *key_file, *admin_key_file, *accounts, *instruments, *instrument_columns;
@@ -82,11 +82,16 @@ int cluster_add(cluster *self, section_kind kind, const char *name, section **ou
 int cluster_set(cluster *self, section *target, const char *name, const char *value, const char *folder);
 int cluster_check(cluster *self);
 
-/* Writes the keys that were set, each with a comment the first time, as a file that loads to the same cluster. */
-int cluster_write(const cluster *self, FILE *out);
+/*
+ * Writes the keys that were set, each with a comment the first time, as a file that loads to the same cluster.
+ * `to_edit` adds what each kind of section is for, and its other keys as comments.
+ */
+int cluster_write(const cluster *self, bool to_edit, FILE *out);
 
 const char *section_kind_name(section_kind kind);
 bool section_has(const section *self, const char *name);
+/* The line that sets the key, or else the line of the heading. `name` may be NULL. */
+int64_t section_line(const section *self, const char *name);
 /* Gives `self` the value that `from` has, if it has one. A text stays `from`'s. */
 void section_copy_key(section *self, const section *from, const char *name);
 

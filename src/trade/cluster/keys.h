@@ -3,7 +3,7 @@
 
 #include "trade/cluster/cluster.h"
 
-typedef enum { KEY_TEXT, KEY_PATH, KEY_PATHS, KEY_INTEGER, KEY_DURATION, KEY_SIZE, KEY_CHOICE, KEY_SPEED } key_type;
+typedef enum { KEY_TEXT, KEY_PATH, KEY_PATHS, KEY_INTEGER, KEY_DURATION, KEY_BYTES, KEY_CHOICE, KEY_SPEED } key_type;
 
 typedef struct {
     const char *name;
@@ -28,6 +28,17 @@ static inline void *key_field(const cluster_key *key, const section *owner)
 {
     return (char *)owner + key->offset;
 }
+
+enum { KEY_TEXT_MAX = 64 };
+
+/* For manuals and comments. Each returns `out` or a constant. */
+const char *section_kind_help(section_kind kind);
+/* What a value looks like: "DURATION", "ticks|wall". */
+const char *key_form(const cluster_key *key, char out[KEY_TEXT_MAX]);
+/* A value that is not a text or a path, as the file spells it. */
+const char *key_number_text(const cluster_key *key, int64_t value, char out[KEY_TEXT_MAX]);
+/* NULL if leaving the key out means something that no value says. */
+const char *key_default(const cluster_key *key, char out[KEY_TEXT_MAX]);
 
 /* Of a section or a cluster: it goes into paths and etcd keys as it is. */
 int cluster_check_name(const char *name);

@@ -69,6 +69,7 @@ static int set_value(reading *self, const char *name, const char *value)
     TRY(key_find(self->current->kind, name, &key));
     if (key->type != KEY_PATHS && (self->current->given & key_bit(key)))
         return error_set(-EINVAL, "'%s' is set twice in this section", key->name);
+    self->current->key_lines[key - cluster_keys] = self->line;
     json_t *quoted = NULL;
     if (value[0] == '"')
         TRY(read_quoted(self->text, &quoted));

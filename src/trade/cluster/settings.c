@@ -55,15 +55,12 @@ const section *cluster_venue(const cluster *self, uint32_t partition, uint8_t ex
     return best;
 }
 
-static int set_comp_id(char field[FIX_COMP_ID_SIZE], const char *text)
+static void set_comp_id(char field[FIX_COMP_ID_SIZE], const char *text)
 {
-    if (!text)
-        return 0;
-    if (strlen(text) >= FIX_COMP_ID_SIZE)
-        return error_set(-EINVAL, "'%s' is longer than %d characters", text, FIX_COMP_ID_SIZE - 1);
-    memset(field, 0, FIX_COMP_ID_SIZE);
-    memcpy(field, text, strlen(text) + 1);
-    return 0;
+    if (text) {
+        memset(field, 0, FIX_COMP_ID_SIZE);
+        snprintf(field, FIX_COMP_ID_SIZE, "%s", text);
+    }
 }
 
 int cluster_venue_settings(const cluster *self, uint32_t partition, uint8_t exchange, venue_settings *out)
@@ -73,8 +70,8 @@ int cluster_venue_settings(const cluster *self, uint32_t partition, uint8_t exch
         return error_set(-ENOENT, "%s: no [venue] serves %s for partition %u", self->path, exchange_name(exchange),
                          partition);
     *out = venue_settings_default((uint16_t)partition, exchange);
-    TRY(set_comp_id(out->sender, venue->sender));
-    TRY(set_comp_id(out->target, venue->target));
+    set_comp_id(out->sender, venue->sender);
+    set_comp_id(out->target, venue->target);
     out->protocol = (uint8_t)(VENUE_FIX44 + venue->protocol);
     out->order_age_ns = (section_has(venue, "order_age") ? venue : self->settings)->order_age_ns;
     out->pace_per_s = (uint32_t)venue->pace;

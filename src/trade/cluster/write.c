@@ -1,11 +1,8 @@
 /* Writes a cluster as a commented file. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/number.h"
 #include "base/text/json.h"
 #include "trade/cluster/keys.h"
 
@@ -32,24 +29,6 @@ static int write_text(FILE *out, const char *text)
     return length;
 }
 
-static int write_number(FILE *out, const cluster_key *key, int64_t value)
-{
-    char text[DECIMAL_TEXT_MAX];
-    switch (key->type) {
-    case KEY_CHOICE:
-        return fprintf(out, "%s", key->choices[value]);
-    case KEY_DURATION:
-        return fprintf(out, "%sms", decimal_format(text, value, 6, 0));
-    case KEY_SPEED:
-        return fprintf(out, "%s",
-                       value == SPEED_STEP  ? "step"
-                       : value == SPEED_MAX ? "max"
-                                            : decimal_format(text, value, SPEED_DECIMALS, 0));
-    default:
-        return fprintf(out, "%" PRId64, value);
-    }
-}
-
 /* A path inside the file's own folder is written from there, so that the folder can be moved. */
 static const char *relative_path(const char *path, const char *file)
 {
@@ -60,38 +39,71 @@ static const char *relative_path(const char *path, const char *file)
     return path[length] == '\0' ? "." : path[length] == '/' ? path + length + 1 : path;
 }
 
+static void end_line(FILE *out, int width, const char *comment)
+{
+    if (comment)
+        fprintf(out, "%*s ; %s", MAX(40 - width, 0), "", comment);
+    fputc('\n', out);
+}
+
 static void write_key(const cluster *self, FILE *out, const cluster_key *key, const void *field, bool explain)
 {
+    char text[KEY_TEXT_MAX];
     int width = fprintf(out, "%s = ", key->name);
     if (key->type == KEY_TEXT)
         width += write_text(out, *(const char *const *)field);
     else if (key->type == KEY_PATH || key->type == KEY_PATHS)
         width += write_text(out, relative_path(*(const char *const *)field, self->path));
     else
-        width += write_number(out, key, *(const int64_t *)field);
-    if (explain)
-        fprintf(out, "%*s ; %s", MAX(40 - width, 0), "", key->help);
-    fputc('\n', out);
+        width += fprintf(out, "%s", key_number_text(key, *(const int64_t *)field, text));
+    end_line(out, width, explain ? key->help : NULL);
 }
 
-int cluster_write(const cluster *self, FILE *out)
+static void write_given_keys(const cluster *self, FILE *out, const section *each, uint64_t *explained)
+{
+    for (const cluster_key *key = cluster_keys; key < cluster_keys + cluster_key_count; key++) {
+        if (!(each->given & key_bit(key)))
+            continue;
+        const text_list *list = key->type == KEY_PATHS ? key_field(key, each) : NULL;
+        for (size_t item = 0; item < (list ? list->count : 1); item++) {
+            write_key(self, out, key, list ? &list->items[item] : key_field(key, each), !(*explained & key_bit(key)));
+            *explained |= key_bit(key);
+        }
+    }
+}
+
+static void write_other_keys(FILE *out, const section *each)
+{
+    for (const cluster_key *key = cluster_keys; key < cluster_keys + cluster_key_count; key++) {
+        if (!(key->kinds & 1u << each->kind) || (each->given & key_bit(key)))
+            continue;
+        char text[KEY_TEXT_MAX], form[KEY_TEXT_MAX], comment[256];
+        const char *value = key_default(key, text);
+        bool lists = key->type == KEY_CHOICE;
+        key_form(key, form);
+        snprintf(comment, sizeof comment, "%s%s%s", lists ? form : "", lists ? ": " : "", key->help);
+        end_line(out, fprintf(out, "; %s = %s", key->name, value ? value : form), comment);
+    }
+}
+
+int cluster_write(const cluster *self, bool to_edit, FILE *out)
 {
     uint64_t explained = 0;
+    if (to_edit)
+        fprintf(out, "; A Tickwire cluster: see 'man 5 tickwire-cluster'. Paths start at this file's folder.\n"
+                     "; A key behind a semicolon shows its default, or in capitals what to put there.\n\n");
     for (size_t i = 0; i < self->count; i++) {
         const section *each = self->sections[i];
         const char *kind = section_kind_name(each->kind);
         bool named = strcmp(each->name, kind) != 0;
-        fprintf(out, "%s[%s%s%s]\n", i ? "\n" : "", kind, named ? " " : "", named ? each->name : "");
-        for (const cluster_key *key = cluster_keys; key < cluster_keys + cluster_key_count; key++) {
-            if (!(each->given & key_bit(key)))
-                continue;
-            const text_list *list = key->type == KEY_PATHS ? key_field(key, each) : NULL;
-            for (size_t item = 0; item < (list ? list->count : 1); item++) {
-                write_key(self, out, key, list ? &list->items[item] : key_field(key, each),
-                          !(explained & key_bit(key)));
-                explained |= key_bit(key);
-            }
-        }
+        bool introduces = to_edit && cluster_next(self, each->kind, NULL) == each;
+        fputs(i ? "\n" : "", out);
+        if (introduces)
+            fprintf(out, "; %s\n", section_kind_help(each->kind));
+        fprintf(out, "[%s%s%s]\n", kind, named ? " " : "", named ? each->name : "");
+        write_given_keys(self, out, each, &explained);
+        if (introduces)
+            write_other_keys(out, each);
     }
     return fflush(out) == 0 && !ferror(out) ? 0 : error_errno("cannot write %s", self->path);
 }

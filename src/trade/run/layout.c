@@ -28,7 +28,7 @@ typedef struct {
     const char *scheme;
     char host[128], tag[2 * SECRET_BYTES + 1];
     int cores[CPU_SETSIZE], core_count;
-    unsigned exchange_port;
+    unsigned exchange_port, ports_given;
 } builder;
 
 PRINTF_LIKE(3, 4) static void add(builder *self, section_kind kind, const char *format, ...)
@@ -85,6 +85,28 @@ static unsigned reserve_port(builder *self)
     return ntohs(address.sin_port);
 }
 
+static unsigned take_port(builder *self)
+{
+    return self->request->first_port ? self->request->first_port + self->ports_given++ : reserve_port(self);
+}
+
+static bool spans_hosts(const builder *self)
+{
+    return self->request->hosts.count > 1;
+}
+
+/* The sections that follow are on this replica's host. */
+static void move_to_host(builder *self, unsigned replica)
+{
+    if (replica < self->request->hosts.count)
+        snprintf(self->host, sizeof self->host, "%s", self->request->hosts.items[replica]);
+}
+
+static void set_host_and_port(builder *self, const char *key, const char *scheme, const char *host, unsigned port)
+{
+    set(self, key, strchr(host, ':') ? "%s%s[%s]:%u" : "%s%s%s:%u", scheme, scheme[0] ? "://" : "", host, port);
+}
+
 static void set_shm(builder *self, const char *key)
 {
     if (self->result == 0)
@@ -93,12 +115,10 @@ static void set_shm(builder *self, const char *key)
 
 static void set_link(builder *self, const char *key)
 {
-    bool bracket = strchr(self->host, ':');
     if (strcmp(self->scheme, "shm") == 0)
         set_shm(self, key);
     else if (self->result == 0)
-        set(self, key, "%s://%s%s%s:%u", self->scheme, bracket ? "[" : "", self->host, bracket ? "]" : "",
-            reserve_port(self));
+        set_host_and_port(self, key, self->scheme, self->host, take_port(self));
 }
 
 static int listen_once(const char *host)
@@ -160,7 +180,9 @@ static int choose_transport(builder *self)
         return error_set(-EINVAL, "--transport: '%s' is not shm, rdma or tcp", request->transport);
     bool uses_address = request->address && strcmp(self->scheme, "shm") != 0;
     snprintf(self->host, sizeof self->host, "%s", uses_address ? request->address : "127.0.0.1");
-    if (strcmp(self->scheme, "rdma") != 0)
+    if (request->hosts.count > 0 && strcmp(self->scheme, "shm") == 0)
+        return error_set(-EINVAL, "--host needs --transport tcp or rdma, since shm has no addresses");
+    if (strcmp(self->scheme, "rdma") != 0 || request->hosts.count > 0)
         return 0;
     return request->address ? try_rdma_address(self->host) : find_rdma_address(self);
 }
@@ -176,7 +198,7 @@ static void write_private(builder *self, const char *key, const char *name, cons
 {
     char path[PATH_MAX];
     if (self->result == 0 && (self->result = path_format(path, "%s/%s", self->plan->dir, name)) == 0)
-        self->result = file_replace(path, text, strlen(text), 0600);
+        self->result = file_create(path, text, strlen(text), 0600);
     set_text(self, key, name);
 }
 
@@ -184,8 +206,8 @@ static void add_settings(builder *self, unsigned partitions)
 {
     char key[2 * SECRET_BYTES + 1], accounts[64 * 80] = "id,cash,secret,partition\n";
     add(self, SECTION_CLUSTER, "cluster");
-    set(self, "name", "run-%.8s", self->tag);
-    set_text(self, "dir", self->plan->dir);
+    set(self, "name", self->request->first_port ? "desk-%.8s" : "run-%.8s", self->tag);
+    set_text(self, "dir", self->request->journal_dir ? self->request->journal_dir : self->plan->dir);
     random_hex(key);
     write_private(self, "key_file", "cluster.key", key);
     random_hex(key);
@@ -214,7 +236,9 @@ static void add_role(builder *self, section_kind kind, const char *process, cons
 {
     if (!process) {
         add(self, SECTION_PROCESS, "%s", name);
-        pin(self, UNSET, true);
+        pin(self, UNSET, !spans_hosts(self));
+        if (spans_hosts(self) && strcmp(self->host, self->request->hosts.items[0]) != 0)
+            set(self, "launcher", "ssh %s", self->host);
     }
     add(self, kind, "%s", name);
     set_text(self, "process", process ? process : name);
@@ -226,25 +250,38 @@ static void add_platform(builder *self, const char *process, unsigned partitions
     char name[BUS_NAME_MAX];
     for (unsigned i = 0; i < standbys; i++) {
         snprintf(name, sizeof name, standbys > 1 ? "front-%c" : "front", 'a' + i);
+        move_to_host(self, i);
         add_role(self, SECTION_FRONT, process, name);
         set_link(self, "listen");
     }
     for (unsigned partition = 0; partition < partitions; partition++) {
         for (unsigned i = 0; i < replicas; i++) {
             snprintf(name, sizeof name, replicas > 1 ? "core%u-%c" : "core%u", partition, 'a' + i);
+            move_to_host(self, i);
             add_role(self, SECTION_CORE, process, name);
             set(self, "partition", "%u", partition);
             set_link(self, "listen");
-            set_shm(self, "admin");
+            if (spans_hosts(self))
+                set_host_and_port(self, "admin", "tcp", self->host, take_port(self));
+            else
+                set_shm(self, "admin");
             if (replicas > 1)
                 set_link(self, "replicate");
         }
         for (unsigned i = 0; i < standbys; i++) {
             snprintf(name, sizeof name, standbys > 1 ? "gateway%u-%c" : "gateway%u", partition, 'a' + i);
+            move_to_host(self, i);
             add_role(self, SECTION_GATEWAY, process, name);
             set(self, "partition", "%u", partition);
         }
     }
+}
+
+/* A gateway on another host must reach it too. */
+static void set_simulator_address(builder *self, const char *key)
+{
+    set_host_and_port(self, key, "", spans_hosts(self) ? self->request->hosts.items[0] : "127.0.0.1",
+                      self->exchange_port);
 }
 
 static void add_market(builder *self, const char *process)
@@ -257,16 +294,11 @@ static void add_market(builder *self, const char *process)
     set_shm(self, "control");
 
     add_role(self, SECTION_EXCHANGE, process, "exchange");
-    self->exchange_port = self->result == 0 ? reserve_port(self) : 0;
-    set(self, "listen", "127.0.0.1:%u", self->exchange_port);
+    self->exchange_port = self->result == 0 ? take_port(self) : 0;
+    set_simulator_address(self, "listen");
     set_shm(self, "control");
     set_from_option(self, "disorder", "disorder", self->request->disorder);
     set_from_option(self, "nonsense", "nonsense", self->request->nonsense);
-}
-
-static void set_simulator_address(builder *self)
-{
-    set(self, "address", "127.0.0.1:%u", self->exchange_port);
 }
 
 static void add_strategy(builder *self, const char *name, bool is_apart, int rank, bool is_alone)
@@ -311,7 +343,7 @@ int plan_make_layout(run_plan *plan, const run_request *request)
     add_settings(&self, partitions);
     add_engine_and_market(&self, partitions, replicas, strategy_is_apart);
     add(&self, SECTION_VENUE, "simulator");
-    set_simulator_address(&self);
+    set_simulator_address(&self, "address");
     for (unsigned i = 0; i < partitions; i++) {
         char name[BUS_NAME_MAX];
         snprintf(name, sizeof name, partitions > 1 ? "strategy%u" : "strategy", i);
@@ -354,7 +386,7 @@ int plan_make_twin_layout(run_plan *plan, const cluster *original)
     FOR_EACH_SECTION (each, original, SECTION_VENUE) {
         add(&self, SECTION_VENUE, "%s", each->name);
         copy_keys(&self, self.current, each, of_venue);
-        set_simulator_address(&self);
+        set_simulator_address(&self, "address");
     }
     unsigned count = 0;
     FOR_EACH_SECTION (each, original, SECTION_STRATEGY) {

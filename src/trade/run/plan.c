@@ -53,14 +53,14 @@ static int choose_dir(run_plan *self, const char *wanted)
 }
 
 /* A replay starts from nothing. It would mix two runs in one journal, or overwrite the first one's keys. */
-static int refuse_used(const char *folder, const char *name)
+static int refuse_used(const char *path, const run_request *request)
 {
-    char path[PATH_MAX];
-    TRY(path_format(path, "%s%s", folder, name));
-    if (access(path, F_OK) == 0)
-        return error_set(-EEXIST, "%s is there from an earlier run, and is kept: choose another --dir, or remove it",
-                         path);
-    return 0;
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return 0;
+    if (request->first_port)
+        return error_set(-EEXIST, "%s is there already, and is kept: choose another folder", path);
+    return error_set(-EEXIST, "%s is there from an earlier run, and is kept: choose another --dir, or remove it", path);
 }
 
 static int load_layout(run_plan *self, const run_request *request)
@@ -83,30 +83,39 @@ static int load_layout(run_plan *self, const run_request *request)
     FOR_EACH_SECTION (each, &self->layout, SECTION_CORE) {
         char folder[PATH_MAX];
         TRY(cluster_core_folder(&self->layout, each, folder));
-        TRY(refuse_used(folder, ""));
+        TRY(refuse_used(folder, request));
     }
     return 0;
 }
 
 static int make_layout(run_plan *self, const run_request *request)
 {
-    static const char *const names[] = {"/cores", "/cluster.ini", "/accounts.csv", "/cluster.key", "/admin.key"};
+    static const char *const names[] = {"cores", "cluster.ini", "accounts.csv", "cluster.key", "admin.key"};
     TRY(choose_dir(self, request->dir));
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        TRY(refuse_used(self->dir, names[i]));
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        char path[PATH_MAX];
+        TRY(path_format(path, "%s/%s", self->dir, names[i]));
+        TRY(refuse_used(path, request));
+    }
     TRY(path_format(self->file, "%s/cluster.ini", self->dir));
     self->layout.path = self->file;
     self->files_are_ours = true;
     return plan_make_layout(self, request);
 }
 
-static int write_layout(run_plan *self)
+static int write_layout(run_plan *self, bool to_edit)
 {
-    FILE *out = fopen(self->file, "we");
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
     if (!out)
         return error_errno("cannot write %s", self->file);
-    int result = cluster_write(&self->layout, out);
+    int result = cluster_write(&self->layout, to_edit, out);
     fclose(out);
+    if (result == 0)
+        result = file_create(self->file, text, size, 0666);
+    self->file_is_written = result == 0;
+    free(text);
     return result;
 }
 
@@ -210,9 +219,19 @@ int plan_open(run_plan *self, const run_request *request)
     TRY(apply_request(self, request));
     TRY(check_inputs(&self->layout));
     if (!request->cluster_file)
-        TRY(write_layout(self));
+        TRY(write_layout(self, false));
     if (request->report)
         TRY(choose_report(self, request->report));
+    self->files_are_ours = false;
+    return 0;
+}
+
+int plan_create(run_plan *self, const run_request *request)
+{
+    memset(self, 0, sizeof *self);
+    TRY(make_layout(self, request));
+    TRY(cluster_check(&self->layout));
+    TRY(write_layout(self, true));
     self->files_are_ours = false;
     return 0;
 }
@@ -230,7 +249,8 @@ int plan_open_twin(run_plan *self, const run_plan *original)
 static void remove_own_files(const run_plan *self)
 {
     const section *settings = self->layout.settings;
-    const char *const paths[] = {self->file, settings->key_file, settings->admin_key_file, settings->accounts};
+    const char *const paths[] = {self->file_is_written ? self->file : NULL, settings->key_file,
+                                 settings->admin_key_file, settings->accounts};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (paths[i])
             unlink(paths[i]);

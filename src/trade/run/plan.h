@@ -13,6 +13,11 @@ typedef struct {
     const char *transport, *address, *feed, *strategy, *wait, *etcd, *disorder, *nonsense;
     unsigned partitions; /* 0 is 1 */
     unsigned replicas;   /* more than 1 also gives standby fronts and gateways, each in a process of its own */
+
+    /* These are for a cluster that is kept, and started later. */
+    const char *journal_dir;
+    unsigned first_port; /* ports count up from here; with 0, they are whichever are free now */
+    text_list hosts;     /* one for each replica; the first also has the market */
 } run_request;
 
 enum { PLAN_PORTS_MAX = 1024 };
@@ -24,6 +29,7 @@ typedef struct {
     bool dir_is_temporary;
     bool is_untraced;    /* the processes keep only short rings, as under `tickwire node`; there is then no outcome */
     bool files_are_ours; /* made in `dir` by a plan that is not complete yet */
+    bool file_is_written;
     /* Sockets that keep the ports of a made cluster from being given to anybody else. */
     int ports[PLAN_PORTS_MAX];
     unsigned port_count;
@@ -36,6 +42,8 @@ int plan_open(run_plan *self, const run_request *request);
  * on this machine alone, over shared memory, with one core for each partition and in a temporary folder.
  */
 int plan_open_twin(run_plan *self, const run_plan *original);
+/* Only writes a cluster file for editing, with its keys and accounts, in the request's `dir`. Close it likewise. */
+int plan_create(run_plan *self, const run_request *request);
 void plan_close(run_plan *self);
 
 /* layout.c: fills `layout`, and writes its keys and accounts into `dir`. */

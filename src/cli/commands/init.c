@@ -1,0 +1,138 @@
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "cli/replay_options.h"
+
+enum { FIRST_PORT = 7100, LAST_FIRST_PORT = 65000, HOST_MAX = 100, ETCD_PORT = 2379 };
+
+/* A host goes into URLs and into a launcher's command as it is. */
+static int check_host(const char *host)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)host[length]) || host[length] == ':' ||
+           (length > 0 && host[length] && strchr("._-", host[length])))
+        length++;
+    bool has_port = strchr(host, ':') && strchr(host, ':') == strrchr(host, ':');
+    if (length == 0 || length > HOST_MAX || host[length] || has_port)
+        return error_set(-EINVAL, "--host: '%.120s' is not one IP address or host name", host);
+    return 0;
+}
+
+static int read_hosts(const cli_args *args, run_request *request)
+{
+    static char etcd[BUS_MEMBERS_MAX * (HOST_MAX + 20)];
+    text_list *hosts = &request->hosts;
+    for (const char *host; (host = cli_text_at(args, "host", (int)hosts->count));) {
+        if (hosts->count == BUS_MEMBERS_MAX)
+            return error_set(-E2BIG, "--host: a partition has at most %d replicas", BUS_MEMBERS_MAX);
+        TRY(check_host(host));
+        snprintf(etcd + strlen(etcd), sizeof etcd - strlen(etcd),
+                 strchr(host, ':') ? "%shttp://[%s]:%d" : "%shttp://%s:%d", hosts->count ? "," : "", host, ETCD_PORT);
+        hosts->items[hosts->count++] = host;
+    }
+    if (hosts->count > 0 && !request->transport)
+        request->transport = "tcp";
+    if (hosts->count > 1 && !request->etcd)
+        request->etcd = etcd;
+    return 0;
+}
+
+static int read_request(const cli_args *args, run_request *request)
+{
+    static char journal_dir[PATH_MAX];
+    char here[PATH_MAX];
+    TRY(cli_run_request(args, request));
+    request->dir = request->cluster_file ? request->cluster_file : ".";
+    request->cluster_file = NULL;
+    TRY(read_hosts(args, request));
+
+    int64_t replicas = (int64_t)request->hosts.count, port = FIRST_PORT;
+    TRY(cli_integer(args, "replicas", 1, BUS_MEMBERS_MAX, &replicas));
+    TRY(cli_integer(args, "port", 1, LAST_FIRST_PORT, &port));
+    if (request->hosts.count > 1 && (size_t)replicas != request->hosts.count)
+        return error_set(-EINVAL, "--replicas: each of the %zu hosts holds one", request->hosts.count);
+    request->replicas = (unsigned)replicas;
+    request->first_port = (unsigned)port;
+
+    request->journal_dir = cli_text(args, "journals", NULL);
+    if (!request->journal_dir || request->journal_dir[0] == '/')
+        return 0;
+    if (!getcwd(here, sizeof here))
+        return error_errno("cannot tell the current folder");
+    TRY(path_format(journal_dir, "%s/%s", here, request->journal_dir));
+    request->journal_dir = journal_dir;
+    return 0;
+}
+
+static void print_for_shell(const char *text)
+{
+    bool is_plain = true;
+    for (const char *at = text; *at; at++)
+        is_plain &= isalnum((unsigned char)*at) || strchr("/._-", *at);
+    fputs(is_plain ? "" : "'", stdout);
+    for (const char *at = text; *at; at++)
+        printf(*at == '\'' ? "'\\'%c" : "%c", *at);
+    fputs(is_plain ? "" : "'", stdout);
+}
+
+static void print_next_steps(const run_plan *plan, const run_request *request)
+{
+    bool spans_hosts = request->hosts.count > 1;
+    printf("Wrote cluster.ini, accounts.csv, cluster.key and admin.key. The last three hold secrets.\n"
+           "The cluster trades generated ticks with the exchange simulator.\n\n");
+    if (spans_hosts)
+        printf("Copy the folder to the same path on every host.\n");
+    if (request->etcd)
+        printf("Start etcd at %s.\n", request->etcd);
+    printf("Replay a day%s:\n\n    cd ", spans_hosts ? ", from the first host and with ssh to the others" : "");
+    print_for_shell(plan->dir);
+    printf("\n    tickwire run cluster.ini%s\n\nOr start the processes one by one, in any order:\n\n",
+           request->etcd ? "" : " --dir trial");
+    FOR_EACH_SECTION (process, &plan->layout, SECTION_PROCESS) {
+        int width = printf("    tickwire node cluster.ini %s &", process->name);
+        if (spans_hosts)
+            printf("%*s# on %s", MAX(46 - width, 1), "",
+                   process->launcher ? strchr(process->launcher, ' ') + 1 : request->hosts.items[0]);
+        putchar('\n');
+    }
+    printf("    tickwire admin status cluster.ini\n\n"
+           "The day is over in seconds. To watch it in real time, first set speed = 1 in [feed].\n");
+}
+
+static int run(const cli_args *args)
+{
+    static run_plan plan;
+    run_request request;
+    TRY(read_request(args, &request));
+    int result = plan_create(&plan, &request);
+    if (result == 0)
+        print_next_steps(&plan, &request);
+    plan_close(&plan);
+    return result;
+}
+
+const cli_command init_command = {
+    .name = "init",
+    .operands = "[DIR]",
+    .max_operands = 1,
+    .summary = "Write a commented cluster file, with accounts and keys",
+    .details = "It creates DIR, or uses the current folder, and overwrites nothing. The secrets are random, and only\n"
+               "their owner can read them. The cluster runs as it is, with 'tickwire run' or 'tickwire node'.",
+    .example = "tickwire init desk --replicas 3",
+    .options =
+        (const cli_option[]){
+            {"replicas", "N", "cores in a partition; from 2, a standby front and gateway too (1)", false},
+            {"partitions", "N", "each with an account and a strategy of its own (1)", false},
+            {"transport", "shm|rdma|tcp", "the links of the order path (shm; with --host, tcp)", false},
+            {"host", "IP", "where a replica runs", true},
+            {"port", "N", "the first of the ports to use (7100)", false},
+            {"etcd", "URL", "etcd's URLs, with commas (with several hosts, port 2379 of each)", false},
+            {"strategy", "COMMAND", "your own program, in place of the built-in quoter", false},
+            {"journals", "DIR", "where the journals go (beside the cluster file)", false},
+            {0}},
+    .run = run,
+};
