@@ -25,9 +25,9 @@ enum {
 
 struct bus {
     replica replica;
-    _Alignas(CACHE_LINE) mailbox news;
+    _Alignas(2 * CACHE_LINE) mailbox news;
     int64_t idle_until_ns; /* INT64_MAX if there are no links to read */
-    _Alignas(CACHE_LINE) peers peers;
+    _Alignas(2 * CACHE_LINE) peers peers;
     roster roster;
     uint8_t *buffers;
     store store;

@@ -9,6 +9,7 @@ enum { FRAME_DATA = 0x74770001, FRAME_ACK, FRAME_END, FRAME_CLOSE, FRAME_ATTACH 
 typedef struct {
     uint32_t length, type;
 } frame_header;
+ASSERT_SIZE(frame_header, 8);
 
 static inline uint64_t frame_size(uint64_t length)
 {

@@ -30,11 +30,11 @@ typedef struct {
     pthread_t thread;
     bool running;
 
-    _Alignas(CACHE_LINE) _Atomic uint64_t archived; /* the position */
+    _Alignas(2 * CACHE_LINE) _Atomic uint64_t archived; /* the position */
     _Atomic uint64_t archived_sequence, snapshot_sequence;
     atomic_uint alarms;
 
-    _Alignas(CACHE_LINE) atomic_bool stop;
+    _Alignas(2 * CACHE_LINE) atomic_bool stop;
     mailbox requests;
 
     /* The rest is the thread's own. */

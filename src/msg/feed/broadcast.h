@@ -12,7 +12,10 @@
 
 #include "base/common.h"
 
-#define BROADCAST_MAGIC UINT64_C(0x0144454546575400) /* "\0TWFEED", then the version */
+enum { BROADCAST_VERSION = 1, BROADCAST_VERSION_SHIFT = 56 };
+
+/* "\0TWFEED", then the version */
+#define BROADCAST_MAGIC (UINT64_C(0x44454546575400) | (uint64_t)BROADCAST_VERSION << BROADCAST_VERSION_SHIFT)
 
 enum {
     BROADCAST_SUBSCRIBERS_MAX = 256,
@@ -45,10 +48,12 @@ typedef struct {
 } broadcast_hello;
 ASSERT_SIZE(broadcast_hello, 48);
 
-/* The subscriber's first and only words. */
+/* The subscriber's first and only words. A publisher answers any version, and the subscriber judges its hello. */
 typedef struct {
-    uint8_t seat, spins;
+    uint8_t version; /* the highest that the subscriber reads */
+    uint8_t seat, spins, reserved;
 } broadcast_greeting;
+ASSERT_SIZE(broadcast_greeting, 4);
 
 static inline uint64_t broadcast_awaited(uint64_t salt, uint64_t seq)
 {

@@ -19,6 +19,7 @@ typedef struct {
     ctx_timer timer;
     ctx_task read_on;
     int64_t firsts[2]; /* datagrams that came first on each side */
+    bool told_of_version;
     feed_subscriber machine;
 } multicast_subscriber;
 
@@ -78,13 +79,26 @@ static void timer_fire(ctx_timer *timer, int64_t now_ns)
     link_activate(&self->link);
 }
 
+static bool owes_version(const multicast_subscriber *self)
+{
+    return self->machine.later_version && !self->told_of_version;
+}
+
+/* Once, and not as an ending: a publisher that we can read may still come. */
+static COLD int tell_of_version(multicast_subscriber *self)
+{
+    self->told_of_version = true;
+    return error_set(-EPROTO, "%s: the publisher speaks version %u of the feed, newer than this program's %d",
+                     self->link.url.address.text, self->machine.later_version, FEED_VERSION);
+}
+
 static int link_recv(tw_link *link, tw_msg *msg)
 {
     multicast_subscriber *self = subscriber_of(link);
     take_input(self, true);
     int result = subscriber_next(&self->machine, msg);
     if (result == -EAGAIN)
-        TRY(sides_error(&self->sides, link));
+        TRY(owes_version(self) ? tell_of_version(self) : sides_error(&self->sides, link));
     else
         set_timer(self);
     return result == -EOVERFLOW ? feed_gap(link) : result == -ESTALE ? feed_restarted(link) : result;
@@ -109,7 +123,8 @@ static uint32_t link_ready(tw_link *link, uint32_t wanted)
     take_input(self, true);
     if (sides_error(&self->sides, link) < 0)
         return TW_READ | TW_WRITE;
-    return (subscriber_has_news(&self->machine) ? TW_READ : 0U) | (is_up(self) ? TW_WRITE : 0U);
+    bool readable = subscriber_has_news(&self->machine) || owes_version(self);
+    return (readable ? TW_READ : 0U) | (is_up(self) ? TW_WRITE : 0U);
 }
 
 static int link_stat_of(tw_link *link, const char *key, int64_t *value)

@@ -68,9 +68,13 @@ static void fail(shm_subscriber *self, int error)
 static int attach(shm_subscriber *self, int fd, const broadcast_hello *hello)
 {
     uint64_t bytes = hello->ring_bytes;
+    unsigned version = (unsigned)(hello->magic >> BROADCAST_VERSION_SHIFT);
+    if (hello->magic << 8 == BROADCAST_MAGIC << 8 && version > BROADCAST_VERSION)
+        return error_set(-EPROTO, "the publisher speaks version %u of the feed, newer than this program's %d", version,
+                         BROADCAST_VERSION);
     if (hello->magic != BROADCAST_MAGIC || bytes < BROADCAST_CONTROL_BYTES || bytes > FEED_HISTORY_BYTES_MAX ||
         (bytes & (bytes - 1)) || hello->max_msg > bytes / BROADCAST_STRIDES || hello->position % CACHE_LINE)
-        return error_set(-EPROTO, "the publisher speaks another version of the feed's protocol");
+        return error_set(-EPROTO, "the publisher does not speak the feed's protocol");
     TRY(mirror_check(fd, BROADCAST_CONTROL_BYTES + bytes));
     TRY(broadcast_map(&self->memory, fd, bytes, PROT_READ));
     if (!self->copy || hello->max_msg > self->max_msg) {
@@ -341,7 +345,7 @@ int shm_feed_subscribe(tw_ctx *ctx, const msg_url *url, tw_link **out)
     *self = (shm_subscriber){.header = &nothing,
                              .seat_listener.ready = seat_ready,
                              .connection.ready = connection_ready,
-                             .greeting.spins = url->options.wait == WAIT_SPIN,
+                             .greeting = {.version = BROADCAST_VERSION, .spins = url->options.wait == WAIT_SPIN},
                              .joined_ns = clock_now_ns()};
     link_init(&self->link, &subscriber_ops, ctx, url);
     return feed_opened(&self->link, start(self), out);

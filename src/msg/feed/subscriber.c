@@ -231,6 +231,8 @@ bool subscriber_input(feed_subscriber *self, size_t size, int64_t now_ns)
     if (!feed_wire_accepts(&self->config.wire, datagram, size, &messages) ||
         (datagram->kind != FEED_REPORT && !feed_wire_trusts(&self->config.wire, datagram, size))) {
         self->rejected++;
+        if (!self->later_version)
+            self->later_version = feed_wire_later_version(&self->config.wire, datagram, size);
         return false;
     }
     if (datagram->kind == FEED_REPORT) {

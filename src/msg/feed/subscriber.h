@@ -42,6 +42,7 @@ typedef struct {
     bool successor_is_late, in_gap;
     uint64_t rival; /* an earlier session that is still heard, and since when with no word from ours */
     int64_t rival_since_ns;
+    unsigned later_version; /* of the first datagram that was too new to read, or 0 */
 
     int64_t now_ns, heard_ns, ask_ns, asked_ns, stalled_ns, report_ns;
     int64_t received, gaps, lost, restarts, requests, suppressed, repaired, duplicates, overruns, rejected;

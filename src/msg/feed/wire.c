@@ -55,3 +55,12 @@ bool feed_wire_trusts(const feed_wire *self, feed_header *datagram, size_t size)
     uint64_t tag = datagram->tag;
     return !self->keyed || tag == tag_of(self, datagram, size);
 }
+
+unsigned feed_wire_later_version(const feed_wire *self, feed_header *datagram, size_t size)
+{
+    if (size < offsetof(feed_header, session) || datagram->magic << 8 != FEED_MAGIC << 8 ||
+        datagram->channel != self->channel || datagram->kind == FEED_REPORT)
+        return 0;
+    unsigned version = datagram->magic >> FEED_VERSION_SHIFT;
+    return version > FEED_VERSION && feed_wire_trusts(self, datagram, size) ? version : 0;
+}

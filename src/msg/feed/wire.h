@@ -10,7 +10,9 @@
 
 #include "base/common.h"
 
-#define FEED_MAGIC UINT32_C(0x01465754) /* "TWF", then the version */
+enum { FEED_VERSION = 1, FEED_VERSION_SHIFT = 24 };
+
+#define FEED_MAGIC (UINT32_C(0x465754) | (uint32_t)FEED_VERSION << FEED_VERSION_SHIFT) /* "TWF", then the version */
 #define FEED_NUMBER_MAX (UINT64_C(1) << 62)
 
 typedef enum { FEED_DATA = 1, FEED_REPAIR, FEED_HEARTBEAT, FEED_REPORT } feed_kind;
@@ -65,5 +67,8 @@ int feed_wire_send(const feed_wire *self, feed_header *datagram, size_t size);
 
 /* Whether the datagram is well formed and belongs to this feed. If it holds data, `messages` says how many. */
 bool feed_wire_accepts(const feed_wire *self, const feed_header *datagram, size_t size, uint32_t *messages);
+/* The version of a datagram from this feed's publisher, if that is later than ours, or else 0. Every version keeps the
+ * header's first four fields. It zeroes the tag. */
+unsigned feed_wire_later_version(const feed_wire *self, feed_header *datagram, size_t size);
 /* Whether it bears our key's tag, or we have no key. It zeroes the tag. */
 bool feed_wire_trusts(const feed_wire *self, feed_header *datagram, size_t size);

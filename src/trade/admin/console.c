@@ -80,6 +80,7 @@ static int collect_statuses(console *self, conversation *talks)
         if (result == -EACCES)
             return result;
         if (result > 0 && !each->has_answered) {
+            TRY(frame_check_version(&talks[i].answer, each->section->name));
             each->has_answered = frame_read(&talks[i].answer, &each->status, sizeof each->status);
             each->status.last_alarm[ADMIN_TEXT_SIZE - 1] = '\0';
         } else if (result < 0) {

@@ -250,6 +250,8 @@ static int state_load(core *self, snapshot *file)
     snapshot_format format;
     snapshot_counts counts;
     MOVE(format);
+    if (format.magic == SNAPSHOT_MAGIC && format.version > SNAPSHOT_VERSION)
+        return error_set(-EPROTONOSUPPORT, "the core's state has version %u: it needs a later release", format.version);
     if (format.magic != SNAPSHOT_MAGIC || format.version != SNAPSHOT_VERSION)
         return error_set(-EPROTO, "this is not a core's snapshot of version %d", SNAPSHOT_VERSION);
     MOVE(counts);

@@ -177,6 +177,8 @@ static int poll_feed(exchange_agent *self, int64_t wall_ns)
         channel_close(&self->feed);
         self->is_releasing = self->is_ending = false;
         self->due = self->audited;
+    } else {
+        TRY(frame_check_version(&message, "the feed"));
     }
     return 1;
 }

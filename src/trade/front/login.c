@@ -1,4 +1,5 @@
 /* The front's side of a login. */
+#include "base/error.h"
 #include "base/log.h"
 #include "trade/front/state.h"
 
@@ -59,5 +60,7 @@ int front_login_take(front *self, front_client *client, const tw_msg *message)
         return challenge(client, &login);
     if (client->stage == CLIENT_CHALLENGED && kind == FRAME_PROOF && frame_read(message, &proof, sizeof proof))
         return verify(self, client, &proof);
+    if (frame_check_version(message, "a strategy") < 0)
+        log_line("refused a login: %s", error_text());
     return refuse(client, REFUSAL_PROTOCOL);
 }

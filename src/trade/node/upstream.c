@@ -106,9 +106,10 @@ int upstream_poll_others(upstream *self)
         tw_msg message;
         int received;
         /* What a deposed primary still sends is dropped. */
-        do
+        do {
             received = channel_recv(&each->channel, &message);
-        while (received == 0 && frame_head_of(&message).kind != FRAME_PRIMARY);
+            TRY(received == 0 ? frame_check_version(&message, each->name) : 0);
+        } while (received == 0 && frame_head_of(&message).kind != FRAME_PRIMARY);
         int event = received == -EAGAIN ? UPSTREAM_IDLE : upstream_take(self, each, received, &message);
         if (event != UPSTREAM_IDLE)
             return event;

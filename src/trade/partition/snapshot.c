@@ -79,10 +79,11 @@ int partition_load(partition_state *self, bus_stream *in)
 {
     snapshot_head head;
     partition_reset(self);
-    TRY(bus_stream_read(in, &head, sizeof head));
+    TRY(bus_stream_read(in, &head.version, sizeof head.version));
     if (head.version != SNAPSHOT_VERSION)
         return error_set(-EPROTONOSUPPORT, "the partition's state has version %u: it needs a later release",
                          head.version);
+    TRY(bus_stream_read(in, (char *)&head + sizeof head.version, sizeof head - sizeof head.version));
     self->follows_wall = head.follows_wall;
     self->now = head.now;
     self->request_base = head.request_base;

@@ -150,6 +150,7 @@ static int poll_exchange(feed *self)
         return 0;
     if (result < 0)
         return error_wrap(result, "lost the exchange simulator");
+    TRY(frame_check_version(&message, "the exchange simulator"));
     release_frame frame;
     frame_head head = frame_head_of(&message);
     if (head.kind == FRAME_RELEASED && frame_read(&message, &frame, release_size(self))) {

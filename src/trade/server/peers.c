@@ -75,13 +75,16 @@ static bool poll_peer(server *self, unsigned at, int batch)
         int result = peer->holds_message ? 0 : channel_recv(&peer->channel, &peer->message);
         if (LIKELY(result == -EAGAIN))
             return taken > 0;
-        if (LIKELY(result == 0))
+        bool was_received = result == 0;
+        if (LIKELY(was_received))
             result = take(self, at, &peer->message);
         peer->holds_message = result == FRAME_LATER;
         if (peer->holds_message)
             return taken > 0;
         if (UNLIKELY(result < 0)) {
-            if (result == -EPROTO || result == -EINVAL)
+            if (result == -EPROTO && was_received && frame_check_version(&peer->message, "its peer") < 0)
+                log_line("dropped a link: %s", error_text());
+            else if (result == -EPROTO || result == -EINVAL)
                 log_line("dropped a link that sent a frame which this core cannot read");
             peers_drop(self, at);
             break;

@@ -39,6 +39,8 @@ static bool receive_tick(tw_trader *trader)
         trader->ticks++;
         trader->tick_waits =
             frame_head_of(&message).kind == FRAME_TICK && frame_read(&message, &trader->tick, sizeof trader->tick);
+        if (UNLIKELY(!trader->tick_waits) && frame_check_version(&message, "the feed") < 0)
+            trader->event_flags |= TW_TICKS_MISSED;
     } else if (result == -EOVERFLOW || result == -ESTALE) {
         trader->feed_gaps += result == -EOVERFLOW;
         trader->feed_restarts += result == -ESTALE;

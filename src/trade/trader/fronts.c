@@ -137,6 +137,7 @@ static int take_refusal(tw_trader *trader, const front_link *front, refusal why)
 
 static int take_login_frame(tw_trader *trader, front_link *front, frame_head head, const tw_msg *message)
 {
+    TRY(frame_check_version(message, front->url));
     proof_frame frame;
     bool whole = frame_read(message, &frame, sizeof frame);
     if (whole && head.kind == FRAME_CHALLENGE && front->stage == LINK_CHALLENGED) {

@@ -143,5 +143,7 @@ bool replay_poll(tw_trader *trader)
         replay->has_turn = frame_read(&message, &replay->turn, sizeof replay->turn);
     else if (head.kind == FRAME_END)
         finish(trader);
+    else if (frame_check_version(&message, "the feed") < 0)
+        trader_fail(trader, -EPROTO);
     return true;
 }

@@ -22,6 +22,7 @@ typedef struct {
     frame_head head;
     char text[ADMIN_TEXT_SIZE];
 } admin_result_frame;
+ASSERT_SIZE(admin_result_frame, 528);
 
 typedef struct {
     frame_head head;
@@ -44,3 +45,4 @@ typedef struct {
     char last_alarm[ADMIN_TEXT_SIZE];
     recovery_findings recovery;
 } admin_status_frame;
+ASSERT_SIZE(admin_status_frame, 1168);

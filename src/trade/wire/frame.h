@@ -89,6 +89,9 @@ static inline frame_head frame_head_of(const tw_msg *message)
     return head;
 }
 
+/* For the first frame of a link, or one that made no sense: -EPROTO with a sentence if it is of a later version. */
+COLD int frame_check_version(const tw_msg *message, const char *sender);
+
 /* Copies a whole frame out. One that is longer than `size` is fine, so that a later release can add fields. */
 static inline bool frame_read(const tw_msg *message, void *frame, size_t size)
 {

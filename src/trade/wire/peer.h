@@ -71,6 +71,7 @@ typedef struct {
     uint32_t account_count, reserved;
     uint32_t accounts[REPLAY_STRATEGIES_MAX];
 } sync_frame;
+ASSERT_SIZE(sync_frame, 104);
 
 /* `key` counts the exchanges' reports in the log, and stops at its greatest value. */
 typedef struct {
@@ -78,3 +79,4 @@ typedef struct {
     uint64_t venue_commands; /* orders and cancels that have left for the exchanges */
     uint64_t last_reports[REPLAY_STRATEGIES_MAX];
 } synced_frame;
+ASSERT_SIZE(synced_frame, 152);

@@ -50,6 +50,7 @@ typedef struct {
     frame_head head;
     uint64_t counts[PARTITIONS_MAX];
 } release_frame;
+ASSERT_SIZE(release_frame, 528);
 
 typedef enum {
     AUDIT_ORDER = 1,

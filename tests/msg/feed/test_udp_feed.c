@@ -260,6 +260,32 @@ static void a_bad_url_says_what_is_wrong(void **state)
     }
 }
 
+static void a_later_publisher_is_reported_once(void **state)
+{
+    tw_link *subscriber = subscribe(*state, FEED);
+    feed_header later = {.magic = FEED_MAGIC + (1 << FEED_VERSION_SHIFT), .kind = FEED_HEARTBEAT, .channel = 7000};
+    struct sockaddr_in group = {AF_INET, htons(7000), {inet_addr("239.7.7.1")}, {0}};
+    struct sockaddr_in from = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_DGRAM, 0);
+    assert_ok(bind(fd, (struct sockaddr *)&from, sizeof from));
+    for (int i = 0; i < 2; i++)
+        assert_ok(sendto(fd, &later, sizeof later, 0, (struct sockaddr *)&group, sizeof group));
+    close(fd);
+    expect_result(subscriber, -EPROTO);
+    assert_error_has("version 2 of the feed, newer than this program's 1");
+    send_numbered(publish(*state, FEED), 1, 8, 0);
+    expect_numbered(subscriber, 1, 1);
+}
+
+/* qemu-user 7.2 does not pass this option on. */
+static bool can_choose_an_interface(void)
+{
+    int fd = socket(AF_INET, SOCK_DGRAM, 0);
+    bool known = setsockopt(fd, IPPROTO_IP, IP_MULTICAST_IF, &(struct ip_mreqn){0}, sizeof(struct ip_mreqn)) == 0;
+    close(fd);
+    return known;
+}
+
 static bool enter_own_network(void)
 {
     if (unshare(CLONE_NEWNET) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0)
@@ -283,6 +309,10 @@ int main(void)
         perror("SKIPPED: multicast is tested only in a network namespace of our own, and none can be made");
         return 77;
     }
+    if (!can_choose_an_interface()) {
+        perror("SKIPPED: IP_MULTICAST_IF cannot be set here, as under qemu-user");
+        return 77;
+    }
     const struct CMUnitTest tests[] = {
         udp_test(every_size_arrives_whole_and_batches_share_datagrams),
         udp_test(a_claim_survives_a_flush_of_the_batch_before_it),
@@ -297,6 +327,7 @@ int main(void)
         udp_test(rate_holds_a_burst_back),
         udp_test(a_keyed_subscriber_believes_only_its_key),
         udp_test(the_traffic_class_is_on_the_wire),
+        udp_test(a_later_publisher_is_reported_once),
         udp_test(a_bad_url_says_what_is_wrong),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
