@@ -47,6 +47,18 @@ fuzz: build-fuzzers
 fuzz-check: build-fuzzers
 	@scripts/fuzz.sh check $(TARGETS)
 
+.PHONY: build-arm test-arm
+# The 64-bit Arm build. Its tests run under qemu-user, and some of them talk to the native build.
+build-arm:
+	@scripts/setup.sh build test arm
+	@scripts/arm-sysroot.sh build/arm/sysroot
+	@$(CONFIGURE) -B build/arm --toolchain cmake/aarch64.cmake -DTICKWIRE_LTO=OFF -DTICKWIRE_TESTS=ON \
+		-DTICKWIRE_WERROR=ON >/dev/null
+	@cmake --build build/arm --target tickwire tickwire_shared unit_tests
+
+test-arm: build build-arm
+	$(CTEST) --test-dir build/arm -L 'unit|arm'
+
 lint:
 	@scripts/setup.sh build test lint
 	@$(CONFIGURE) -B build/lint -DTICKWIRE_TESTS=ON -DTICKWIRE_LTO=OFF >/dev/null

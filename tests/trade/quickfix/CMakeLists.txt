@@ -1,5 +1,5 @@
-# Debian's QuickFIX has exception specifications, which C++17 dropped. Sanitizer builds leave it out.
-if(TICKWIRE_SANITIZE)
+# Debian's QuickFIX has exception specifications, which C++17 dropped. Sanitizer and cross builds leave it out.
+if(TICKWIRE_SANITIZE OR CMAKE_CROSSCOMPILING)
   return()
 endif()
 enable_language(CXX)
