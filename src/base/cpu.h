@@ -22,8 +22,10 @@ static inline void cpu_relax(void)
 /* Asks for a line that is about to be written. x86 processors without the instruction ignore it. */
 static inline void cpu_prefetch_write(const void *address)
 {
-#if defined(__x86_64__)
-    __asm__ volatile("prefetchw %a0" : : "p"(address));
+#if defined(__x86_64__) && defined(__clang__)
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#elif defined(__x86_64__)
+    __asm__ volatile("prefetchw %a0" : : "p"(address)); /* This lets gcc fold an offset into the instruction. */
 #else
     __builtin_prefetch(address, 1);
 #endif

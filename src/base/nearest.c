@@ -10,7 +10,7 @@ enum { COMPARED_MAX = 63 };
 /* Insertions, deletions and replacements, without regard to letter case. */
 static size_t edit_distance(const char *a, const char *b)
 {
-    size_t a_length = strnlen(a, COMPARED_MAX), b_length = strnlen(b, COMPARED_MAX);
+    size_t a_length = MIN(strlen(a), COMPARED_MAX), b_length = MIN(strlen(b), COMPARED_MAX);
     size_t row[COMPARED_MAX + 1] = {0};
     for (size_t j = 0; j <= b_length; j++)
         row[j] = j;

@@ -107,6 +107,11 @@ int __wrap_bus_poll(bus *self, int64_t now_ns)
     return 0;
 }
 
+void __wrap_bus_warm(const bus *self, uint32_t producer)
+{
+    (void)self, (void)producer;
+}
+
 int __wrap_bus_handover(bus *self, const char *name)
 {
     (void)self;

@@ -6,23 +6,23 @@
 #include "trade/cluster/accounts.h"
 #include "trade/core/core.h"
 
-static char *written(const cluster *self)
+static char *written(const cluster *self, bool to_edit)
 {
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     REQUIRE(out);
-    REQUIRE_OK(cluster_write(self, out));
+    REQUIRE_OK(cluster_write(self, to_edit, out));
     fclose(out);
     return text;
 }
 
-static void check_round_trip(const cluster *self)
+static void check_round_trip(const cluster *self, bool to_edit)
 {
     static cluster again;
-    char *first = written(self);
+    char *first = written(self, to_edit);
     REQUIRE_OK(cluster_load(fuzz_file("/site/again.ini", (fuzz_input){(uint8_t *)first, strlen(first)}), &again));
-    char *second = written(&again);
+    char *second = written(&again, to_edit);
     REQUIRE(again.count == self->count && again.partitions == self->partitions && strcmp(first, second) == 0);
     cluster_free(&again);
     free(first);
@@ -94,7 +94,8 @@ void fuzz_one(fuzz_input input)
     const char *path = fuzz_file("/site/cluster.ini", fuzz_part(&input));
     if (SUCCEEDS(cluster_load(path, &layout), path)) {
         use_settings(&layout);
-        check_round_trip(&layout);
+        check_round_trip(&layout, false);
+        check_round_trip(&layout, true);
     }
     cluster_free(&layout);
     load_accounts(&input);
