@@ -266,11 +266,6 @@ int lines_next(line_reader *self, text_line *line)
     return 1;
 }
 
-const char *lines_encoding(const line_reader *self)
-{
-    return self->found == FOUND_UTF16 ? "UTF-16" : self->found == FOUND_GBK ? "GBK" : "UTF-8";
-}
-
 void lines_close(line_reader *self)
 {
     if (!self)

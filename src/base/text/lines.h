@@ -20,8 +20,6 @@ typedef struct {
 int lines_open(const char *path, line_reader **out);
 /* Returns 1 with a line, empty ones too, and 0 at the end. */
 int lines_next(line_reader *self, text_line *line);
-/* "UTF-8", "UTF-16" or "GBK", judged by the lines so far. */
-const char *lines_encoding(const line_reader *self);
 /* NULL is ignored. */
 void lines_close(line_reader *self);
 

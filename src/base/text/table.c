@@ -273,11 +273,6 @@ int64_t table_line(const table *self)
     return self->line;
 }
 
-const char *table_encoding(const table *self)
-{
-    return lines_encoding(self->lines);
-}
-
 void table_blame(const table *self, size_t column)
 {
     error_write_prefix("%s:%" PRId64 ": column '%s'", self->path, self->line, table_header(self, column));

@@ -50,7 +50,6 @@ bool table_is_absent(const table *self, size_t column);
 /* An error if the row ends before a column that we use: for files that programs write, where that means damage. */
 int table_check_whole(const table *self);
 int64_t table_line(const table *self);
-const char *table_encoding(const table *self);
 
 /*
  * These return 1 with a value, or 0 and leave `out` alone if it is absent (empty, N/A, NaN, null, "-", DBL_MAX).

@@ -216,9 +216,8 @@ struct json_t *record_describe(unsigned type, unsigned version, const void *data
 int record_set_id(char field[ACCOUNT_ID_SIZE], const char *text);
 int record_set_symbol(char field[TW_SYMBOL_SIZE], const char *text);
 
-/* "max_position", and what it limits. */
+/* Such as "max_position". */
 const char *limit_name(limit_id limit);
-const char *limit_help(limit_id limit);
 /* Returns a limit_id, or -EINVAL with a sentence that suggests the nearest name. */
 int limit_parse(const char *name);
 /* Reads a count, "off" or "default". */

@@ -10,30 +10,22 @@
 #include "trade/core/words.h"
 #include "trade/trader/explain.h"
 
-static const struct {
-    rule_id rule;
-    const char *help;
-} limits[LIMIT_COUNT] = {
-    [LIMIT_ORDER_LOTS] = {RULE_ORDER_LOTS, "lots in one order"},
-    [LIMIT_POSITION] = {RULE_POSITION, "lots on one side of one instrument, with working opens"},
-    [LIMIT_OPEN_LOTS] = {RULE_OPEN_LOTS, "lots opened in a day on one instrument, with working opens"},
-    [LIMIT_ORDERS] = {RULE_ORDERS, "orders in a day"},
-    [LIMIT_CANCELS] = {RULE_CANCELS, "cancels in a day"},
-    [LIMIT_INSTRUMENT_CANCELS] = {RULE_INSTRUMENT_CANCELS, "cancels in a day on one instrument"},
-    [LIMIT_ORDERS_PER_SECOND] = {RULE_ORDERS_PER_SECOND, "orders in one second of the clock"},
-    [LIMIT_CANCELS_PER_SECOND] = {RULE_CANCELS_PER_SECOND, "cancels in one second of the clock"},
-    [LIMIT_REPEATS] = {RULE_REPEATS, "identical orders in a row from one account"},
-    [LIMIT_WORKING_ORDERS] = {RULE_WORKING_ORDERS, "orders working at once"},
+static const rule_id limit_rules[LIMIT_COUNT] = {
+    [LIMIT_ORDER_LOTS] = RULE_ORDER_LOTS,
+    [LIMIT_POSITION] = RULE_POSITION,
+    [LIMIT_OPEN_LOTS] = RULE_OPEN_LOTS,
+    [LIMIT_ORDERS] = RULE_ORDERS,
+    [LIMIT_CANCELS] = RULE_CANCELS,
+    [LIMIT_INSTRUMENT_CANCELS] = RULE_INSTRUMENT_CANCELS,
+    [LIMIT_ORDERS_PER_SECOND] = RULE_ORDERS_PER_SECOND,
+    [LIMIT_CANCELS_PER_SECOND] = RULE_CANCELS_PER_SECOND,
+    [LIMIT_REPEATS] = RULE_REPEATS,
+    [LIMIT_WORKING_ORDERS] = RULE_WORKING_ORDERS,
 };
 
 const char *limit_name(limit_id limit)
 {
-    return limit < LIMIT_COUNT ? rule_name((int)limits[limit].rule) : "unknown";
-}
-
-const char *limit_help(limit_id limit)
-{
-    return limit < LIMIT_COUNT ? limits[limit].help : "";
+    return limit < LIMIT_COUNT ? rule_name((int)limit_rules[limit]) : "unknown";
 }
 
 int limit_parse(const char *name)
