@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, SOURCE, tickwire
 from install_kit import output, public_functions
-from test_cli import commands
+from test_cli import commands, options_of
 
 MADE = BUILD / "manual"
 FRAMEWORK = Path("/usr/share/bash-completion/bash_completion")
@@ -77,8 +77,7 @@ def offers(line, folder=None):
 def test_completion_offers_every_command_and_option():
     assert offers("") == {name.split()[0] for name in commands()}
     for name in commands():
-        listed = re.findall(r"^  (--[\w-]+)", tickwire(*name.split(), "--help").stdout, re.MULTILINE)
-        assert offers(f"{name} --") == {*listed, "--help"}
+        assert offers(f"{name} --") == options_of(name)
 
 
 @pytest.mark.parametrize(
