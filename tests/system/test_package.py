@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from harness import BUILD, SOURCE
+from harness import BUILD, SOURCE, tickwire_json
 from install_kit import open_folder, output, replay_as_a_user
 
 
@@ -67,6 +67,14 @@ def test_systemd_takes_the_units(root, tmp_path):
     script = f'{needs("systemd-analyze")} verify "$@" 2>&1'
     assert "tickwire" not in output("sh", "-c", script, "sh", *units, env={"MANPATH": root / "usr/share/man"})
     assert "\nLimitMEMLOCK=infinity\n" in (tmp_path / "tickwire@.service").read_text()
+
+
+def test_doctor_finds_no_fault_in_the_units(root, tmp_path):
+    (tmp_path / "proc").mkdir()
+    shutil.copytree(root / "lib/systemd/system", tmp_path / "lib/systemd/system")
+    findings = tickwire_json("doctor", "--root", tmp_path, status=1)["findings"]
+    judged = {each["subject"]: each["id"] for each in findings if each["subject"].endswith(".service")}
+    assert judged == {"tickwire@.service": "memlock", "tickwire-probe.service": "memlock"}
 
 
 def test_the_units_user_can_be_made_without_the_package(root, tmp_path):

@@ -164,6 +164,17 @@ static void check_service(host *self, const char *unit)
     judge(self, unit, bytes, origin, fix, true);
 }
 
+/* Whether doctor judges it unasked. */
+static bool unit_matters(const char *unit)
+{
+    static const char *const exempt[] = {"tickwire-inspect.service", "tickwire-interfaces.service",
+                                         "tickwire-metrics.service"};
+    for (size_t i = 0; i < COUNT_OF(exempt); i++)
+        if (strcmp(unit, exempt[i]) == 0)
+            return false;
+    return fnmatch("tickwire*.service", unit, 0) == 0;
+}
+
 static bool check_services(host *self)
 {
     const char *asked = self->request.service, *seen = "/";
@@ -174,8 +185,7 @@ static bool check_services(host *self)
     for (size_t i = 0; i < COUNT_OF(systemd_folders); i++) {
         tree_folder units = tree_list(&self->tree, TEXT("%s/system", systemd_folders[i]));
         FOR_EACH_NAME (unit, units)
-            if (fnmatch("tickwire*.service", unit, 0) == 0 && strcmp(unit, "tickwire-inspect.service") != 0 &&
-                strcmp(unit, "tickwire-interfaces.service") != 0 && !strstr(seen, TEXT("/%s/", unit))) {
+            if (unit_matters(unit) && !strstr(seen, TEXT("/%s/", unit))) {
                 seen = TEXT("%s%s/", seen, unit);
                 check_service(self, unit);
             }
