@@ -42,9 +42,10 @@ done
 cat <<END
 The cluster is running, with a log and a process id for each process in $PWD. There, try:
 
-    tickwire admin status cluster.ini
+    tickwire admin status cluster.ini                # until it shows all three cores in sync
+    tickwire admin handover cluster.ini core-a       # any of them may have been first to lead
     kill -9 \$(cat core-a.pid)
+    tickwire admin status cluster.ini
     tickwire node cluster.ini core-a &
-    tickwire admin handover cluster.ini core-a
 END
 wait
