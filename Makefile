@@ -59,6 +59,14 @@ build-arm:
 test-arm: build build-arm
 	$(CTEST) --test-dir build/arm -L 'unit|arm'
 
+# Writes this version's folder in tests/golden, unless it exists.
+.PHONY: golden
+golden:
+	@scripts/setup.sh build test
+	@$(CONFIGURE) -B build -DTICKWIRE_TESTS=ON >/dev/null
+	@cmake --build build --target golden_programs
+	@PYTHONPATH=tests/system /usr/bin/python3 -B tests/golden/write.py
+
 lint:
 	@scripts/setup.sh build test lint
 	@$(CONFIGURE) -B build/lint -DTICKWIRE_TESTS=ON -DTICKWIRE_LTO=OFF >/dev/null

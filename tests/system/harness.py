@@ -12,7 +12,7 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TICKWIRE_BUILD", SOURCE / "build"))
-PROGRAM = BUILD / "tickwire"
+PROGRAM = Path(os.environ.get("TICKWIRE_PROGRAM", BUILD / "tickwire"))
 WAIT_LIMIT_S = 120
 
 

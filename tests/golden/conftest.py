@@ -1,0 +1,6 @@
+"""The tests here use the kits of tests/system."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))

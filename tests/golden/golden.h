@@ -1,0 +1,25 @@
+/*
+ * Compares what this version encodes with what each release encoded. A test runs once for each folder beside this
+ * file that is named after a release. With `--write FOLDER` it runs once, and writes a new release's files instead.
+ */
+#pragma once
+
+#include "support/test.h"
+#include "tickwire/msg.h"
+
+/* The path of one of this release's files. It lives until the next call. */
+const char *golden_path(const char *name);
+bool golden_is_writing(void);
+
+/* Starts the file wire/NAME.txt, which has a line for each message: its name, then its bytes in hex. */
+void golden_open(const char *name);
+/*
+ * Fails unless the release had these bytes under this name. Returns the release's own copy, aligned and writable, for
+ * the test to decode. A name that the release did not have is free to add.
+ */
+tw_msg golden_bytes(const char *name, const void *data, size_t size);
+#define golden_value(name, object) golden_bytes((name), &(object), sizeof(object))
+/* Fails if the release had a message that this version no longer encodes. */
+void golden_close(void);
+
+int golden_main(int argc, char **argv, const struct CMUnitTest *tests, size_t count);

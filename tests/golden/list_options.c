@@ -1,0 +1,36 @@
+/* Prints the cluster file's keys and the URL options, with their words, the limits and the counters, for names.py. */
+#include <stdio.h>
+
+#include "msg/options.c"     /* NOLINT(bugprone-suspicious-include): its table is its own. */
+#define KEY_SIZE KEY_OF_SIZE /* The two layers each have one. */
+#include "trade/cluster/keys.h"
+#include "trade/core/records.h"
+#include "trade/watch/fields.h"
+
+static void print_names(const char *what, const char *place, const char *name, const char *const *choices, size_t max)
+{
+    printf("%s %s %s\n", what, place, name);
+    for (size_t i = 0; i < max && choices[i]; i++)
+        printf("%s %s %s=%s\n", what, place, name, choices[i]);
+}
+
+int main(void)
+{
+    for (const cluster_key *key = cluster_keys; key < cluster_keys + cluster_key_count; key++)
+        for (section_kind kind = 0; kind < SECTION_KINDS; kind++)
+            if (key->kinds >> kind & 1)
+                print_names("key", section_kind_name(kind), key->name, key->choices, COUNT_OF(key->choices));
+    for (const option *each = table; each < table + COUNT_OF(table); each++)
+        for (unsigned use = USE_CONTEXT; use <= USE_FEED; use *= 2)
+            if (each->uses & use)
+                print_names("option",
+                            use == USE_CONTEXT ? "context"
+                            : use == USE_LINK  ? "link"
+                                               : "feed",
+                            each->name, each->choices, COUNT_OF(each->choices));
+    for (limit_id limit = 0; limit < LIMIT_COUNT; limit++)
+        printf("limit %s\n", limit_name(limit));
+    for (const counter_field *field = counter_fields; field < counter_fields + counter_field_count; field++)
+        printf("counter %s %s at %u\n", section_kind_name((section_kind)field->kind), field->key, field->place);
+    return 0;
+}

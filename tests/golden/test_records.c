@@ -1,0 +1,233 @@
+/*
+ * The golden journals, read and written by the library. This program writes the one called `records`, whose records
+ * are of the types that a short day in a real cluster does not bring. kept_day.py writes the one called `day`.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "bus/fixture.h"
+#include "bus/log/record.h"
+#include "bus/log/stream.h"
+#include "golden/golden.h"
+#include "trade/partition/partition.h"
+#include "trade/partition/rig.h"
+#include "trade/venue/plugin_message.h"
+
+#define MORNING_NS INT64_C(1539306000000000000)
+#define YUAN(amount) ((amount)*TW_PRICE_SCALE)
+#define FIRST_ORDER_ID (UINT64_C(1) << VENUE_ID_COUNTER_BITS | 1)
+
+enum { VENUE = PRODUCER_VENUES + EXCHANGE_SHFE, TRADER = PRODUCER_ACCOUNTS, TYPES_MAX = BUS_TYPE_EPOCH + 1 };
+
+static bus *log_written;
+static int64_t time_ns;
+
+/* The wait puts records into several segments. */
+static void submit(unsigned producer, unsigned type, const void *data, size_t length)
+{
+    uint64_t number = producer ? bus_accepted(log_written, producer) + 1 : 0;
+    assert_ok(bus_submit(log_written, producer, number, (uint16_t)type, RECORD_VERSION, data, length, ++time_ns));
+    bus_status status;
+    POLL_UNTIL((bus_poll(log_written, clock_now_ns()), bus_get_status(log_written, &status)),
+               status.archived == status.sequence);
+}
+
+#define SUBMIT(producer, type, kind, ...) submit((producer), (type), &(kind){__VA_ARGS__}, sizeof(kind))
+
+static void set_up(void)
+{
+    SUBMIT(0, RECORD_CAPACITY, core_capacity, .accounts = 4, .instruments = 5, .holdings = 16, .orders = 64,
+           .fills = 256);
+    SUBMIT(0, RECORD_CLOCK_SOURCE, record_clock_source, .is_wall = 0);
+    SUBMIT(0, RECORD_SETTINGS, record_settings, .spend_open_profit = 1, .margin_basis = MARGIN_AT_LAST);
+    SUBMIT(0, RECORD_HOLIDAYS, holiday_list, 2, {20181231, 20190101});
+    SUBMIT(0, RECORD_TRADING_DAY, record_trading_day, .trading_day = 20181012);
+    SUBMIT(0, RECORD_INSTRUMENT, instrument, "ru1901", "ru", EXCHANGE_SHFE, .large_side_margin = 1,
+           .night_end_minute = 120, .multiplier = 10, .max_order_lots = 500, .price_tick = YUAN(5),
+           .long_margin = RATE_SCALE / 10, .short_margin = RATE_SCALE / 8,
+           .fees = {{450000, YUAN(1)}, {460000, YUAN(2)}, {0, YUAN(3)}});
+    SUBMIT(0, RECORD_VENUE, venue_settings, "TW0", "SHFE", .heartbeat_s = 30, .pace_per_s = 4, .max_waiting = 16,
+           .max_working = 64, .exchange = EXCHANGE_SHFE, .protocol = VENUE_PLUGIN);
+    SUBMIT(0, RECORD_ACCOUNT, record_account, "A1", "desk", .cash = 100000000);
+    SUBMIT(0, RECORD_MARK, record_mark, "ru1901", YUAN(12250), YUAN(13000), YUAN(11500), YUAN(12240), 20181012, 0);
+    SUBMIT(0, RECORD_POSITION, record_position, "A1", "ru1901", YUAN(12240), .lots = 6, .side = TW_SELL);
+}
+
+static void trade(void)
+{
+    SUBMIT(PRODUCER_FEED, RECORD_CLOCK, record_clock, MORNING_NS);
+    submit(VENUE, RECORD_VENUE_GRANT, "", 0);
+    submit(VENUE, RECORD_VENUE_CONNECTED, "", 0);
+    SUBMIT(VENUE, RECORD_VENUE_MESSAGE, plugin_message, .version = PLUGIN_MESSAGE_VERSION, .kind = PLUGIN_UP);
+    SUBMIT(TRADER, RECORD_ORDER, order_request, "ru1901", YUAN(12255), 5, TW_BUY, TW_OPEN, TW_HEDGE, 0);
+    SUBMIT(VENUE, RECORD_VENUE_MESSAGE, plugin_message, PLUGIN_MESSAGE_VERSION, PLUGIN_REPORT, .position = 1,
+           .answered_id = FIRST_ORDER_ID, .report = {FIRST_ORDER_ID, YUAN(12250), 2, VENUE_FILL, .trade_id = "T-1"});
+    SUBMIT(0, RECORD_VENUE_REPORT, venue_report, FIRST_ORDER_ID, YUAN(12255), 1, VENUE_FILL, .trade_id = "T-2");
+    SUBMIT(TRADER, RECORD_LATE_ORDER, order_request, "ru1901", YUAN(12000), 1, TW_BUY, TW_OPEN, 0, 0);
+    SUBMIT(0, RECORD_PRESSURE, record_pressure, .full = 1);
+    SUBMIT(TRADER, RECORD_ORDER, order_request, "ru1901", YUAN(12000), 1, TW_BUY, TW_OPEN, 0, 0);
+    SUBMIT(0, RECORD_PRESSURE, record_pressure, .full = 0);
+    SUBMIT(TRADER, RECORD_ORDER, order_request, "ru1901", YUAN(12100), 2, TW_BUY, TW_CLOSE_YESTERDAY, 0, 0);
+    SUBMIT(0, RECORD_VENUE_TIMER, record_venue_timer, .exchange = EXCHANGE_SHFE);
+    SUBMIT(0, RECORD_SESSION_END, record_session_end, .account = 0);
+    submit(VENUE, RECORD_VENUE_DISCONNECTED, "", 0);
+    SUBMIT(TRADER, RECORD_CANCEL, cancel_request, 1);
+    submit(0, RECORD_RECOVERY_ACCEPTED, "", 0);
+}
+
+/* It ends with a snapshot of the last record, which holds orders that work, are in flight and wait. */
+static void write_records(const char *path, uint64_t snapshot_records)
+{
+    partition_state *state;
+    assert_ok(partition_create(NULL, &state));
+    bus_config config = {.cluster = "golden",
+                         .folder = path,
+                         .journal_bytes = 1,
+                         .segment_bytes = 1024,
+                         .archive_interval_ns = NS_PER_MS,
+                         .snapshot_records = snapshot_records,
+                         .app = partition_app(state)};
+    time_ns = MORNING_NS;
+    assert_ok(bus_open(&config, &log_written));
+    POLL_UNTIL(bus_poll(log_written, clock_now_ns()), bus_ready(log_written));
+    set_up();
+    trade();
+    bus_status status;
+    POLL_UNTIL((bus_poll(log_written, clock_now_ns()), bus_get_status(log_written, &status)),
+               status.snapshot == snapshot_records || status.sequence < snapshot_records);
+    assert_ok(bus_close(log_written));
+    partition_destroy(state);
+}
+
+enum { RECORDS_WRITTEN = 28 };
+
+static void compare_record(void *context, const bus_record *record)
+{
+    (void)context;
+    char name[64];
+    _Alignas(bus_record) uint8_t copy[RECORD_SIZE_MAX];
+    bus_record *again = memcpy(copy, record, record_size(record));
+    /* The EPOCH record bears the wall time, and every later checksum follows from it. */
+    again->time_ns = record->type == BUS_TYPE_EPOCH ? 0 : record->time_ns;
+    again->crc = record_crc(again, 0);
+    snprintf(name, sizeof name, "%02u_%s", (unsigned)record->sequence, partition_record_name(record->type));
+    golden_bytes(name, again, record_size(again));
+}
+
+static void records_are_written_as_they_were(void **state)
+{
+    (void)state;
+    const char *path = golden_is_writing() ? golden_path("records") : test_folder();
+    bus_read_summary summary;
+    golden_open("records");
+    write_records(path, golden_is_writing() ? RECORDS_WRITTEN : UINT32_MAX);
+    assert_ok(bus_read(path, BUS_READ_ALL, &(bus_app){.apply = compare_record}, &summary));
+    assert_int_equal(summary.records, RECORDS_WRITTEN);
+    golden_close();
+}
+
+static bool seen[TYPES_MAX];
+static uint32_t last_crc;
+
+/* Writing the record again, with the processor's CRC and without it, must give the stored bytes. */
+static void rewrite_and_apply(void *partition, const bus_record *record)
+{
+    _Alignas(bus_record) uint8_t again[RECORD_SIZE_MAX];
+    record_fields fields = {record->epoch, record_kind(record->length, record->producer, record->type, record->version),
+                            record->sequence, record->time_ns, record->number};
+    bool has_instruction = crc32c_has_instruction;
+    for (int portable = 0; portable < 2; portable++) {
+        crc32c_has_instruction = has_instruction && !portable;
+        memset(again, 0xee, record_size(record));
+        record_write((bus_record *)again, fields, bus_record_data(record), record->length, last_crc);
+        assert_memory_equal(again, record, record_size(record));
+    }
+    crc32c_has_instruction = has_instruction;
+    last_crc = record->crc;
+    seen[record->type] = true;
+    partition_apply(partition, record);
+    assert_ok(partition_fault(partition));
+}
+
+/* Gives the final state, saved by this version. */
+static rig_snapshot read_journal(const char *name, bus_read_mode mode, bus_read_summary *summary)
+{
+    partition_state *partition;
+    assert_ok(partition_create(NULL, &partition));
+    bus_app app = partition_app(partition);
+    app.apply = mode == BUS_READ_ALL ? rewrite_and_apply : app.apply;
+    last_crc = 0;
+    assert_ok(bus_read(golden_path(name), mode, &app, summary));
+    rig_snapshot saved = rig_save(partition);
+    partition_destroy(partition);
+    return saved;
+}
+
+static void a_snapshot_holds_what_its_records_give(void **state)
+{
+    (void)state;
+    static const char *const journals[] = {"records", "day/cores/core"};
+    memset(seen, 0, sizeof seen);
+    for (size_t i = 0; i < COUNT_OF(journals); i++) {
+        bus_read_summary whole, quick;
+        rig_snapshot replayed = read_journal(journals[i], BUS_READ_ALL, &whole);
+        rig_snapshot loaded = read_journal(journals[i], BUS_READ_STATE, &quick);
+        assert_true(whole.first == 1 && quick.snapshot > 0 && (i > 0 || whole.segments > 1));
+        assert_int_equal(loaded.size, replayed.size);
+        assert_memory_equal(loaded.bytes, replayed.bytes, replayed.size);
+        free(loaded.bytes);
+        free(replayed.bytes);
+    }
+    /* A later version may know more types than an earlier release's journals hold. */
+    for (unsigned type = 0; golden_is_writing() && type < TYPES_MAX; type++)
+        if (partition_record_name(type) && !seen[type])
+            fail_msg("no golden journal holds a record of type %s: add one above", partition_record_name(type));
+}
+
+static int write_to_file(void *file, void *data, size_t size)
+{
+    return fwrite(data, 1, size, file) == size ? 0 : -EIO;
+}
+
+/* A state in one block: the block's head, the partition's version, and later the core's magic and version. */
+static void a_later_state_is_refused(void **state)
+{
+    (void)state;
+    static bus_stream stream;
+    bus_read_summary summary;
+    partition_state *partition;
+    assert_ok(partition_create(NULL, &partition));
+    for (int part = 0; part < 2; part++) {
+        rig_snapshot saved = read_journal("records", BUS_READ_STATE, &summary);
+        assert_ok(rig_load(partition, saved));
+        uint32_t size;
+        memcpy(&size, saved.bytes + sizeof(uint32_t), sizeof size);
+        uint8_t *bytes = (uint8_t *)saved.bytes + 2 * sizeof(uint32_t), *core = memmem(bytes, size, "TWCC", 4);
+        assert_non_null(core);
+        *(part == 0 ? bytes : core + 4) = 99;
+        memcpy(core + 8, &(uint32_t){(uint32_t)crc32(0, core, 8)}, sizeof(uint32_t));
+
+        rig_snapshot later;
+        FILE *file = open_memstream(&later.bytes, &later.size);
+        stream_start(&stream, write_to_file, file);
+        assert_ok(bus_stream_write(&stream, bytes, size));
+        assert_ok(stream_finish_writing(&stream));
+        fclose(file);
+        assert_int_equal(rig_load(partition, later), -EPROTONOSUPPORT);
+        assert_error_has("state has version 99: it needs a later release");
+        free(later.bytes);
+        free(saved.bytes);
+    }
+    partition_destroy(partition);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(records_are_written_as_they_were),
+        cmocka_unit_test(a_snapshot_holds_what_its_records_give),
+        cmocka_unit_test(a_later_state_is_refused),
+    };
+    return golden_main(argc, argv, tests, COUNT_OF(tests));
+}
