@@ -6,7 +6,9 @@ import json
 import re
 import subprocess
 
+from capture_kit import pfc, steady_traffic, write_pcap
 from harness import BUILD, PROGRAM, SOURCE, tickwire
+from host_tree import write_tree
 from platform_kit import Platform
 from python_kit import tw
 from releases import leaves
@@ -63,6 +65,10 @@ def fabric_json_names(release, scratch):
     yield from json_names("fabric diff", plan / "opensm.conf", other)
     yield from json_names("fabric check", plan / "ibsim.topo")
     yield from json_names("baseline show", release / "baselines.txt")
+    yield from json_names("capture", write_pcap(scratch / "day.pcap", [*steady_traffic(2, 2, 64), pfc(3, 100)]))
+    write_tree(scratch / "host")
+    yield from json_names("doctor", "--root", scratch / "host")
+    yield from json_names("inspect", "--root", scratch / "host", "--state", scratch / "state")
 
 
 def parameter_names(name, function):
