@@ -150,9 +150,9 @@ static void start_replica(bus *self, const bus_config *config, machine state)
         .chunk_bytes = CHUNK_BYTES,
         .window_bytes = WINDOW_BYTES,
         .buffers = self->buffers,
+        .members = &self->roster,
         .archived = &self->archiver.archived,
     };
-    memcpy(settings.name, self->roster.names[settings.me], sizeof settings.name);
     replica_io io = {self,       io_send,   io_ask_store, io_start_job, io_hurry_archive, io_load_snapshot,
                      io_draw_id, io_wall_ns};
     replica_start(&self->replica, &settings, &io, &self->storage.live, &state, clock_now_ns());
@@ -166,6 +166,7 @@ static int start_archiver(bus *self, const bus_config *config, const cpu_set_t *
     worker->member = &self->news;
     worker->app = config->app;
     worker->cores = *cores;
+    worker->members = &self->roster;
     worker->interval_ns = config->archive_interval_ns;
     worker->snapshot_records = config->snapshot_records;
     worker->reserve_bytes = config->disk_reserve_bytes;

@@ -48,6 +48,7 @@ void node_start(node *self)
         {self, apply, reset, save, load, NULL, NULL}, .producers = self->producers, .producer_slots = SIM_PRODUCERS};
     disk_restore_state(self, &state);
     self->archived = self->archive_end.position;
+    static const roster members = {.names = {"member0", "member1", "member2", "member3", "member4"}};
     replica_config config = {
         .me = self->id,
         .member_count = world->node_count,
@@ -59,9 +60,9 @@ void node_start(node *self)
         .chunk_bytes = 3 * world->frame_bytes,
         .window_bytes = world->capacity / 4,
         .buffers = self->buffers,
+        .members = &members,
         .archived = &self->archived,
     };
-    snprintf(config.name, sizeof config.name, "member%u", self->id);
     replica_io io = {self,       network_send,       store_ask,    disk_start_job,
                      disk_hurry, disk_load_snapshot, node_draw_id, wall_ns};
     replica_start(&self->replica, &config, &io, &self->live, &state, world->now_ns);

@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import re
 
 import pytest
 from bus_group import Group
@@ -64,7 +65,7 @@ def test_losing_power_everywhere_halts_until_the_longest_log_is_recovered(tmp_pa
         for member in group.members:
             group.restart(member)
         group.until(lambda: all(member.ask()["role"] == "halted" for member in group.members))
-        assert "recover that one" in short.ask("recover")["error"]
+        assert re.match("member [ab] holds .*: recover that one", short.ask("recover")["error"])
         assert max(group.members, key=lambda member: member.ask()["sequence"]).ask("recover")["error"] is None
         status = group.settle()
         assert (status["number"], status["recoveries"]) == (5000, 1)

@@ -105,7 +105,7 @@ static void do_job(archiver *self, unsigned slot)
     else if (job->kind == JOB_WRITE_PIECE)
         note_outcome(&self->piece_failing, job->result, "storing a snapshot");
     else if (job->result < 0 && !(job->kind == JOB_READ_LOG && job->result == -ENOENT))
-        log_line("cannot bring member %u up to date: %s", slot + 1, error_text());
+        log_line("cannot bring member %s up to date: %s", self->members->names[slot], error_text());
 }
 
 static void *snapshot_thread(void *argument)

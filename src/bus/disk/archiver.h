@@ -22,6 +22,7 @@ typedef struct {
     storage *storage;
     disk_job *jobs;
     mailbox *member;
+    const roster *members;
     bus_app app;
     cpu_set_t cores;
     int64_t interval_ns;

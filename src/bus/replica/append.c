@@ -42,7 +42,7 @@ static void append(replica *self, uint64_t kind, uint64_t number, const void *da
 void replica_append_epoch(replica *self)
 {
     bus_epoch body = {.flags = self->end.epoch < self->view.recovered ? BUS_EPOCH_RECOVERED : 0};
-    memcpy(body.primary, self->config.name, sizeof body.primary);
+    memcpy(body.primary, self->config.members->names[self->config.me], sizeof body.primary);
     self->end.epoch = self->view.epoch;
     append(self, record_kind(sizeof body, 0, BUS_TYPE_EPOCH, 1), 0, &body, self->io.wall_ns(self->io.context));
 }

@@ -201,12 +201,13 @@ int replica_recover(replica *self)
         return error_set(-EBUSY, "this member is in the middle of taking a snapshot from another");
     FOR_EACH_PEER (self, peer) {
         const state_frame *state = &self->peers[peer].state;
+        const char *name = self->config.members->names[peer];
         if (!(self->hears >> peer & 1))
             continue;
         if (state->incarnation == self->view.in_sync[peer] && !store_forgot(self))
-            return error_set(-EALREADY, "member %u is in sync and answers, so there is nothing to recover", peer + 1);
+            return error_set(-EALREADY, "member %s is in sync and answers, so there is nothing to recover", name);
         if (state->sequence > self->end.sequence)
-            return error_set(-ESTALE, "member %u holds %llu records and this one only %llu: recover that one", peer + 1,
+            return error_set(-ESTALE, "member %s holds %llu records and this one only %llu: recover that one", name,
                              (unsigned long long)state->sequence, (unsigned long long)self->end.sequence);
     }
     view next = view_led_by_me(self);

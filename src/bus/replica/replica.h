@@ -8,6 +8,7 @@
 #include "bus/log/journal.h"
 #include "bus/log/machine.h"
 #include "bus/replica/frames.h"
+#include "bus/roster.h"
 
 typedef enum {
     JOB_READ_LOG,    /* whole archived records after `mark`; -ENOENT if they are gone, -EBADMSG if none follows it */
@@ -53,7 +54,7 @@ typedef struct {
     size_t chunk_bytes;  /* of one read from the archive; at least frame_bytes */
     size_t window_bytes; /* of uncommitted records; at most a quarter of the smallest member's journal */
     uint8_t *buffers;    /* chunk_bytes for each member */
-    char name[BUS_NAME_MAX];
+    const roster *members;
     const _Atomic uint64_t *archived; /* the position up to which the ring may be reused */
 } replica_config;
 

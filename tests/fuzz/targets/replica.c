@@ -224,9 +224,10 @@ static void start(member *self, unsigned me, bool sync_to_disk)
     journal live = journal_over(calloc(1, journal_bytes(RING_BYTES)), RING_BYTES);
     REQUIRE(live.header);
     live.header->incarnation = draw_id(NULL);
+    static const roster members = {.names = {"core", "core", "core"}};
     replica_config config = {me,         MEMBERS,        2,           PRODUCERS,      sync_to_disk,
                              TIMEOUT_NS, FRAME_BYTES,    FRAME_BYTES, RING_BYTES / 4, self->buffers,
-                             "core",     &self->archived};
+                             &members,   &self->archived};
     replica_io io = {self, send_frame, ask_store, start_job, hurry_archive, load_snapshot, draw_id, wall_ns};
     machine state = {{self, .apply = apply}, .producers = self->producers, .producer_slots = BUS_PRODUCERS_MAX};
     replica_start(&self->replica, &config, &io, &live, &state, world.now_ns);
