@@ -71,27 +71,25 @@ APART int recv_reply(tw_link *link, tw_msg *msg, unsigned flags)
 
 APART int recv_singly(tw_link *link, tw_msg *msg, unsigned flags)
 {
-    if (LIKELY(link->ops == &shm_ops)) {
-        shm_link *shm = shm_of(link);
-        if (shm_awaits_reply(shm, flags))
-            return recv_reply(link, msg, flags);
-        shm_outcome outcome = shm_try_recv(shm, msg);
-        if (LIKELY(outcome == SHM_DONE))
-            return 0;
-        if (outcome == SHM_EMPTY && !shm->unusual)
-            return is_plain(link, flags) ? shm_recv_empty(shm) : recv_patiently(link, msg, flags);
-    } else {
-        link->ctx->last_empty = NULL;
-    }
+    shm_link *shm = shm_of(link);
+    shm_outcome outcome = shm_try_recv(shm, msg);
+    if (LIKELY(outcome == SHM_DONE))
+        return 0;
+    if (outcome == SHM_EMPTY && !shm->unusual)
+        return is_plain(link, flags) ? shm_recv_empty(shm) : recv_patiently(link, msg, flags);
     return is_plain(link, flags) ? link->ops->recv(link, msg) : recv_patiently(link, msg, flags);
 }
 
 /* A batch's messages come first and apart, so that they save no register. The same goes for tw_send. */
 int tw_recv(tw_link *link, tw_msg *msg, unsigned flags)
 {
-    if (LIKELY(link->ops == &shm_ops && !shm_awaits_reply(shm_of(link), flags) && shm_recv_expected(shm_of(link), msg)))
-        return 0;
-    return recv_singly(link, msg, flags);
+    if (LIKELY(link->ops == &shm_ops)) {
+        if (shm_awaits_reply(shm_of(link), flags))
+            return recv_reply(link, msg, flags);
+        return LIKELY(shm_recv_expected(shm_of(link), msg)) ? 0 : recv_singly(link, msg, flags);
+    }
+    link->ctx->last_empty = NULL;
+    return is_plain(link, flags) ? link->ops->recv(link, msg) : recv_patiently(link, msg, flags);
 }
 
 APART int send_waiting(tw_link *link, const void *data, size_t len, unsigned flags)
@@ -108,21 +106,28 @@ APART int send_patiently(tw_link *link, const void *data, size_t len, unsigned f
     return must_wait(result, flags) ? send_waiting(link, data, len, flags) : result;
 }
 
+static inline int send_by_kind(tw_link *link, const void *data, size_t len, unsigned flags)
+{
+    return is_plain(link, flags) ? link->ops->send(link, data, len, flags) : send_patiently(link, data, len, flags);
+}
+
 APART int send_singly(tw_link *link, const void *data, size_t len, unsigned flags)
 {
-    if (LIKELY(link->ops == &shm_ops && shm_may_write(shm_of(link), len))) {
-        shm_link *shm = shm_of(link);
+    shm_link *shm = shm_of(link);
+    if (LIKELY(shm_may_write(shm, len))) {
         if ((flags & shm->batching) && LIKELY(copy_is_short(len)))
             return shm_send_short(shm, data, len, true);
         if (LIKELY(shm_keeps_mode(shm, flags)))
             return LIKELY(copy_is_short(len)) ? shm_send_short(shm, data, len, false) : shm_send_long(shm, data, len);
     }
-    return is_plain(link, flags) ? link->ops->send(link, data, len, flags) : send_patiently(link, data, len, flags);
+    return send_by_kind(link, data, len, flags);
 }
 
 int tw_send(tw_link *link, const void *data, size_t len, unsigned flags)
 {
-    if (LIKELY(link->ops == &shm_ops && shm_may_append(shm_of(link), len, flags)))
+    if (UNLIKELY(link->ops != &shm_ops))
+        return send_by_kind(link, data, len, flags);
+    if (LIKELY(shm_may_append(shm_of(link), len, flags)))
         return shm_send_short(shm_of(link), data, len, true);
     return send_singly(link, data, len, flags);
 }
