@@ -6,7 +6,6 @@ add_custom_target(installed DEPENDS tickwire tickwire_shared tickwire_static man
 
 set(CMAKE_INSTALL_MESSAGE NEVER)
 set(mode_755 OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
-install(CODE "set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${mode_755})") # whatever the umask
 
 install(TARGETS tickwire RUNTIME DESTINATION bin)
 install(TARGETS tickwire_shared LIBRARY DESTINATION lib)

@@ -11,7 +11,7 @@ from pathlib import Path
 import capture_kit as kit
 import pytest
 from capture_kit import Way
-from harness import PROGRAM, SOURCE, shared, tickwire
+from harness import PROGRAM, shared, tickwire
 
 CLEAN = {"naks": 0, "retransmits": 0, "lost_by_sniffer": 0, "lost_unexplained": 0, "findings": []}
 NATIVE = {"frames": 43, "rdma_frames": 43, "grh_frames": 6, "transports": {"infiniband": 43}, **CLEAN}
@@ -100,13 +100,8 @@ def exchange(way, back):
     return way.send(1, 2) + back.answer(2)
 
 
-def magic(header, name, size):
-    number = re.search(rf"#define {name} \w+\((\w+)\)", (SOURCE / "src/msg" / header).read_text()).group(1)
-    return int(number, 16).to_bytes(size, "little")
-
-
-HELLO = magic("session/handshake.h", "HANDSHAKE_MAGIC", 8).ljust(72, b"\0")
-FEED_DATA, FEED_REPAIR = (magic("feed/wire.h", "FEED_MAGIC", 4) + bytes([kind]) + bytes(43) for kind in (1, 2))
+HELLO = b"TICKWIRE".ljust(72, b"\0")
+FEED_DATA, FEED_REPAIR = (b"TWF\1" + bytes([kind]) + bytes(43) for kind in (1, 2))
 
 
 def marked(way):

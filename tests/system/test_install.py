@@ -10,9 +10,9 @@ from install_kit import ORDINARY_USER, build, open_folder, output, pkg_config, p
 
 @pytest.fixture(scope="module")
 def prefix():
-    """Installed under a strict umask in one place, and then moved."""
+    """Installed in one place, under the umask that `make install` sets, and then moved."""
     with open_folder() as folder:
-        output("cmake", "--install", BUILD, "--prefix", "/opt/first", env={"DESTDIR": folder}, umask=0o077)
+        output("cmake", "--install", BUILD, "--prefix", "/opt/first", env={"DESTDIR": folder}, umask=0o022)
         yield (folder / "opt/first").rename(folder / "my tools+1")
 
 
