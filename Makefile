@@ -53,7 +53,7 @@ build-arm:
 	@scripts/setup.sh build test arm
 	@scripts/arm-sysroot.sh build/arm/sysroot
 	@$(CONFIGURE) -B build/arm --toolchain cmake/aarch64.cmake -DTICKWIRE_LTO=OFF -DTICKWIRE_TESTS=ON \
-		-DTICKWIRE_WERROR=ON >/dev/null
+		-DTICKWIRE_WERROR=ON --no-warn-unused-cli >/dev/null
 	@cmake --build build/arm --target tickwire tickwire_shared unit_tests
 
 test-arm: build build-arm
