@@ -119,6 +119,15 @@ def test_cat_notices_a_death_after_the_peer_ended_its_direction(start, url):
     assert listener.wait(60) == 1
 
 
+def test_cat_notices_that_death_when_it_has_sent_nothing_yet(start, url):
+    listener, connector = joined_pair(start, url)
+    connector.stdin.close()
+    time.sleep(0.2)  # Lets the end arrive first. The outcome must be the same if it does not.
+    connector.kill()
+    assert listener.wait(60) == 1
+    assert url.encode() in listener.stderr.read()
+
+
 def test_cat_says_when_the_keys_differ(start, url, tmp_path):
     (tmp_path / "a").write_text("a" * 32)
     (tmp_path / "b").write_text("b" * 32)

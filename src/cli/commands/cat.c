@@ -100,6 +100,8 @@ static int wait_for_work(cat *self)
     int64_t ending = 0;
     if (!self->is_feed && !self->receiving)
         TRY(tw_stat(self->link, "ending", &ending));
+    if (ending && ending != -EPIPE && !self->at_end)
+        return link_result(self, tw_flush(self->link)); /* It says how the link broke. */
     uint32_t events = (self->receiving ? TW_READ : TW_ENDED) | (self->blocked ? TW_WRITE : 0);
     TRY(tw_watch(self->link, events, 0));
     struct pollfd fds[] = {{.fd = tw_fd(self->ctx), .events = POLLIN},
