@@ -8,8 +8,8 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from harness import tickwire_json
-from platform_kit import secret_of, wait_for
+from harness import tickwire_json, wait_for
+from platform_kit import secret_of
 from replicas_kit import HOSTS, replicated
 
 from . import books, usage

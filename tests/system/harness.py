@@ -16,9 +16,9 @@ PROGRAM = Path(os.environ.get("TICKWIRE_PROGRAM", BUILD / "tickwire"))
 WAIT_LIMIT_S = 120
 
 
-def wait_for(condition, what):
+def wait_for(condition, what, limit_s=WAIT_LIMIT_S):
     """Gives the first true value of `condition()`. `what` may be a function, which is called only on failure."""
-    deadline = time.monotonic() + WAIT_LIMIT_S
+    deadline = time.monotonic() + limit_s
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
         time.sleep(0.02)
