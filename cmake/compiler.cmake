@@ -12,6 +12,8 @@ option(TICKWIRE_WERROR "Treat warnings as errors" OFF)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -fno-semantic-interposition $<$<BOOL:${TICKWIRE_WERROR}>:-Werror>)
 set(TICKWIRE_STRICT_WARNINGS -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla)
+# Loops run from `items` to `items + count`, and an empty list's `items` is null. This makes clang allow that, as gcc does.
+add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-delete-null-pointer-checks>)
 
 if(TICKWIRE_SANITIZE)
   add_compile_options(-O1 -fsanitize=${TICKWIRE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
