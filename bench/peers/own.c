@@ -128,10 +128,7 @@ static void ring_play(const race_round *round)
 }
 
 const race_contender race_own[] = {
-    {"shm", open_shm, link_play, link_close},
-    {"shm_sized", open_shm_sized, link_play, link_close},
-    {"tcp", open_tcp, link_play, link_close},
-    {"udp", open_udp, link_play, link_close},
-    {"ring", ring_open, ring_play, NULL},
-    {0},
+    {"shm", open_shm, link_play, link_close}, {"shm_sized", open_shm_sized, link_play, link_close},
+    {"tcp", open_tcp, link_play, link_close}, {"udp", open_udp, link_play, link_close},
+    {"ring", ring_open, ring_play, NULL},     {0},
 };

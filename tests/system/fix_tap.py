@@ -19,10 +19,6 @@ def encode(fields):
     return text + b"10=%03d\x01" % (sum(text) % 256)
 
 
-def decode(message):
-    return {int(tag): value for tag, value in re.findall(r"(\d+)=([^\x01]*)\x01", message.decode())}
-
-
 def messages_from(connection):
     pending = b""
     while data := connection.recv(65536):

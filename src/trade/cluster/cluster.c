@@ -95,7 +95,7 @@ static int parse_choice(const cluster_key *key, const char *value, int64_t *out)
         nearest_offer(&guess, key->choices[i]);
     }
     /* By their letters, "true" and "on" are nearest to "no". */
-    bool suggests = guess.distance <= (strlen(value) + 1) / 2 && strcmp(key->choices[0], "no") != 0;
+    bool suggests = key->choices[0] && guess.distance <= (strlen(value) + 1) / 2 && strcmp(key->choices[0], "no") != 0;
     const char *third = key->choices[2];
     return error_set(-EINVAL, "'%s' is not %s%s%s or %s%s%s", value, key->choices[0], third ? ", " : "",
                      third ? key->choices[1] : "", third ? third : key->choices[1], suggests ? "; the nearest is " : "",
