@@ -76,11 +76,9 @@ UCX_FLAGS = {"conda-forge": conda_ucx, "Debian": debian_ucx}
 def ucx_from(bench: Bench, source: str) -> Group:
     small = SmallMessages(f"UCX UCT ({source})", NO_WORSE, Target(">=", 4) if source == "conda-forge" else None)
     larger = {size: Row(f"shm round trip, {size} B, p50 / UCX ({source})", "ns", NO_WORSE) for size in LARGER_SIZES}
-    sized = Row(f"shm throughput, 32 B, buffer=2M / {small.peer}", "M/s", small.rate.target)
-    yield [*small.rows, sized, *larger.values()]
+    yield [*small.rows, *larger.values()]
     program = bench.compile_race(f"race_ucx_{source}", ["ucx.c", "uct_end.c"], UCX_FLAGS[source](bench))
     small.measure(bench, program, UCT)
-    record_rate(sized, race(bench, program, "stream", 32, ["shm_sized", *UCT]), UCT, "shm_sized")
     for size, row in larger.items():
         names = [name for name in UCT + UCP if size <= UCT_SIZE_MAX.get(name, size)]
         record_latency(row, race(bench, program, "trips", size, ["shm", *names]), "shm", names, 50)

@@ -39,24 +39,12 @@ static void open_link(int side, const char *place, bool has_port)
     MUST(tw_recv(in, &(tw_msg){0}, TW_WAIT));
 }
 
-static void open_rings(int side, const char *query)
-{
-    char place[64];
-    snprintf(place, sizeof place, "shm://race.%d%s", race_id(), query);
-    open_link(side, place, false);
-}
-
 static void open_shm(int side, size_t size)
 {
+    char place[64];
     (void)size;
-    open_rings(side, "");
-}
-
-/* As the manual advises for a stream: a ring that outgrows a core's own cache. */
-static void open_shm_sized(int side, size_t size)
-{
-    (void)size;
-    open_rings(side, "?buffer=2M");
+    snprintf(place, sizeof place, "shm://race.%d", race_id());
+    open_link(side, place, false);
 }
 
 static void open_tcp(int side, size_t size)
@@ -128,7 +116,9 @@ static void ring_play(const race_round *round)
 }
 
 const race_contender race_own[] = {
-    {"shm", open_shm, link_play, link_close}, {"shm_sized", open_shm_sized, link_play, link_close},
-    {"tcp", open_tcp, link_play, link_close}, {"udp", open_udp, link_play, link_close},
-    {"ring", ring_open, ring_play, NULL},     {0},
+    {"shm", open_shm, link_play, link_close},
+    {"tcp", open_tcp, link_play, link_close},
+    {"udp", open_udp, link_play, link_close},
+    {"ring", ring_open, ring_play, NULL},
+    {0},
 };

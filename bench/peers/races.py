@@ -62,9 +62,9 @@ def record_latency(row: Row, rounds: dict[str, Rounds], ours: str, others: Seque
     return best
 
 
-def record_rate(row: Row, rounds: dict[str, Rounds], others: Sequence[str], ours: str = "shm") -> None:
+def record_rate(row: Row, rounds: dict[str, Rounds], others: Sequence[str]) -> None:
     millions = {name: [1000 / each_ns for (each_ns,) in samples] for name, samples in rounds.items()}
-    results = {name: paired(millions[ours], millions[name]) for name in others}
+    results = {name: paired(millions["shm"], millions[name]) for name in others}
     best = min(others, key=lambda name: results[name][2])
     rest = "".join(f"; {name} {results[name][2]:.2f}x" for name in others if name != best)
     row.record(*results[best], note=f"best: {best}{rest}" if rest else "")

@@ -5,7 +5,7 @@
 /* Large enough to stream well, and small enough that the reader works while the writer does. */
 enum { BATCH_BYTES = 8192 };
 /* See write_payload. */
-enum { PIECEWISE_MIN = 512, PIECE_BYTES = 2048 };
+enum { PIECEWISE_MIN = 512, PIECE_BYTES = 2048, PIECEWISE_MAX = 8192 };
 /* One turn of an empty loop, and the most: about half a microsecond. */
 enum { HOLD_TURN = 4096, HOLD_MAX = 1500 * HOLD_TURN };
 
@@ -160,9 +160,8 @@ static int make_room(shm_link *self, size_t len)
 }
 
 /*
- * The reader is watching the first line, so a long payload's start is written last, along with the header. The rest
- * goes in pieces too short for glibc's `rep movsb`, which on Zen crawls if the two addresses nearly match within a
- * page.
+ * The reader is watching the first line, so a long payload's start is written last, along with the header. Up to
+ * PIECEWISE_MAX the rest goes in pieces too short for glibc's `rep movsb`, which on Zen only pays for longer copies.
  */
 static void write_payload(shm_link *self, const char *data, size_t len)
 {
@@ -173,7 +172,7 @@ static void write_payload(shm_link *self, const char *data, size_t len)
         return;
     }
     for (size_t at = FIRST, piece; at < len; at += piece) {
-        piece = MIN(len - at, PIECE_BYTES);
+        piece = MIN(len - at, len < PIECEWISE_MAX ? PIECE_BYTES : len);
         __asm__("" : "+r"(piece)); /* A compiler that knows the bound uses `rep movs` itself. */
         memcpy(payload + at, data + at, piece);
     }
