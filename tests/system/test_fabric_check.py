@@ -64,6 +64,26 @@ def test_swapped_missing_and_looped_cables(tmp_path, plan):
         assert "cable_unplanned" in ids(check(fabric, plan, 1))
 
 
+def test_a_cable_in_the_wrong_port_and_a_manager_on_the_wrong_host(tmp_path, plan):
+    with Fabric(tmp_path, plan.topology) as fabric:
+        fabric.unplug("gateway3", 1)
+        fabric.unplug("market8", 1)
+        fabric.plug("gateway3", 1, *plan.cable("market8"))
+        fabric.start_manager(plan.master, plan.folder)
+        fabric.start_manager("core7", plan.folder / "standby", until="Entering STANDBY state")
+        report = check(fabric, plan, 1)
+    assert sorted(ids(report)) == ["cable_missing", "cable_wrong", "manager_unplanned"]
+    assert places(report, "cable_wrong") == ["gateway3[1] - {}[{}]".format(*plan.cable("market8"))]
+    assert places(report, "manager_unplanned") == ["core7[1]"]
+
+
+def test_a_replaced_card_is_named_by_its_guid(tmp_path, plan):
+    (tmp_path / "real").write_text(re.sub(r"2c9030000030([01])", r"2c90300000f3\1", plan.topology.read_text()))
+    report = tickwire_json("fabric", "check", tmp_path / "real", "--plan", plan.folder, status=1)
+    assert ids(report) == ["cable_wrong", "tables_not_saved"]
+    assert "this port's is 0x0002c90300000f31" in report["findings"][0]["message"]
+
+
 def test_managers_counters_and_a_port_in_init(tmp_path, plan):
     with Fabric(tmp_path, plan.topology) as fabric:
         assert ids(check(fabric, plan, 1)) == ["manager_missing"]

@@ -44,6 +44,12 @@ def test_other_lanes_and_a_slow_takeover_are_named(plan):
     assert "SL2VL" in report["findings"][0]["message"]
 
 
+def test_a_standby_that_does_not_notice_is_an_error(plan):
+    plan.edit("standby/opensm.conf", r"^sminfo_polling_timeout \d+", "sminfo_polling_timeout 600000")
+    report = tickwire_json("fabric", "drill", "--simulate", "--plan", plan.folder, "--wait", "8s", status=1)
+    assert (ids(report), report["new_master"]) == (["takeover_missing"], None)
+
+
 def test_no_drill_without_a_standby_and_no_result_without_a_takeover(tmp_path, plan):
     with Fabric(tmp_path, plan.topology) as fabric:
         fabric.start_manager(plan.master, plan.folder)

@@ -1,7 +1,10 @@
 /* Faults that ibsim cannot show, set by hand in the model, and the saved-text reader on damaged input. */
+#include <stdlib.h>
+
 #include "base/random.h"
 #include "fabric/topology/check.h"
 #include "fabric/topology/saved.h"
+#include "fabric/topology/takeover.h"
 #include "support/test.h"
 
 static const char saved[] = "Switch 8 \"S-0000000000000010\" # \"leaf\" base port 0 lid 1 lmc 0\n"
@@ -87,6 +90,43 @@ static void a_full_narrow_counter_is_saturated(void **state)
     expect_only("counter_saturated", "a mlx5_1[1] - leaf[2] (255)");
 }
 
+/* Checks what a takeover would be blamed for, had `fabric` been a copy of `before` until the caller changed them. */
+static void expect_change(const topology *before, const char *id)
+{
+    fault_list faults = {0};
+    takeover_compare(before, &fabric, &faults);
+    assert_string_equal(faults.first ? faults.first->kind->id : "nothing", id);
+    assert_true(!faults.first || !faults.first->next);
+    faults_free(&faults);
+}
+
+static void a_takeover_is_blamed_for_new_lids_new_routes_and_lost_ports(void **state)
+{
+    topology before = fabric;
+    topo_port *was = host(0x31);
+    fabric = (topology){0};
+    make_healthy(state);
+    topo_node *switches[] = {was->peer->node, host(0x31)->peer->node};
+    for (size_t i = 0; i < COUNT_OF(switches); i++) {
+        switches[i]->forwarding_size = 5;
+        assert_non_null(switches[i]->forwarding = calloc(5, 1));
+    }
+    expect_change(&before, "nothing");
+
+    host(0x31)->lid = 9;
+    expect_change(&before, "lid_changed");
+    host(0x31)->lid = was->lid;
+
+    switches[1]->forwarding[4] = 3;
+    expect_change(&before, "routes_changed");
+    switches[1]->forwarding[4] = 0;
+
+    assert_non_null(was->tables = calloc(1, sizeof *was->tables));
+    expect_change(&before, "port_lost");
+    topology_free(&before);
+    topology_free(&fabric);
+}
+
 static void damaged_text_is_refused_by_name_or_checked(void **state)
 {
     (void)state;
@@ -116,6 +156,7 @@ int main(void)
         cmocka_unit_test_setup(two_masters_are_an_error, make_healthy),
         cmocka_unit_test_setup(a_link_below_what_both_ends_allow_is_slow, make_healthy),
         cmocka_unit_test_setup(a_full_narrow_counter_is_saturated, make_healthy),
+        cmocka_unit_test_setup(a_takeover_is_blamed_for_new_lids_new_routes_and_lost_ports, make_healthy),
         cmocka_unit_test(damaged_text_is_refused_by_name_or_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
