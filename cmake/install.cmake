@@ -23,7 +23,7 @@ install(FILES ${PROJECT_BINARY_DIR}/package/TickwireConfig.cmake ${PROJECT_BINAR
 install(DIRECTORY ${PROJECT_BINARY_DIR}/manual/ DESTINATION share)
 file(GLOB readmes CONFIGURE_DEPENDS *.md)
 install(FILES LICENSE ${readmes} DESTINATION share/doc/tickwire)
-install(DIRECTORY docs examples DESTINATION share/doc/tickwire
+install(DIRECTORY docs examples include DESTINATION share/doc/tickwire
         PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE PATTERN *.sh PERMISSIONS ${mode_755})
 install(DIRECTORY share/systemd/ DESTINATION lib/systemd/system)
 install(DIRECTORY share/sysusers.d DESTINATION lib)
