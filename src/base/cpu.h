@@ -8,6 +8,8 @@ int cpu_allowed(int *cores, int max);
 
 /* Pins the calling thread. */
 int cpu_pin(int core);
+/* Confines the calling thread to these cores. */
+int cpu_confine(const int *cores, unsigned count);
 
 /* One turn of a spin loop. */
 static inline void cpu_relax(void)

@@ -263,6 +263,15 @@ def test_ctrl_c_ends_everything(tmp_path):
         assert run.returncode == 130
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core has none to spare")
+def test_the_run_itself_keeps_off_the_engines_core(tmp_path):
+    with slow_run(tmp_path) as run:
+        (engine,) = [pid for pid, name in session_members(run.pid).items() if name == "engine"]
+        wait_for(lambda: os.sched_getaffinity(run.pid).isdisjoint(os.sched_getaffinity(engine)), "the run to move")
+        run.terminate()
+        run.communicate(timeout=PATIENCE_S)
+
+
 @pytest.mark.parametrize("victim", ["engine", "market"])
 def test_a_crashed_role_ends_everything(tmp_path, victim):
     if victim == "engine" and len(os.sched_getaffinity(0)) == 1:

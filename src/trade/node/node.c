@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "tickwire/msg.h"
+#include "trade/cluster/placement.h"
 #include "trade/node/meter.h"
 #include "trade/strategy/launch.h"
 
@@ -198,32 +199,14 @@ static int close_agents(node *self, int result)
     return error_restore(&first);
 }
 
-/* Background threads keep off the cores that the cluster's cores and gateways are pinned to. */
-static unsigned find_spare_cores(const cluster *layout, int *cores, int max)
-{
-    int allowed = cpu_allowed(cores, max);
-    unsigned count = 0;
-    for (int i = 0; i < allowed; i++) {
-        bool taken = false;
-        for (size_t j = 0; j < layout->count; j++) {
-            const section *role = layout->sections[j];
-            if (role->kind == SECTION_FRONT || role->kind == SECTION_CORE || role->kind == SECTION_GATEWAY)
-                taken |= cluster_find(layout, SECTION_PROCESS, role->process)->cpu == cores[i];
-        }
-        if (!taken)
-            cores[count++] = cores[i];
-    }
-    return count ? count : (unsigned)MAX(cpu_allowed(cores, max), 0);
-}
-
 int node_run(const cluster *layout, const section *process, replay_progress *progress)
 {
-    int spare_cores[CPU_SETSIZE];
+    int spare_cores[CPU_SETSIZE], allowed = cpu_allowed(spare_cores, CPU_SETSIZE);
     agent_setup setup = {.cluster = layout,
                          .process = process,
                          .progress = progress,
                          .spare_cores = spare_cores,
-                         .spare_core_count = find_spare_cores(layout, spare_cores, CPU_SETSIZE)};
+                         .spare_core_count = cluster_spare_cores(layout, spare_cores, (unsigned)MAX(allowed, 0))};
     if (process->cpu != UNSET)
         TRY(cpu_pin((int)process->cpu));
     FOR_EACH_SECTION (strategy, layout, SECTION_STRATEGY)

@@ -1,12 +1,16 @@
 #include "trade/run/run.h"
 
 #include <inttypes.h>
+#include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "base/cpu.h"
 #include "base/error.h"
+#include "trade/cluster/placement.h"
 
-/* Each wake-up takes a core from a role for some microseconds, so they are few. */
+/* With no spare core, each wake-up takes one from a role for tens of microseconds, so they are few. */
 #define WAKE_INTERVAL_NS (100 * NS_PER_MS)
 
 static int watch(supervisor *run, const run_actor *actor, bool shows_progress)
@@ -28,6 +32,19 @@ static int watch(supervisor *run, const run_actor *actor, bool shows_progress)
     return result;
 }
 
+/* It takes no actor, because the processes that one restarts would inherit the spare cores. */
+static int watch_from_spare_cores(supervisor *run, bool shows_progress)
+{
+    int allowed[CPU_SETSIZE], spare[CPU_SETSIZE], found = cpu_allowed(allowed, CPU_SETSIZE);
+    unsigned count = (unsigned)MAX(found, 0);
+    memcpy(spare, allowed, count * sizeof *spare);
+    bool has_moved = cpu_confine(spare, cluster_spare_cores(&run->plan->layout, spare, count)) == 0;
+    int result = watch(run, NULL, shows_progress);
+    if (has_moved)
+        TRY(cpu_confine(allowed, count));
+    return result;
+}
+
 static int explain_early_end(const supervisor *run, int result, const char *cause)
 {
     const run_plan *plan = run->plan;
@@ -46,7 +63,7 @@ int run_replay(const run_plan *plan, const run_actor *actor, bool shows_progress
     int64_t started_ns = clock_now_ns();
     int result = supervisor_open(&run, plan, actor ? actor->first_stop : 0);
     if (result == 0)
-        result = watch(&run, actor, shows_progress);
+        result = actor ? watch(&run, actor, shows_progress) : watch_from_spare_cores(&run, shows_progress);
     (*out)->elapsed_ns = clock_now_ns() - started_ns;
     saved_error cause = error_save(result);
     int stopped = supervisor_stop(&run);

@@ -1,1 +1,2 @@
 tickwire_test(test_reconcile test_reconcile.c USES tw_trade)
+tickwire_test(test_placement test_placement.c USES tw_trade)

@@ -1,0 +1,10 @@
+/* Where work that can wait should run. */
+#pragma once
+
+#include "trade/cluster/cluster.h"
+
+/*
+ * Keeps those of `cores` that disturb the order path least, and gives their count: the ones with none of its roles, or
+ * failing that the ones with only strategies, or failing that all.
+ */
+unsigned cluster_spare_cores(const cluster *layout, int *cores, unsigned count);
