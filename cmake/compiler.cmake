@@ -15,6 +15,12 @@ set(TICKWIRE_STRICT_WARNINGS -Wconversion -Wshadow -Wstrict-prototypes -Wmissing
 # Loops run from `items` to `items + count`, and an empty list's `items` is null. This makes clang allow that, as gcc does.
 add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-delete-null-pointer-checks>)
 
+# Skylake and Cascade Lake decode a jump afresh each time if it meets a 32-byte boundary, which costs a stream of shm
+# messages a fifth of its rate. The assembler can pad around those boundaries.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-Wa,-mbranches-within-32B-boundaries TICKWIRE_CAN_ALIGN_JUMPS)
+add_compile_options("$<$<BOOL:${TICKWIRE_CAN_ALIGN_JUMPS}>:-Wa,-mbranches-within-32B-boundaries>")
+
 if(TICKWIRE_SANITIZE)
   add_compile_options(-O1 -fsanitize=${TICKWIRE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TICKWIRE_SANITIZE})

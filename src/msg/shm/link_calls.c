@@ -118,6 +118,8 @@ void shm_hold_off(shm_link *self)
     self->end.link.ctx->countdown -= 2;
     self->send_lease = lease_from(self, self->out.at.position, self->limit);
     self->recv_lease = lease_from(self, self->in.position, self->return_at);
+    /* ring_guard reads the line after each message, and a miss there would hold the message back. */
+    __builtin_prefetch(ring_slot_at(&self->out.at, self->out.at.position + UINT64_C(2) * CACHE_LINE));
     for (uint32_t turn = hold / HOLD_TURN; turn > 0; turn--)
         __asm__ volatile("");
 }

@@ -120,7 +120,7 @@ ALWAYS_INLINE bool risk_check_limits(const tally *counts, const usage *used, uns
     const order_kept *order = &placed->kept;
     WITHIN_LIMIT(ORDER_LOTS, order->lots);
     if (order->offset == TW_OPEN) {
-        WITHIN_LIMIT(POSITION, used->committed[order->side - TW_BUY] + order->lots);
+        WITHIN_LIMIT(POSITION, used->committed[(size_t)order->side - TW_BUY] + order->lots);
         WITHIN_LIMIT(OPEN_LOTS, used->kept.opened + used->opening + order->lots);
         /* Once the day's cancels are spent, nothing is opened that could not be cancelled. */
         WITHIN_LIMIT(CANCELS, counts->kept.cancels + 1);
@@ -164,7 +164,7 @@ ALWAYS_INLINE bool risk_check_open(const ledger *account, int32_t lots, int64_t 
 
 ALWAYS_INLINE bool risk_check_self_trade(const core *self, const holding *held, const order_kept *order, refusal *why)
 {
-    uint32_t facing = held->book->resting[TW_SELL - order->side];
+    uint32_t facing = held->book->resting[TW_SELL - (size_t)order->side];
     if (!facing)
         return true;
     /* One of the two keys is a negated price, so their sum is the selling price less the buying one. */
