@@ -47,7 +47,7 @@ def fix(bench: Bench) -> Group:
     rows = {key: Row(f"FIX, {job}: speed / QuickFIX", "ns", Target(">=", 15)) for key, job in jobs.items()}
     yield list(rows.values())
     bench.package("libquickfix-dev")
-    found = run_json([bench.built("tests/trade/quickfix/fix_speed")])
+    found = run_json([bench.built("tests/trade/fix/quickfix/fix_speed")])
     for key, row in rows.items():
         row.record(found[key]["tickwire_ns"], found[key]["quickfix_ns"], found[key]["ratio"])
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "trade/admin/console.h"
+#include "trade/tools/admin/console.h"
 
 /* clang-format off */
 #define CLI_OPERATOR_OPTIONS {"timeout", "DURATION", "how long to wait for a core (5s)", false}, CLI_JSON_OPTION

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "trade/run/plan.h"
+#include "trade/tools/run/plan.h"
 
 /* clang-format off */
 #define CLI_INPUT_OPTIONS                                                                                              \

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stdint.h>
 
-#include "trade/watch/screen.h"
+#include "trade/tools/watch/screen.h"
 
 typedef struct {
     struct screen *curses;

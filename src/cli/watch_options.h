@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "trade/watch/survey.h"
+#include "trade/tools/watch/survey.h"
 
 #define WATCH_OPERANDS "[CLUSTER.ini|DIR]"
 #define WATCH_PROCESS_OPTION                                                                                           \

@@ -4,8 +4,8 @@
 #include "msg/options.c"     /* NOLINT(bugprone-suspicious-include): its table is its own. */
 #define KEY_SIZE KEY_OF_SIZE /* The two layers each have one. */
 #include "trade/cluster/keys.h"
-#include "trade/core/records.h"
-#include "trade/watch/fields.h"
+#include "trade/schema/records.h"
+#include "trade/tools/watch/fields.h"
 
 static void print_names(const char *what, const char *place, const char *name, const char *const *choices, size_t max)
 {

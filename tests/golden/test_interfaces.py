@@ -118,7 +118,7 @@ def test_a_moved_field_and_a_hole_are_noticed(tmp_path):
     header = changed_headers(tmp_path) / "src/trade/request.h"
     shutil.copytree(SOURCE / "src/base", tmp_path / "src/base", ignore=lambda _, all: set(all) - {"common.h"})
     header.parent.mkdir()
-    text = (SOURCE / "src/trade/core/request.h").read_text()
+    text = (SOURCE / "src/trade/schema/request.h").read_text()
     header.write_text(text.replace("side, offset, flags, reserved;", "offset, side, flags;"))
     facts, holed = layouts.read_formats(tmp_path, tmp_path)
     broken = [fact.split()[1] for fact in broken_facts(RELEASES[0] / "layouts.txt", facts) if " order_request." in fact]

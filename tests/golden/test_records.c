@@ -10,9 +10,9 @@
 #include "bus/log/record.h"
 #include "bus/log/stream.h"
 #include "golden/golden.h"
-#include "trade/partition/partition.h"
-#include "trade/partition/rig.h"
-#include "trade/venue/plugin_message.h"
+#include "trade/schema/plugin_message.h"
+#include "trade/state/partition/partition.h"
+#include "trade/state/partition/rig.h"
 
 #define MORNING_NS INT64_C(1539306000000000000)
 #define YUAN(amount) ((amount)*TW_PRICE_SCALE)

@@ -1,4 +1,5 @@
 #include "sim/fake_exchange.h"
+#include "trade/state/venue/venue.h"
 
 static char *claim(fake_exchange *self, fix_pipe *pipe)
 {

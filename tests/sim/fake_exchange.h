@@ -4,7 +4,7 @@
 #include "sim/sim.h"
 #include "trade/fix/order.h"
 #include "trade/fix/session.h"
-#include "trade/partition/records.h"
+#include "trade/schema/partition_records.h"
 
 enum { SIM_ACCOUNTS = 2, SIM_REQUESTS_MAX = 400, SIM_PRICE = 100, FIX_PIPE_BYTES = 1 << 19 };
 

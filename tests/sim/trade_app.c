@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "sim/fake_exchange.h"
 #include "sim/resumed_link.h"
-#include "trade/partition/partition.h"
+#include "trade/state/partition/partition.h"
 
 enum { DATA_MAX = 256, STATES = BUS_MEMBERS_MAX + 2, REPORTS_MAX = 4 * SIM_REQUESTS_MAX };
 

@@ -7,7 +7,7 @@
 #include "base/crc32c.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "trade/partition/journals.h"
+#include "trade/tools/journal/journals.h"
 
 typedef struct {
     uint64_t size;

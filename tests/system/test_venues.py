@@ -10,7 +10,7 @@ import pytest
 from harness import BUILD, PROGRAM, shared, tickwire, tickwire_json
 
 PLUGIN = {"protocol": "plugin", "plugin": BUILD / "examples/venue_plugin.so"}
-ACCEPTOR = BUILD / "tests/trade/quickfix/quickfix_acceptor"
+ACCEPTOR = BUILD / "tests/trade/fix/quickfix/quickfix_acceptor"
 VENUE = "venue simulator"
 EXCHANGES = ("SHFE", "INE", "DCE", "CZCE", "CFFEX", "GFEX")
 

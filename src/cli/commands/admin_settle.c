@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "cli/operator.h"
+#include "trade/market/calendar.h"
 
 static int read_price(const char *pair, record_settle_price *out)
 {

@@ -1,4 +1,4 @@
-#include "trade/run/drill.h"
+#include "trade/tools/run/drill.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

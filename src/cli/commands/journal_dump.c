@@ -8,7 +8,7 @@
 #include "base/text/csv_write.h"
 #include "base/text/json.h"
 #include "cli/cli.h"
-#include "trade/partition/journals.h"
+#include "trade/tools/journal/journals.h"
 
 enum { COMPACT = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15) };
 

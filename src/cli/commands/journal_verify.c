@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/text/json.h"
 #include "cli/cli.h"
-#include "trade/partition/journals.h"
+#include "trade/tools/journal/journals.h"
 
 /* Returns 1 if the journal is whole, and 0 with a sentence if it is damaged. */
 static int verify(journal_place *place)

@@ -10,8 +10,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/watch_options.h"
-#include "trade/fix/stream.h"
-#include "trade/watch/exposition.h"
+#include "trade/agent/fix_stream.h"
+#include "trade/tools/watch/exposition.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:9477"
 #define PLAIN_TEXT "text/plain; version=0.0.4; charset=utf-8"

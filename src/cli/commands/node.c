@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "base/nearest.h"
 #include "cli/cli.h"
-#include "trade/run/supervisor.h"
+#include "trade/tools/run/supervisor.h"
 
 static int run_process(const cluster *layout, const char *name, bool relays)
 {

@@ -2,7 +2,8 @@
 #include "base/error.h"
 #include "base/text/json.h"
 #include "cli/operator.h"
-#include "trade/partition/records.h"
+#include "trade/schema/partition_records.h"
+#include "trade/state/partition/findings_text.h"
 
 #define POLL_NS (20 * NS_PER_MS)
 

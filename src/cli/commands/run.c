@@ -1,7 +1,7 @@
-#include "trade/run/run.h"
+#include "trade/tools/run/run.h"
 #include "base/text/json.h"
 #include "cli/replay_options.h"
-#include "trade/report/page.h"
+#include "trade/tools/report/page.h"
 
 static int replay(const run_plan *plan, bool as_json)
 {

@@ -1,4 +1,4 @@
-#include "trade/scenario/scenario.h"
+#include "trade/tools/scenario/scenario.h"
 #include "base/text/json.h"
 #include "cli/cli.h"
 

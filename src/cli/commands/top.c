@@ -4,7 +4,7 @@
 #include "base/text/json.h"
 #include "cli/terminal.h"
 #include "cli/watch_options.h"
-#include "trade/watch/summary.h"
+#include "trade/tools/watch/summary.h"
 
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
 #define LONGEST_INTERVAL_NS (3600 * NS_PER_S)

@@ -7,7 +7,8 @@
 #include "base/array.h"
 #include "base/nearest.h"
 #include "base/text/table.h"
-#include "trade/core/money.h"
+#include "trade/market/calendar.h"
+#include "trade/state/counter/money.h"
 
 enum { ID, CASH, SECRET, OWNER, PARTITION, CANCEL_ON_DISCONNECT, FIRST_LIMIT };
 

@@ -6,8 +6,8 @@
 
 #include "base/common.h"
 #include "bus/app.h"
-#include "trade/core/records.h"
-#include "trade/venue/venue.h"
+#include "trade/schema/records.h"
+#include "trade/state/venue/venue.h"
 
 /* The roles are in the order that a process polls them, which is the order that an order passes through them. */
 typedef enum {

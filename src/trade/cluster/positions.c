@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/text/table.h"
 #include "trade/cluster/accounts.h"
-#include "trade/core/money.h"
+#include "trade/state/counter/money.h"
 
 enum { ACCOUNT, SYMBOL, SIDE, LOTS, PRICE };
 

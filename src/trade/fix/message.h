@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "trade/fix/admin.h"
 #include "trade/fix/tags.h"
+#include "trade/schema/fix_admin.h"
 
 #define FIX_SOH '\001'
 

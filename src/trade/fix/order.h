@@ -1,8 +1,8 @@
 /* Orders, cancels and their reports in FIX's terms. docs/venues.md lists the fields. */
 #pragma once
 
-#include "trade/core/venue_message.h"
 #include "trade/fix/writer.h"
+#include "trade/schema/venue_message.h"
 
 /* A ClOrdID is the partition in four hexadecimal digits, then the id in sixteen. */
 enum { FIX_CLIENT_ID_SIZE = 20 };

@@ -1,6 +1,6 @@
 /* What a recovery says and reads: OrderStatusRequests, and the terms that a report repeats. */
 #include "trade/fix/order.h"
-#include "trade/market/instrument.h"
+#include "trade/schema/instrument.h"
 
 size_t fix_write_status_request(fix_writer *writer, char *out, const fix_stamp *stamp, uint16_t partition,
                                 const venue_command *order)

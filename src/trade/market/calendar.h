@@ -5,29 +5,12 @@
 #pragma once
 
 #include "base/clock.h"
-#include "trade/market/instrument.h"
+#include "trade/schema/hours.h"
+#include "trade/schema/instrument.h"
 
 #define NS_PER_MINUTE (60 * NS_PER_S)
 #define NS_PER_HOUR (60 * NS_PER_MINUTE)
 #define NS_PER_DAY (24 * NS_PER_HOUR)
-
-enum { HOLIDAYS_MAX = 511 };
-
-/* Dates, in rising order, on which the exchanges are shut. All zero, or NULL, is "weekends only". Journalled as is. */
-typedef struct {
-    uint32_t count;
-    uint32_t dates[HOLIDAYS_MAX];
-} holiday_list;
-ASSERT_SIZE(holiday_list, 2048);
-
-/* The values of instrument.day_hours. */
-typedef enum {
-    DAY_HOURS_COMMODITY, /* 09:00-10:15, 10:30-11:30, 13:30-15:00 */
-    DAY_HOURS_INDEX,     /* 09:30-11:30, 13:00-15:00 */
-    DAY_HOURS_BOND,      /* 09:30-11:30, 13:00-15:15 */
-    DAY_HOURS_ALWAYS,    /* never shut, on any day: for test venues */
-    DAY_HOURS_COUNT,
-} day_hours_id;
 
 /* Reads a file with a date, or a range "2025-10-01..2025-10-08", on each line. `#` starts a comment. */
 int holidays_load(const char *path, holiday_list *out);

@@ -1,7 +1,7 @@
 /* The contracts that can be traded: from a file such as a CTP export, or built in. */
 #pragma once
 
-#include "trade/market/instrument.h"
+#include "trade/schema/instrument.h"
 
 enum { INSTRUMENTS_MAX = 16384 };
 

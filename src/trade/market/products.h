@@ -1,7 +1,7 @@
 /* What a symbol says of itself: its product, and that product's exchange, hours and closing rule. */
 #pragma once
 
-#include "trade/market/instrument.h"
+#include "trade/schema/instrument.h"
 
 /*
  * Starts a contract from a symbol such as "RU1901", "SHFE.ru1901" or "ru1901.SHFE": its symbol in the exchange's own

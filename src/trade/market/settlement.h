@@ -1,7 +1,7 @@
 /* Works out a contract's settlement price from one trading day's ticks. Pure. */
 #pragma once
 
-#include "trade/market/instrument.h"
+#include "trade/schema/instrument.h"
 
 /* The day's totals at some moment. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Keeps a process's page of counters: its roles write theirs between polls, and a stopwatch writes the histograms. */
 #pragma once
 
-#include "trade/node/agent.h"
+#include "trade/agent/agent.h"
 #include "trade/node/stopwatch.h"
 
 typedef struct {

@@ -10,7 +10,7 @@
 #include "tickwire/msg.h"
 #include "trade/cluster/placement.h"
 #include "trade/node/meter.h"
-#include "trade/strategy/launch.h"
+#include "trade/roles/strategy/launch.h"
 
 enum { NODE_AGENTS_MAX = COUNTERS_ROLES_MAX, IDLE_POLLS_PER_CLOCK_READ = 8 };
 #define CHORE_INTERVAL_NS (20 * NS_PER_US)

@@ -1,7 +1,7 @@
 /* Runs one process of a cluster. */
 #pragma once
 
-#include "trade/node/agent.h"
+#include "trade/agent/agent.h"
 
 /*
  * Polls the process's roles until they finish, one fails, or SIGTERM or SIGINT comes. If the process is a strategy

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "bus/worker.h"
-#include "trade/node/joiner.h"
+#include "trade/metrics/joiner.h"
 
 enum { PEERS_MAX = 256, STAMPS_PER_READ = 1024, STAMPS_PER_ROUND = 1 << 16, ROUNDS_AFTER_WORK = 30 };
 #define ROUND_NS (100 * NS_PER_MS)

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "trade/node/agent.h"
-#include "trade/watch/finder.h"
+#include "trade/agent/agent.h"
+#include "trade/node/finder.h"
 
 typedef struct stopwatch stopwatch;
 

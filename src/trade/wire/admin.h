@@ -9,8 +9,8 @@
 #pragma once
 
 #include "bus/app.h"
-#include "trade/market/instrument.h"
-#include "trade/partition/findings.h"
+#include "trade/schema/findings.h"
+#include "trade/schema/instrument.h"
 #include "trade/wire/frame.h"
 
 enum { ADMIN_TEXT_SIZE = 512 };

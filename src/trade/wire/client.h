@@ -20,7 +20,7 @@
  */
 #pragma once
 
-#include "trade/core/records.h"
+#include "trade/schema/records.h"
 #include "trade/wire/frame.h"
 
 enum { LOGIN_NONCE_SIZE = 32, LOGIN_PROOF_SIZE = 32 };

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "trade/market/instrument.h"
-#include "trade/venue/venue.h"
+#include "trade/schema/instrument.h"
+#include "trade/schema/venue.h"
 #include "trade/wire/frame.h"
 #include "trade/wire/replay.h"
 

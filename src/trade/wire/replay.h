@@ -13,7 +13,7 @@
  */
 #pragma once
 
-#include "trade/core/records.h"
+#include "trade/schema/records.h"
 #include "trade/wire/frame.h"
 
 enum { REPLAY_STRATEGIES_MAX = 16, PARTITIONS_MAX = 64 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz/support/fuzz.h"
-#include "trade/core/statement.h"
+#include "trade/tools/journal/statement.h"
 
 static inline void fuzz_check_books(const core *counter)
 {

@@ -3,7 +3,7 @@
 #include "bus/log/stream.h"
 #include "fuzz/support/fix_text.h"
 #include "trade/market/instruments.h"
-#include "trade/venue/plugin_message.h"
+#include "trade/schema/plugin_message.h"
 
 static const core_capacity small = {.accounts = 4, .instruments = 4, .holdings = 8, .orders = 8, .fills = 32};
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz/support/fuzz.h"
-#include "trade/partition/partition.h"
+#include "trade/state/partition/partition.h"
 
 partition_state *desk_open(void);
 /* Applies the record as `journal dump` and a core would. */

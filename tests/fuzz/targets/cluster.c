@@ -1,10 +1,10 @@
 /*
  * A cluster file, which must load again as it is written out. Parts: that file, accounts, positions, a password.
- * Words: src/trade/cluster/[a-z]*.c src/trade/core/words.c src/msg/options.c
+ * Words: src/trade/cluster/[a-z]*.c src/trade/state/counter/words.c src/msg/options.c
  */
 #include "fuzz/support/fuzz.h"
 #include "trade/cluster/accounts.h"
-#include "trade/core/core.h"
+#include "trade/state/counter/core.h"
 
 static char *written(const cluster *self, bool to_edit)
 {

@@ -2,11 +2,11 @@
  * FIX from either end: the codec, our venue session, and the exchange simulator's. Each line is one step:
  *     <35=8|...   to our session            >35=D|...   to the simulator          ?8=FIX...   raw bytes, to the framer
  *     any other character acts, as in `act`
- * Words: src/trade/fix/order.c src/trade/fix/status.c src/trade/exchange/dictionary.c
+ * Words: src/trade/fix/order.c src/trade/fix/status.c src/trade/roles/exchange/dictionary.c
  */
 #include "fuzz/support/fix_text.h"
-#include "trade/exchange/simulator.h"
 #include "trade/fix/order.h"
+#include "trade/roles/exchange/simulator.h"
 
 typedef struct {
     venue_settings settings;

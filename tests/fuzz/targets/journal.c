@@ -8,7 +8,7 @@
 #include "bus/reader.h"
 #include "fuzz/support/desk.h"
 #include "fuzz/support/fix_text.h"
-#include "trade/core/statement.h"
+#include "trade/tools/journal/statement.h"
 
 typedef enum {
     STEP_RECORD,   /* its producer, its type and its data */

@@ -3,8 +3,8 @@
  * Words: src/trade/market/[hipst]*.c src/base/text/table*.c
  */
 #include "fuzz/support/fuzz.h"
-#include "trade/core/core.h"
 #include "trade/market/tick_summary.h"
+#include "trade/state/counter/core.h"
 
 static core *open_core(void)
 {

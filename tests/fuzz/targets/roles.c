@@ -5,7 +5,7 @@
 #include "fuzz/support/array_log.h"
 #include "fuzz/support/books.h"
 #include "fuzz/support/fix_text.h"
-#include "trade/server/state.h"
+#include "trade/roles/core/state.h"
 #include "trade/wire/login.h"
 
 /* A step below STEP_ORDER gives its bytes as a frame to that end of a link. */

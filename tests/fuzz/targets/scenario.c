@@ -1,10 +1,10 @@
 /*
  * A scenario, played on the real core.
- * Words: src/trade/scenario/[a-z]*.c src/trade/core/words.c src/trade/trader/explain.c
+ * Words: src/trade/scenario/[a-z]*.c src/trade/state/counter/words.c src/trade/schema/rules.c
  */
 #include "fuzz/support/array_log.h"
 #include "fuzz/support/books.h"
-#include "trade/scenario/stage.h"
+#include "trade/tools/scenario/stage.h"
 
 static void check_books(void *context)
 {

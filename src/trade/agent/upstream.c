@@ -1,0 +1,129 @@
+#include "trade/agent/upstream.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+/* Freeing a dead link's buffers takes a third of a millisecond, so it waits until the failover is over. */
+#define RELINK_DELAY_NS (20 * NS_PER_MS)
+
+static int connect_core(upstream *self, upstream_core *target)
+{
+    tw_link *link;
+    int result = tw_connect(self->ctx, target->url, &link);
+    if (result < 0)
+        return error_wrap(result, "cannot link to core %s", target->name);
+    channel_open(&target->channel, link);
+    channel_post_head(&target->channel, frame_make(FRAME_HELLO, (uint16_t)self->kind, 0, 0));
+    return 0;
+}
+
+/*
+ * An idle link never learns that its path was cut or its peer's host restarted. A role would then stay with a primary
+ * that it cannot reach, or miss that core's announcement later, and a core would wait for a gateway that is frozen.
+ */
+int upstream_url(const cluster *layout, const section *core_section, char url[CLUSTER_URL_MAX])
+{
+    TRY(url_with_key(url, core_section->listen, layout->settings->key_file));
+    TRY(url_add_option(url, "class", "order"));
+    bool has_standby = cluster_count(layout, SECTION_CORE, core_section->partition) > 1 ||
+                       cluster_count(layout, SECTION_GATEWAY, core_section->partition) > 1 ||
+                       cluster_count(layout, SECTION_FRONT, UNSET) > 1;
+    return has_standby ? url_add_standby_timeout(url, layout) : 0;
+}
+
+int upstream_open(upstream *self, tw_ctx *ctx, const cluster *layout, uint32_t partition, peer_kind kind)
+{
+    *self = (upstream){.ctx = ctx, .kind = kind};
+    FOR_EACH_SECTION (each, layout, SECTION_CORE) {
+        if (each->partition != partition)
+            continue;
+        char url[CLUSTER_URL_MAX];
+        TRY(upstream_url(layout, each, url));
+        upstream_core *target = &self->cores[self->count++];
+        target->name = each->name;
+        if (!(target->url = strdup(url)))
+            return error_set(-ENOMEM, "not enough memory");
+        TRY(connect_core(self, target));
+    }
+    return 0;
+}
+
+void upstream_close(upstream *self)
+{
+    for (unsigned i = 0; i < self->count; i++) {
+        channel_close(&self->cores[i].channel);
+        free(self->cores[i].url);
+    }
+    *self = (upstream){0};
+}
+
+static bool any_link_is_up(upstream *self)
+{
+    int64_t up = 0;
+    for (unsigned i = 0; i < self->count && !up; i++)
+        if (!self->cores[i].relink_ns)
+            tw_stat(self->cores[i].channel.link, "up", &up);
+    return up;
+}
+
+int upstream_take(upstream *self, upstream_core *from, int received, const tw_msg *message)
+{
+    if (received == -EACCES)
+        return error_wrap(received, "core %s has another key_file", from->name);
+    bool was_primary = self->primary == &from->channel;
+    from->epoch = received == 0 ? frame_head_of(message).number : 0;
+    if (received < 0) {
+        from->relink_ns = clock_now_ns() + (self->count > 1 ? RELINK_DELAY_NS : 0);
+        /* A partition that is started anew counts its epochs from 1 again. */
+        if (!any_link_is_up(self))
+            self->epoch = 0;
+    }
+    if (from->epoch != 0 && from->epoch >= self->epoch) {
+        self->epoch = from->epoch;
+        self->primary = &from->channel;
+        return UPSTREAM_CHANGED;
+    }
+    if (!was_primary)
+        return UPSTREAM_IDLE;
+    self->primary = NULL;
+    return UPSTREAM_CHANGED;
+}
+
+int upstream_poll_others(upstream *self)
+{
+    for (upstream_core *each = self->cores; each < self->cores + self->count; each++) {
+        if (&each->channel == self->primary)
+            continue;
+        if (each->relink_ns && clock_now_ns() < each->relink_ns)
+            continue;
+        if (each->relink_ns) {
+            each->relink_ns = 0;
+            channel_close(&each->channel);
+            TRY(connect_core(self, each));
+        }
+        tw_msg message;
+        int received;
+        /* What a deposed primary still sends is dropped. */
+        do {
+            received = channel_recv(&each->channel, &message);
+            TRY(received == 0 ? frame_check_version(&message, each->name) : 0);
+        } while (received == 0 && frame_head_of(&message).kind != FRAME_PRIMARY);
+        int event = received == -EAGAIN ? UPSTREAM_IDLE : upstream_take(self, each, received, &message);
+        if (event != UPSTREAM_IDLE)
+            return event;
+    }
+    return UPSTREAM_IDLE;
+}
+
+void upstream_prepare_wait(upstream *self, bool has_more, waiter *wait)
+{
+    for (upstream_core *each = self->cores; each < self->cores + self->count; each++)
+        if (each->relink_ns) {
+            tw_watch(each->channel.link, 0, 0);
+            waiter_wake_by(wait, each->relink_ns);
+        } else {
+            channel_prepare_wait(&each->channel, has_more && &each->channel == self->primary);
+        }
+}

@@ -1,0 +1,220 @@
+/* Gives the strategy its ticks and reports, and keeps the funds and positions that the reports state. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "trade/client/state.h"
+
+static void take_state(tw_trader *trader, const tw_report *report)
+{
+    static const tw_position flat;
+    trader->funds = report->funds;
+    if (!report->symbol[0])
+        return;
+    symbol_entry *entry = memcmp(&report->position, &flat, sizeof flat) == 0 ? symbol_find(trader, report->symbol)
+                                                                             : symbol_add(trader, report->symbol);
+    if (entry)
+        entry->position = report->position;
+}
+
+static const tw_report *next_report(tw_trader *trader)
+{
+    const tw_report *report = &trader->reports[++trader->delivered % TRADER_REPORTS_HELD];
+    trader->reports_given++;
+    take_state(trader, report);
+    replay_note_report(trader, report);
+    return report;
+}
+
+/* Returns whether the feed had anything. */
+static bool receive_tick(tw_trader *trader)
+{
+    tw_msg message;
+    int result = tw_recv(trader->feed, &message, 0);
+    if (LIKELY(result == -EAGAIN))
+        return false;
+    if (result == 0) {
+        if (UNLIKELY(message.seq > trader->feed_seq + 1) && trader->feed_seq)
+            trader->lost_ticks += message.seq - trader->feed_seq - 1;
+        trader->feed_seq = message.seq;
+        trader->ticks++;
+        trader->tick_waits =
+            frame_head_of(&message).kind == FRAME_TICK && frame_read(&message, &trader->tick, sizeof trader->tick);
+        if (UNLIKELY(!trader->tick_waits) && frame_check_version(&message, "the feed") < 0)
+            trader->event_flags |= TW_TICKS_MISSED;
+    } else if (result == -EOVERFLOW || result == -ESTALE) {
+        trader->feed_gaps += result == -EOVERFLOW;
+        trader->feed_restarts += result == -ESTALE;
+        trader->feed_seq *= result != -ESTALE;
+        trader->event_flags |= TW_TICKS_MISSED;
+    } else {
+        /* Orders can still be cancelled and reports read without market data. */
+        trader->event_flags |= TW_TICKS_MISSED;
+        tw_close(trader->feed);
+        trader->feed = NULL;
+        trader->feed_gaps++;
+    }
+    return true;
+}
+
+/* Returns whether the strategy wants it. */
+static bool take_tick(tw_trader *trader)
+{
+    trader->tick_waits = false;
+    trader->last_tick = trader->tick.head.number;
+    trader->tick.tick.symbol[TW_SYMBOL_SIZE - 1] = '\0';
+    if (!trader->all_symbols) {
+        const symbol_entry *entry = symbol_find(trader, trader->tick.tick.symbol);
+        if (!entry || !entry->subscribed)
+            return false;
+    }
+    trader->tick_sent_cycles = trader->tick.sent_cycles;
+    trader->tick_seen_cycles = trader->tick.head.key == trader->host ? trace_now(trader->trace) : 0;
+    return true;
+}
+
+static bool may_deliver_report(const tw_trader *trader, const turn_frame *allowed)
+{
+    uint64_t held = trader->received - trader->delivered;
+    return held > 0 && (trader->delivered < allowed->last_report || held >= TRADER_REPORTS_HELD - 1);
+}
+
+typedef enum { FOUND_NOTHING, FOUND_EVENT, FOUND_OTHER_WORK } finding;
+
+/* Reports come before ticks, so that a strategy acts on a tick with its position up to date. */
+static finding look(tw_trader *trader, tw_trader_event *event)
+{
+    turn_frame allowed = replay_allowance(&trader->replay);
+    if (may_deliver_report(trader, &allowed)) {
+        *event = (tw_trader_event){.report = next_report(trader)};
+        return FOUND_EVENT;
+    }
+    if (fronts_poll(trader))
+        return FOUND_OTHER_WORK;
+    bool heard = trader->feed && !trader->tick_waits && receive_tick(trader);
+    if (trader->tick_waits && trader->tick.head.number <= allowed.last_tick) {
+        if (!take_tick(trader))
+            return FOUND_OTHER_WORK;
+        *event = (tw_trader_event){.tick = &trader->tick.tick};
+        return FOUND_EVENT;
+    }
+    return heard || replay_poll(trader) ? FOUND_OTHER_WORK : FOUND_NOTHING;
+}
+
+static void prepare_wait(tw_trader *trader)
+{
+    fronts_prepare_wait(trader);
+    channel_prepare_wait(&trader->replay.control, false);
+    /* A subscription that comes up is writable, which is the news that a joining strategy waits for. */
+    if (trader->feed && trader->logged_in)
+        tw_watch(trader->feed,
+                 (trader->tick_waits ? 0 : TW_READ) | (trader->replay.stage == REPLAY_JOINING ? TW_WRITE : 0), 0);
+}
+
+/* Returns false once the time is up. `deadline_ns` starts as 0. */
+static bool wait_for_work(tw_trader *trader, int64_t timeout_ns, int64_t *deadline_ns)
+{
+    if (trader->watched.file.page)
+        watched_idle(trader);
+    if (trader->rehearses)
+        request_keep_warm(trader, timeout_ns != 0);
+    if (timeout_ns == 0)
+        return false;
+    int64_t left_ns = -1;
+    if (timeout_ns > 0) {
+        int64_t now_ns = clock_now_ns();
+        if (*deadline_ns == 0)
+            *deadline_ns = now_ns + MIN(timeout_ns, INT64_MAX - now_ns);
+        left_ns = *deadline_ns - now_ns;
+        if (left_ns <= 0)
+            return false;
+    }
+    if (trader->rehearses && (left_ns < 0 || left_ns > REHEARSAL_INTERVAL_NS))
+        left_ns = REHEARSAL_INTERVAL_NS;
+    prepare_wait(trader);
+    tw_event ready;
+    watched_set_waiting(trader, true);
+    tw_poll(trader->ctx, &ready, 1, left_ns);
+    watched_set_waiting(trader, false);
+    return true;
+}
+
+int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns)
+{
+    if (UNLIKELY(!trader->logged_in && !trader->failure))
+        return error_set(-ENOTCONN, "log in before polling");
+    trader->tick_seen_cycles = 0;
+    watched_poll(trader);
+    for (int64_t deadline_ns = 0;;) {
+        if (UNLIKELY(trader->failure) && trader->delivered == trader->received)
+            return error_set(trader->failure, "%s", trader->failure_text);
+        if (UNLIKELY(trader->failure))
+            trader->replay.stage = REPLAY_NONE; /* What has arrived is still delivered. */
+        finding found = look(trader, event);
+        if (found == FOUND_EVENT) {
+            event->flags = trader->event_flags;
+            trader->event_flags = 0;
+            return 1;
+        }
+        if (found == FOUND_NOTHING && !wait_for_work(trader, timeout_ns, &deadline_ns))
+            return 0;
+    }
+}
+
+static int start_login(tw_trader *trader, const char *account, const char *secret)
+{
+    account = account ? account : getenv("TICKWIRE_ACCOUNT");
+    secret = secret ? secret : getenv("TICKWIRE_SECRET");
+    if (!account || !secret)
+        return error_set(-EINVAL, "give an account and its secret, or set TICKWIRE_ACCOUNT and TICKWIRE_SECRET");
+    if (trader->session && strcmp(account, trader->account) != 0)
+        return error_set(-EINVAL, "this trader belongs to %s: open another for %s", trader->account, account);
+    if (trader->session)
+        return 0;
+    int result = fronts_start(trader, account, secret);
+    if (result < 0 && trader->session)
+        trader_fail(trader, result);
+    if (result == 0 && !trader->is_hosted)
+        watched_open(trader);
+    return result;
+}
+
+int tw_trader_login(tw_trader *trader, const char *account, const char *secret, int64_t timeout_ns)
+{
+    TRY(start_login(trader, account, secret));
+    for (int64_t deadline_ns = 0; !trader->logged_in;) {
+        watched_poll(trader);
+        if (trader->failure)
+            return error_set(trader->failure, "%s", trader->failure_text);
+        /* What comes before the answer to the first query is summed up by that answer. */
+        if (trader->delivered < trader->received)
+            trader->logged_in = next_report(trader)->request == trader->login_query;
+        else if (!fronts_poll(trader) && !wait_for_work(trader, timeout_ns, &deadline_ns))
+            return error_set(timeout_ns == 0 ? -EAGAIN : -ETIMEDOUT,
+                             "no answer to the login of %s: is %s up, with its core?", trader->account,
+                             trader->fronts[0].url);
+    }
+    if (trader->watched.file.page)
+        watched_idle(trader);
+    return 0;
+}
+
+/* What a poll would act on though no link has anything new, so that nothing would wake a sleeper for it. */
+static bool holds_work(tw_trader *trader)
+{
+    turn_frame allowed = replay_allowance(&trader->replay);
+    return may_deliver_report(trader, &allowed) ||
+           (trader->tick_waits && trader->tick.head.number <= allowed.last_tick) ||
+           (trader->logged_in && replay_must_speak(trader));
+}
+
+int tw_trader_arm(tw_trader *trader)
+{
+    if (trader->failure || holds_work(trader))
+        return -EAGAIN;
+    if (trader->watched.file.page)
+        watched_idle(trader);
+    prepare_wait(trader);
+    int result = tw_arm(trader->ctx);
+    watched_set_waiting(trader, result == 0);
+    return result;
+}

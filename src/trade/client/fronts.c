@@ -1,0 +1,248 @@
+/* A strategy's session: it logs in at every front, attaches through one, and moves on when that one fails. */
+#include <stdio.h>
+
+#include "base/error.h"
+#include "trade/client/state.h"
+
+void trader_fail(tw_trader *trader, int code)
+{
+    if (trader->failure)
+        return;
+    trader->failure = code;
+    snprintf(trader->failure_text, sizeof trader->failure_text, "%s", error_text());
+}
+
+static int connect_front(tw_trader *trader, front_link *front)
+{
+    tw_link *link;
+    TRY(tw_connect(trader->ctx, front->url, &link));
+    channel_open(&front->channel, link);
+    front->stage = LINK_CHALLENGED;
+    front->core_ready = false;
+
+    login_frame login = {.head = frame_make(FRAME_LOGIN, 0, 0, 0)};
+    memcpy(login.account, trader->account, sizeof login.account);
+    login_random(login.nonce, sizeof login.nonce);
+    memcpy(front->exchange.account, trader->account, sizeof trader->account);
+    memcpy(front->exchange.strategy_nonce, login.nonce, sizeof login.nonce);
+    channel_post(&front->channel, &login, sizeof login);
+    return 0;
+}
+
+int fronts_start(tw_trader *trader, const char *account, const char *secret)
+{
+    if (!account[0] || strlen(account) >= sizeof trader->account)
+        return error_set(-EINVAL, "'%s' is no account: an id has 1 to %d characters", account, ACCOUNT_ID_SIZE - 1);
+    TRY(login_key(secret, trader->key));
+    memcpy(trader->account, account, strlen(account));
+    while (trader->session == 0)
+        login_random(&trader->session, sizeof trader->session);
+    for (unsigned i = 0; i < trader->front_count; i++)
+        TRY(connect_front(trader, &trader->fronts[i]));
+    return 0;
+}
+
+/* Starts over through the first front that can reach the core, if there is one. */
+static void attach(tw_trader *trader)
+{
+    trader->attached = trader->attaching = NULL;
+    for (unsigned i = 0; i < trader->front_count && !trader->attaching; i++)
+        if (trader->fronts[i].core_ready)
+            trader->attaching = &trader->fronts[i];
+    if (!trader->attaching)
+        return;
+    attach_frame frame = {.head = frame_make(FRAME_ATTACH, 0, 0, trader->received),
+                          .session = trader->session,
+                          .attempt = ++trader->attempt,
+                          .is_new = trader->login_query == 0};
+    channel_post(&trader->attaching->channel, &frame, sizeof frame);
+}
+
+static bool is_in_use(const tw_trader *trader, const front_link *front)
+{
+    return front == trader->attached || front == trader->attaching;
+}
+
+/* Undelivered reports are dropped with the gap that follows them, because the fresh ones supersede them. */
+static void skip_missed_reports(tw_trader *trader, uint64_t last_report)
+{
+    trader->delivered = trader->received = last_report;
+    trader->event_flags |= TW_REPORTS_MISSED;
+    for (size_t i = 0; i < SYMBOL_SLOTS; i++)
+        trader->symbols[i].position = (tw_position){0};
+}
+
+static int take_attached(tw_trader *trader, front_link *front, const tw_msg *message)
+{
+    attached_frame frame;
+    if (!frame_read(message, &frame, sizeof frame) || front != trader->attaching || frame.attempt != trader->attempt)
+        return 0;
+    bool is_new = trader->login_query == 0;
+    if (is_new) {
+        outbox_restart(&trader->requests, frame.head.number);
+        trader->answered = frame.head.number;
+        trader->delivered = trader->received = frame.last_report;
+    } else if (frame.head.number < trader->answered || frame.last_report < trader->received ||
+               !outbox_rewind(&trader->requests, frame.head.number)) {
+        return error_set(-ECONNRESET, "the core's log lacks requests or reports that it had confirmed: log in anew");
+    }
+    trader->attaching = NULL;
+    trader->attached = front;
+    trader->account_index = frame.account;
+    trader->partition = frame.partition;
+
+    bool missed = frame.last_report != trader->received;
+    if (missed) {
+        skip_missed_reports(trader, frame.last_report);
+        trader->answered = frame.head.number;
+    }
+    if (is_new || (missed && !trader->logged_in))
+        trader->login_query = (uint64_t)request_query(trader, 0);
+    if (is_new || missed)
+        request_query(trader, QUERY_ORDERS);
+    return 0;
+}
+
+static void take_report(tw_trader *trader, const tw_msg *message)
+{
+    const report_frame *frame = message->data;
+    if (message->len < sizeof *frame || frame->report.number != trader->received + 1)
+        return;
+    trader->reports[++trader->received % TRADER_REPORTS_HELD] = frame->report;
+    trader->answered = MAX(trader->answered, frame->report.request);
+}
+
+static int take_refusal(tw_trader *trader, const front_link *front, refusal why)
+{
+    switch (why) {
+    case REFUSAL_BEHIND:
+        if (is_in_use(trader, front))
+            attach(trader);
+        return 0;
+    case REFUSAL_SECRET:
+        return error_set(-EACCES, "%s refused the login of %s: wrong account or secret", front->url, trader->account);
+    case REFUSAL_UNKNOWN:
+        return error_set(-EACCES, "the core has no account %s: it reads the accounts when it starts", trader->account);
+    case REFUSAL_REPLACED:
+        return error_set(-ECONNABORTED, "another program has logged in as %s", trader->account);
+    case REFUSAL_RECOVERED:
+        return error_set(-ECONNRESET, "the partition of %s lost its last records and was recovered: log in anew",
+                         trader->account);
+    case REFUSAL_FULL:
+        return error_set(-EUSERS, "%s has all the strategies that a front takes: add a front", front->url);
+    default:
+        return error_set(-EPROTO, "%s does not understand this version of the library", front->url);
+    }
+}
+
+static int take_login_frame(tw_trader *trader, front_link *front, frame_head head, const tw_msg *message)
+{
+    TRY(frame_check_version(message, front->url));
+    proof_frame frame;
+    bool whole = frame_read(message, &frame, sizeof frame);
+    if (whole && head.kind == FRAME_CHALLENGE && front->stage == LINK_CHALLENGED) {
+        memcpy(front->exchange.front_nonce, frame.bytes, sizeof frame.bytes);
+        frame.head = frame_make(FRAME_PROOF, 0, 0, 0);
+        login_prove(trader->key, LOGIN_BY_STRATEGY, &front->exchange, frame.bytes);
+        channel_post(&front->channel, &frame, sizeof frame);
+        front->stage = LINK_PROVING;
+        return 0;
+    }
+    if (!whole || head.kind != FRAME_WELCOME || front->stage != LINK_PROVING)
+        return error_set(-EPROTO, "%s is not a Tickwire front", front->url);
+    if (!login_verify(trader->key, LOGIN_BY_FRONT, &front->exchange, frame.bytes))
+        return error_set(-EACCES, "%s does not know the secret of %s", front->url, trader->account);
+    front->stage = LINK_WELCOMED;
+    return 0;
+}
+
+static int take_frame(tw_trader *trader, front_link *front, const tw_msg *message)
+{
+    frame_head head = frame_head_of(message);
+    if (head.kind == FRAME_REFUSED)
+        return take_refusal(trader, front, head.detail);
+    if (UNLIKELY(front->stage != LINK_WELCOMED))
+        return take_login_frame(trader, front, head, message);
+    switch (head.kind) {
+    case FRAME_REPORT:
+        if (front == trader->attached)
+            take_report(trader, message);
+        return 0;
+    case FRAME_CORE_READY:
+        front->core_ready = head.detail != 0;
+        if (is_in_use(trader, front) || (!trader->attached && !trader->attaching))
+            attach(trader);
+        return 0;
+    case FRAME_ATTACHED:
+        return take_attached(trader, front, message);
+    case FRAME_DETACH:
+        return take_refusal(trader, front, head.detail);
+    default:
+        return 0;
+    }
+}
+
+static int take_ending(tw_trader *trader, front_link *front, int ending)
+{
+    if (ending == -EACCES || ending == -EPROTO)
+        return error_wrap(ending, "cannot use the front at %s", front->url);
+    channel_close(&front->channel);
+    front->core_ready = false;
+    if (is_in_use(trader, front))
+        attach(trader);
+    return connect_front(trader, front);
+}
+
+/*
+ * A front that is full, or was restarted with other accounts, must not end a session that the others can carry. It is
+ * dropped for good. Before the login succeeds, a wrong secret is wrong at every front.
+ */
+static bool can_do_without(tw_trader *trader, front_link *front, int error)
+{
+    if (front->stage == LINK_WELCOMED || (!trader->logged_in && error != -EUSERS))
+        return false;
+    channel_close(&front->channel);
+    for (unsigned i = 0; i < trader->front_count; i++)
+        if (trader->fronts[i].channel.link)
+            return true;
+    return false;
+}
+
+static bool poll_front(tw_trader *trader, front_link *front)
+{
+    if (UNLIKELY(!front->channel.link))
+        return false;
+    tw_msg message;
+    int result = channel_recv(&front->channel, &message);
+    if (LIKELY(result == -EAGAIN))
+        return false;
+    result = result == 0 ? take_frame(trader, front, &message) : take_ending(trader, front, result);
+    if (result < 0 && !can_do_without(trader, front, result))
+        trader_fail(trader, result);
+    return true;
+}
+
+bool fronts_poll(tw_trader *trader)
+{
+    /* One slot stays free: it holds the report that the strategy is looking at. */
+    if (trader->failure || trader->received - trader->delivered >= TRADER_REPORTS_HELD - 1)
+        return false;
+    front_link *attached = trader->attached;
+    if (attached) {
+        if (outbox_unsent(&trader->requests))
+            outbox_send(&trader->requests, attached->channel.link);
+        if (poll_front(trader, attached))
+            return true;
+    }
+    for (unsigned i = 0; i < trader->front_count; i++)
+        if (&trader->fronts[i] != attached && poll_front(trader, &trader->fronts[i]))
+            return true;
+    return false;
+}
+
+void fronts_prepare_wait(tw_trader *trader)
+{
+    for (unsigned i = 0; i < trader->front_count; i++)
+        channel_prepare_wait(&trader->fronts[i].channel,
+                             &trader->fronts[i] == trader->attached && outbox_unsent(&trader->requests) > 0);
+}

@@ -1,0 +1,149 @@
+/* A strategy's part in a replay: it takes turns when the feed says so, and hands over its own record. */
+#include "base/error.h"
+#include "trade/client/state.h"
+
+static void send_audit(replay_part *replay)
+{
+    if (replay->audit_count == 0)
+        return;
+    replay->audit.head = frame_make(FRAME_AUDIT, 0, 0, 0);
+    channel_post(&replay->control, &replay->audit, sizeof(frame_head) + replay->audit_count * sizeof(audit_entry));
+    replay->audit_count = 0;
+}
+
+/* Room for two entries. */
+static audit_entry *next_entries(replay_part *replay)
+{
+    if (replay->audit_count + 2 > TRADER_AUDIT_BATCH)
+        send_audit(replay);
+    return &replay->audit.entries[replay->audit_count];
+}
+
+void replay_note_order(tw_trader *trader, const request_frame *request)
+{
+    if (trader->replay.stage == REPLAY_NONE)
+        return;
+    *next_entries(&trader->replay) = audit_from_order(trader->account, request->head.number, &request->order);
+    trader->replay.audit_count++;
+}
+
+void replay_note_report(tw_trader *trader, const tw_report *report)
+{
+    if (trader->replay.stage == REPLAY_NONE)
+        return;
+    unsigned count = audit_from_report(trader->account, report, next_entries(&trader->replay));
+    trader->replay.audit_count += count;
+}
+
+static void finish(tw_trader *trader)
+{
+    replay_part *replay = &trader->replay;
+    for (const symbol_entry *entry = trader->symbols; entry < trader->symbols + SYMBOL_SLOTS; entry++) {
+        unsigned count = entry->symbol[0] ? audit_from_position(trader->account, entry->symbol, &entry->position,
+                                                                next_entries(replay))
+                                          : 0;
+        replay->audit_count += count;
+    }
+    audit_entry *present = next_entries(replay);
+    *present = (audit_entry){.kind = AUDIT_PRESENT};
+    memcpy(present->account, trader->account, sizeof present->account);
+    replay->audit_count++;
+    send_audit(replay);
+    channel_post_head(&replay->control, frame_make(FRAME_FINISHED, 0, 0, 0));
+    replay->stage = REPLAY_ENDING;
+}
+
+/* The feed starts once every strategy has joined, so a strategy joins only when it can hear the first tick. */
+static bool may_join(tw_trader *trader)
+{
+    int64_t up = 1;
+    return trader->replay.stage == REPLAY_JOINING && (!trader->feed || tw_stat(trader->feed, "up", &up) != 0 || up);
+}
+
+static void join(tw_trader *trader)
+{
+    join_frame frame = {.head = frame_make(FRAME_JOIN, (uint16_t)trader->partition, trader->account_index, 0)};
+    memcpy(frame.account, trader->account, sizeof frame.account);
+    channel_post(&trader->replay.control, &frame, sizeof frame);
+    trader->replay.stage = REPLAY_JOINED;
+}
+
+static void prove_secret(tw_trader *trader, const tw_msg *challenge)
+{
+    proof_frame frame;
+    if (!frame_read(challenge, &frame, sizeof frame))
+        return;
+    login_exchange exchange = {.account = ""};
+    memcpy(exchange.account, trader->account, sizeof exchange.account);
+    memcpy(exchange.front_nonce, frame.bytes, sizeof exchange.front_nonce);
+    frame.head = frame_make(FRAME_PROOF, 0, 0, 0);
+    login_prove(trader->key, LOGIN_FOR_REPLAY, &exchange, frame.bytes);
+    channel_post(&trader->replay.control, &frame, sizeof frame);
+}
+
+static int explain_refusal(const tw_trader *trader, refusal why)
+{
+    return error_set(-EACCES, "the feed does not let %s join the replay: %s", trader->account,
+                     why == REFUSAL_UNKNOWN ? "no [strategy] has that account, or it has joined already"
+                                            : "wrong account or secret");
+}
+
+static bool may_end_turn(const tw_trader *trader)
+{
+    const replay_part *replay = &trader->replay;
+    return replay->has_turn && trader->delivered >= replay->turn.last_report &&
+           (!trader->feed || trader->last_tick >= replay->turn.last_tick) && trader->answered >= trader->requests.last;
+}
+
+static void end_turn(tw_trader *trader)
+{
+    replay_part *replay = &trader->replay;
+    replay->has_turn = false;
+    if (replay->audit_count > TRADER_AUDIT_BATCH / 2)
+        send_audit(replay);
+    channel_post_head(&replay->control, frame_make(FRAME_IDLE, 0, 0, trader->requests.last));
+}
+
+bool replay_must_speak(tw_trader *trader)
+{
+    return may_join(trader) || may_end_turn(trader);
+}
+
+bool replay_poll(tw_trader *trader)
+{
+    replay_part *replay = &trader->replay;
+    if (replay->stage == REPLAY_NONE)
+        return false;
+    if (may_join(trader)) {
+        join(trader);
+        return true;
+    }
+    if (may_end_turn(trader)) {
+        end_turn(trader);
+        return true;
+    }
+
+    tw_msg message;
+    int result = channel_recv(&replay->control, &message);
+    if (result == -EAGAIN)
+        return false;
+    if (result < 0) {
+        trader_fail(trader, replay->stage == REPLAY_ENDING ? error_set(-EPIPE, "the replay is over")
+                                                           : error_wrap(-ECONNRESET, "the replay broke off"));
+        return true;
+    }
+    frame_head head = frame_head_of(&message);
+    if (head.kind == FRAME_CHALLENGE)
+        prove_secret(trader, &message);
+    else if (head.kind == FRAME_REFUSED)
+        trader_fail(trader, explain_refusal(trader, head.detail));
+    else if (head.kind == FRAME_START)
+        replay->stage = head.detail ? REPLAY_STEP : REPLAY_FREE;
+    else if (head.kind == FRAME_TURN)
+        replay->has_turn = frame_read(&message, &replay->turn, sizeof replay->turn);
+    else if (head.kind == FRAME_END)
+        finish(trader);
+    else if (frame_check_version(&message, "the feed") < 0)
+        trader_fail(trader, -EPROTO);
+    return true;
+}

@@ -1,0 +1,103 @@
+/* Orders, cancels and queries: the strategy's end of the order path. */
+#include "base/error.h"
+#include "trade/client/state.h"
+
+/* Room is kept for the two queries that the library makes by itself. */
+enum { OWN_REQUESTS = 2 };
+
+COLD static int explain_refusal(const tw_trader *trader)
+{
+    if (trader->failure)
+        return error_set(trader->failure, "%s", trader->failure_text);
+    if (!trader->logged_in)
+        return error_set(-ENOTCONN, "log in before sending a request");
+    return error_set(-EAGAIN, "%d requests have no answer yet: poll, and try again", TW_REQUESTS_IN_FLIGHT);
+}
+
+static bool may_request(const tw_trader *trader)
+{
+    return trader->logged_in && !trader->failure && trader->requests.last - trader->answered < TW_REQUESTS_IN_FLIGHT;
+}
+
+static int64_t send_request(tw_trader *trader, frame_kind kind, request_frame *request)
+{
+    outbox *requests = &trader->requests;
+    request->head = frame_make(kind, 0, 0, (requests->last + 1) * !trader->is_rehearsing);
+    request->wall_ns = clock_read_ns(CLOCK_REALTIME_COARSE);
+    /* What does not go now goes from the next poll, which also finds a link that has ended. */
+    if (LIKELY(trader->attached && outbox_unsent(requests) == 0) &&
+        tw_send(trader->attached->channel.link, request, sizeof *request, 0) == 0)
+        requests->sent += !trader->is_rehearsing;
+    if (trader->is_rehearsing)
+        return 0;
+    trader->requests_made++;
+    *(request_frame *)outbox_push(requests, sizeof *request) = *request;
+    return (int64_t)requests->last;
+}
+
+int64_t tw_trader_order(tw_trader *trader, const char *symbol, int side, int offset, int32_t lots, int64_t price,
+                        unsigned flags)
+{
+    uint64_t called = trace_now(trader->trace);
+    if (UNLIKELY(!may_request(trader)))
+        return explain_refusal(trader);
+    request_frame request = {
+        .order = {
+            .price = price, .lots = lots, .side = (uint8_t)side, .offset = (uint8_t)offset, .flags = (uint8_t)flags}};
+    if (UNLIKELY(!symbol || !symbol_pad(symbol, request.order.symbol)))
+        return error_set(-EINVAL, "an order needs a symbol of at most %d characters", TW_SYMBOL_SIZE - 1);
+    if (UNLIKELY(((unsigned)side | (unsigned)offset | flags) > UINT8_MAX))
+        return error_set(-EINVAL, "side %d, offset %d or flags %u is not one that trader.h has", side, offset, flags);
+    int64_t order = send_request(trader, FRAME_ORDER, &request);
+    if (order == 0)
+        return 0;
+
+    uint64_t key = trace_key(trader->partition, trader->account_index, (uint64_t)order);
+    if (trader->tick_seen_cycles) {
+        trace_add(trader->trace, TRACE_TICK_SENT, key, trader->tick_sent_cycles);
+        trace_add(trader->trace, TRACE_TICK_SEEN, key, trader->tick_seen_cycles);
+    }
+    trace_add(trader->trace, TRACE_ORDER_CALLED, key, called);
+    replay_note_order(trader, &request);
+    return order;
+}
+
+/* Real ticks come 500 ms apart, and by then interrupts and system calls have pushed the order path out of the caches.
+ */
+void request_keep_warm(tw_trader *trader, bool has_waited)
+{
+    if (!has_waited && ++trader->idle_polls % 256 != 0)
+        return;
+    int64_t now_ns = clock_now_ns();
+    if (now_ns - trader->rehearsed_ns < REHEARSAL_INTERVAL_NS || !may_request(trader))
+        return;
+    trader->rehearsed_ns = now_ns;
+    trader->is_rehearsing = true;
+    /* Through a pointer, since an inlined call would warm a copy. */
+    int64_t (*volatile order)(tw_trader *, const char *, int, int, int32_t, int64_t, unsigned) = tw_trader_order;
+    order(trader, trader->tick.tick.symbol, TW_BUY, TW_OPEN, 0, 0, 0);
+    trader->is_rehearsing = false;
+}
+
+int64_t tw_trader_cancel(tw_trader *trader, uint64_t order)
+{
+    if (UNLIKELY(!may_request(trader)))
+        return explain_refusal(trader);
+    request_frame request = {.order = {.price = 0}};
+    request.cancel.order = order;
+    return send_request(trader, FRAME_CANCEL, &request);
+}
+
+int64_t request_query(tw_trader *trader, uint32_t flags)
+{
+    if (trader->requests.last - trader->answered >= TW_REQUESTS_IN_FLIGHT + OWN_REQUESTS)
+        return -EAGAIN;
+    request_frame request = {.order = {.price = 0}};
+    request.query.flags = flags;
+    return send_request(trader, FRAME_QUERY, &request);
+}
+
+int64_t tw_trader_refresh(tw_trader *trader)
+{
+    return may_request(trader) ? request_query(trader, 0) : explain_refusal(trader);
+}

@@ -1,0 +1,162 @@
+/* The inside of a tw_trader, shared by the files of this folder. */
+#pragma once
+
+#include "trade/metrics/counters.h"
+#include "trade/metrics/trace.h"
+#include "trade/wire/channel.h"
+#include "trade/wire/login.h"
+#include "trade/wire/outbox.h"
+#include "trade/wire/replay.h"
+
+enum { TRADER_FRONTS_MAX = 8, TRADER_REPORTS_HELD = 4096, TRADER_SYMBOLS_MAX = 4096, TRADER_AUDIT_BATCH = 256 };
+
+/* How far the link to a front has come. */
+typedef enum { LINK_CHALLENGED, LINK_PROVING, LINK_WELCOMED } front_stage;
+
+/* One link to each front, all logged in, so that a failover needs only an ATTACH. */
+typedef struct {
+    char *url;
+    channel channel;
+    front_stage stage;
+    bool core_ready;
+    login_exchange exchange;
+} front_link;
+
+typedef struct {
+    char symbol[TW_SYMBOL_SIZE];
+    tw_position position;
+    bool subscribed;
+} symbol_entry;
+
+typedef enum { REPLAY_NONE, REPLAY_JOINING, REPLAY_JOINED, REPLAY_FREE, REPLAY_STEP, REPLAY_ENDING } replay_stage;
+
+/* Our part in a replay. */
+typedef struct {
+    replay_stage stage;
+    channel control;
+    bool has_turn;
+    turn_frame turn;
+    unsigned audit_count;
+    struct {
+        frame_head head;
+        audit_entry entries[TRADER_AUDIT_BATCH];
+    } audit;
+} replay_part;
+
+/* What `tickwire top` sees of a trader in a program of its own. */
+typedef struct {
+    counters_file file;
+    int64_t due_ns;
+    uint64_t shown;  /* a sum that changes whenever a counter does */
+    uint64_t folded; /* stamps */
+    clock_pair opened;
+    double ns_per_cycle;
+    bool is_calibrated;
+} watched_part;
+
+struct tw_trader {
+    /* The order path. */
+    front_link *attached; /* NULL while the core is out of reach */
+    outbox requests;
+    uint64_t answered; /* the last request that a report has answered */
+    trace_ring *trace;
+    uint64_t tick_sent_cycles, tick_seen_cycles; /* of the current event, or 0 if that is not a tick from this host */
+    uint32_t account_index, partition;
+    bool logged_in;
+    bool rehearses, is_rehearsing;
+    uint32_t idle_polls;
+    int64_t rehearsed_ns;
+    int failure; /* final */
+
+    tw_ctx *ctx;
+    tw_link *feed;
+    tick_frame tick;
+    bool tick_waits, all_symbols;
+    uint64_t last_tick; /* delivered or filtered out */
+    uint32_t host, event_flags;
+    uint64_t ticks, requests_made, reports_given, feed_seq, feed_gaps, lost_ticks, feed_restarts;
+    bool is_hosted;
+    watched_part watched;
+
+    /* Reports that have arrived and not been delivered are numbers `delivered` + 1 to `received`. */
+    tw_report *reports;
+    uint64_t delivered, received;
+    tw_funds funds;
+    symbol_entry *symbols;
+    unsigned symbol_count;
+
+    char account[ACCOUNT_ID_SIZE];
+    uint8_t key[LOGIN_KEY_SIZE];
+    uint64_t session;
+    uint64_t login_query; /* 0 until the first ATTACHED */
+    uint32_t attempt;
+    front_link *attaching;
+    front_link fronts[TRADER_FRONTS_MAX];
+    unsigned front_count;
+    char failure_text[256];
+
+    replay_part replay;
+};
+
+/* fronts.c: the links to the fronts. */
+int fronts_start(tw_trader *trader, const char *account, const char *secret);
+/* Reads what has come. Returns whether there was anything. */
+bool fronts_poll(tw_trader *trader);
+void fronts_prepare_wait(tw_trader *trader);
+/* Makes the current sentence and `code` what every later call returns. */
+void trader_fail(tw_trader *trader, int code);
+
+/* requests.c */
+int64_t request_query(tw_trader *trader, uint32_t flags);
+/* For a trader that spins: call it whenever there is nothing to do, and wait no longer than this in between. */
+void request_keep_warm(tw_trader *trader, bool has_waited);
+#define REHEARSAL_INTERVAL_NS (500 * NS_PER_US)
+
+/* symbols.c: a hash table of the symbols that are subscribed to or held. */
+/* Pads a caller's text with zeros. Returns false if it is too long. */
+bool symbol_pad(const char *text, char symbol[TW_SYMBOL_SIZE]);
+symbol_entry *symbol_find(const tw_trader *trader, const char symbol[TW_SYMBOL_SIZE]);
+/* NULL if the table is full. */
+symbol_entry *symbol_add(tw_trader *trader, const char symbol[TW_SYMBOL_SIZE]);
+enum { SYMBOL_SLOTS = 2 * TRADER_SYMBOLS_MAX };
+
+/* watched.c: the counters of a trader that is not hosted. */
+void watched_open(tw_trader *trader);
+void watched_close(tw_trader *trader);
+/* These two need a page. The first is for when there is nothing else to do, and takes well under a microsecond. */
+void watched_idle(tw_trader *trader);
+void watched_publish(tw_trader *trader);
+
+/* The program has come back to us, or is going to wait for as long as it likes. */
+static inline void watched_set_waiting(tw_trader *trader, bool is_waiting)
+{
+    if (!trader->watched.file.page)
+        return;
+    int64_t now_ns = is_waiting ? COUNTERS_WAITING : clock_read_ns(CLOCK_MONOTONIC_COARSE);
+    atomic_store_explicit(&trader->watched.file.page->alive_ns, now_ns, memory_order_relaxed);
+}
+
+/* A strategy that is never idle is counted all the same, now and then. */
+static inline void watched_poll(tw_trader *trader)
+{
+    const counters_page *page = trader->watched.file.page;
+    watched_set_waiting(trader, false);
+    if (page && UNLIKELY(atomic_load_explicit(&page->alive_ns, memory_order_relaxed) >= trader->watched.due_ns))
+        watched_publish(trader);
+}
+
+/* replay.c */
+/* Call it when there is no event to deliver. Returns whether it did anything. */
+bool replay_poll(tw_trader *trader);
+/* Whether the replay waits for something that the next replay_poll would send. */
+bool replay_must_speak(tw_trader *trader);
+void replay_note_order(tw_trader *trader, const request_frame *request);
+void replay_note_report(tw_trader *trader, const tw_report *report);
+
+/* The last report and the last tick that the strategy may be given now. */
+static inline turn_frame replay_allowance(const replay_part *replay)
+{
+    if (replay->stage == REPLAY_NONE || replay->stage == REPLAY_FREE)
+        return (turn_frame){.last_report = UINT64_MAX, .last_tick = UINT64_MAX};
+    return replay->turn;
+}

@@ -1,0 +1,13 @@
+/* The stretches of an order's way that are timed, each between two of its stamps. */
+#pragma once
+
+#include "trade/metrics/trace.h"
+
+typedef struct {
+    const char *key, *label;
+    trace_stage from, to;
+} latency_span;
+
+/* The hops, in order, and then the two totals. */
+enum { LATENCY_HOPS = 6, SPAN_ORDER_PATH = LATENCY_HOPS, SPAN_TICK_TO_ORDER, LATENCY_SPANS };
+extern const latency_span latency_spans[LATENCY_SPANS];

@@ -1,0 +1,136 @@
+/* Operators at the core: status, and actions, which go through the log like any other input. */
+#include "base/error.h"
+#include "trade/roles/core/state.h"
+
+static int answer(server_peer *admin, admin_outcome outcome, const char *text)
+{
+    admin_result_frame frame = {.head = frame_make(FRAME_ADMIN_RESULT, (uint16_t)outcome, 0, 0)};
+    strncat(frame.text, text, sizeof frame.text - 1);
+    channel_post(&admin->channel, &frame, sizeof frame);
+    admin->awaits_record = 0;
+    return FRAME_TAKEN;
+}
+
+static void describe_log(const server *self, admin_status_frame *frame)
+{
+    bus_status log;
+    bus_get_status(self->log, &log);
+    frame->role = log.role;
+    frame->epoch = log.epoch;
+    frame->bus_alarms = log.alarms;
+    frame->sequence = log.sequence;
+    frame->commit = log.commit;
+    frame->archived = log.archived;
+    frame->snapshot = log.snapshot;
+    frame->member_count = log.member_count;
+    for (unsigned i = 0; i < log.member_count; i++) {
+        memcpy(frame->members[i].name, log.members[i].name, BUS_NAME_MAX);
+        frame->members[i].lag = log.members[i].lag;
+        frame->members[i].in_sync = log.members[i].in_sync;
+        frame->members[i].connected = log.members[i].connected;
+    }
+}
+
+static void describe_trading(const server *self, admin_status_frame *frame)
+{
+    core_status counter;
+    core_get_status(partition_core(self->state), &counter);
+    frame->trading_ns = partition_trading_time(self->state);
+    frame->trading_day = counter.trading_day;
+    frame->halted = counter.halted;
+    frame->full = counter.full;
+    frame->accounts = counter.accounts;
+    frame->halted_accounts = counter.halted_accounts;
+    frame->working_orders = counter.working_orders;
+    frame->orders = counter.totals.orders;
+    frame->rejected = counter.totals.rejected;
+    frame->cancels = counter.totals.cancels;
+    frame->fills = counter.totals.fills;
+    frame->alarms = counter.alarms;
+    frame->recovery = *partition_recovery(self->state);
+    for (uint32_t account = 0; account < counter.accounts; account++)
+        frame->strategies += self->clients[account].front != NULL;
+    for (unsigned i = 0; i < EXCHANGE_COUNT; i++) {
+        const venue_machine *venue = partition_venue(self->state, (uint8_t)i);
+        if (!venue)
+            continue;
+        venue_counters counters = venue_count(venue);
+        frame->venues[i].exists = 1;
+        frame->venues[i].logged_on = venue_logged_on(venue);
+        frame->venues[i].sent = counters.sent;
+        frame->venues[i].received = counters.received;
+        frame->venues[i].waiting = counters.waiting;
+        frame->alarms += partition_connection(self->state, (uint8_t)i).alarms;
+    }
+}
+
+static int tell_status(const server *self, server_peer *admin)
+{
+    admin_status_frame frame = {.head = frame_make(FRAME_ADMIN_STATUS, 0, 0, 0),
+                                .is_serving = self->stage == SERVER_SERVING,
+                                .fronts = self->front_count};
+    describe_log(self, &frame);
+    describe_trading(self, &frame);
+    for (unsigned i = 0; i < self->peer_count; i++)
+        frame.gateways += self->active[i]->kind == PEER_GATEWAY;
+    memcpy(frame.last_alarm, self->last_alarm, sizeof frame.last_alarm);
+    channel_post(&admin->channel, &frame, sizeof frame);
+    return FRAME_TAKEN;
+}
+
+static int take_record(server *self, server_peer *admin, unsigned type, const tw_msg *message)
+{
+    if (!record_is_operators(type) || frame_body_size(message) > BUS_DATA_MAX || admin->awaits_record)
+        return answer(admin, ADMIN_REFUSED, "this core does not take that action");
+    if (self->stage != SERVER_SERVING)
+        return answer(admin, ADMIN_NOT_PRIMARY, "");
+    bus_status log;
+    bus_get_status(self->log, &log);
+    admin->awaits_record = log.sequence + 1;
+    int result = server_submit(self, PRODUCER_PRIMARY, 0, type, frame_body(message), frame_body_size(message));
+    if (result != FRAME_TAKEN)
+        admin->awaits_record = 0;
+    return result;
+}
+
+static int take_handover(server *self, server_peer *admin, const tw_msg *message)
+{
+    char name[BUS_NAME_MAX] = "";
+    memcpy(name, frame_body(message), MIN(frame_body_size(message), sizeof name - 1));
+    if (self->stage != SERVER_SERVING)
+        return answer(admin, ADMIN_NOT_PRIMARY, "");
+    return bus_handover(self->log, name) < 0 ? answer(admin, ADMIN_REFUSED, error_text())
+                                             : answer(admin, ADMIN_DONE, "");
+}
+
+int admin_take(server *self, server_peer *admin, const tw_msg *message)
+{
+    frame_head head = frame_head_of(message);
+    switch (head.kind) {
+    case FRAME_ADMIN_STATUS:
+        return tell_status(self, admin);
+    case FRAME_ADMIN_RECORD:
+        return take_record(self, admin, head.detail, message);
+    case FRAME_ADMIN_HANDOVER:
+        return take_handover(self, admin, message);
+    case FRAME_ADMIN_RECOVER:
+        return bus_recover(self->log) < 0 ? answer(admin, ADMIN_REFUSED, error_text()) : answer(admin, ADMIN_DONE, "");
+    default:
+        return -EPROTO;
+    }
+}
+
+/* Another epoch's record can take the place of one that was never committed. */
+void admin_on_record(server *self, const bus_record *record, int result)
+{
+    for (unsigned i = self->front_count; i < self->peer_count; i++)
+        if (self->active[i]->awaits_record == record->sequence && record->epoch == self->epoch)
+            answer(self->active[i], result < 0 ? ADMIN_REFUSED : ADMIN_DONE, partition_result(self->state));
+}
+
+void admin_stop(server *self)
+{
+    for (unsigned i = self->front_count; i < self->peer_count; i++)
+        if (self->active[i]->awaits_record)
+            answer(self->active[i], ADMIN_UNKNOWN_OUTCOME, "");
+}

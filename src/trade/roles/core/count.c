@@ -1,0 +1,68 @@
+/* The core's counters. The accounts are added up a few at a time, so that no order waits for ten thousand of them. */
+#include "trade/roles/core/state.h"
+
+enum { ACCOUNTS_PER_CALL = 32 };
+
+_Static_assert((int)BUS_MEMBERS_MAX <= COUNTERS_MEMBERS && (int)BUS_NAME_MAX == COUNTERS_NAME_SIZE &&
+                   (int)EXCHANGE_COUNT <= COUNTERS_VENUES && (int)TW_REASON_INVALID < COUNTERS_REASONS,
+               "the counters have room");
+
+static void count_log(const server *self, role_counters *out)
+{
+    bus_status log;
+    bus_get_status(self->log, &log);
+    out->values[CORE_ROLE] = log.role;
+    out->values[CORE_BUS_ALARMS] = log.alarms;
+    out->values[CORE_SERVING] = self->stage == SERVER_SERVING;
+    out->values[CORE_EPOCH] = log.epoch;
+    out->values[CORE_COMMITTED] = log.commit;
+    out->values[CORE_ARCHIVED] = log.archived;
+    memset(out->members, 0, sizeof out->members);
+    for (unsigned i = 0; log.role == BUS_ROLE_PRIMARY && i < log.member_count; i++) {
+        memcpy(out->members[i].name, log.members[i].name, BUS_NAME_MAX);
+        out->members[i].lag = log.members[i].lag;
+        out->members[i].in_sync = log.members[i].in_sync;
+    }
+}
+
+static void count_venues(const server *self, role_counters *out)
+{
+    for (unsigned i = 0; i < EXCHANGE_COUNT; i++) {
+        const venue_machine *venue = partition_venue(self->state, (uint8_t)i);
+        out->venues[i].exists = venue != NULL;
+        if (!venue)
+            continue;
+        out->venues[i].logged_on = venue_logged_on(venue);
+        out->venues[i].waiting = venue_count(venue).waiting;
+        out->values[CORE_ALARMS] += partition_connection(self->state, (uint8_t)i).alarms;
+    }
+}
+
+bool server_count(agent *base, role_counters *out)
+{
+    server *self = (server *)base;
+    const core *counter = partition_core(self->state);
+    core_status *tally = &self->tally;
+    if (self->tallied == 0)
+        core_get_brief_status(counter, tally);
+    core_add_accounts(counter, self->tallied, self->tallied + ACCOUNTS_PER_CALL, tally);
+    self->tallied += ACCOUNTS_PER_CALL;
+    if (self->tallied < core_account_count(counter))
+        return false;
+    self->tallied = 0;
+
+    out->values[CORE_HALTED] = tally->halted;
+    out->values[CORE_FULL] = tally->full;
+    out->values[CORE_HALTED_ACCOUNTS] = tally->halted_accounts;
+    out->values[CORE_WORKING_ORDERS] = tally->working_orders;
+    out->values[CORE_ORDERS] = tally->totals.orders;
+    out->values[CORE_REJECTED] = tally->totals.rejected;
+    out->values[CORE_CANCELS] = tally->totals.cancels;
+    out->values[CORE_FILLS] = tally->totals.fills;
+    out->values[CORE_ALARMS] = tally->alarms;
+    count_log(self, out);
+    count_venues(self, out);
+    memcpy(out->rejections, self->rejections, sizeof out->rejections);
+    memcpy(out->last_alarm, self->last_alarm, sizeof out->last_alarm - 1);
+    return true;
+}

@@ -1,0 +1,141 @@
+/* The links of fronts, gateways, the feed and operators to this core. */
+#include "base/error.h"
+#include "base/log.h"
+#include "trade/roles/core/state.h"
+
+static void announce(server *self, server_peer *peer)
+{
+    if (peer->kind != PEER_UNKNOWN && peer->kind != PEER_ADMIN)
+        channel_post_head(&peer->channel,
+                          frame_make(FRAME_PRIMARY, 0, 0, self->stage == SERVER_SERVING ? self->epoch : 0));
+}
+
+void peers_announce(server *self)
+{
+    for (unsigned i = 0; i < self->peer_count; i++)
+        announce(self, self->active[i]);
+}
+
+static void swap(server *self, unsigned a, unsigned b)
+{
+    server_peer *peer = self->active[a];
+    self->active[a] = self->active[b];
+    self->active[b] = peer;
+}
+
+void peers_drop(server *self, unsigned at)
+{
+    server_peer *peer = self->active[at];
+    if (peer->kind == PEER_FRONT) {
+        clients_front_gone(self, peer);
+        swap(self, at, --self->front_count);
+        at = self->front_count;
+    }
+    gateways_gone(self, peer);
+    if (self->syncing == peer)
+        self->syncing = NULL;
+    channel_close(&peer->channel);
+    *peer = (server_peer){.kind = PEER_UNKNOWN};
+    swap(self, at, --self->peer_count);
+}
+
+static int take_hello(server *self, unsigned at, const tw_msg *message)
+{
+    server_peer *peer = self->active[at];
+    frame_head head = frame_head_of(message);
+    if (head.kind != FRAME_HELLO || head.detail < PEER_FRONT || head.detail > PEER_FEED)
+        return -EPROTO;
+    peer->kind = head.detail;
+    if (peer->kind == PEER_FRONT)
+        swap(self, at, self->front_count++);
+    if (self->stage == SERVER_SERVING)
+        announce(self, peer);
+    return FRAME_TAKEN;
+}
+
+static int take(server *self, unsigned at, const tw_msg *message)
+{
+    server_peer *peer = self->active[at];
+    if (LIKELY(peer->kind == PEER_FRONT && self->stage == SERVER_SERVING))
+        return clients_take(self, peer, message);
+    if (peer->kind == PEER_UNKNOWN)
+        return take_hello(self, at, message);
+    if (peer->kind == PEER_ADMIN)
+        return admin_take(self, peer, message);
+    if (self->stage != SERVER_SERVING)
+        return FRAME_TAKEN; /* It goes again to whoever is the primary. */
+    return peer->kind == PEER_GATEWAY ? gateways_take(self, peer, message) : feed_take(self, peer, message);
+}
+
+/* Returns whether it did anything. The peer may be gone, or at another place in the list, afterwards. */
+static bool poll_peer(server *self, unsigned at, int batch)
+{
+    server_peer *peer = self->active[at];
+    for (int taken = 0; taken < batch; taken++) {
+        int result = peer->holds_message ? 0 : channel_recv(&peer->channel, &peer->message);
+        if (LIKELY(result == -EAGAIN))
+            return taken > 0;
+        bool was_received = result == 0;
+        if (LIKELY(was_received))
+            result = take(self, at, &peer->message);
+        peer->holds_message = result == FRAME_LATER;
+        if (peer->holds_message)
+            return taken > 0;
+        if (UNLIKELY(result < 0)) {
+            if (result == -EPROTO && was_received && frame_check_version(&peer->message, "its peer") < 0)
+                log_line("dropped a link: %s", error_text());
+            else if (result == -EPROTO || result == -EINVAL)
+                log_line("dropped a link that sent a frame which this core cannot read");
+            peers_drop(self, at);
+            break;
+        }
+        if (UNLIKELY(self->active[at] != peer))
+            break;
+    }
+    return true;
+}
+
+int peers_poll_fronts(server *self)
+{
+    bool work = false;
+    int batch = agent_batch(self->was_busy);
+    for (unsigned i = self->front_count; i-- > 0;)
+        work |= poll_peer(self, i, batch);
+    return work;
+}
+
+/* A few frames each, so that a burst of ticks keeps no order waiting. Operators are heard as a chore. */
+int peers_poll_others(server *self)
+{
+    bool work = false;
+    for (unsigned i = self->front_count; i < self->peer_count; i++) {
+        peer_kind kind = self->active[i]->kind;
+        if (kind == PEER_GATEWAY)
+            work |= poll_peer(self, i, 4 * agent_batch(self->was_busy));
+        else if (kind == PEER_FEED || self->turn.chores)
+            work |= poll_peer(self, i, 2);
+    }
+    return work;
+}
+
+static bool accept_from(server *self, tw_link *listener, peer_kind kind)
+{
+    tw_link *link;
+    if (!listener || tw_accept(listener, &link, 0) != 0)
+        return false;
+    for (server_peer *slot = self->slots; slot < self->slots + SERVER_PEERS_MAX; slot++)
+        if (!slot->channel.link) {
+            channel_open(&slot->channel, link);
+            slot->kind = kind;
+            self->active[self->peer_count++] = slot;
+            return true;
+        }
+    log_line("refused a link: a core takes %d", SERVER_PEERS_MAX);
+    tw_close(link);
+    return true;
+}
+
+int peers_accept(server *self)
+{
+    return accept_from(self, self->listener, PEER_UNKNOWN) + accept_from(self, self->admin_listener, PEER_ADMIN);
+}

@@ -1,0 +1,153 @@
+/*
+ * The inside of the core role: the bus member, the partition's state, and the links to the roles around them.
+ * All that is here and not in the partition is forgotten when this core stops being the primary.
+ */
+#pragma once
+
+#include "bus/bus.h"
+#include "trade/agent/agent.h"
+#include "trade/roles/core/report_log.h"
+#include "trade/roles/core/setup.h"
+#include "trade/wire/admin.h"
+#include "trade/wire/channel.h"
+#include "trade/wire/outbox.h"
+#include "trade/wire/peer.h"
+
+enum { SERVER_PEERS_MAX = 256, SERVER_ACCOUNTS_MAX = BUS_PRODUCERS_MAX - PRODUCER_ACCOUNTS };
+
+/* What a frame's handler returns. Any other negative value ends the peer's link. */
+enum { FRAME_TAKEN = 0, FRAME_LATER = -EAGAIN };
+
+typedef struct {
+    channel channel;
+    peer_kind kind;
+    bool holds_message; /* the log had no room for it */
+    tw_msg message;
+    bool has_told_state;    /* a gateway, to this primary */
+    uint64_t awaits_record; /* an operator: the sequence of its action */
+} server_peer;
+
+/* An account's strategy. */
+typedef struct {
+    server_peer *front;                  /* NULL unless one is attached, or its login is on its way into the log */
+    uint64_t newest_report, next_report; /* positions in the report log; the second is 0 if all are sent */
+    uint64_t session;
+    int64_t ends_ns; /* when a detached session counts as disconnected, or 0 */
+    uint32_t route, attempt;
+    bool logging_in, is_listed;
+} server_client;
+
+typedef struct {
+    server_peer *gateway; /* that holds the connection */
+    bool is_sending;      /* it has been told the generation */
+    bool timer_is_pending;
+    uint64_t generation; /* the last one granted, which the log may not have committed yet */
+    outbox outputs;
+    int64_t grant_at_ns, backoff_ns;
+    unsigned turn; /* so that grants go round the gateways */
+} server_venue;
+
+typedef enum { SERVER_FOLLOWING, SERVER_SETTING_UP, SERVER_SERVING } server_stage;
+
+typedef struct {
+    agent agent;
+    bus *log;
+    partition_state *state;
+    trace_ring *trace;
+    agent *const *gateway; /* see agent_setup */
+    agent_turn turn;
+    server_stage stage;
+    bool was_busy, may_hurry, is_replicated, is_full;
+    uint32_t partition_index, epoch;
+    int64_t late_ns; /* an order that took longer than this to reach us is rejected; 0 for no limit */
+    int64_t failure_timeout_ns, serving_since_ns;
+    int failure; /* ends the process */
+
+    unsigned front_count, peer_count;
+    server_peer *active[SERVER_PEERS_MAX]; /* fronts first */
+
+    order_request last_order; /* for rehearsals */
+    uint32_t last_account;
+    bool sends_rehearsal; /* to the gateway, which an idle core's own rehearsals stop short of */
+    int64_t rehearsed_ns;
+    server_client *clients;
+    report_log reports;
+    uint32_t *listed; /* a ring of the accounts that have reports to send */
+    uint64_t listed_first, listed_end;
+    int64_t next_session_end_ns;
+    server_venue venues[EXCHANGE_COUNT];
+
+    server_peer *syncing; /* the feed, while it waits for `sync` */
+    sync_frame sync;
+
+    uint64_t rejections[COUNTERS_REASONS];
+    core_status tally; /* of the accounts below `tallied` */
+    uint32_t tallied;
+
+    uint64_t alarms_logged, alarms_raised;
+    uint32_t bus_alarms_logged;
+    int64_t next_alarm_check_ns;
+    char last_alarm[ADMIN_TEXT_SIZE];
+    char failure_text[ADMIN_TEXT_SIZE];
+
+    tw_link *listener, *admin_listener;
+    partition_setup setup;
+    server_peer slots[SERVER_PEERS_MAX];
+} server;
+
+/* FRAME_TAKEN also for a number that is repeated or too far ahead: its producer sends again from where it is told. */
+static inline int server_submit(server *self, uint32_t producer, uint64_t number, unsigned type, const void *data,
+                                size_t length)
+{
+    int result =
+        bus_submit(self->log, producer, number, (uint16_t)type, RECORD_VERSION, data, length, self->turn.wall_ns);
+    if (LIKELY(result == 0) || result == BUS_DUPLICATE || result == BUS_GAP)
+        return FRAME_TAKEN;
+    return result == BUS_FULL || result == BUS_NOT_PRIMARY ? FRAME_LATER : result;
+}
+
+/* log.c: opens the bus member that the cluster file describes. */
+int server_open_log(const agent_setup *setup, const bus_app *app, bus **out);
+
+/* server.c: takes a strategy's rehearsal through the checks and on to the gateway. */
+void server_rehearse(server *self);
+
+/* count.c */
+bool server_count(agent *base, role_counters *out);
+
+/* peers.c */
+int peers_poll_fronts(server *self);
+int peers_poll_others(server *self);
+int peers_accept(server *self);
+void peers_announce(server *self);
+void peers_drop(server *self, unsigned at);
+
+/* clients.c */
+int clients_take(server *self, server_peer *front, const tw_msg *message);
+void clients_on_report(void *context, uint32_t account, const tw_report *report);
+void clients_on_login(server *self, const record_login *login);
+int clients_send_reports(server *self);
+void clients_chores(server *self);
+void clients_front_gone(server *self, const server_peer *front);
+void clients_start(server *self);
+void clients_stop(server *self);
+
+/* gateways.c */
+int gateways_take(server *self, server_peer *gateway, const tw_msg *message);
+void gateways_on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number,
+                        const venue_output *output);
+void gateways_on_record(server *self, const bus_record *record);
+int gateways_chores(server *self);
+void gateways_prepare_wait(server *self, waiter *wait);
+void gateways_gone(server *self, const server_peer *gateway);
+void gateways_start(server *self);
+void gateways_stop(server *self);
+
+/* feed.c */
+int feed_take(server *self, server_peer *feed, const tw_msg *message);
+int feed_answer_sync(server *self);
+
+/* admin.c */
+int admin_take(server *self, server_peer *admin, const tw_msg *message);
+void admin_on_record(server *self, const bus_record *record, int result);
+void admin_stop(server *self);

@@ -1,0 +1,47 @@
+/* The inside of a front. It keeps nothing that matters: a strategy that loses it goes on through another. */
+#pragma once
+
+#include "trade/agent/agent.h"
+#include "trade/agent/upstream.h"
+#include "trade/cluster/accounts.h"
+#include "trade/wire/login.h"
+
+/* A route is a client's slot below a count of attachments, so a frame for an earlier attachment finds nobody. */
+enum { FRONT_SLOT_BITS = 8, FRONT_CLIENTS_MAX = 1 << FRONT_SLOT_BITS };
+
+typedef enum {
+    CLIENT_NEW,
+    CLIENT_CHALLENGED,
+    CLIENT_LOGGED_IN,
+    CLIENT_ATTACHING,
+    CLIENT_ATTACHED,
+} client_stage;
+
+typedef struct {
+    channel channel;
+    client_stage stage;
+    uint32_t route, account_index, partition;
+    bool holds_request; /* the core's link was full */
+    request_frame request;
+    int64_t login_deadline_ns;
+    login_exchange exchange;
+} front_client;
+
+typedef struct {
+    agent agent;
+    trace_ring *trace;
+    bool was_busy;
+    uint32_t partitions, attachments;
+    unsigned client_count;
+    front_client *active[FRONT_CLIENTS_MAX];
+    upstream *cores;
+    tw_link *listener;
+    uint64_t refused_logins, slow_clients;
+    account_list accounts;
+    front_client slots[FRONT_CLIENTS_MAX];
+} front;
+
+/* Takes a frame from a client that has not logged in. A negative result means that it has been refused. */
+int front_login_take(front *self, front_client *client, const tw_msg *message);
+/* Tells a client that is logged in whether its partition has a primary. */
+void front_tell_core_state(front *self, front_client *client);

@@ -1,0 +1,219 @@
+/* The driver that speaks FIX over TCP. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "trade/agent/fix_stream.h"
+#include "trade/fix/order.h"
+#include "trade/roles/gateway/drivers.h"
+
+/* Room for all that can be in flight, sent and then resent. Only the start is touched while the peer keeps up. */
+enum { OUTPUT_BYTES = 4 << 20, OUTPUT_WARM_BYTES = 64 << 10 };
+
+#define CONNECT_WAIT_NS (3 * NS_PER_S)
+
+typedef enum {
+    LINK_CLOSED,
+    LINK_CONNECTING,
+    LINK_OPEN,
+    LINK_FAILED, /* nothing more can be written, but what has come is still read */
+    LINK_ENDING, /* poll has yet to say that it is over */
+} link_state;
+
+typedef struct {
+    venue_driver driver;
+    link_state state;
+    uint16_t partition;
+    fix_writer writer;
+    fix_stream stream;
+    fix_address address;
+    int64_t connect_by_ns;
+    char address_text[128], why[256];
+} fix_driver;
+
+static fix_driver *self_of(venue_driver *driver)
+{
+    return CONTAINER_OF(driver, fix_driver, driver);
+}
+
+/* Keeps the first cause, for poll to give. */
+COLD static void end_with(fix_driver *self, link_state state, const char *why)
+{
+    if (self->state != LINK_FAILED)
+        snprintf(self->why, sizeof self->why, "%s", why);
+    self->state = state;
+}
+
+static void disconnect(venue_driver *driver)
+{
+    fix_driver *self = self_of(driver);
+    fix_stream_close(&self->stream);
+    self->state = LINK_CLOSED;
+}
+
+static void start_connecting(venue_driver *driver)
+{
+    fix_driver *self = self_of(driver);
+    disconnect(driver);
+    self->state = LINK_CONNECTING;
+    self->connect_by_ns = clock_now_ns() + CONNECT_WAIT_NS;
+    int fd = socket(self->address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd >= 0)
+        fix_stream_start(&self->stream, fd);
+    if (fd < 0 ||
+        (connect(fd, (struct sockaddr *)&self->address.storage, self->address.size) < 0 && errno != EINPROGRESS)) {
+        (void)error_errno("cannot connect");
+        end_with(self, LINK_ENDING, error_text());
+    }
+}
+
+static bool finish_connecting(fix_driver *self)
+{
+    int failure = ETIMEDOUT;
+    socklen_t size = sizeof failure;
+    if (poll(&(struct pollfd){.fd = self->stream.fd, .events = POLLOUT}, 1, 0) > 0)
+        getsockopt(self->stream.fd, SOL_SOCKET, SO_ERROR, &failure, &size);
+    else if (clock_now_ns() < self->connect_by_ns)
+        return false;
+    if (failure == 0) {
+        self->state = LINK_OPEN;
+        return true;
+    }
+    errno = failure;
+    (void)error_errno("cannot connect");
+    end_with(self, LINK_ENDING, error_text());
+    return false;
+}
+
+static void flush(venue_driver *driver)
+{
+    fix_driver *self = self_of(driver);
+    if (self->state == LINK_OPEN && fix_stream_flush(&self->stream) < 0)
+        end_with(self, LINK_FAILED, error_text());
+}
+
+static bool read_message(fix_driver *self, driver_message *message)
+{
+    const char *data = NULL;
+    int result = fix_stream_next(&self->stream, &data);
+    if (result == 0 && (result = fix_stream_fill(&self->stream)) > 0)
+        result = fix_stream_next(&self->stream, &data);
+    if (result < 0 || (result == 0 && self->state == LINK_FAILED))
+        end_with(self, LINK_ENDING, error_text());
+    *message = (driver_message){data, (size_t)MAX(result, 0)};
+    return result > 0;
+}
+
+static driver_event poll_driver(venue_driver *driver, driver_message *message)
+{
+    fix_driver *self = self_of(driver);
+    if (self->state == LINK_CONNECTING && finish_connecting(self))
+        return DRIVER_CONNECTED;
+    flush(driver);
+    if ((self->state == LINK_OPEN || self->state == LINK_FAILED) && read_message(self, message))
+        return DRIVER_MESSAGE;
+    if (self->state != LINK_ENDING)
+        return DRIVER_IDLE;
+    if (self->stream.fd >= 0)
+        (void)fix_stream_flush(&self->stream); /* A Logout may be waiting. */
+    disconnect(driver);
+    error_write("%s: %s", self->address_text, self->why);
+    return DRIVER_DISCONNECTED;
+}
+
+__attribute__((noinline)) static void encode(venue_driver *driver, const venue_output *output)
+{
+    fix_driver *self = self_of(driver);
+    if (UNLIKELY(self->state != LINK_OPEN))
+        return;
+    char *out = fix_stream_claim(&self->stream);
+    uint8_t type = output->stamp.type;
+    if (UNLIKELY(!out))
+        end_with(self, LINK_FAILED, "the peer has stopped reading");
+    else if (LIKELY(type == FIX_NEW_ORDER || type == FIX_CANCEL))
+        self->stream.output_end +=
+            fix_write_command(&self->writer, out, &output->stamp, self->partition, &output->command);
+    else if (type == FIX_STATUS_REQUEST)
+        self->stream.output_end +=
+            fix_write_status_request(&self->writer, out, &output->stamp, self->partition, &output->command);
+    else if (type == VENUE_HANG_UP)
+        end_with(self, LINK_ENDING, "the session hung up");
+    else
+        self->stream.output_end += fix_write_admin(&self->writer, out, &output->stamp, &output->admin, NULL);
+}
+
+/* The bytes are written where the next message will go, and then not counted. */
+static void warm(venue_driver *driver, const venue_output *order)
+{
+    fix_driver *self = self_of(driver);
+    if (order->stamp.type != FIX_NEW_ORDER || !fix_stream_claim(&self->stream))
+        return;
+    size_t end = self->stream.output_end;
+    encode(driver, order);
+    self->stream.output_end = end;
+}
+
+static void add_to_waiter(venue_driver *driver, waiter *sleep)
+{
+    fix_driver *self = self_of(driver);
+    if (self->state == LINK_CONNECTING) {
+        waiter_add(sleep, self->stream.fd, POLLOUT);
+        waiter_wake_by(sleep, self->connect_by_ns);
+    } else if (self->state == LINK_OPEN && !fix_stream_has_next(&self->stream)) {
+        waiter_add(sleep, self->stream.fd, fix_stream_has_output(&self->stream) ? POLLIN | POLLOUT : POLLIN);
+    } else if (self->state != LINK_CLOSED) {
+        waiter_wake_by(sleep, 0);
+    }
+}
+
+static void close_driver(venue_driver *driver)
+{
+    fix_driver *self = self_of(driver);
+    disconnect(driver);
+    explicit_bzero(self->writer.password, sizeof self->writer.password);
+    free(self->stream.output);
+    free(self);
+}
+
+static int copy_secret(char out[FIX_SECRET_SIZE], const char *text, const char *what)
+{
+    if (text && (strlen(text) >= FIX_SECRET_SIZE || strchr(text, FIX_SOH)))
+        return error_set(-EINVAL, "a venue's %s takes at most %d bytes, and no byte 1", what, FIX_SECRET_SIZE - 1);
+    snprintf(out, FIX_SECRET_SIZE, "%s", text ? text : "");
+    return 0;
+}
+
+static int configure(fix_driver *self, const venue_settings *settings, const driver_options *options)
+{
+    fix_identity identity = venue_identity(settings);
+    fix_writer_init(&self->writer, &identity);
+    self->partition = settings->partition;
+    TRY(copy_secret(self->writer.username, options->username, "user name"));
+    TRY(copy_secret(self->writer.password, options->password, "password"));
+    if (!options->address)
+        return error_set(-EINVAL, "the session with %s has no address", settings->target);
+    TRY(fix_address_resolve(options->address, &self->address));
+    snprintf(self->address_text, sizeof self->address_text, "%s", options->address);
+    self->stream.output = malloc(OUTPUT_BYTES);
+    if (!self->stream.output)
+        return error_set(-ENOMEM, "not enough memory for a gateway's buffer");
+    self->stream.output_capacity = OUTPUT_BYTES;
+    explicit_bzero(self->stream.output, OUTPUT_WARM_BYTES);
+    return 0;
+}
+
+int fix_driver_open(const venue_settings *settings, const driver_options *options, venue_driver **out)
+{
+    fix_driver *self = calloc(1, sizeof *self);
+    if (!self)
+        return error_set(-ENOMEM, "not enough memory for a gateway");
+    self->driver.methods =
+        (driver_methods){close_driver, start_connecting, disconnect, poll_driver, encode, flush, warm, add_to_waiter};
+    self->stream.fd = -1;
+    int result = configure(self, settings, options);
+    if (result < 0)
+        close_driver(&self->driver);
+    else
+        *out = &self->driver;
+    return result;
+}

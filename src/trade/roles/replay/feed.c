@@ -1,0 +1,108 @@
+/* The feed role as an agent. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "trade/cluster/accounts.h"
+#include "trade/roles/replay/source.h"
+#include "trade/roles/replay/state.h"
+
+#define PATIENCE_NS (10 * NS_PER_S)
+
+static void log_long_wait(feed *self)
+{
+    char text[128];
+    const char *awaited = conductor_awaited(self, text);
+    if (awaited && self->must_settle)
+        log_line("the replay is still waiting for %s", awaited);
+    self->wait_was_logged = true;
+}
+
+static int poll_feed(agent *base, const agent_turn *turn)
+{
+    feed *self = (feed *)base;
+    self->turn = *turn;
+    int heard = conductor_poll(self);
+    TRY(heard);
+    int moved = script_advance(self);
+    TRY(moved);
+    if (moved || !self->moved_ns) {
+        self->moved_ns = turn->now_ns;
+        self->wait_was_logged = false;
+    } else if (!self->wait_was_logged && turn->now_ns - self->moved_ns > PATIENCE_NS) {
+        log_long_wait(self);
+    }
+    return heard | moved;
+}
+
+static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
+{
+    (void)turn;
+    feed *self = (feed *)base;
+    conductor_prepare_wait(self, wait);
+    waiter_wake_by(wait, script_due_ns(self));
+}
+
+static bool count_feed(agent *base, role_counters *out)
+{
+    out->values[FEED_TICKS] = ((feed *)base)->published;
+    return true;
+}
+
+static int close_feed(agent *base)
+{
+    feed *self = (feed *)base;
+    conductor_close(self);
+    tw_close(self->publisher);
+    ticks_close(self->source);
+    instruments_free(&self->instruments);
+    free(self->by_symbol);
+    free(self);
+    return 0;
+}
+
+static int by_symbol(const void *a, const void *b)
+{
+    return strcmp(((const feed_instrument *)a)->contract->symbol, ((const feed_instrument *)b)->contract->symbol);
+}
+
+int replay_open_source(const section *role, const instrument_list *instruments, const holiday_list *holidays,
+                       tick_source **out)
+{
+    tick_options options = {.paths = role->ticks.items,
+                            .path_count = role->ticks.count,
+                            .instruments = instruments,
+                            .holidays = holidays,
+                            .columns = role->columns,
+                            .date = (uint32_t)role->date,
+                            .seed = (uint64_t)role->seed};
+    return ticks_open(&options, out);
+}
+
+int feed_agent_open(const agent_setup *setup, agent **out)
+{
+    feed *self = calloc(1, sizeof *self);
+    if (!self)
+        return error_set(-ENOMEM, "not enough memory");
+    self->agent = (agent){.poll = poll_feed, .prepare_wait = prepare_wait, .close = close_feed, .count = count_feed};
+    self->cluster = setup->cluster;
+    self->role = setup->role;
+    self->progress = setup->progress;
+    self->trace = setup->trace;
+    self->host = trace_host();
+    *out = &self->agent;
+
+    TRY(cluster_load_market(self->cluster, &self->instruments, &self->holidays));
+    if (!(self->by_symbol = calloc(self->instruments.count, sizeof *self->by_symbol)))
+        return error_set(-ENOMEM, "not enough memory");
+    for (size_t i = 0; i < self->instruments.count; i++)
+        self->by_symbol[i].contract = &self->instruments.items[i];
+    qsort(self->by_symbol, self->instruments.count, sizeof *self->by_symbol, by_symbol);
+    TRY(replay_open_source(self->role, &self->instruments, &self->holidays, &self->source));
+
+    char url[CLUSTER_URL_MAX];
+    snprintf(url, sizeof url, "%s", self->role->publish);
+    TRY(url_add_option(url, "class", "market"));
+    TRY(tw_publish(setup->ctx, url, &self->publisher));
+    return conductor_open(self, setup->ctx);
+}

@@ -1,0 +1,74 @@
+#include "trade/roles/strategy/quoter.h"
+
+#include <string.h>
+
+enum { MOST_LOTS = 3, QUOTE_LIFE_TICKS = 12, PAUSE_TICKS = 2, PAUSE_AFTER_REJECTION_TICKS = 100 };
+
+static quoter_book *find_book(quoter *self, const char *symbol)
+{
+    for (unsigned i = 0; i < self->count; i++)
+        if (memcmp(self->books[i].symbol, symbol, TW_SYMBOL_SIZE) == 0)
+            return &self->books[i];
+    if (self->count == QUOTER_SYMBOLS_MAX)
+        return NULL;
+    memcpy(self->books[self->count].symbol, symbol, TW_SYMBOL_SIZE);
+    return &self->books[self->count++];
+}
+
+/* Closes before it opens, and yesterday's lots before today's. */
+static int offset_for(const tw_position *held, int side)
+{
+    if ((side == TW_BUY ? held->short_yesterday : held->long_yesterday) > 0)
+        return TW_CLOSE_YESTERDAY;
+    return (side == TW_BUY ? held->short_today : held->long_today) > 0 ? TW_CLOSE_TODAY : TW_OPEN;
+}
+
+static void quote(quoter_book *book, tw_trader *trader, const tw_tick *tick)
+{
+    const tw_position *held = tw_trader_position(trader, tick->symbol);
+    int net = held->long_today + held->long_yesterday - held->short_today - held->short_yesterday;
+    bool buys = net <= -MOST_LOTS || (net < MOST_LOTS && tick->bid_lots >= tick->ask_lots);
+    book->side = buys ? TW_BUY : TW_SELL;
+    book->price = buys ? tick->bid : tick->ask;
+    int64_t order = tw_trader_order(trader, tick->symbol, book->side, offset_for(held, book->side), 1, book->price, 0);
+    book->order = order > 0 ? order : 0;
+    book->is_cancelling = false;
+    book->ticks_left = QUOTE_LIFE_TICKS;
+}
+
+static void take_tick(quoter_book *book, tw_trader *trader, const tw_tick *tick)
+{
+    if ((tick->flags & TW_TICK_STALE) || tick->bid == TW_NO_PRICE || tick->ask == TW_NO_PRICE)
+        return;
+    book->ticks_left -= book->ticks_left > 0;
+    if (!book->order) {
+        if (book->ticks_left == 0)
+            quote(book, trader, tick);
+        return;
+    }
+    bool left_behind = book->side == TW_BUY ? tick->bid > book->price : tick->ask < book->price;
+    if (!book->is_cancelling && (left_behind || book->ticks_left == 0))
+        book->is_cancelling = tw_trader_cancel(trader, (uint64_t)book->order) > 0;
+}
+
+static void take_report(quoter_book *book, const tw_report *report)
+{
+    if (report->order != (uint64_t)book->order)
+        return;
+    if (report->state >= TW_FILLED && report->open_lots == 0) {
+        book->order = 0;
+        book->ticks_left = report->state == TW_REJECTED ? PAUSE_AFTER_REJECTION_TICKS : PAUSE_TICKS;
+    } else if (report->kind == TW_REPORT_CANCEL_REJECTED) {
+        book->is_cancelling = false;
+    }
+}
+
+void quoter_take(quoter *self, tw_trader *trader, const tw_trader_event *event)
+{
+    const char *symbol = event->tick ? event->tick->symbol : event->report->symbol;
+    quoter_book *book = symbol[0] ? find_book(self, symbol) : NULL;
+    if (book && event->tick)
+        take_tick(book, trader, event->tick);
+    else if (book && book->order)
+        take_report(book, event->report);
+}

@@ -1,0 +1,62 @@
+/* Checks a record's frame, and hands it to its handler. */
+#include "trade/state/counter/record_list.h"
+#include "trade/state/counter/state.h"
+
+enum { EPOCH_LIMIT = 1 << (64 - VENUE_ID_COUNTER_BITS) };
+
+static int apply_venue_report(core *self, const core_stamp *stamp, const venue_report *report)
+{
+    core_apply_venue(self, stamp->time_ns, report);
+    return 0;
+}
+
+static bool stamp_is_readable(const core_stamp *stamp)
+{
+    return stamp->version == RECORD_VERSION && stamp->epoch < EPOCH_LIMIT;
+}
+
+/* Each copies the record first: its bytes may be unaligned. */
+#define APPLY_CASE(type, name, record_struct, handler)                                                                 \
+    case RECORD_##type:                                                                                                \
+        if (length == sizeof(record_struct)) {                                                                         \
+            record_struct record;                                                                                      \
+            memcpy(&record, data, sizeof record);                                                                      \
+            return handler(self, stamp, &record);                                                                      \
+        }                                                                                                              \
+        break;
+
+__attribute__((noinline)) static int apply_other(core *self, const core_stamp *stamp, const void *data, size_t length)
+{
+    switch (stamp_is_readable(stamp) ? stamp->type : 0) {
+        OTHER_RECORDS(APPLY_CASE)
+    default:
+        break;
+    }
+    return core_refuse(self, -EBADMSG, "cannot read a record of type %u, version %u, epoch %u and %zu bytes",
+                       stamp->type, stamp->version, stamp->epoch, length);
+}
+
+/* A strategy waits for an answer, so a request that cannot be read is answered as an order with no valid field. */
+COLD static int apply_unreadable_request(core *self, const core_stamp *stamp)
+{
+    return core_place(self, stamp, &(order_request){0});
+}
+
+int core_apply(core *self, const core_stamp *stamp, const void *data, size_t length)
+{
+    if (stamp->type - 1U >= RECORD_QUERY)
+        return apply_other(self, stamp, data, length);
+    if (UNLIKELY(stamp->account >= self->tables.account_count))
+        return core_refuse(self, -ENOENT, "there is no account number %u", stamp->account);
+    ledger *account = &self->tables.accounts[stamp->account];
+    if (UNLIKELY(stamp->request <= account->kept.last_request))
+        return core_refuse(self, -EALREADY, "%s has already made request %llu", account->id,
+                           (unsigned long long)stamp->request);
+    account->kept.last_request = stamp->is_rehearsal ? account->kept.last_request : stamp->request;
+    switch (LIKELY(stamp_is_readable(stamp)) ? __builtin_expect(stamp->type, RECORD_ORDER) : 0) {
+        REQUEST_RECORDS(APPLY_CASE)
+    default:
+        break;
+    }
+    return apply_unreadable_request(self, stamp);
+}

@@ -1,0 +1,138 @@
+/* What an operator, or the platform, does to accounts that are trading: limits, halts, cancel-all and deposits. */
+#include "base/number.h"
+#include "trade/schema/names.h"
+#include "trade/state/counter/ledger.h"
+
+void core_inherit_limits(tally *counts, const int64_t defaults[LIMIT_COUNT])
+{
+    counts->limited = false;
+    for (int limit = 0; limit < LIMIT_COUNT; limit++) {
+        int64_t own = counts->own_limits[limit];
+        counts->limits[limit] = own == LIMIT_INHERIT ? defaults[limit] : own;
+        counts->limited |= counts->limits[limit] != LIMIT_OFF;
+    }
+}
+
+static tally *limit_target(core *self, const record_limit *record)
+{
+    char *owner = record->scope == SCOPE_GROUP ? *name_slot(&self->tables.group_ids, record->id) : NULL;
+    if (owner)
+        return &CONTAINER_OF(owner, owner_group, id)->tally;
+    ledger *account = ledger_find(self, record->id);
+    if (account)
+        return record->scope == SCOPE_GROUP ? &account->group->tally : &account->tally;
+    char shown[ACCOUNT_ID_SIZE + 1];
+    core_say(self, "there is no %s '%s'", record->scope == SCOPE_GROUP ? "owner group or account" : "account",
+             name_printable(shown, record->id, ACCOUNT_ID_SIZE));
+    return NULL;
+}
+
+int core_set_limit(core *self, const core_stamp *stamp, const record_limit *record)
+{
+    (void)stamp;
+    static const char *const scopes[SCOPE_COUNT] = {"account ", "the group of ", "accounts by default",
+                                                    "groups by default"};
+    core_tables *tables = &self->tables;
+    bool named = record->scope == SCOPE_ACCOUNT || record->scope == SCOPE_GROUP;
+    if (record->scope >= SCOPE_COUNT || record->limit >= LIMIT_COUNT || record->value < LIMIT_INHERIT ||
+        (!named && record->id[0]))
+        return core_refuse(self, -EINVAL, "there is no such limit or scope, or the value is negative");
+    bool of_group = record->scope == SCOPE_GROUP || record->scope == SCOPE_GROUP_DEFAULT;
+    int64_t *defaults = of_group ? self->kept.group_limits : self->kept.account_limits;
+    int64_t value = record->value == LIMIT_INHERIT ? LIMIT_OFF : record->value;
+    if (named) {
+        tally *counts = limit_target(self, record);
+        if (!counts)
+            return -ENOENT;
+        counts->own_limits[record->limit] = record->value;
+        core_inherit_limits(counts, defaults);
+        value = counts->limits[record->limit];
+    } else {
+        defaults[record->limit] = value;
+        for (uint32_t i = 0; i < (of_group ? tables->group_count : tables->account_count); i++)
+            core_inherit_limits(of_group ? &tables->groups[i].tally : &tables->accounts[i].tally, defaults);
+    }
+    char number[DECIMAL_TEXT_MAX];
+    core_say(self, "%s is now %s for %s%s", limit_name(record->limit),
+             value == LIMIT_OFF ? "off" : decimal_format(number, value, 0, 0), scopes[record->scope], record->id);
+    return 0;
+}
+
+int core_set_halt(core *self, const core_stamp *stamp, const record_target *target)
+{
+    bool halt = stamp->type == RECORD_HALT;
+    if (!target->account[0]) {
+        self->kept.halted = halt;
+        core_say(self, halt ? "trading is halted; cancels still go through" : "trading is resumed");
+        return 0;
+    }
+    ledger *account = core_named_account(self, target->account);
+    if (!account)
+        return -ENOENT;
+    account->kept.halted = halt;
+    core_say(self, "%s is %s", account->id,
+             halt                ? "halted; its cancels still go through"
+             : self->kept.halted ? "resumed, but all trading is still halted"
+                                 : "resumed");
+    return 0;
+}
+
+int core_set_pressure(core *self, const core_stamp *stamp, const record_pressure *record)
+{
+    (void)stamp;
+    if (record->full > 1)
+        return core_refuse(self, -EINVAL, "pressure is 0 or 1, not %u", record->full);
+    self->kept.full = record->full;
+    return 0;
+}
+
+int core_cancel_target(core *self, const core_stamp *stamp, const record_target *target)
+{
+    uint32_t sent = 0;
+    if (target->account[0]) {
+        ledger *account = core_named_account(self, target->account);
+        if (!account)
+            return -ENOENT;
+        sent = core_cancel_all(self, stamp, account);
+    } else {
+        for (uint32_t i = 0; i < self->tables.account_count; i++)
+            sent += core_cancel_all(self, stamp, &self->tables.accounts[i]);
+    }
+    core_say(self, "%u %s sent", sent, sent == 1 ? "cancel was" : "cancels were");
+    return 0;
+}
+
+int core_end_session(core *self, const core_stamp *stamp, const record_session_end *record)
+{
+    if (record->account >= self->tables.account_count)
+        return core_refuse(self, -ENOENT, "there is no account number %u", record->account);
+    ledger *account = &self->tables.accounts[record->account];
+    if (self->kept.settings.cancel_on_disconnect || account->kept.flags & ACCOUNT_CANCEL_ON_DISCONNECT)
+        core_cancel_all(self, stamp, account);
+    return 0;
+}
+
+int core_deposit(core *self, const core_stamp *stamp, const record_deposit *record)
+{
+    ledger *account = core_named_account(self, record->account);
+    if (!account)
+        return -ENOENT;
+    char text[DECIMAL_TEXT_MAX];
+    const tw_funds *funds = &account->funds;
+    int64_t amount = record->amount;
+    if (amount == 0 || !money_within(amount, CASH_MAX))
+        return core_refuse(self, -ERANGE, "an amount must be from 0.01 to 9999999999999.99");
+    if (!money_within(account->kept.deposits + amount, SUM_MAX))
+        return core_refuse(self, -EOVERFLOW, "the day's deposits of %s would be too large to count", account->id);
+    /* Open profit can be gone by tomorrow, so it may be spendable but is never paid out. */
+    int64_t payable = funds->balance - funds->margin - funds->frozen - MAX(funds->open_profit, 0);
+    if (amount < 0 && -amount > payable)
+        return core_refuse(self, -ERANGE, "%s can withdraw at most %s", account->id,
+                           decimal_format(text, MAX(payable, 0), MONEY_DECIMALS, MONEY_DECIMALS));
+    account->kept.deposits += amount;
+    core_sum_funds(self, account);
+    core_report_account(self, account, NULL, stamp->time_ns, 0);
+    core_say(self, "%s now has %s available", account->id,
+             decimal_format(text, account->funds.available, MONEY_DECIMALS, MONEY_DECIMALS));
+    return 0;
+}

@@ -1,0 +1,181 @@
+/*
+ * The counter: risk, funds and positions, as a pure function of log records. It reads no clock, makes no system call
+ * and knows no protocol. It allocates only to size its tables, at creation or for a RECORD_CAPACITY or a snapshot that
+ * states other sizes. docs/counter.md has the rules.
+ *
+ * Accounts and instruments are numbered from 0 in order of definition. One thread uses a core at a time.
+ */
+#pragma once
+
+#include "trade/market/calendar.h"
+#include "trade/schema/records.h"
+
+typedef struct core core;
+
+typedef enum {
+    ALARM_UNKNOWN_ORDER = 1,
+    ALARM_BAD_REPORT,     /* no such kind, zero lots, an impossible price, no trade id, another exchange */
+    ALARM_OVERFILL,       /* more lots than the order or the position has */
+    ALARM_TRADE_CONFLICT, /* a known trade id with another order, size or price */
+    ALARM_CONTRADICTION,  /* it disagrees with an earlier report */
+    ALARM_LATE_FILL,      /* booked, though the venue's cancellation had not counted it */
+    ALARM_WORSE_PRICE,    /* booked, though beyond the order's price */
+    ALARM_NO_ROOM,        /* not booked: a sum would overflow, or a fill that was not foreseen found no room */
+    ALARM_MISSING_FILL,   /* the day ended before a trade that the venue had counted arrived */
+    ALARM_KINDS,
+} alarm_kind;
+
+typedef struct {
+    int64_t time_ns;
+    uint32_t kind, reserved;
+    venue_report report;
+} core_alarm;
+
+/*
+ * Called from inside core_apply; what they are given is valid during the call. Any may be NULL. They must not apply
+ * anything to the core. `command` comes before the core's own bookkeeping, so it must not query the core either.
+ */
+typedef struct {
+    void *context;
+    void (*command)(void *context, const venue_command *command);
+    void (*report)(void *context, uint32_t account, const tw_report *report);
+    void (*alarm)(void *context, const core_alarm *alarm);
+} core_sink;
+
+/* Either pointer may be NULL. */
+int core_create(const core_capacity *capacity, const core_sink *sink, core **out);
+void core_destroy(core *self);
+/* Back to the state before the first record. */
+void core_reset(core *self);
+
+/* What the log knows about a record. */
+typedef struct {
+    int64_t time_ns;  /* tick time in a replay */
+    uint64_t request; /* of an order, cancel or query: the account's number for it, from 1 and rising */
+    uint32_t account; /* of the same three: the index */
+    uint32_t epoch;   /* of the record, below 2^24 */
+    uint16_t type, version;
+    /* 0, or why the caller refuses this order: TW_REASON_EXPIRED or TW_REASON_CAPACITY. It must follow from the log. */
+    uint16_t refusal;
+    /* Never from the log. The order is checked and goes to the sink with the id 0. Nothing is booked or reported. */
+    bool is_rehearsal;
+} core_stamp;
+
+/*
+ * Returns 0 if the record was applied; an order that a rule refused was applied too, and its report says so. A
+ * negative errno value means that nothing changed, and core_result says why. -ENOMEM alone does not follow from the
+ * log, so the caller must stop on it. `data` needs no alignment.
+ */
+int core_apply(core *self, const core_stamp *stamp, const void *data, size_t length);
+
+/* The sentence of the last record that was refused or came from an operator: "A now has 150000.00 available". */
+const char *core_result(const core *self);
+
+/* The same as a RECORD_VENUE_REPORT. One that makes no sense raises an alarm. */
+void core_apply_venue(core *self, int64_t time_ns, const venue_report *report);
+
+/* Fetches into the cache what the account's next order will write, and a rehearsal does not. */
+void core_warm(const core *self, uint32_t account);
+
+/* For a recovery, after the log has lost records that the venue had acted on. */
+
+/* The counter in the newest id. */
+uint64_t core_last_id(const core *self);
+/* Describes an order that is working or remembered. Returns false, leaving `out` alone, if there is none. */
+bool core_find_order(const core *self, uint64_t id, tw_report *out);
+/*
+ * Books an order as sent, whatever the limits, and sends nothing. It takes `spare_request` as its number if its own is
+ * missing, in use or above that. Returns false if the terms make no sense or there is no room.
+ */
+bool core_adopt_order(core *self, const venue_command *terms, uint64_t spare_request);
+/* Counts a cancel of this order towards the day's limits, unless one is known to be on its way. */
+void core_count_lost_cancel(core *self, uint64_t id);
+/* Sends each unanswered cancel once more, with a new id. */
+void core_repeat_cancels(core *self, uint32_t epoch, int64_t time_ns);
+
+/* A place among the working orders, which stays good across records and snapshots. All zero is the start. */
+typedef struct {
+    uint64_t bucket, last_id;
+} core_walk;
+
+bool core_next_working(const core *self, uint8_t exchange, core_walk *walk, venue_command *out);
+
+/* Queries. An account or instrument index must be below the count in core_status. */
+
+/* The index, or -ENOENT. They set no sentence. */
+int core_find_account(const core *self, const char *id);
+int core_find_instrument(const core *self, const char *symbol);
+
+/* Since the first record. `orders` passed the checks and went to the venue; `rejected` did not. */
+typedef struct {
+    uint64_t orders, rejected, cancels, fills, lots;
+} core_totals;
+
+typedef struct {
+    char id[ACCOUNT_ID_SIZE], owner[ACCOUNT_ID_SIZE];
+    tw_funds funds;
+    int64_t previous_balance, deposits;
+    core_totals totals;
+    uint64_t last_report;
+    uint32_t working_orders;
+    bool halted; /* by a record that named it */
+    int64_t limits[LIMIT_COUNT], group_limits[LIMIT_COUNT];
+} core_account;
+
+void core_get_account(const core *self, uint32_t account, core_account *out);
+tw_funds core_funds(const core *self, uint32_t account);
+/* 0 before the first. */
+uint64_t core_last_report(const core *self, uint32_t account);
+const instrument *core_instrument(const core *self, uint32_t index);
+/* All zero if nothing is held, or the symbol is unknown. */
+tw_position core_position(const core *self, uint32_t account, const char *symbol);
+
+typedef struct {
+    const instrument *contract;
+    tw_position lots;
+    int64_t last;                      /* or TW_NO_PRICE */
+    int64_t long_margin, short_margin; /* before the larger side of the product is chosen */
+    int64_t open_profit;
+} core_holding;
+
+/*
+ * Start with *cursor = 0, call until false, and apply nothing in between. The first gives the positions that are not
+ * empty. The second gives the working orders, oldest first, as TW_REPORT_ORDER with `number` and `request` 0.
+ */
+bool core_next_position(const core *self, uint32_t account, uint32_t *cursor, core_holding *out);
+bool core_next_order(const core *self, uint32_t account, uint32_t *cursor, tw_report *out);
+
+typedef struct {
+    core_capacity capacity;
+    record_settings settings;
+    uint32_t trading_day; /* 0 until one is known */
+    uint32_t accounts, instruments, holdings, working_orders, halted_accounts;
+    bool halted, full; /* by RECORD_HALT for the partition, and by RECORD_PRESSURE */
+    core_totals totals;
+    uint64_t alarms;
+    core_alarm last_alarm;
+} core_status;
+
+/* It walks the accounts. */
+void core_get_status(const core *self, core_status *out);
+/* Its two halves: all but `totals` and `halted_accounts`, and what some of the accounts add to those. */
+void core_get_brief_status(const core *self, core_status *out);
+void core_add_accounts(const core *self, uint32_t first, uint32_t end, core_status *out);
+/* The same as in core_status, in constant time. */
+uint32_t core_trading_day(const core *self);
+uint32_t core_account_count(const core *self);
+/* Whether a venue still owes the answer to an order or a cancel, or a fill that it has counted. It walks the orders. */
+bool core_awaits_venue(const core *self);
+
+/* "overfill", and a sentence with the report's numbers. The second returns `text`. */
+const char *alarm_name(alarm_kind kind);
+char *alarm_explain(const core_alarm *alarm, char *text, size_t size);
+
+/* Each moves exactly `size` bytes, or returns a negative errno value with a sentence. */
+typedef int core_write_fn(void *stream, const void *data, size_t size);
+typedef int core_read_fn(void *stream, void *data, size_t size);
+
+/* Equal states give equal bytes. */
+int core_save(const core *self, core_write_fn *write, void *stream);
+/* Replaces the state, and reads no byte past the snapshot's end. After a failure the core is empty. */
+int core_load(core *self, core_read_fn *read, void *stream);

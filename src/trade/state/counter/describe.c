@@ -1,0 +1,204 @@
+/* Records as JSON, for reading a journal. The bytes may be anything. */
+#include "base/text/json.h"
+#include "trade/market/instruments.h"
+#include "trade/schema/names.h"
+#include "trade/schema/records.h"
+#include "trade/schema/rules.h"
+#include "trade/state/counter/record_list.h"
+#include "trade/state/counter/words.h"
+
+static json_t *json_field(const char *field, size_t size)
+{
+    char text[TW_TRADE_ID_SIZE + 1];
+    return json_string(name_printable(text, field, size));
+}
+
+#define TEXT(field) json_field(field, sizeof(field))
+#define WHOLE(number) ((json_int_t)(number))
+
+static json_t *json_price(int64_t price)
+{
+    return price == TW_NO_PRICE ? json_null() : json_decimal(price, PRICE_DECIMALS);
+}
+
+static const char *exchange_text(unsigned exchange)
+{
+    return exchange < EXCHANGE_COUNT ? exchange_name(exchange) : "unknown";
+}
+
+static json_t *describe_order(const order_request *record)
+{
+    unsigned flags = record->flags;
+    return json_pack("{so ss ss si so ss ss}", "symbol", TEXT(record->symbol), "side", side_name(record->side),
+                     "offset", offset_name(record->offset), "lots", record->lots, "price", json_price(record->price),
+                     "time_in_force",
+                     flags & TW_FOK   ? "fok"
+                     : flags & TW_FAK ? "fak"
+                                      : "gfd",
+                     "hedge",
+                     flags & TW_HEDGE       ? "hedge"
+                     : flags & TW_ARBITRAGE ? "arbitrage"
+                                            : "speculation");
+}
+
+static json_t *describe_cancel(const cancel_request *record)
+{
+    return json_pack("{sI}", "order", WHOLE(record->order));
+}
+
+static json_t *describe_query(const record_query *record)
+{
+    return json_pack("{sb}", "orders", record->flags & QUERY_ORDERS);
+}
+
+static json_t *describe_venue_report(const venue_report *record)
+{
+    return json_pack("{ss ss sI si so so}", "kind", venue_report_name(record->kind), "exchange",
+                     exchange_text(record->exchange), "order_id", WHOLE(record->order_id), "lots", record->lots,
+                     "price", json_price(record->price), "trade_id", TEXT(record->trade_id));
+}
+
+static json_t *describe_mark(const record_mark *record)
+{
+    return json_pack("{so so so so so sI}", "symbol", TEXT(record->symbol), "last", json_price(record->last),
+                     "upper_limit", json_price(record->upper_limit), "lower_limit", json_price(record->lower_limit),
+                     "pre_settle", json_price(record->pre_settle), "trading_day", WHOLE(record->trading_day));
+}
+
+static json_t *describe_session_end(const record_session_end *record)
+{
+    return json_pack("{sI}", "account_index", WHOLE(record->account));
+}
+
+static json_t *describe_pressure(const record_pressure *record)
+{
+    return json_pack("{sb}", "full", record->full != 0);
+}
+
+static json_t *describe_capacity(const core_capacity *record)
+{
+    return json_pack("{sI sI sI sI sI}", "accounts", WHOLE(record->accounts), "instruments", WHOLE(record->instruments),
+                     "holdings", WHOLE(record->holdings), "orders", WHOLE(record->orders), "fills",
+                     WHOLE(record->fills));
+}
+
+static json_t *describe_settings(const record_settings *record)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        const setting_words *setting = &setting_list[i];
+        uint8_t choice = ((const uint8_t *)record)[setting->offset];
+        const char *value = choice < COUNT_OF(setting->values) ? setting->values[choice] : NULL;
+        json_object_set_new(object, setting->name, json_string(value ? value : "unknown"));
+    }
+    return object;
+}
+
+static json_t *describe_holidays(const holiday_list *record)
+{
+    json_t *dates = json_array();
+    for (uint32_t i = 0; i < MIN(record->count, HOLIDAYS_MAX); i++)
+        json_array_append_new(dates, json_integer(record->dates[i]));
+    return json_pack("{so}", "dates", dates);
+}
+
+static json_t *describe_trading_day(const record_trading_day *record)
+{
+    return json_pack("{sI}", "trading_day", WHOLE(record->trading_day));
+}
+
+static json_t *describe_fee(const fee_rate *fee)
+{
+    return json_pack("{so so}", "by_value", json_decimal(fee->by_value, RATE_DECIMALS), "by_lot",
+                     json_price(fee->by_lot));
+}
+
+static json_t *describe_instrument(const instrument *record)
+{
+    return json_pack("{so so ss si so si so so sb sb si si so so so}", "symbol", TEXT(record->symbol), "product",
+                     TEXT(record->product), "exchange", exchange_text(record->exchange), "multiplier",
+                     record->multiplier, "price_tick", json_price(record->price_tick), "max_order_lots",
+                     record->max_order_lots, "long_margin", json_decimal(record->long_margin, RATE_DECIMALS),
+                     "short_margin", json_decimal(record->short_margin, RATE_DECIMALS), "large_side_margin",
+                     record->large_side_margin, "close_today_first", record->close_today_first, "night_end_minute",
+                     record->night_end_minute, "day_hours", record->day_hours, "open_fee",
+                     describe_fee(&record->fees[FEE_OPEN]), "close_fee", describe_fee(&record->fees[FEE_CLOSE]),
+                     "close_today_fee", describe_fee(&record->fees[FEE_CLOSE_TODAY]));
+}
+
+static json_t *describe_account(const record_account *record)
+{
+    return json_pack("{so so so sb}", "id", TEXT(record->id), "owner", TEXT(record->owner), "cash",
+                     json_decimal(record->cash, MONEY_DECIMALS), "cancel_on_disconnect",
+                     record->flags & ACCOUNT_CANCEL_ON_DISCONNECT);
+}
+
+static json_t *describe_position(const record_position *record)
+{
+    const char *side = record->side == TW_BUY ? "long" : record->side == TW_SELL ? "short" : "unknown";
+    return json_pack("{so so ss si so}", "account", TEXT(record->account), "symbol", TEXT(record->symbol), "side", side,
+                     "lots", record->lots, "price", json_price(record->price));
+}
+
+static json_t *describe_limit(const record_limit *record)
+{
+    static const char *const scopes[] = {"account", "group", "default", "group_default", "unknown"};
+    json_t *value = record->value == LIMIT_OFF       ? json_string("off")
+                    : record->value == LIMIT_INHERIT ? json_string("default")
+                                                     : json_integer(record->value);
+    return json_pack("{ss so ss so}", "scope", scopes[MIN(record->scope, SCOPE_COUNT)], "id", TEXT(record->id), "limit",
+                     limit_name(record->limit), "value", value);
+}
+
+static json_t *describe_halt(const record_target *record)
+{
+    return json_pack("{so}", "account", record->account[0] ? TEXT(record->account) : json_null());
+}
+
+#define describe_resume describe_halt
+#define describe_cancel_all describe_halt
+
+static json_t *describe_deposit(const record_deposit *record)
+{
+    return json_pack("{so so}", "account", TEXT(record->account), "amount",
+                     json_decimal(record->amount, MONEY_DECIMALS));
+}
+
+static json_t *describe_settle_price(const record_settle_price *record)
+{
+    return json_pack("{so so}", "symbol", TEXT(record->symbol), "price", json_price(record->price));
+}
+
+static json_t *describe_settle(const record_settle *record)
+{
+    return json_pack("{sI sb}", "next_trading_day", WHOLE(record->next_trading_day), "at_last_price",
+                     record->flags & SETTLE_AT_LAST_PRICE);
+}
+
+const char *record_name(unsigned type)
+{
+#define NAME_ROW(type, name, ...) [RECORD_##type] = #name,
+    static const char *const names[] = {REQUEST_RECORDS(NAME_ROW) OTHER_RECORDS(NAME_ROW)};
+    return type < COUNT_OF(names) ? names[type] : NULL;
+}
+
+#define DESCRIBE_CASE(type, name, record_struct, handler)                                                              \
+    case RECORD_##type:                                                                                                \
+        if (length == sizeof(record_struct)) {                                                                         \
+            record_struct record;                                                                                      \
+            memcpy(&record, data, sizeof record);                                                                      \
+            return describe_##name(&record);                                                                           \
+        }                                                                                                              \
+        break;
+
+json_t *record_describe(unsigned type, unsigned version, const void *data, size_t length)
+{
+    switch (version == RECORD_VERSION ? type : 0) {
+        REQUEST_RECORDS(DESCRIBE_CASE)
+        OTHER_RECORDS(DESCRIBE_CASE) /* NOLINT(bugprone-branch-clone): three records have one struct */
+    default:
+        break;
+    }
+    return json_pack("{so}", "error",
+                     json_sprintf("cannot read a record of type %u, version %u and %zu bytes", type, version, length));
+}

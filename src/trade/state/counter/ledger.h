@@ -1,0 +1,53 @@
+/* Positions, and the margin and profit that follow from them. */
+#pragma once
+
+#include "trade/state/counter/state.h"
+
+static inline int32_t side_lots(const position_side *side)
+{
+    return side->today + side->yesterday;
+}
+
+static inline bool holding_has_lots(const holding *held)
+{
+    return side_lots(&held->sides[SIDE_LONG]) + side_lots(&held->sides[SIDE_SHORT]) > 0;
+}
+
+static inline tw_position holding_lots(const holding *held)
+{
+    _Static_assert(offsetof(position_side, frozen) == offsetof(tw_position, long_frozen), "a side is half a position");
+    tw_position lots;
+    memcpy(&lots, &held->sides[SIDE_LONG], sizeof lots / 2);
+    memcpy((char *)&lots + sizeof lots / 2, &held->sides[SIDE_SHORT], sizeof lots / 2);
+    return lots;
+}
+
+/* Counts lots as held or opening, or with a negative number as no longer so. */
+static inline void holding_commit(holding *held, unsigned side, int32_t lots)
+{
+    held->usage.committed[side] += lots;
+    held->book->usage.committed[side] += lots;
+    held->account->lots += lots;
+}
+
+static inline int64_t listing_margin_rate(const listing *contract, unsigned side)
+{
+    return side == SIDE_LONG ? contract->terms.long_margin : contract->terms.short_margin;
+}
+
+/* These change the lots and nothing else. The caller has checked that there is room, or that the lots are there. */
+void core_add_today(core *self, holding *held, unsigned side, int32_t lots, int64_t price);
+void core_add_yesterday(holding *held, unsigned side, int32_t lots, int64_t price);
+/* Takes the oldest of today's. Returns the sum of price x lots at which all were held. */
+int64_t core_take_lots(core *self, holding *held, unsigned side, int32_t today, int32_t yesterday);
+
+/* Works out the balance and the available funds, after a change to one of their parts. */
+void core_sum_funds(const core *self, ledger *account);
+/* Brings the account's margin and open profit up to date, after a change of lots, prices or rates. */
+void core_revalue(const core *self, holding *held);
+void core_revalue_holders(const core *self, listing *contract);
+
+/* A TW_REPORT_ACCOUNT, about a position if `held` is not NULL. */
+void core_report_account(core *self, ledger *account, const holding *held, int64_t time_ns, uint64_t request);
+/* One for each position, and last one for the funds alone, which answers `request`. */
+void core_report_positions(core *self, ledger *account, int64_t time_ns, uint64_t request);

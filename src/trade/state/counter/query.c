@@ -1,0 +1,157 @@
+/* Reading the state: for the caller directly, and for a strategy through reports. */
+#include "trade/schema/names.h"
+#include "trade/state/counter/orders.h"
+
+int core_answer_query(core *self, const core_stamp *stamp, const record_query *query)
+{
+    ledger *account = &self->tables.accounts[stamp->account];
+    if (query->flags & QUERY_ORDERS)
+        for (const list_link *link = account->working.next; link != &account->working; link = link->next)
+            core_report_order(self, order_of_link(link), TW_REPORT_ORDER, stamp->time_ns, 0);
+    core_report_positions(self, account, stamp->time_ns, stamp->request);
+    return 0;
+}
+
+int core_find_account(const core *self, const char *id)
+{
+    char field[ACCOUNT_ID_SIZE];
+    name_pad(field, sizeof field, id);
+    const ledger *account = ledger_find(self, field);
+    return account ? (int)account->index : -ENOENT;
+}
+
+int core_find_instrument(const core *self, const char *symbol)
+{
+    char field[TW_SYMBOL_SIZE];
+    name_pad(field, sizeof field, symbol);
+    const listing *contract = listing_find(self, field);
+    return contract ? (int)contract->index : -ENOENT;
+}
+
+void core_get_account(const core *self, uint32_t account, core_account *out)
+{
+    const ledger *found = &self->tables.accounts[account];
+    *out = (core_account){.funds = found->funds,
+                          .previous_balance = found->kept.previous_balance,
+                          .deposits = found->kept.deposits,
+                          .totals = found->kept.totals,
+                          .last_report = found->kept.last_report,
+                          .working_orders = found->tally.working,
+                          .halted = found->kept.halted};
+    memcpy(out->id, found->id, sizeof out->id);
+    memcpy(out->owner, found->group->id, sizeof out->owner);
+    memcpy(out->limits, found->tally.limits, sizeof out->limits);
+    memcpy(out->group_limits, found->group->tally.limits, sizeof out->group_limits);
+}
+
+tw_funds core_funds(const core *self, uint32_t account)
+{
+    return self->tables.accounts[account].funds;
+}
+
+uint64_t core_last_report(const core *self, uint32_t account)
+{
+    return self->tables.accounts[account].kept.last_report;
+}
+
+const instrument *core_instrument(const core *self, uint32_t index)
+{
+    return &self->tables.listings[index].terms;
+}
+
+tw_position core_position(const core *self, uint32_t account, const char *symbol)
+{
+    int index = core_find_instrument(self, symbol);
+    const holding *held =
+        index < 0 ? NULL : holding_find(self, &self->tables.accounts[account], &self->tables.listings[index]);
+    return held ? holding_lots(held) : (tw_position){0};
+}
+
+bool core_next_position(const core *self, uint32_t account, uint32_t *cursor, core_holding *out)
+{
+    const core_tables *tables = &self->tables;
+    const holding *held = *cursor ? tables->holdings[*cursor - 1].next_of_account : tables->accounts[account].holdings;
+    while (held && !holding_has_lots(held))
+        held = held->next_of_account;
+    if (!held)
+        return false;
+    *cursor = (uint32_t)(held - tables->holdings) + 1;
+    *out = (core_holding){.contract = &held->listing->terms,
+                          .lots = holding_lots(held),
+                          .last = held->listing->kept.last ? held->listing->kept.last : TW_NO_PRICE,
+                          .long_margin = held->sides[SIDE_LONG].margin,
+                          .short_margin = held->sides[SIDE_SHORT].margin,
+                          .open_profit = held->open_profit};
+    return true;
+}
+
+bool core_next_order(const core *self, uint32_t account, uint32_t *cursor, tw_report *out)
+{
+    const core_tables *tables = &self->tables;
+    const list_link *working = &tables->accounts[account].working;
+    const list_link *link = *cursor ? tables->orders[*cursor - 1].link.next : working->next;
+    if (link == working)
+        return false;
+    *cursor = (uint32_t)(order_of_link(link) - tables->orders) + 1;
+    order_describe(order_of_link(link), TW_REPORT_ORDER, 0, out);
+    return true;
+}
+
+void core_get_status(const core *self, core_status *out)
+{
+    core_get_brief_status(self, out);
+    core_add_accounts(self, 0, UINT32_MAX, out);
+}
+
+void core_get_brief_status(const core *self, core_status *out)
+{
+    const core_tables *tables = &self->tables;
+    *out = (core_status){.capacity = tables->capacity,
+                         .settings = self->kept.settings,
+                         .trading_day = self->kept.trading_day,
+                         .accounts = tables->account_count,
+                         .instruments = tables->listing_count,
+                         .holdings = tables->holding_count,
+                         .working_orders = tables->working_orders,
+                         .halted = self->kept.halted,
+                         .full = self->kept.full,
+                         .alarms = self->kept.alarms,
+                         .last_alarm = self->kept.last_alarm};
+}
+
+void core_add_accounts(const core *self, uint32_t first, uint32_t end, core_status *out)
+{
+    const core_tables *tables = &self->tables;
+    for (uint32_t i = first; i < MIN(end, tables->account_count); i++) {
+        const ledger_kept *kept = &tables->accounts[i].kept;
+        out->halted_accounts += kept->halted;
+        out->totals.orders += kept->totals.orders;
+        out->totals.rejected += kept->totals.rejected;
+        out->totals.cancels += kept->totals.cancels;
+        out->totals.fills += kept->totals.fills;
+        out->totals.lots += kept->totals.lots;
+    }
+}
+
+uint32_t core_trading_day(const core *self)
+{
+    return self->kept.trading_day;
+}
+
+uint32_t core_account_count(const core *self)
+{
+    return self->tables.account_count;
+}
+
+bool core_awaits_venue(const core *self)
+{
+    for (uint32_t i = 0; i < self->tables.account_count; i++) {
+        const list_link *working = &self->tables.accounts[i].working;
+        for (const list_link *link = working->next; link != working; link = link->next) {
+            const core_order *order = order_of_link(link);
+            if (order->kept.state == TW_SENT || order->kept.cancelling || !order_is_resting(order))
+                return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,211 @@
+/* Orders and cancels. This is the latency path: the checks, then the venue's command, and only then the books. */
+#include "trade/state/counter/risk.h"
+
+static void report_refusal(tw_report *report, const refusal *why)
+{
+    report->reason = (uint8_t)rule_reason((int)why->rule);
+    report->rule = (uint16_t)why->rule;
+    report->wanted = why->wanted;
+    report->allowed = why->allowed;
+}
+
+COLD static void order_refuse(core *self, const core_stamp *stamp, const order_request *request, refusal why)
+{
+    ledger *account = &self->tables.accounts[stamp->account];
+    tw_report report = {.request = stamp->request,
+                        .order = stamp->request,
+                        .time_ns = stamp->time_ns,
+                        .kind = TW_REPORT_ORDER,
+                        .state = TW_REJECTED,
+                        .side = request->side,
+                        .offset = request->offset,
+                        .flags = request->flags,
+                        .price = request->price,
+                        .lots = request->lots,
+                        .funds = account->funds};
+    memcpy(report.symbol, request->symbol, strnlen(request->symbol, sizeof report.symbol - 1));
+    report.position = core_position(self, account->index, report.symbol);
+    report_refusal(&report, &why);
+    account->kept.totals.rejected++;
+    report_send(self, account, &report);
+}
+
+/* The answer is kept until the calendar says that it may change. */
+__attribute__((noinline)) static void listing_check_hours(const core *self, listing *contract, int64_t time_ns)
+{
+    const int64_t year_2200_ns = INT64_C(7258118400) * NS_PER_S;
+    market_state market = {.open = false, .until_ns = time_ns};
+    if (time_ns >= 0 && time_ns < year_2200_ns)
+        market = calendar_market(&self->holidays, &contract->terms, time_ns);
+    contract->open = market.open;
+    contract->hours_from_ns = time_ns;
+    contract->hours_until_ns = market.until_ns;
+}
+
+static inline bool listing_is_open(const core *self, listing *contract, int64_t time_ns)
+{
+    if (UNLIKELY(time_ns < contract->hours_from_ns || time_ns >= contract->hours_until_ns))
+        listing_check_hours(self, contract, time_ns);
+    return contract->open;
+}
+
+/* Checks what the request says, and writes it into the spare order. */
+ALWAYS_INLINE bool order_draft(core *self, const core_stamp *stamp, const order_request *request, core_order *order,
+                               refusal *why)
+{
+    ledger *account = &self->tables.accounts[stamp->account];
+    listing *contract = listing_find(self, request->symbol);
+    int32_t ticks;
+    if (!risk_check_gates(self, account, contract, request, stamp->refusal, why))
+        return false;
+    REFUSE_IF(RULE_HOURS, self->kept.settings.check_hours && !listing_is_open(self, contract, stamp->time_ns), 0, 0);
+    if (!risk_check_terms(contract, request, &ticks, why))
+        return false;
+    order->kept = (order_kept){.id = stamp->is_rehearsal ? 0 : id_next(self, stamp->epoch),
+                               .request = stamp->request,
+                               .price = request->price,
+                               .freeze_price = request->price,
+                               .lots = request->lots,
+                               .open = request->lots,
+                               .day = self->kept.days_settled,
+                               .ticks = ticks,
+                               .side = request->side,
+                               .offset = request->offset,
+                               .flags = request->flags,
+                               .state = TW_SENT};
+    order->holding = holding_find(self, account, contract);
+    if (UNLIKELY(!order->holding)) {
+        order->holding = stamp->is_rehearsal ? NULL : core_add_holding(self, account, contract);
+        REFUSE_IF(RULE_HOLDING_TABLE, !order->holding, self->tables.holding_count + 1, self->tables.capacity.holdings);
+    }
+    return true;
+}
+
+/* Checks the order against the books. It leaves the money that an open would freeze in `frozen`. */
+ALWAYS_INLINE bool order_check(const core *self, core_order *order, int64_t time_ns, refusal *why)
+{
+    const holding *held = order->holding;
+    const tally *own = &held->account->tally, *shared = &held->account->group->tally;
+    order_kept *kept = &order->kept;
+    if ((own->limited && !risk_check_limits(own, &held->usage, 0, order, time_ns, why)) ||
+        (shared->limited && !risk_check_limits(shared, &held->book->usage, RULE_OF_GROUP, order, time_ns, why)))
+        return false;
+    if (kept->offset == TW_OPEN) {
+        if (UNLIKELY(self->kept.settings.freeze_basis != FREEZE_AT_ORDER))
+            kept->freeze_price = open_freeze_price(self, held->listing, kept->price);
+        order->frozen = order_money(held->listing, kept);
+        if (!risk_check_open(held->account, kept->lots, order->frozen, why))
+            return false;
+    } else if (!risk_check_close(held, kept, why)) {
+        return false;
+    }
+    return risk_check_self_trade(self, held, kept, why) && risk_check_room(self, kept, why);
+}
+
+static inline void tally_count_order(tally *counts, int64_t second)
+{
+    tally_now(counts, second)->second_orders++;
+    counts->kept.orders++;
+}
+
+/* Sends the spare order, which has passed the checks, and then books it. */
+__attribute__((noinline)) static int order_send(core *self, core_order *order, int64_t time_ns)
+{
+    venue_command command;
+    command_fill(&command, order->holding, &order->kept, time_ns);
+    self->sink.command(self->sink.context, &command);
+    if (UNLIKELY(order->kept.id == 0))
+        return 0;
+
+    int64_t money = order->kept.offset == TW_OPEN ? order->frozen : order_money(order->holding->listing, &order->kept);
+    ledger *account = order->holding->account;
+    self->kept.last_id++;
+    order_adopt(self, order);
+    order_freeze(order, order->kept.lots, money);
+    order_enlist(self, order);
+    order_rest(self, order);
+    tally_count_order(&account->tally, second_of(time_ns));
+    tally_count_order(&account->group->tally, second_of(time_ns));
+    uint64_t key[2];
+    repeat_key(order, key);
+    account->kept.repeats = repeat_count(account, key);
+    account->kept.repeat_key[0] = key[0];
+    account->kept.repeat_key[1] = key[1];
+    account->kept.totals.orders++;
+
+    tw_report report;
+    order_describe(order, TW_REPORT_ORDER, time_ns, &report);
+    report.request = order->kept.request;
+    report_send(self, account, &report);
+    return 0;
+}
+
+/*
+ * Orders and rehearsals share this one copy, or a rehearsal would warm the wrong instructions and branches. A rehearsal
+ * writes only to the spare order and to the remembered hours, and neither is state.
+ */
+__attribute__((noinline)) int core_place(core *self, const core_stamp *stamp, const order_request *request)
+{
+    core_order *order = self->tables.spare;
+    refusal why;
+    if (UNLIKELY(!order_draft(self, stamp, request, order, &why) || !order_check(self, order, stamp->time_ns, &why))) {
+        if (!stamp->is_rehearsal)
+            order_refuse(self, stamp, request, why);
+        return 0;
+    }
+    return order_send(self, order, stamp->time_ns);
+}
+
+void core_warm(const core *self, uint32_t account)
+{
+    const core_tables *tables = &self->tables;
+    if (account >= tables->account_count)
+        return;
+    const ledger *owner = &tables->accounts[account];
+    __builtin_prefetch(order_id_bucket(tables, self->kept.last_id + 1), 1);
+    __builtin_prefetch(order_request_bucket(tables, owner, owner->kept.last_request + 1), 1);
+}
+
+static void cancel_send(core *self, const core_stamp *stamp, core_order *order, uint64_t request)
+{
+    order_send_cancel(self, order, stamp->epoch, stamp->time_ns, request);
+    ledger *account = order->holding->account;
+    order->kept.cancelling = 1;
+    order_count_cancel(order);
+    tally_now(&account->tally, second_of(stamp->time_ns))->second_cancels++;
+    tally_now(&account->group->tally, second_of(stamp->time_ns))->second_cancels++;
+    account->kept.totals.cancels++;
+    core_report_order(self, order, TW_REPORT_CANCEL_SENT, stamp->time_ns, request);
+}
+
+int core_cancel(core *self, const core_stamp *stamp, const cancel_request *request)
+{
+    ledger *account = &self->tables.accounts[stamp->account];
+    core_order *order = order_find_request(&self->tables, account, request->order);
+    refusal why;
+    if (LIKELY(risk_check_cancel(order, stamp->time_ns, &why))) {
+        cancel_send(self, stamp, order, stamp->request);
+        return 0;
+    }
+    tw_report report = {
+        .order = request->order, .time_ns = stamp->time_ns, .kind = TW_REPORT_CANCEL_REJECTED, .funds = account->funds};
+    if (order)
+        order_describe(order, TW_REPORT_CANCEL_REJECTED, stamp->time_ns, &report);
+    report.request = stamp->request;
+    report_refusal(&report, &why);
+    report_send(self, account, &report);
+    return 0;
+}
+
+uint32_t core_cancel_all(core *self, const core_stamp *stamp, ledger *account)
+{
+    uint32_t sent = 0;
+    for (list_link *link = account->working.next; link != &account->working; link = link->next) {
+        core_order *order = order_of_link(link);
+        if (order_is_resting(order) && !order->kept.cancelling) {
+            cancel_send(self, stamp, order, 0);
+            sent++;
+        }
+    }
+    return sent;
+}

@@ -1,0 +1,114 @@
+/* Any record of a partition's log, in words and as JSON. */
+#include <string.h>
+
+#include "base/text/json.h"
+#include "trade/market/instruments.h"
+#include "trade/state/partition/partition.h"
+
+const char *partition_record_name(unsigned type)
+{
+    static const char *const names[] = {"clock_source",
+                                        "clock",
+                                        "tick",
+                                        "login",
+                                        "late_order",
+                                        "venue",
+                                        "venue_timer",
+                                        "venue_grant",
+                                        "venue_connected",
+                                        "venue_message",
+                                        "venue_disconnected",
+                                        "group",
+                                        "recovery_accepted"};
+    if (type == BUS_TYPE_EPOCH)
+        return "epoch";
+    if (type <= RECORD_TYPE_CORE_MAX)
+        return record_name(type);
+    return type - RECORD_CLOCK_SOURCE < COUNT_OF(names) ? names[type - RECORD_CLOCK_SOURCE] : NULL;
+}
+
+static json_t *exchange_json(unsigned exchange)
+{
+    return exchange < EXCHANGE_COUNT ? json_string(exchange_name(exchange)) : json_integer(exchange);
+}
+
+/* FIX's separator becomes '|', and any other byte that is not printable ASCII becomes '?'. */
+static json_t *printable(const void *data, size_t length)
+{
+    char text[BUS_DATA_MAX];
+    length = MIN(length, sizeof text);
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = ((const unsigned char *)data)[i];
+        text[i] = (char)(byte == 1 ? '|' : byte < ' ' || byte > '~' ? '?' : byte);
+    }
+    return json_stringn(text, length);
+}
+
+static json_t *field_json(const char *field, size_t size)
+{
+    return printable(field, strnlen(field, size));
+}
+
+static json_t *time_json(int64_t time_ns)
+{
+    char text[MOMENT_TEXT_MAX];
+    return json_string(calendar_format(text, time_ns));
+}
+
+static json_t *describe_tick(const record_tick *tick)
+{
+    json_t *fields = record_describe(RECORD_MARK, RECORD_VERSION, &tick->mark, sizeof tick->mark);
+    json_object_set_new(fields, "tick_time", time_json(tick->time_ns));
+    return fields;
+}
+
+static json_t *describe_venue(const venue_settings *venue)
+{
+    return json_pack("{so si so so si sI si}", "exchange", exchange_json(venue->exchange), "protocol", venue->protocol,
+                     "sender", field_json(venue->sender, sizeof venue->sender), "target",
+                     field_json(venue->target, sizeof venue->target), "heartbeat_s", (int)venue->heartbeat_s,
+                     "order_age_ns", (json_int_t)venue->order_age_ns, "pace", (int)venue->pace_per_s);
+}
+
+static json_t *describe_group(const bus_record *record)
+{
+    json_t *members = json_array();
+    const record_member *member;
+    for (size_t offset = 0; (member = record_group_next(bus_record_data(record), record->length, &offset));)
+        json_array_append_new(members,
+                              json_pack("{ss? so}", "type", record_name(member->type), "fields",
+                                        record_describe(member->type, record->version, member + 1, member->length)));
+    return json_pack("{so}", "records", members);
+}
+
+json_t *partition_record_describe(const bus_record *record)
+{
+    const void *data = bus_record_data(record);
+    size_t length = record->length;
+    unsigned type = record->type;
+    if (type <= RECORD_TYPE_CORE_MAX || type == RECORD_LATE_ORDER)
+        return record_describe(type == RECORD_LATE_ORDER ? RECORD_ORDER : type, record->version, data, length);
+    if (type == RECORD_RECOVERY_ACCEPTED)
+        return json_object();
+    if (type == RECORD_GROUP)
+        return describe_group(record);
+    if (type == BUS_TYPE_EPOCH && length == sizeof(bus_epoch))
+        return json_pack("{so sb}", "primary", field_json(((const bus_epoch *)data)->primary, BUS_NAME_MAX),
+                         "recovered", ((const bus_epoch *)data)->flags & BUS_EPOCH_RECOVERED);
+    if (type == RECORD_CLOCK_SOURCE && length == sizeof(record_clock_source))
+        return json_pack("{ss}", "clock", ((const record_clock_source *)data)->is_wall ? "wall" : "ticks");
+    if (type == RECORD_CLOCK && length == sizeof(record_clock))
+        return json_pack("{so}", "tick_time", time_json(((const record_clock *)data)->time_ns));
+    if (type == RECORD_TICK && length == sizeof(record_tick))
+        return describe_tick(data);
+    if (type == RECORD_LOGIN && length == sizeof(record_login))
+        return json_pack("{sI}", "account_index", (json_int_t)((const record_login *)data)->account);
+    if (type == RECORD_VENUE && length == sizeof(venue_settings))
+        return describe_venue(data);
+    if (type == RECORD_VENUE_TIMER && length == sizeof(record_venue_timer))
+        return json_pack("{so}", "exchange", exchange_json(((const record_venue_timer *)data)->exchange));
+    if (type >= RECORD_VENUE_GRANT && type <= RECORD_VENUE_DISCONNECTED)
+        return json_pack("{so so*}", "exchange", exchange_json((unsigned)(record->producer - PRODUCER_VENUES)),
+                         "message", length ? printable(data, length) : NULL);
+    return json_pack("{ss}", "error", "this release cannot read it");
+}

@@ -1,0 +1,430 @@
+/* Applies each record to the core or a venue machine, and carries what one says to the other. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "trade/state/partition/findings_text.h"
+#include "trade/state/partition/state.h"
+
+static void on_command(void *context, const venue_command *command)
+{
+    partition_state *self = context;
+    venue_machine *machine = self->venues[command->exchange].machine;
+    if (UNLIKELY(!machine))
+        return;
+    if (UNLIKELY(venue_submit(machine, command, self->now)))
+        self->answers_ready |= 1u << command->exchange;
+    if (UNLIKELY(!venue_has_room(machine)))
+        self->queue_may_be_full = true;
+}
+
+static void on_report(void *context, uint32_t account, const tw_report *report)
+{
+    partition_state *self = context;
+    if (self->hooks.report)
+        self->hooks.report(self->hooks.context, account, report);
+}
+
+static void on_core_alarm(void *context, const core_alarm *alarm)
+{
+    partition_state *self = context;
+    recovery_note_alarm(self, alarm);
+    if (self->hooks.core_alarm)
+        self->hooks.core_alarm(self->hooks.context, alarm);
+}
+
+static void on_output(void *context, const venue_output *output)
+{
+    partition_venue_state *venue = context;
+    const partition_hooks *hooks = &venue->owner->hooks;
+    uint64_t is_real = !venue_is_rehearsal(output);
+    venue->connection.outputs += is_real;
+    if (hooks->output)
+        hooks->output(hooks->context, venue->exchange, venue->connection.generation,
+                      venue->connection.outputs * is_real, output);
+}
+
+static void on_venue_report(void *context, const venue_report *report)
+{
+    partition_state *self = ((partition_venue_state *)context)->owner;
+    if (UNLIKELY(self->rolling_day))
+        return;
+    if (UNLIKELY(self->now.wall_ns < self->recovery.adopts_until_ns))
+        recovery_take_report(self, report);
+    else if (LIKELY(report->kind < VENUE_STATUS))
+        core_apply_venue(self->core, self->now.trading_ns, report);
+}
+
+static void on_venue_alarm(void *context, const char *sentence)
+{
+    partition_venue_state *venue = context;
+    const partition_hooks *hooks = &venue->owner->hooks;
+    venue->connection.alarms++;
+    if (hooks->venue_alarm)
+        hooks->venue_alarm(hooks->context, venue->exchange, sentence);
+}
+
+venue_hooks partition_venue_hooks(partition_venue_state *venue)
+{
+    return (venue_hooks){venue, on_output, on_venue_report, on_venue_alarm};
+}
+
+void partition_reset(partition_state *self)
+{
+    for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++) {
+        if (self->venues[exchange].machine)
+            venue_close(self->venues[exchange].machine);
+        self->venues[exchange] = (partition_venue_state){.owner = self, .exchange = (uint8_t)exchange};
+    }
+    if (self->core) {
+        memset(self->sessions, 0, core_account_count(self->core) * sizeof *self->sessions);
+        core_reset(self->core);
+    }
+    self->now = (venue_clocks){0};
+    self->recovery = (recovery_state){0};
+    self->request_base = 0;
+    self->follows_wall = false;
+    self->queue_may_be_full = true; /* A snapshot may come next. */
+    self->fault = 0;
+    self->result = "";
+}
+
+int partition_create(const partition_hooks *hooks, partition_state **out)
+{
+    partition_state *self = calloc(1, sizeof *self);
+    if (!self)
+        return error_set(-ENOMEM, "not enough memory for a partition");
+    if (hooks)
+        self->hooks = *hooks;
+    partition_reset(self);
+    int result = core_create(NULL, &(core_sink){self, on_command, on_report, on_core_alarm}, &self->core);
+    if (result < 0) {
+        free(self);
+        return result;
+    }
+    *out = self;
+    return 0;
+}
+
+void partition_destroy(partition_state *self)
+{
+    if (!self)
+        return;
+    core_destroy(self->core);
+    self->core = NULL;
+    partition_reset(self);
+    free(self);
+}
+
+/* Keeps the current sentence as the result. */
+COLD static int refuse(partition_state *self, int code)
+{
+    snprintf(self->own_result, sizeof self->own_result, "%s", error_text());
+    self->result = self->own_result;
+    if (code == -ENOMEM || code == -EPROTONOSUPPORT)
+        self->fault = code;
+    return code;
+}
+
+COLD static bool finds_queue_full(partition_state *self, const bus_record *record)
+{
+    unsigned full = 0;
+    for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
+        if (self->venues[exchange].machine && !venue_has_room(self->venues[exchange].machine))
+            full |= 1u << exchange;
+    self->queue_may_be_full = full != 0;
+    if (!full || record->type != RECORD_ORDER || record->length != sizeof(order_request))
+        return false;
+    char symbol[TW_SYMBOL_SIZE + 1] = "";
+    memcpy(symbol, ((const order_request *)bus_record_data(record))->symbol, TW_SYMBOL_SIZE);
+    int index = core_find_instrument(self->core, symbol);
+    return index >= 0 && full & 1u << core_instrument(self->core, (uint32_t)index)->exchange;
+}
+
+static int apply_to_core(partition_state *self, const bus_record *record, uint16_t type, const void *data,
+                         size_t length)
+{
+    core_stamp stamp = {.time_ns = self->now.trading_ns,
+                        .request = record->number + self->request_base,
+                        .account = (uint32_t)(record->producer - PRODUCER_ACCOUNTS),
+                        .epoch = record->epoch,
+                        .type = type,
+                        .version = record->version,
+                        .refusal = record->type == RECORD_LATE_ORDER ? TW_REASON_EXPIRED : 0,
+                        .is_rehearsal = self->is_rehearsing};
+    if (UNLIKELY(self->queue_may_be_full) && finds_queue_full(self, record))
+        stamp.refusal = TW_REASON_CAPACITY;
+    int result = core_apply(self->core, &stamp, data, length);
+    self->result = NULL;
+    for (; UNLIKELY(self->answers_ready); self->answers_ready &= self->answers_ready - 1)
+        venue_advance(self->venues[__builtin_ctz(self->answers_ready)].machine, self->now);
+    return UNLIKELY(result == -ENOMEM) ? refuse(self, error_set(result, "%s", core_result(self->core))) : result;
+}
+
+static void move_tick_time(partition_state *self, int64_t time_ns)
+{
+    if (!self->follows_wall)
+        self->now.trading_ns = MAX(self->now.trading_ns, time_ns);
+    for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
+        if (self->venues[exchange].machine)
+            venue_advance(self->venues[exchange].machine, self->now);
+}
+
+/* Settling has expired every order, so the core needs no word of those that the venue machines still held. */
+static void roll_venues(partition_state *self)
+{
+    self->recovery.adopts_until_ns = 0;
+    self->rolling_day = true;
+    for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
+        if (self->venues[exchange].machine)
+            venue_roll_day(self->venues[exchange].machine, self->now);
+    self->rolling_day = false;
+}
+
+static int open_venue(partition_state *self, const venue_settings *settings)
+{
+    int result = venue_settings_check(settings);
+    if (result < 0)
+        return refuse(self, result);
+    partition_venue_state *venue = &self->venues[settings->exchange];
+    if (venue->machine)
+        return refuse(self, error_set(-EEXIST, "that exchange has a session already"));
+    venue_hooks hooks = partition_venue_hooks(venue);
+    result = venue_open(settings, &hooks, &venue->machine);
+    if (result < 0)
+        return refuse(self, result);
+    if (recovery_holds_trading(&self->recovery.found))
+        recovery_begin_venue(self, settings->exchange);
+    return 0;
+}
+
+static int apply_to_venue(partition_state *self, const bus_record *record, unsigned exchange)
+{
+    partition_venue_state *venue = exchange < EXCHANGE_COUNT ? &self->venues[exchange] : NULL;
+    if (!venue || !venue->machine)
+        return refuse(self, error_set(-ENOENT, "there is no session with exchange %u", exchange));
+    switch (record->type) {
+    case RECORD_VENUE_TIMER:
+        venue_advance(venue->machine, self->now);
+        break;
+    case RECORD_VENUE_GRANT:
+        venue_disconnected(venue->machine);
+        venue->connection = (venue_connection){record->number, 0, true, venue->connection.alarms};
+        break;
+    case RECORD_VENUE_CONNECTED:
+        venue_connected(venue->machine, self->now);
+        break;
+    case RECORD_VENUE_MESSAGE:
+        venue_receive(venue->machine, bus_record_data(record), record->length, self->now);
+        break;
+    default:
+        venue_disconnected(venue->machine);
+        venue->connection.is_live = false;
+    }
+    if (UNLIKELY(recovery_holds_trading(&self->recovery.found)))
+        recovery_advance(self, record);
+    return 0;
+}
+
+void partition_end_session(partition_state *self, const bus_record *record, uint32_t account)
+{
+    apply_to_core(self, record, RECORD_SESSION_END, &(record_session_end){.account = account},
+                  sizeof(record_session_end));
+}
+
+static int accept_recovery(partition_state *self, const bus_record *record)
+{
+    if (!recovery_holds_trading(&self->recovery.found))
+        return refuse(self, error_set(-EALREADY, "there is no unfinished recovery to accept"));
+    recovery_accept(self, record);
+    self->result = recovery_explain(&self->recovery.found, self->own_result);
+    return 0;
+}
+
+static int apply_login(partition_state *self, const bus_record *record, const record_login *login)
+{
+    if (login->account >= core_account_count(self->core))
+        return refuse(self, error_set(-ENOENT, "there is no account %u", login->account));
+    if (self->sessions[login->account])
+        partition_end_session(self, record, login->account);
+    self->sessions[login->account] = login->session;
+    return 0;
+}
+
+static int apply_group(partition_state *self, const bus_record *record)
+{
+    const record_member *member;
+    for (size_t offset = 0; (member = record_group_next(bus_record_data(record), record->length, &offset));)
+        TRY(apply_to_core(self, record, member->type, member + 1, member->length));
+    return 0;
+}
+
+static int apply_own(partition_state *self, const bus_record *record)
+{
+    static const uint16_t sizes[] = {
+        [RECORD_CLOCK_SOURCE] = sizeof(record_clock_source),
+        [RECORD_CLOCK] = sizeof(record_clock),
+        [RECORD_TICK] = sizeof(record_tick),
+        [RECORD_LOGIN] = sizeof(record_login),
+        [RECORD_VENUE] = sizeof(venue_settings),
+        [RECORD_VENUE_TIMER] = sizeof(record_venue_timer),
+    };
+    const void *data = bus_record_data(record);
+    if (record->type < COUNT_OF(sizes) && sizes[record->type] && sizes[record->type] != record->length)
+        return refuse(self,
+                      error_set(-EINVAL, "a record of type %u cannot have %u bytes", record->type, record->length));
+    self->result = "";
+    switch (record->type) {
+    case RECORD_CLOCK_SOURCE:
+        self->follows_wall = ((const record_clock_source *)data)->is_wall;
+        return 0;
+    case RECORD_CLOCK:
+        move_tick_time(self, ((const record_clock *)data)->time_ns);
+        return 0;
+    case RECORD_TICK:
+        move_tick_time(self, ((const record_tick *)data)->time_ns);
+        return apply_to_core(self, record, RECORD_MARK, &((const record_tick *)data)->mark, sizeof(record_mark));
+    case RECORD_LOGIN:
+        return apply_login(self, record, data);
+    case RECORD_GROUP:
+        return apply_group(self, record);
+    case RECORD_RECOVERY_ACCEPTED:
+        return accept_recovery(self, record);
+    case RECORD_LATE_ORDER:
+        return apply_to_core(self, record, RECORD_ORDER, data, record->length);
+    case RECORD_VENUE:
+        return open_venue(self, data);
+    case RECORD_VENUE_TIMER:
+        return apply_to_venue(self, record, ((const record_venue_timer *)data)->exchange);
+    default:
+        return apply_to_venue(self, record, (unsigned)(record->producer - PRODUCER_VENUES));
+    }
+}
+
+/* Orders that the lost records held may be working at the exchange, so nothing trades until an operator says so. */
+static int apply_epoch(partition_state *self, const bus_record *record)
+{
+    const bus_epoch *epoch = bus_record_data(record);
+    if (record->length < sizeof *epoch || !(epoch->flags & BUS_EPOCH_RECOVERED))
+        return 0;
+    bus_record halt = {.epoch = record->epoch, .version = RECORD_VERSION};
+    recovery_begin(self, record);
+    int result = apply_to_core(self, &halt, RECORD_HALT, &(record_target){""}, sizeof(record_target));
+    recovery_advance(self, record);
+    return result;
+}
+
+/* Resuming would trade on wrong books, and settling would close the day on them. */
+static int check_recovery(partition_state *self, const bus_record *record)
+{
+    bool resumes_all = record->type == RECORD_RESUME && record->length > 0 && !*(const char *)bus_record_data(record);
+    if (!resumes_all && record->type != RECORD_SETTLE)
+        return 0;
+    char text[RECOVERY_TEXT_SIZE];
+    return refuse(self, error_set(-EBUSY, "%s: see 'tickwire recover'", recovery_explain(&self->recovery.found, text)));
+}
+
+/* Skipping a record that we cannot read would give a state that the log never had. */
+static bool is_readable(const bus_record *record)
+{
+    return record->version == RECORD_VERSION && partition_record_name(record->type);
+}
+
+__attribute__((noinline)) int partition_apply(partition_state *self, const bus_record *record)
+{
+    if (UNLIKELY(self->fault))
+        return self->fault;
+    self->now.wall_ns = record->time_ns;
+    if (self->follows_wall)
+        self->now.trading_ns = MAX(self->now.trading_ns, record->time_ns);
+    if (LIKELY(record->type == RECORD_ORDER && record->version == RECORD_VERSION))
+        return apply_to_core(self, record, RECORD_ORDER, bus_record_data(record), record->length);
+    if (record->type == BUS_TYPE_EPOCH)
+        return apply_epoch(self, record);
+    if (!is_readable(record))
+        return refuse(self, error_set(-EPROTONOSUPPORT, "record %llu has type %u, version %u: it needs a later release",
+                                      (unsigned long long)record->sequence, record->type, record->version));
+    if (record->type > RECORD_TYPE_CORE_MAX)
+        return apply_own(self, record);
+    if (UNLIKELY(recovery_holds_trading(&self->recovery.found)))
+        TRY(check_recovery(self, record));
+    TRY(apply_to_core(self, record, record->type, bus_record_data(record), record->length));
+    if (record->type == RECORD_SETTLE)
+        roll_venues(self);
+    return 0;
+}
+
+void partition_rehearse(partition_state *self, uint32_t account, const order_request *order, int64_t wall_ns)
+{
+    if (account >= core_account_count(self->core))
+        return;
+    struct {
+        bus_record head;
+        order_request order;
+    } record = {{.type = RECORD_ORDER,
+                 .version = RECORD_VERSION,
+                 .length = sizeof *order,
+                 .producer = (uint16_t)(PRODUCER_ACCOUNTS + account),
+                 .number = UINT64_MAX - self->request_base,
+                 .time_ns = wall_ns},
+                *order};
+    venue_clocks now = self->now;
+    const char *result = self->result;
+    self->is_rehearsing = true;
+    partition_apply(self, &record.head);
+    self->is_rehearsing = false;
+    self->result = result;
+    self->now = now;
+    core_warm(self->core, account);
+}
+
+const char *partition_result(const partition_state *self)
+{
+    return self->result ? self->result : core_result(self->core);
+}
+
+int partition_fault(const partition_state *self)
+{
+    return self->fault ? error_set(self->fault, "%s", self->own_result) : 0;
+}
+
+const core *partition_core(const partition_state *self)
+{
+    return self->core;
+}
+
+const venue_machine *partition_venue(const partition_state *self, uint8_t exchange)
+{
+    return self->venues[exchange].machine;
+}
+
+venue_connection partition_connection(const partition_state *self, uint8_t exchange)
+{
+    return self->venues[exchange].connection;
+}
+
+uint64_t partition_session(const partition_state *self, uint32_t account)
+{
+    return self->sessions[account];
+}
+
+uint64_t partition_request_base(const partition_state *self)
+{
+    return self->request_base;
+}
+
+const recovery_findings *partition_recovery(const partition_state *self)
+{
+    return &self->recovery.found;
+}
+
+bool partition_follows_wall(const partition_state *self)
+{
+    return self->follows_wall;
+}
+
+int64_t partition_trading_time(const partition_state *self)
+{
+    return self->now.trading_ns;
+}

@@ -1,0 +1,79 @@
+/*
+ * One partition's replicated state: the core, a venue machine for each exchange, and who is logged in.
+ * It is a pure function of the log, so every replica, and whoever reads the journal later, gets the same.
+ */
+#pragma once
+
+#include "bus/app.h"
+#include "trade/schema/findings.h"
+#include "trade/schema/partition_records.h"
+#include "trade/state/counter/core.h"
+#include "trade/state/venue/venue.h"
+
+typedef struct partition_state partition_state;
+
+/* Called from inside partition_apply, on every replica. Any may be NULL. They must not apply anything, and `output`
+ * must not query either. */
+typedef struct {
+    void *context;
+    void (*report)(void *context, uint32_t account, const tw_report *report);
+    /* `number` counts the outputs of `generation` from 1. It is 0 for a rehearsal. */
+    void (*output)(void *context, uint8_t exchange, uint64_t generation, uint64_t number, const venue_output *output);
+    void (*core_alarm)(void *context, const core_alarm *alarm);
+    void (*venue_alarm)(void *context, uint8_t exchange, const char *sentence);
+} partition_hooks;
+
+/* One exchange's connection, as the log has it. */
+typedef struct {
+    uint64_t generation; /* 0 before the first grant */
+    uint64_t outputs;
+    uint32_t is_live; /* granted, and not yet ended */
+    uint32_t alarms;
+} venue_connection;
+
+/* `hooks` may be NULL. */
+int partition_create(const partition_hooks *hooks, partition_state **out);
+void partition_destroy(partition_state *self);
+void partition_reset(partition_state *self);
+
+/* Returns 0, or a negative value if the record changed nothing. partition_result then says why. */
+int partition_apply(partition_state *self, const bus_record *record);
+/* Takes an order along the real path as far as the output hook, to keep that in the caches. It changes nothing. */
+void partition_rehearse(partition_state *self, uint32_t account, const order_request *order, int64_t wall_ns);
+/* The sentence of the last record that was refused or came from an operator. */
+const char *partition_result(const partition_state *self);
+/*
+ * 0, or the error that stopped this state from following the log, with its sentence set: memory ran out, or a record
+ * is from a later release. Nothing is applied after it.
+ */
+int partition_fault(const partition_state *self);
+
+int partition_save(const partition_state *self, bus_stream *out);
+int partition_load(partition_state *self, bus_stream *in);
+
+/* The state as a bus application, with twins for snapshots. */
+bus_app partition_app(partition_state *self);
+
+const core *partition_core(const partition_state *self);
+/* NULL if the partition has no session with that exchange. */
+const venue_machine *partition_venue(const partition_state *self, uint8_t exchange);
+venue_connection partition_connection(const partition_state *self, uint8_t exchange);
+/* The account's current session, or 0. */
+uint64_t partition_session(const partition_state *self, uint32_t account);
+/*
+ * A strategy's number for a request is the record's number plus this. The log takes only consecutive numbers, and a
+ * recovery must leap over those that it lost, so it raises the base.
+ */
+uint64_t partition_request_base(const partition_state *self);
+static inline uint64_t partition_base_after_recovery(uint32_t epoch)
+{
+    return (uint64_t)epoch << 32;
+}
+/* Of the last recovery. */
+const recovery_findings *partition_recovery(const partition_state *self);
+bool partition_follows_wall(const partition_state *self);
+int64_t partition_trading_time(const partition_state *self);
+
+/* For `journal dump`: the type's name, and the record's fields as a new JSON object. */
+const char *partition_record_name(unsigned type);
+struct json_t *partition_record_describe(const bus_record *record);

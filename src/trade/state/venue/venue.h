@@ -1,0 +1,92 @@
+/*
+ * The venue machine: one partition's session with one exchange, as a pure function of the log.
+ *
+ * It makes no system call, reads no clock and allocates only when it is opened. A callback must not call the machine
+ * that called it, except for the functions that take it as const.
+ */
+#pragma once
+
+#include "trade/schema/venue.h"
+
+/* The two clocks of a log record. Ages and pacing follow trading time, and all else follows the wall. */
+typedef struct {
+    int64_t wall_ns, trading_ns;
+} venue_clocks;
+
+/* The pointers that a callback gets are valid until it returns. */
+typedef struct {
+    void *context;
+    void (*output)(void *context, const venue_output *output);
+    void (*report)(void *context, const venue_report *report);
+    void (*alarm)(void *context, const char *sentence);
+} venue_hooks;
+
+typedef struct {
+    uint64_t sent;     /* orders and cancels sent, each counted once, less those that proved never to have arrived */
+    uint64_t received; /* application messages taken in sequence */
+    uint64_t waiting;  /* orders and cancels not sent yet */
+} venue_counters;
+
+typedef struct venue_machine venue_machine;
+
+/* FIX.4.4 with no pacing, from "TW<partition>" to the exchange's name ("SHFE"). */
+venue_settings venue_settings_default(uint16_t partition, uint8_t exchange);
+int venue_settings_check(const venue_settings *settings);
+fix_identity venue_identity(const venue_settings *settings);
+
+int venue_open(const venue_settings *settings, const venue_hooks *hooks, venue_machine **out);
+void venue_close(venue_machine *self);
+
+/* A new connection ends the one before it, if that was still open. */
+void venue_connected(venue_machine *self, venue_clocks now);
+/* Harmless if it is down already, as it is from the moment that it gives VENUE_HANG_UP. */
+void venue_disconnected(venue_machine *self);
+/* One message, as the driver's poll gave it. Any bytes are safe. */
+void venue_receive(venue_machine *self, const void *data, size_t size, venue_clocks now);
+
+/*
+ * Sends the command, or queues it. The ids of new orders must rise. It never calls `report`, so the core may call it
+ * from the middle of a change. Returns true if it has an answer ready (a cancel caught its order in the queue, or there
+ * was no room): call venue_advance once the core has finished with this record.
+ * A new order with the id 0 is a rehearsal. It goes to `output` if a real one would, and changes nothing.
+ */
+bool venue_submit(venue_machine *self, const venue_command *command, venue_clocks now);
+
+/* A timer fired, or trading time moved on. Cheap and harmless when nothing is due. */
+void venue_advance(venue_machine *self, venue_clocks now);
+/* venue_advance has work once either clock reaches its value here. INT64_MAX is never. */
+venue_clocks venue_next_due(const venue_machine *self);
+
+/* Call it before the core settles. Waiting orders get VENUE_EXPIRED, and nothing of the old day is sent again. */
+void venue_roll_day(venue_machine *self, venue_clocks now);
+
+/*
+ * The log has lost its tail. Ends the connection, and forgets every command that waits or is in flight, since none may
+ * be sent again: the caller asks about each order instead. The next Logon leaps over the numbers that were lost.
+ */
+void venue_recover(venue_machine *self);
+/* Logged on, with no message of the exchange's known to be missing. */
+bool venue_is_caught_up(const venue_machine *self);
+/* While logged on. The answer is a report of kind VENUE_STATUS or VENUE_NOT_FOUND, after any news that it brings. */
+void venue_ask(venue_machine *self, const venue_command *order, venue_clocks now);
+/* Starts a round trip behind all that was sent. A gap fill or a disconnect ends it too. */
+void venue_confirm(venue_machine *self, venue_clocks now);
+bool venue_is_confirmed(const venue_machine *self);
+/* Adds the caller's own moment to venue_next_due, until it is replaced. 0 is none. */
+void venue_wake_at(venue_machine *self, int64_t wall_ns);
+/* Since the last call: reports that could not be read, and ranges of messages that the exchange gave up. */
+uint32_t venue_take_losses(venue_machine *self);
+/* Inside `report`, for the exchange's news: the order's terms, but for its id, if the message repeats them all. */
+bool venue_read_terms(const venue_machine *self, venue_command *out);
+
+bool venue_logged_on(const venue_machine *self);
+/* For a new order. Cancels always fit. */
+bool venue_has_room(const venue_machine *self);
+venue_counters venue_count(const venue_machine *self);
+const venue_settings *venue_settings_of(const venue_machine *self);
+
+/* Snapshots. Equal histories give equal bytes, which begin with a version and hold the settings. */
+size_t venue_save_size(const venue_machine *self);
+void venue_save(const venue_machine *self, void *out);
+/* Opens a machine from exactly the bytes that venue_save wrote. */
+int venue_load(const void *data, size_t size, const venue_hooks *hooks, venue_machine **out);

@@ -1,0 +1,206 @@
+#include "trade/tools/admin/console.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+/* How long a core that has not even linked up is waited for, while another is wanted. */
+#define REFRESH_PATIENCE_NS (200 * NS_PER_MS)
+
+static int connect_core(console *self, console_core *target)
+{
+    char url[CLUSTER_URL_MAX];
+    tw_close(target->link);
+    target->link = NULL;
+    TRY(url_with_key(url, target->section->admin, self->cluster->settings->admin_key_file));
+    TRY(url_add_option(url, "class", "bulk"));
+    return tw_connect(self->ctx, url, &target->link);
+}
+
+int console_open(console *self, const cluster *layout, int64_t timeout_ns)
+{
+    *self = (console){.cluster = layout, .timeout_ns = timeout_ns};
+    if (!(self->cores = calloc(layout->count, sizeof *self->cores)))
+        return error_set(-ENOMEM, "not enough memory");
+    TRY(tw_open("connect_timeout=forever&wait=sleep&linger=0", &self->ctx));
+    FOR_EACH_SECTION (each, layout, SECTION_CORE) {
+        if (!each->admin)
+            return error_set(-EINVAL, "%s:%lld: [core %s] has no 'admin' link", layout->path, (long long)each->line,
+                             each->name);
+        self->cores[self->count].section = each;
+        TRY(connect_core(self, &self->cores[self->count++]));
+    }
+    return 0;
+}
+
+void console_close(console *self)
+{
+    tw_destroy(self->ctx);
+    free(self->cores);
+    *self = (console){0};
+}
+
+/* One request on its way to one core. */
+typedef struct {
+    const void *request;
+    size_t size;
+    bool is_sent;
+    tw_msg answer;
+} conversation;
+
+/* Returns 1 with the answer, 0 while there is none, or the link's ending. */
+static int converse(console_core *target, conversation *talk)
+{
+    int result = talk->is_sent ? 0 : tw_send(target->link, talk->request, talk->size, 0);
+    talk->is_sent |= result == 0;
+    if (result == 0)
+        result = tw_recv(target->link, &talk->answer, 0);
+    tw_watch(target->link, result != -EAGAIN ? 0 : talk->is_sent ? TW_READ : TW_WRITE, 0);
+    if (result == -EACCES)
+        return error_wrap(result, "core %s has another admin_key_file", target->section->name);
+    return result == 0 ? 1 : result == -EAGAIN ? 0 : result;
+}
+
+/* Returns false once the deadline has passed. */
+static bool wait_until(console *self, int64_t deadline_ns)
+{
+    tw_event event;
+    int64_t left_ns = deadline_ns - clock_now_ns();
+    return left_ns > 0 && tw_poll(self->ctx, &event, 1, left_ns) >= 0;
+}
+
+/* Returns how many have yet to answer. */
+static int collect_statuses(console *self, conversation *talks)
+{
+    int missing = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        console_core *each = &self->cores[i];
+        int result = each->has_answered ? 1 : converse(each, &talks[i]);
+        if (result == -EACCES)
+            return result;
+        if (result > 0 && !each->has_answered) {
+            TRY(frame_check_version(&talks[i].answer, each->section->name));
+            each->has_answered = frame_read(&talks[i].answer, &each->status, sizeof each->status);
+            each->status.last_alarm[ADMIN_TEXT_SIZE - 1] = '\0';
+        } else if (result < 0) {
+            talks[i].is_sent = false;
+            TRY(connect_core(self, each));
+            tw_watch(each->link, TW_WRITE, 0);
+        }
+        missing += !each->has_answered;
+    }
+    return missing;
+}
+
+int console_refresh(console *self, int64_t patience_ns)
+{
+    frame_head request = frame_make(FRAME_ADMIN_STATUS, 0, 0, 0);
+    conversation *talks = calloc(self->count, sizeof *talks);
+    if (!talks)
+        return error_set(-ENOMEM, "not enough memory");
+    for (size_t i = 0; i < self->count; i++) {
+        talks[i] = (conversation){.request = &request, .size = sizeof request};
+        self->cores[i].has_answered = false;
+    }
+    int result;
+    for (int64_t deadline_ns = clock_now_ns() + patience_ns;
+         (result = collect_statuses(self, talks)) > 0 && wait_until(self, deadline_ns);)
+        ;
+    /* A late answer must not be taken for that of the next request. */
+    for (size_t i = 0; i < self->count && result >= 0; i++)
+        if (!self->cores[i].has_answered && talks[i].is_sent)
+            result = connect_core(self, &self->cores[i]);
+        else
+            tw_watch(self->cores[i].link, 0, 0);
+    free(talks);
+    return MIN(result, 0);
+}
+
+console_core *console_primary(const console *self, uint32_t partition)
+{
+    console_core *best = NULL;
+    for (console_core *each = self->cores; each < self->cores + self->count; each++)
+        if (each->section->partition == partition && each->has_answered && each->status.is_serving &&
+            (!best || each->status.epoch > best->status.epoch))
+            best = each;
+    return best;
+}
+
+bool console_is_whole(const console *self, uint32_t partition)
+{
+    const console_core *primary = console_primary(self, partition);
+    for (uint32_t i = 0; primary && i < MIN(primary->status.member_count, BUS_MEMBERS_MAX); i++)
+        if (!primary->status.members[i].in_sync)
+            return false;
+    for (const console_core *each = self->cores; primary && each < self->cores + self->count; each++)
+        if (each->section->partition == partition &&
+            (!each->has_answered || each->status.epoch != primary->status.epoch))
+            return false;
+    return primary;
+}
+
+int console_await_primary(console *self, uint32_t partition, const char *name, console_core **out)
+{
+    for (int64_t deadline_ns = clock_now_ns() + self->timeout_ns;; clock_sleep_ns(2 * NS_PER_MS)) {
+        *out = console_primary(self, partition);
+        if (*out && (!name || strcmp((*out)->section->name, name) == 0))
+            return 0;
+        if (clock_now_ns() > deadline_ns)
+            return name ? error_set(-ETIMEDOUT, "%s has not become the primary of partition %u", name, partition)
+                        : error_set(-ETIMEDOUT, "partition %u has no primary that answers, so nothing was done there",
+                                    partition);
+        TRY(console_refresh(self, REFRESH_PATIENCE_NS));
+    }
+}
+
+static int unknown_outcome(console *self, console_core *target)
+{
+    target->has_answered = false;
+    TRY(connect_core(self, target));
+    return error_set(-ETIMEDOUT,
+                     "core %s failed before it confirmed this, which may or may not have been done: look "
+                     "in 'tickwire journal dump' before you repeat it",
+                     target->section->name);
+}
+
+int console_ask(console *self, console_core *target, frame_head head, const void *body, size_t size,
+                char answer[ADMIN_TEXT_SIZE])
+{
+    struct {
+        frame_head head;
+        char body[ADMIN_TEXT_SIZE];
+    } request = {.head = head};
+    memcpy(request.body, body, MIN(size, sizeof request.body));
+    conversation talk = {.request = &request, .size = sizeof head + MIN(size, sizeof request.body)};
+    int result;
+    for (int64_t deadline_ns = clock_now_ns() + self->timeout_ns;
+         (result = converse(target, &talk)) == 0 && wait_until(self, deadline_ns);)
+        ;
+    admin_result_frame frame;
+    if (result == -EACCES)
+        return result;
+    if (!talk.is_sent) {
+        target->has_answered = false;
+        return error_set(-EAGAIN, "core %s does not answer, so nothing was done", target->section->name);
+    }
+    if (result <= 0 || !frame_read(&talk.answer, &frame, sizeof frame) || frame.head.detail == ADMIN_UNKNOWN_OUTCOME)
+        return unknown_outcome(self, target);
+    snprintf(answer, ADMIN_TEXT_SIZE, "%.*s", ADMIN_TEXT_SIZE - 1, frame.text);
+    if (frame.head.detail != ADMIN_NOT_PRIMARY)
+        return frame.head.detail == ADMIN_DONE ? 0 : error_set(-EPERM, "%s", answer);
+    target->status.is_serving = false;
+    return error_set(-EAGAIN, "core %s is not the primary, so nothing was done", target->section->name);
+}
+
+int console_submit(console *self, uint32_t partition, unsigned type, const void *record, size_t size,
+                   char answer[ADMIN_TEXT_SIZE])
+{
+    int result = -EAGAIN;
+    for (int attempt = 0; attempt < BUS_MEMBERS_MAX && result == -EAGAIN; attempt++) {
+        console_core *primary;
+        TRY(console_await_primary(self, partition, NULL, &primary));
+        result = console_ask(self, primary, frame_make(FRAME_ADMIN_RECORD, (uint16_t)type, 0, 0), record, size, answer);
+    }
+    return result;
+}

@@ -1,0 +1,174 @@
+/* The whole cluster's status, as text and as JSON. */
+#include <inttypes.h>
+
+#include "base/text/json.h"
+#include "bus/bus.h"
+#include "trade/market/instruments.h"
+#include "trade/state/partition/findings_text.h"
+#include "trade/tools/admin/console.h"
+
+static const char *role_of(const console_core *each)
+{
+    return !each->has_answered                   ? "down"
+           : each->status.role > BUS_ROLE_HALTED ? "unknown"
+                                                 : bus_role_name((bus_role)each->status.role);
+}
+
+/* As the primary sees it, or -1. */
+static int64_t lag_of(const console *self, const console_core *each, bool *in_sync)
+{
+    const console_core *primary = console_primary(self, (uint32_t)each->section->partition);
+    *in_sync = each == primary;
+    for (uint32_t i = 0; primary && i < MIN(primary->status.member_count, BUS_MEMBERS_MAX); i++)
+        if (strncmp(primary->status.members[i].name, each->section->name, BUS_NAME_MAX) == 0) {
+            *in_sync = primary->status.members[i].in_sync;
+            return (int64_t)primary->status.members[i].lag;
+        }
+    return each == primary ? 0 : -1;
+}
+
+static const char *trading_state(const console_core *primary)
+{
+    return !primary                                            ? "no primary"
+           : recovery_holds_trading(&primary->status.recovery) ? "recovering"
+           : primary->status.halted                            ? "halted"
+           : primary->status.full                              ? "journal full"
+                                                               : "trading";
+}
+
+bool console_is_healthy(const console *self)
+{
+    for (uint32_t partition = 0; partition < self->cluster->partitions; partition++) {
+        const console_core *primary = console_primary(self, partition);
+        if (!primary || !console_is_whole(self, partition) || primary->status.halted || primary->status.full)
+            return false;
+        for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
+            if (primary->status.venues[i].exists && !primary->status.venues[i].logged_on)
+                return false;
+    }
+    for (size_t i = 0; i < self->count; i++)
+        if (self->cores[i].status.bus_alarms)
+            return false;
+    return true;
+}
+
+static void print_core(const console *self, const console_core *each, FILE *out)
+{
+    bool in_sync;
+    int64_t lag = lag_of(self, each, &in_sync);
+    const admin_status_frame *status = &each->status;
+    fprintf(out, "  %-16s %-9s", each->section->name, role_of(each));
+    if (each->has_answered)
+        fprintf(out, " epoch %-4u committed %-10" PRIu64 " on disk %-10" PRIu64, status->epoch, status->commit,
+                status->archived);
+    if (lag >= 0)
+        fprintf(out, " lag %-6" PRId64 " %s", lag, in_sync ? "in sync" : "not in sync");
+    fputc('\n', out);
+    for (uint32_t alarm = 1; each->has_answered && alarm <= BUS_ALARM_LAST; alarm *= 2)
+        if (status->bus_alarms & alarm)
+            fprintf(out, "    alarm: %s\n", bus_alarm_name(alarm));
+}
+
+static void print_trading(const admin_status_frame *status, FILE *out)
+{
+    fprintf(out, "  trading day %u; %u fronts, %u gateways, %u strategies; %u accounts, %u halted\n",
+            status->trading_day, status->fronts, status->gateways, status->strategies, status->accounts,
+            status->halted_accounts);
+    fprintf(out, "  %" PRIu64 " orders, %u working, %" PRIu64 " rejected, %" PRIu64 " cancels, %" PRIu64 " fills\n",
+            status->orders, status->working_orders, status->rejected, status->cancels, status->fills);
+    for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
+        if (status->venues[i].exists)
+            fprintf(out, "  %-6s %-10s %" PRIu64 " sent, %" PRIu64 " received, %" PRIu64 " waiting\n", exchange_name(i),
+                    status->venues[i].logged_on ? "logged on" : "down", status->venues[i].sent,
+                    status->venues[i].received, status->venues[i].waiting);
+    char text[RECOVERY_TEXT_SIZE];
+    if (status->halted && status->recovery.outcome != RECOVERY_NONE)
+        fprintf(out, "  %s\n", recovery_explain(&status->recovery, text));
+    if (status->alarms)
+        fprintf(out, "  %" PRIu64 " alarms%s%s\n", status->alarms, status->last_alarm[0] ? ", the last being: " : "",
+                status->last_alarm);
+}
+
+void console_print_status(const console *self, FILE *out)
+{
+    for (uint32_t partition = 0; partition < self->cluster->partitions; partition++) {
+        const console_core *primary = console_primary(self, partition);
+        fprintf(out, "partition %u: %s\n", partition, trading_state(primary));
+        for (const console_core *each = self->cores; each < self->cores + self->count; each++)
+            if (each->section->partition == partition)
+                print_core(self, each, out);
+        if (primary)
+            print_trading(&primary->status, out);
+    }
+}
+
+static void set_count(json_t *object, const char *key, uint64_t count)
+{
+    json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+static json_t *core_json(const console *self, const console_core *each)
+{
+    bool in_sync;
+    int64_t lag = lag_of(self, each, &in_sync);
+    json_t *alarms = json_array();
+    json_t *object = json_pack("{ss ss sb so? so}", "name", each->section->name, "role", role_of(each), "in_sync",
+                               in_sync, "lag", lag < 0 ? NULL : json_integer(lag), "alarms", alarms);
+    if (!object || !each->has_answered)
+        return object;
+    set_count(object, "epoch", each->status.epoch);
+    set_count(object, "committed", each->status.commit);
+    set_count(object, "archived", each->status.archived);
+    set_count(object, "snapshot", each->status.snapshot);
+    for (uint32_t alarm = 1; alarm <= BUS_ALARM_LAST; alarm *= 2)
+        if (each->status.bus_alarms & alarm)
+            json_array_append_new(alarms, json_string(bus_alarm_name(alarm)));
+    return object;
+}
+
+static void add_trading(json_t *object, const admin_status_frame *status)
+{
+    const struct {
+        const char *key;
+        uint64_t value;
+    } counts[] = {
+        {"epoch", status->epoch},       {"trading_day", status->trading_day},
+        {"fronts", status->fronts},     {"gateways", status->gateways},
+        {"accounts", status->accounts}, {"halted_accounts", status->halted_accounts},
+        {"orders", status->orders},     {"working_orders", status->working_orders},
+        {"rejected", status->rejected}, {"cancels", status->cancels},
+        {"fills", status->fills},       {"strategies", status->strategies},
+        {"alarms", status->alarms},
+    };
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        set_count(object, counts[i].key, counts[i].value);
+    json_object_set_new(object, "last_alarm", status->last_alarm[0] ? json_text(status->last_alarm) : json_null());
+    json_object_set_new(object, "recovery", recovery_json(&status->recovery));
+    json_t *venues = json_array();
+    for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
+        if (status->venues[i].exists)
+            json_array_append_new(venues, json_pack("{ss sb sI sI sI}", "exchange", exchange_name(i), "logged_on",
+                                                    (int)status->venues[i].logged_on, "sent",
+                                                    (json_int_t)status->venues[i].sent, "received",
+                                                    (json_int_t)status->venues[i].received, "waiting",
+                                                    (json_int_t)status->venues[i].waiting));
+    json_object_set_new(object, "venues", venues);
+}
+
+json_t *console_status_json(const console *self)
+{
+    json_t *partitions = json_array();
+    for (uint32_t partition = 0; partition < self->cluster->partitions; partition++) {
+        const console_core *primary = console_primary(self, partition);
+        json_t *cores = json_array();
+        for (const console_core *each = self->cores; each < self->cores + self->count; each++)
+            if (each->section->partition == partition)
+                json_array_append_new(cores, core_json(self, each));
+        json_t *object = json_pack("{si ss ss? so}", "partition", (int)partition, "state", trading_state(primary),
+                                   "primary", primary ? primary->section->name : NULL, "cores", cores);
+        if (primary)
+            add_trading(object, &primary->status);
+        json_array_append_new(partitions, object);
+    }
+    return json_pack("{sb so}", "healthy", console_is_healthy(self), "partitions", partitions);
+}
