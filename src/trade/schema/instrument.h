@@ -39,3 +39,12 @@ typedef struct {
     fee_rate fees[FEE_KINDS];
 } instrument;
 ASSERT_SIZE(instrument, 112);
+
+/* What the instruments file says of a contract beside its terms. A price that it does not give is TW_NO_PRICE. */
+typedef struct {
+    int64_t pre_settle, upper_limit, lower_limit;
+    uint32_t expire_date; /* the last trading day, as YYYYMMDD; 0 if it is not known */
+    uint8_t is_suspended; /* the exchange lists it, and takes no orders */
+    uint8_t reserved[3];
+} instrument_listing;
+ASSERT_SIZE(instrument_listing, 32);
