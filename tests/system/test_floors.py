@@ -98,7 +98,9 @@ def symbols(folders, option):
 
 def impure_calls(folders):
     own = symbols(PURE + folders, "--defined-only")
-    return {name: file for name, file in symbols(folders, "-u").items() if name not in own and not HARMLESS.fullmatch(name)}
+    return {
+        name: file for name, file in symbols(folders, "-u").items() if name not in own and not HARMLESS.fullmatch(name)
+    }
 
 
 def test_the_pure_floors_do_no_io_and_read_no_clock():
