@@ -15,7 +15,7 @@ static json_t *describe_command(const cli_command *command)
                      command->details ? command->details : "", "example", command->example, "options", options);
 }
 
-static json_t *describe_key(const cluster_key *key, section_kind kind)
+static json_t *describe_key(const cluster_key *key)
 {
     char form[KEY_TEXT_MAX], preset[KEY_TEXT_MAX], min[KEY_TEXT_MAX], max[KEY_TEXT_MAX], range[3 * KEY_TEXT_MAX] = "";
     const char *fallback = key_default(key, preset);
@@ -25,16 +25,15 @@ static json_t *describe_key(const cluster_key *key, section_kind kind)
         snprintf(range, sizeof range, "From %s to %s", key_number_text(key, key->min, min),
                  key_number_text(key, key->max, max));
     return json_pack("{ss ss ss ss ss sb}", "name", key->name, "form", key_form(key, form), "help", key->help,
-                     "default", fallback ? fallback : "", "range", range, "required", key->required >> kind & 1);
+                     "default", fallback ? fallback : "", "range", range, "required", key->is_required);
 }
 
 static json_t *describe_section(section_kind kind)
 {
     json_t *keys = json_array();
-    for (const cluster_key *key = cluster_keys; key < cluster_keys + cluster_key_count; key++)
-        if (key->kinds & 1u << kind)
-            json_array_append_new(keys, describe_key(key, kind));
-    return json_pack("{ss ss so}", "name", section_kind_name(kind), "help", section_kind_help(kind), "keys", keys);
+    FOR_EACH_KEY (key, kind)
+        json_array_append_new(keys, describe_key(key));
+    return json_pack("{ss ss so}", "name", section_kind_name(kind), "help", section_type_of(kind)->help, "keys", keys);
 }
 
 int main(void)

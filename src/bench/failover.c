@@ -21,7 +21,7 @@ enum { REPLICAS = 3, SWAPS_PER_KILL = 9 };
 
 typedef struct {
     run_plan plan;
-    section *strategy; /* taken out of the plan */
+    strategy_section *strategy; /* taken out of the plan */
     strategy_launch launch;
     supervisor run;
     console cores;
@@ -35,12 +35,11 @@ typedef struct {
 static int take_strategys_place(bench *self)
 {
     cluster *layout = &self->plan.layout;
-    self->strategy = cluster_next(layout, SECTION_STRATEGY, NULL);
-    if (self->strategy != layout->sections[layout->count - 1])
+    self->strategy = CLUSTER_FIRST(strategy_section, layout);
+    if (&self->strategy->head != layout->sections[layout->count - 1])
         return error_set(-EINVAL, "the made cluster does not end with its strategy");
-    cluster_next(layout, SECTION_FEED, NULL)->control = NULL;
-    const section *process = cluster_find(layout, SECTION_PROCESS, self->strategy->process);
-    TRY(strategy_prepare(layout, self->strategy, process, &self->launch));
+    CLUSTER_FIRST(feed_section, layout)->control = NULL;
+    TRY(strategy_prepare(layout, self->strategy, &self->launch));
     layout->count--;
     return 0;
 }
@@ -132,7 +131,7 @@ static int time_failover(bench *self, failover_result *out)
     TRY(rest(self));
 
     const console_core *primary = console_primary(&self->cores, 0);
-    child_process *victim = supervisor_child_of(&self->run, primary->section);
+    child_process *victim = supervisor_child_of(&self->run, &primary->section->head);
     int64_t killed_ns = clock_now_ns();
     supervisor_signal(victim, SIGKILL);
     /* An order that the dying primary still took does not count. */

@@ -9,7 +9,7 @@
 #include "fabric/host/cores.h"
 #include "trade/cluster/cluster.h"
 
-static int add_process(const cluster *layout, const section *process, cpu_set_t *out)
+static int add_process(const cluster *layout, const process_section *process, cpu_set_t *out)
 {
     if (process->cpu == UNSET)
         return 0;
@@ -17,14 +17,14 @@ static int add_process(const cluster *layout, const section *process, cpu_set_t 
         return error_set(-EINVAL,
                          "%s:%d: %s has cpu = %d, as another process does; name this host's with --process, or give "
                          "each its own core",
-                         layout->path, (int)process->line, process->name, (int)process->cpu);
+                         layout->path, (int)process->head.line, process->head.name, (int)process->cpu);
     CPU_SET((size_t)process->cpu, out);
     return 0;
 }
 
 static int add_named(const cluster *layout, const char *name, cpu_set_t *out)
 {
-    const section *process = cluster_find(layout, SECTION_PROCESS, name);
+    const process_section *process = CLUSTER_FIND(process_section, layout, name);
     if (process)
         return add_process(layout, process, out);
     nearest guess = {.typed = name};
@@ -41,7 +41,7 @@ static int add_cluster(const cli_args *args, const cluster *layout, cpu_set_t *o
     const char *name;
     for (int i = 0; (name = cli_text_at(args, "process", i)); i++)
         TRY(add_named(layout, name, &pinned));
-    FOR_EACH_SECTION (each, layout, SECTION_PROCESS)
+    FOR_EACH_OF (process_section, each, layout)
         if (!cli_has(args, "process") && !each->launcher)
             TRY(add_process(layout, each, &pinned));
     CPU_OR(out, out, &pinned);

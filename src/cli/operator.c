@@ -110,7 +110,7 @@ int operator_print(const cli_args *args, const char *sentence)
 int operator_find_core(const cli_args *args, console *link, console_core **out)
 {
     for (*out = link->cores; *out < link->cores + link->count; (*out)++)
-        if (strcmp((*out)->section->name, args->operands[1]) == 0)
+        if (strcmp((*out)->section->head.name, args->operands[1]) == 0)
             return 0;
     return error_set(-ENOENT, "%s has no [core %s]", link->cluster->path, args->operands[1]);
 }

@@ -16,10 +16,9 @@ static void print_names(const char *what, const char *place, const char *name, c
 
 int main(void)
 {
-    for (const cluster_key *key = cluster_keys; key < cluster_keys + cluster_key_count; key++)
-        for (section_kind kind = 0; kind < SECTION_KINDS; kind++)
-            if (key->kinds >> kind & 1)
-                print_names("key", section_kind_name(kind), key->name, key->choices, COUNT_OF(key->choices));
+    for (section_kind kind = 0; kind < SECTION_KINDS; kind++)
+        FOR_EACH_KEY (key, kind)
+            print_names("key", section_kind_name(kind), key->name, key->choices, COUNT_OF(key->choices));
     for (const option *each = table; each < table + COUNT_OF(table); each++)
         for (unsigned use = USE_CONTEXT; use <= USE_FEED; use *= 2)
             if (each->uses & use)

@@ -6,7 +6,7 @@
 #include "msg/support/links.h"
 #include "trade/wire/admin.h"
 #include "trade/wire/login.h"
-#include "trade/wire/peer.h"
+#include "trade/wire/replay.h"
 
 #define SECRET "the secret of A1"
 #define MORNING_NS INT64_C(1539306000000000000)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -50,3 +51,10 @@ def promtool(*args, **options):
     path = shutil.which("promtool") or pytest.skip("promtool is not installed")
     done = subprocess.run([path, *args], capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def cluster_keys():
+    """The name of every key in the tables of the cluster file."""
+    folder = SOURCE / "src/trade/cluster"
+    tables = "".join(path.read_text() for path in [folder / "keys.h", *sorted(folder.glob("sections/*.c"))])
+    return re.findall(r'\{"(\w+)", KEY_', tables)

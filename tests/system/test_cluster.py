@@ -1,9 +1,10 @@
 """The cluster, accounts and positions files: mistakes, the ways that people save them, and their manual."""
 
+import gzip
 import re
 
 import pytest
-from harness import SOURCE, tickwire, tickwire_json
+from harness import SOURCE, cluster_keys, tickwire, tickwire_json
 from platform_kit import Platform
 
 
@@ -85,6 +86,17 @@ def test_a_cluster_file_from_windows_reads_the_same(platform):
     assert tickwire_json("run", platform.file)["reconciled"]
 
 
+def test_a_long_value_is_read_whole(platform):
+    platform.sections["strategy"]["command"] = f"echo {'x' * 5000} >{platform.folder}/said # no comment#"
+    tickwire("node", platform.write(), "strategy")
+    assert (platform.folder / "said").read_text() == "x" * 5000 + "\n"
+
+
+def test_a_huge_file_is_refused_unread(platform):
+    platform.file.write_bytes(gzip.compress(b"\n" * (1 << 24)) * 256)
+    assert "a cluster file has at most 4 MiB" in refusal(platform)
+
+
 def test_options_that_the_file_settles_are_refused(platform):
     assert "do not apply" in tickwire("run", platform.file, "--transport", "tcp", status=2).stderr
 
@@ -154,7 +166,7 @@ def test_a_brokers_exports_start_a_run_that_reconciles(platform):
 
 def test_the_manual_has_every_key_and_option():
     manual = (SOURCE / "docs/cluster.md").read_text()
-    keys = re.findall(r'^    \{"(\w+)", [A-Z]', (SOURCE / "src/trade/cluster/keys.c").read_text(), re.MULTILINE)
+    keys = cluster_keys()
     options = re.findall(r"^\s+(--[a-z]+)", tickwire("run", "--help").stdout, re.MULTILINE)
     assert len(keys) > 50 and len(options) > 10
     assert [name for name in keys + options if not re.search(rf"`{name}[` ]", manual)] == []

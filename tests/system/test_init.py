@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 from etcd import Etcd, free_ports, wait_for
-from harness import BUILD, PROGRAM, SOURCE, tickwire, tickwire_json
+from harness import BUILD, PROGRAM, cluster_keys, tickwire, tickwire_json
 from install_kit import output
 from platform_kit import PATIENCE_S
 
@@ -93,7 +93,7 @@ def test_every_key_is_explained_and_the_defaults_shown_change_nothing(tmp_path):
     init(tmp_path)
     file = tmp_path / "cluster.ini"
     text = file.read_text()
-    keys = re.findall(r'^    \{"(\w+)", [A-Z]', (SOURCE / "src/trade/cluster/keys.c").read_text(), re.MULTILINE)
+    keys = cluster_keys()
     assert set(re.findall(r"^(?:; )?(\w+) = .* ; \S", text, re.MULTILINE)) == set(keys)
     first = tickwire_json("run", file, "--dir", tmp_path / "first")
     text, count = re.subn(r"^; (\w+ = [a-z0-9])", r"\1", text, flags=re.MULTILINE)

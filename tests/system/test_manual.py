@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, SOURCE, tickwire
+from harness import BUILD, SOURCE, cluster_keys, tickwire
 from install_kit import output, public_functions
 from test_cli import commands, options_of
 
@@ -37,7 +37,7 @@ def test_each_commands_page_says_all_that_its_help_does():
 
 
 def test_the_cluster_files_page_has_every_key():
-    keys = re.findall(r'^    \{"(\w+)", [A-Z]', (SOURCE / "src/trade/cluster/keys.c").read_text(), re.MULTILINE)
+    keys = cluster_keys()
     page = man(5, "tickwire-cluster")
     assert len(keys) > 50 and [key for key in keys if f" {key} = " not in page] == []
 

@@ -90,11 +90,11 @@ static void replicate(replica *self, uint64_t position)
 {
     bool waits = false;
     FOR_EACH_PEER (self, peer) {
-        const replica_feed *feed = &self->peers[peer].feed;
-        if (feed->state == FEED_LOG && feed->acked == position)
-            feed_send_newest(self, peer, position);
+        const replica_supply *supply = &self->peers[peer].supply;
+        if (supply->state == SUPPLY_LOG && supply->acked == position)
+            supply_send_newest(self, peer, position);
         else
-            waits |= feed->state == FEED_LOG;
+            waits |= supply->state == SUPPLY_LOG;
     }
     if (waits || self->config.sync_to_disk || view_size(&self->view) == 1)
         replica_review_now(self);

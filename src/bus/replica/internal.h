@@ -125,15 +125,15 @@ void primary_commit(replica *self);
 bool primary_lacks_members(const replica *self);
 void primary_review(replica *self);
 
-/* feed.c */
-void feed_pump(replica *self, unsigned peer);
+/* supply.c */
+void supply_pump(replica *self, unsigned peer);
 /* Sends the newest record, at `position`, to a member that has acknowledged all before it. */
-void feed_send_newest(replica *self, unsigned peer, uint64_t position);
-void feed_review(replica *self, unsigned peer);
-void feed_on_job(replica *self, unsigned peer);
-int feed_on_follow(replica *self, unsigned peer, const void *frame, size_t size);
-int feed_on_ack(replica *self, unsigned peer, const void *frame, size_t size);
-int feed_on_next_piece(replica *self, unsigned peer, const void *frame, size_t size);
+void supply_send_newest(replica *self, unsigned peer, uint64_t position);
+void supply_review(replica *self, unsigned peer);
+void supply_on_job(replica *self, unsigned peer);
+int supply_on_follow(replica *self, unsigned peer, const void *frame, size_t size);
+int supply_on_ack(replica *self, unsigned peer, const void *frame, size_t size);
+int supply_on_next_piece(replica *self, unsigned peer, const void *frame, size_t size);
 
 /* backup.c */
 void backup_review(replica *self);

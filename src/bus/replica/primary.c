@@ -32,15 +32,15 @@ void primary_end(replica *self)
     self->submit_limit = 0;
     self->successor = -1;
     FOR_EACH_PEER (self, peer)
-        self->peers[peer].feed = (replica_feed){0};
+        self->peers[peer].supply = (replica_supply){0};
 }
 
 /* How much `peer` holds as the member that a view lists. A member that is not listed holds nobody up. */
-static uint64_t held_by(const replica_feed *feed, uint64_t incarnation)
+static uint64_t held_by(const replica_supply *supply, uint64_t incarnation)
 {
     if (!incarnation)
         return UINT64_MAX;
-    return feed->incarnation == incarnation || BROKEN(RULE_INCARNATION) ? feed->acked : 0;
+    return supply->incarnation == incarnation || BROKEN(RULE_INCARNATION) ? supply->acked : 0;
 }
 
 void primary_commit(replica *self)
@@ -48,7 +48,7 @@ void primary_commit(replica *self)
     uint64_t held = MIN(self->end.position, self->durable);
     unsigned members = 1;
     FOR_EACH_PEER (self, peer) {
-        const replica_feed *feed = &self->peers[peer].feed;
+        const replica_supply *supply = &self->peers[peer].supply;
         uint64_t listed = self->view.in_sync[peer];
         members += listed != 0;
         /* Rules 3 and 4: the old set, the proposed set and the joiners all count. */
@@ -56,11 +56,11 @@ void primary_commit(replica *self)
             if (BROKEN(RULE_WAIT_FOR_REMOVAL) && !self->proposal.in_sync[peer])
                 continue;
             if (!BROKEN(RULE_WAIT_FOR_JOINER))
-                held = MIN(held, held_by(feed, self->proposal.in_sync[peer]));
+                held = MIN(held, held_by(supply, self->proposal.in_sync[peer]));
         }
-        if (UNLIKELY(feed->awaited) && !BROKEN(RULE_WAIT_FOR_JOINER))
-            held = MIN(held, feed->acked);
-        held = MIN(held, held_by(feed, listed));
+        if (UNLIKELY(supply->awaited) && !BROKEN(RULE_WAIT_FOR_JOINER))
+            held = MIN(held, supply->acked);
+        held = MIN(held, held_by(supply, listed));
     }
     /* Rule 2: the inherited tail is committed only together with this epoch's first record. */
     if (held <= self->commit || held < self->epoch_end || members < self->config.min_insync)
@@ -103,16 +103,18 @@ bool primary_lacks_members(const replica *self)
 static bool review_joiner(replica *self, unsigned peer)
 {
     replica_peer *other = &self->peers[peer];
-    replica_feed *feed = &other->feed;
+    replica_supply *supply = &other->supply;
     bool unwanted = has_disk_trouble(other) && !primary_lacks_members(self);
-    if (feed->state != FEED_LOG || feed->incarnation == self->view.in_sync[peer] || is_stuck(self, other) || unwanted) {
-        feed->awaited = false;
+    if (supply->state != SUPPLY_LOG || supply->incarnation == self->view.in_sync[peer] || is_stuck(self, other) ||
+        unwanted) {
+        supply->awaited = false;
         return false;
     }
     /* With no store the swap cannot happen, and waiting would only slow the others. */
-    bool near = feed->sent.position == self->end.position && feed->acked + self->config.window_bytes >= self->commit;
-    feed->awaited = !self->store_failing && (feed->awaited || near);
-    return feed->awaited && feed->acked >= MAX(self->commit, self->epoch_end);
+    bool near =
+        supply->sent.position == self->end.position && supply->acked + self->config.window_bytes >= self->commit;
+    supply->awaited = !self->store_failing && (supply->awaited || near);
+    return supply->awaited && supply->acked >= MAX(self->commit, self->epoch_end);
 }
 
 static void review_members(replica *self)
@@ -121,10 +123,10 @@ static void review_members(replica *self)
     uint32_t joining = 0;
     FOR_EACH_PEER (self, peer) {
         if (review_joiner(self, peer)) {
-            next.in_sync[peer] = self->peers[peer].feed.incarnation;
+            next.in_sync[peer] = self->peers[peer].supply.incarnation;
             joining |= 1u << peer;
         }
-        if (self->view.in_sync[peer] || self->peers[peer].feed.awaited)
+        if (self->view.in_sync[peer] || self->peers[peer].supply.awaited)
             replica_reached(self, self->peers[peer].progress_ns + self->config.timeout_ns);
     }
     /* The set never shrinks below the minimum: a member that stays listed can still take over when it returns. */
@@ -140,7 +142,7 @@ static void review_members(replica *self)
 
 static bool can_succeed(const replica *self, unsigned peer)
 {
-    return self->view.in_sync[peer] && !is_lost(self, peer) && self->peers[peer].feed.state == FEED_LOG;
+    return self->view.in_sync[peer] && !is_lost(self, peer) && self->peers[peer].supply.state == SUPPLY_LOG;
 }
 
 int replica_handover(replica *self, unsigned successor)
@@ -180,10 +182,10 @@ static void review_handover(replica *self)
         return;
     }
     unsigned peer = (unsigned)self->successor;
-    const replica_feed *feed = &self->peers[peer].feed;
+    const replica_supply *supply = &self->peers[peer].supply;
     frame_head head = replica_head(self, FRAME_HANDOVER);
     /* The link is ordered, so the successor has every record by the time it reads this. */
-    if (self->handover_due && feed->state == FEED_LOG && feed->sent.position == self->end.position)
+    if (self->handover_due && supply->state == SUPPLY_LOG && supply->sent.position == self->end.position)
         self->handover_due = !replica_send(self, peer, &head, sizeof head, NULL, 0);
     if (replica_reached(self, self->handover_ns))
         self->successor = -1;
@@ -192,19 +194,19 @@ static void review_handover(replica *self)
 void primary_review(replica *self)
 {
     FOR_EACH_PEER (self, peer)
-        feed_pump(self, peer);
+        supply_pump(self, peer);
     review_members(self);
     primary_commit(self);
     FOR_EACH_PEER (self, peer)
-        feed_review(self, peer);
+        supply_review(self, peer);
     review_handover(self);
 }
 
 void replica_say_goodbye(replica *self)
 {
     FOR_EACH_PEER (self, peer) {
-        feed_pump(self, peer);
-        if (self->peers[peer].feed.state == FEED_LOG)
-            feed_review(self, peer);
+        supply_pump(self, peer);
+        if (self->peers[peer].supply.state == SUPPLY_LOG)
+            supply_review(self, peer);
     }
 }

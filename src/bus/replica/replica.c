@@ -77,7 +77,7 @@ static void send_states(replica *self)
                          .view = self->view};
     frame.head.flags = flags;
     FOR_EACH_PEER (self, peer)
-        frame.refuses |= (uint32_t)(self->peers[peer].feed.state == FEED_REFUSED) << peer;
+        frame.refuses |= (uint32_t)(self->peers[peer].supply.state == SUPPLY_REFUSED) << peer;
     FOR_EACH_PEER (self, peer) {
         replica_peer *other = &self->peers[peer];
         if (other->connected && (to_all || other->state_due))
@@ -121,7 +121,7 @@ void replica_review(replica *self)
 static void forget_connection(replica *self, unsigned peer)
 {
     replica_peer *other = &self->peers[peer];
-    other->feed = (replica_feed){0};
+    other->supply = (replica_supply){0};
     other->state = (state_frame){0};
     if (peer == self->view.primary)
         self->following = false;
@@ -159,7 +159,7 @@ static int on_state(replica *self, unsigned peer, const void *frame, size_t size
     if (state->hears >> self->config.me & 1) {
         if (peer == self->view.primary && state->head.epoch == self->view.epoch && state->head.flags & FRAME_LEADING)
             self->primary_heard_ns = self->now_ns;
-        if (other->feed.acked == self->end.position)
+        if (other->supply.acked == self->end.position)
             other->progress_ns = self->now_ns;
     }
     replica_review_now(self);
@@ -172,11 +172,11 @@ static const struct {
     int (*take)(replica *self, unsigned peer, const void *frame, size_t size);
 } frame_rules[FRAME_KINDS] = {
     [FRAME_STATE] = {sizeof(state_frame), TO_ANYONE, on_state},
-    [FRAME_FOLLOW] = {sizeof(follow_frame), TO_PRIMARY, feed_on_follow},
+    [FRAME_FOLLOW] = {sizeof(follow_frame), TO_PRIMARY, supply_on_follow},
     [FRAME_APPEND] = {sizeof(append_frame), FROM_PRIMARY, backup_on_append},
-    [FRAME_ACK] = {sizeof(ack_frame), TO_PRIMARY, feed_on_ack},
+    [FRAME_ACK] = {sizeof(ack_frame), TO_PRIMARY, supply_on_ack},
     [FRAME_PIECE] = {sizeof(piece_frame), FROM_PRIMARY, backup_on_piece},
-    [FRAME_NEXT_PIECE] = {sizeof(frame_head), TO_PRIMARY, feed_on_next_piece},
+    [FRAME_NEXT_PIECE] = {sizeof(frame_head), TO_PRIMARY, supply_on_next_piece},
     [FRAME_HANDOVER] = {sizeof(frame_head), FROM_PRIMARY, backup_on_handover},
     [FRAME_RECORD] = {sizeof(record_frame), FROM_PRIMARY, backup_on_record},
 };
@@ -220,7 +220,7 @@ int replica_on_job(replica *self, unsigned slot)
     if (slot == JOB_SLOT_INSTALL)
         return backup_on_job(self);
     if (slot != JOB_SLOT_SYNC)
-        feed_on_job(self, slot);
+        supply_on_job(self, slot);
     else if (self->jobs[slot].result == 0)
         self->durable = MAX(self->durable, self->sync_valid);
     else

@@ -58,21 +58,21 @@ typedef struct {
     const _Atomic uint64_t *archived; /* the position up to which the ring may be reused */
 } replica_config;
 
-typedef enum { FEED_NONE, FEED_LOG, FEED_SNAPSHOT, FEED_REFUSED } feed_state;
+typedef enum { SUPPLY_NONE, SUPPLY_LOG, SUPPLY_SNAPSHOT, SUPPLY_REFUSED } supply_state;
 
 /* The primary's record of what it sends to one member, for one connection and epoch. */
 typedef struct {
-    feed_state state;
+    supply_state state;
     bool awaited;    /* a joiner that commits already wait for */
-    bool wants_read; /* FEED_SNAPSHOT: the last piece has been taken */
-    bool reading;    /* the job in this member's slot is for this feed */
+    bool wants_read; /* SUPPLY_SNAPSHOT: the last piece has been taken */
+    bool reading;    /* the job in this member's slot is for this supply */
     log_mark sent;
     uint64_t incarnation, acked, room, commit_sent, snapshot_offset;
     size_t chunk_at, chunk_size; /* read from disk, and not yet sent */
-} replica_feed;
+} replica_supply;
 
 typedef struct {
-    replica_feed feed;
+    replica_supply supply;
     int64_t heard_ns;    /* any frame */
     int64_t progress_ns; /* it acknowledged more, or had nothing to acknowledge */
     uint64_t sequence;

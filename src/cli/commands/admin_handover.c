@@ -4,8 +4,8 @@ static int act(const cli_args *args, console *link)
 {
     console_core *next, *primary;
     TRY(operator_find_core(args, link, &next));
-    const char *name = next->section->name;
-    uint32_t partition = (uint32_t)next->section->partition;
+    const char *name = next->section->head.name;
+    uint32_t partition = (uint32_t)next->section->head.partition;
     char text[ADMIN_TEXT_SIZE];
     TRY(console_await_primary(link, partition, NULL, &primary));
     if (primary != next) {

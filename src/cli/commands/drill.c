@@ -70,7 +70,7 @@ static int replay_calmly(drill_run *self)
 static int drill(drill_run *self, const run_request *request, bool as_json)
 {
     TRY(plan_open(&self->plan, request));
-    if (cluster_next(&self->plan.layout, SECTION_FEED, NULL)->speed != SPEED_STEP)
+    if (CLUSTER_FIRST(feed_section, &self->plan.layout)->speed != SPEED_STEP)
         return error_set(-EINVAL, "a drill compares two runs, and only --speed step gives the same result twice");
     TRY(drill_check(&self->plan, self->options.kills));
     if (!as_json) {

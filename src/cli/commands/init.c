@@ -92,8 +92,8 @@ static void print_next_steps(const run_plan *plan, const run_request *request)
     print_for_shell(plan->dir);
     printf("\n    tickwire run cluster.ini%s\n\nOr start the processes one by one, in any order:\n\n",
            request->etcd ? "" : " --dir trial");
-    FOR_EACH_SECTION (process, &plan->layout, SECTION_PROCESS) {
-        int width = printf("    tickwire node cluster.ini %s &", process->name);
+    FOR_EACH_OF (process_section, process, &plan->layout) {
+        int width = printf("    tickwire node cluster.ini %s &", process->head.name);
         if (spans_hosts)
             printf("%*s# on %s", MAX(46 - width, 1), "",
                    process->launcher ? strchr(process->launcher, ' ') + 1 : request->hosts.items[0]);

@@ -6,7 +6,7 @@
 
 static int run_process(const cluster *layout, const char *name, bool relays)
 {
-    const section *process = cluster_find(layout, SECTION_PROCESS, name);
+    const process_section *process = CLUSTER_FIND(process_section, layout, name);
     if (process)
         return relays ? supervisor_relay(layout, process) : node_run(layout, process, NULL);
     nearest guess = {.typed = name};

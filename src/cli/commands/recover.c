@@ -11,7 +11,7 @@
 static int begin(console *link, console_core *chosen)
 {
     char answer[ADMIN_TEXT_SIZE];
-    uint32_t partition = (uint32_t)chosen->section->partition;
+    uint32_t partition = (uint32_t)chosen->section->head.partition;
     TRY(console_refresh(link, MIN(link->timeout_ns, NS_PER_S)));
     console_core *primary = console_primary(link, partition);
     if (primary && primary->status.halted && primary->status.recovery.outcome != RECOVERY_NONE)
@@ -50,7 +50,7 @@ static int act(const cli_args *args, console *link)
     int64_t wait_ns = 30 * NS_PER_S;
     TRY(cli_duration(args, "wait", &wait_ns));
     TRY(operator_find_core(args, link, &chosen));
-    uint32_t partition = (uint32_t)chosen->section->partition;
+    uint32_t partition = (uint32_t)chosen->section->head.partition;
     if (cli_has(args, "accept"))
         TRY(console_submit(link, partition, RECORD_RECOVERY_ACCEPTED, "", 0, text));
     else

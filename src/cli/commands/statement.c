@@ -1,8 +1,8 @@
 #include "trade/tools/journal/statement.h"
 #include "base/error.h"
 #include "cli/cli.h"
+#include "trade/schema/partition_records.h"
 #include "trade/tools/journal/journals.h"
-#include "trade/wire/replay.h"
 
 static int print(journal_list *journals, const char *dir, statement_format format, partition_state **states)
 {

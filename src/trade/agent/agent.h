@@ -1,13 +1,10 @@
 /* Every role is an agent: a poll that does bounded work and never blocks. A process polls its agents on one thread. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "base/waiter.h"
 #include "trade/cluster/cluster.h"
 #include "trade/metrics/counters.h"
 #include "trade/metrics/trace.h"
-#include "trade/wire/replay.h"
 
 /* The clocks are read between polls, so they may be a microsecond behind. */
 typedef struct {
@@ -20,12 +17,12 @@ typedef struct agent agent;
 struct agent {
     /* Returns more than 0 if it did something, or an error that ends the process. */
     int (*poll)(agent *self, const agent_turn *turn);
-    /* The process's own context is waited for already. */
+    /* Adds what must wake the process, other than the links of its context, which the process waits on anyway. */
     void (*prepare_wait)(agent *self, const agent_turn *turn, waiter *wait);
     /* Frees it, however far opening it got. */
     int (*close)(agent *self);
-    /* NULL, or rehearses an order with no effect, so that the next real one finds its code and data in the cache. */
-    void (*warm)(agent *self, const agent_turn *turn);
+    /* NULL, or takes a rehearsal (schema/rehearsal.h) through its part of the order path. */
+    void (*rehearse)(agent *self, const agent_turn *turn);
     /* A gateway's, or NULL: sends the order that its own process's core has just given it, ahead of its next poll. */
     void (*hurry)(agent *self);
     /* Writes all its counters, in a microsecond or so. Returns false if it needs another call to finish. */
@@ -33,33 +30,21 @@ struct agent {
     bool finished; /* a process ends when all its agents have */
 };
 
-/* How far a replay has come, in memory that the feed shares with `tickwire run`. */
-typedef struct {
-    _Atomic uint64_t ticks;
-    _Atomic uint64_t stop_at; /* the feed waits at this tick until it is raised; 0 never */
-    _Atomic bool done;
-    int strategy_record_fd, exchange_record_fd; /* the feed writes each side's audit entries here */
-    /* For each partition: the newest epoch from which an order has reached the exchange, and when the first did. */
-    struct {
-        _Atomic uint32_t epoch;
-        _Atomic int64_t arrived_ns;
-    } first_orders[PARTITIONS_MAX];
-} replay_progress;
-
 typedef struct {
     const cluster *cluster;
-    const section *role, *process;
+    const section *role;
+    const process_section *process;
     struct tw_ctx *ctx;
     agent **gateway; /* where the process will keep the partition's gateway, which stays NULL if it has none */
     trace_ring *trace;
-    replay_progress *progress; /* NULL outside a run */
-    const int *spare_cores;    /* for background threads */
+    struct replay_progress *progress; /* see progress.h; NULL outside a run */
+    const int *spare_cores;           /* for background threads */
     unsigned spare_core_count;
 } agent_setup;
 
 /* Each sets `out` as soon as there is something to close, even if it then fails. */
 typedef int agent_open(const agent_setup *setup, agent **out);
-agent_open strategy_agent_open, front_agent_open, core_agent_open, gateway_agent_open, feed_agent_open,
+agent_open strategy_agent_open, front_agent_open, core_agent_open, gateway_agent_open, replay_agent_open,
     exchange_agent_open;
 
 /*

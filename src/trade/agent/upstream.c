@@ -23,12 +23,12 @@ static int connect_core(upstream *self, upstream_core *target)
  * An idle link never learns that its path was cut or its peer's host restarted. A role would then stay with a primary
  * that it cannot reach, or miss that core's announcement later, and a core would wait for a gateway that is frozen.
  */
-int upstream_url(const cluster *layout, const section *core_section, char url[CLUSTER_URL_MAX])
+int upstream_url(const cluster *layout, const core_section *member, char url[CLUSTER_URL_MAX])
 {
-    TRY(url_with_key(url, core_section->listen, layout->settings->key_file));
+    TRY(url_with_key(url, member->listen, layout->settings->key_file));
     TRY(url_add_option(url, "class", "order"));
-    bool has_standby = cluster_count(layout, SECTION_CORE, core_section->partition) > 1 ||
-                       cluster_count(layout, SECTION_GATEWAY, core_section->partition) > 1 ||
+    bool has_standby = cluster_count(layout, SECTION_CORE, member->head.partition) > 1 ||
+                       cluster_count(layout, SECTION_GATEWAY, member->head.partition) > 1 ||
                        cluster_count(layout, SECTION_FRONT, UNSET) > 1;
     return has_standby ? url_add_standby_timeout(url, layout) : 0;
 }
@@ -36,13 +36,13 @@ int upstream_url(const cluster *layout, const section *core_section, char url[CL
 int upstream_open(upstream *self, tw_ctx *ctx, const cluster *layout, uint32_t partition, peer_kind kind)
 {
     *self = (upstream){.ctx = ctx, .kind = kind};
-    FOR_EACH_SECTION (each, layout, SECTION_CORE) {
-        if (each->partition != partition)
+    FOR_EACH_OF (core_section, each, layout) {
+        if (each->head.partition != partition)
             continue;
         char url[CLUSTER_URL_MAX];
         TRY(upstream_url(layout, each, url));
         upstream_core *target = &self->cores[self->count++];
-        target->name = each->name;
+        target->name = each->head.name;
         if (!(target->url = strdup(url)))
             return error_set(-ENOMEM, "not enough memory");
         TRY(connect_core(self, target));

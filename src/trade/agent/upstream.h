@@ -25,11 +25,11 @@ typedef struct {
 typedef enum {
     UPSTREAM_IDLE,
     UPSTREAM_MESSAGE, /* from the primary */
-    UPSTREAM_CHANGED, /* there is another primary, or none: whatever the last one knew of us is forgotten */
+    UPSTREAM_CHANGED, /* there is another primary, or none: a new one knows nothing of us */
 } upstream_event;
 
 /* The URL of the link between a core and the other roles. Both ends use it, since each end's timeout is its own. */
-int upstream_url(const cluster *layout, const section *core_section, char url[CLUSTER_URL_MAX]);
+int upstream_url(const cluster *layout, const core_section *member, char url[CLUSTER_URL_MAX]);
 
 /* Close it whatever the result. */
 int upstream_open(upstream *self, tw_ctx *ctx, const cluster *layout, uint32_t partition, peer_kind kind);

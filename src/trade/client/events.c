@@ -21,7 +21,8 @@ static const tw_report *next_report(tw_trader *trader)
     const tw_report *report = &trader->reports[++trader->delivered % TRADER_REPORTS_HELD];
     trader->reports_given++;
     take_state(trader, report);
-    replay_note_report(trader, report);
+    if (trader->replay)
+        replay_note_report(trader, report);
     return report;
 }
 
@@ -72,10 +73,10 @@ static bool take_tick(tw_trader *trader)
     return true;
 }
 
-static bool may_deliver_report(const tw_trader *trader, const turn_frame *allowed)
+static bool may_deliver_report(const tw_trader *trader)
 {
     uint64_t held = trader->received - trader->delivered;
-    return held > 0 && (trader->delivered < allowed->last_report || held >= TRADER_REPORTS_HELD - 1);
+    return held > 0 && (trader->delivered < trader->allowed.last_report || held >= TRADER_REPORTS_HELD - 1);
 }
 
 typedef enum { FOUND_NOTHING, FOUND_EVENT, FOUND_OTHER_WORK } finding;
@@ -83,31 +84,29 @@ typedef enum { FOUND_NOTHING, FOUND_EVENT, FOUND_OTHER_WORK } finding;
 /* Reports come before ticks, so that a strategy acts on a tick with its position up to date. */
 static finding look(tw_trader *trader, tw_trader_event *event)
 {
-    turn_frame allowed = replay_allowance(&trader->replay);
-    if (may_deliver_report(trader, &allowed)) {
+    if (may_deliver_report(trader)) {
         *event = (tw_trader_event){.report = next_report(trader)};
         return FOUND_EVENT;
     }
     if (fronts_poll(trader))
         return FOUND_OTHER_WORK;
     bool heard = trader->feed && !trader->tick_waits && receive_tick(trader);
-    if (trader->tick_waits && trader->tick.head.number <= allowed.last_tick) {
+    if (trader->tick_waits && trader->tick.head.number <= trader->allowed.last_tick) {
         if (!take_tick(trader))
             return FOUND_OTHER_WORK;
         *event = (tw_trader_event){.tick = &trader->tick.tick};
         return FOUND_EVENT;
     }
-    return heard || replay_poll(trader) ? FOUND_OTHER_WORK : FOUND_NOTHING;
+    return heard || (trader->replay && replay_poll(trader)) ? FOUND_OTHER_WORK : FOUND_NOTHING;
 }
 
 static void prepare_wait(tw_trader *trader)
 {
     fronts_prepare_wait(trader);
-    channel_prepare_wait(&trader->replay.control, false);
-    /* A subscription that comes up is writable, which is the news that a joining strategy waits for. */
+    bool awaits_feed = trader->replay && replay_prepare_wait(trader);
+    /* A subscription that comes up is writable. */
     if (trader->feed && trader->logged_in)
-        tw_watch(trader->feed,
-                 (trader->tick_waits ? 0 : TW_READ) | (trader->replay.stage == REPLAY_JOINING ? TW_WRITE : 0), 0);
+        tw_watch(trader->feed, (trader->tick_waits ? 0 : TW_READ) | (awaits_feed ? TW_WRITE : 0), 0);
 }
 
 /* Returns false once the time is up. `deadline_ns` starts as 0. */
@@ -116,7 +115,7 @@ static bool wait_for_work(tw_trader *trader, int64_t timeout_ns, int64_t *deadli
     if (trader->watched.file.page)
         watched_idle(trader);
     if (trader->rehearses)
-        request_keep_warm(trader, timeout_ns != 0);
+        request_rehearse_if_due(trader, timeout_ns != 0);
     if (timeout_ns == 0)
         return false;
     int64_t left_ns = -1;
@@ -148,7 +147,7 @@ int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns
         if (UNLIKELY(trader->failure) && trader->delivered == trader->received)
             return error_set(trader->failure, "%s", trader->failure_text);
         if (UNLIKELY(trader->failure))
-            trader->replay.stage = REPLAY_NONE; /* What has arrived is still delivered. */
+            replay_leave(trader); /* What has arrived is still delivered. */
         finding found = look(trader, event);
         if (found == FOUND_EVENT) {
             event->flags = trader->event_flags;
@@ -185,7 +184,7 @@ int tw_trader_login(tw_trader *trader, const char *account, const char *secret, 
         watched_poll(trader);
         if (trader->failure)
             return error_set(trader->failure, "%s", trader->failure_text);
-        /* What comes before the answer to the first query is summed up by that answer. */
+        /* Reports before the answer to the login's query are not delivered: that answer includes their effect. */
         if (trader->delivered < trader->received)
             trader->logged_in = next_report(trader)->request == trader->login_query;
         else if (!fronts_poll(trader) && !wait_for_work(trader, timeout_ns, &deadline_ns))
@@ -201,10 +200,9 @@ int tw_trader_login(tw_trader *trader, const char *account, const char *secret, 
 /* What a poll would act on though no link has anything new, so that nothing would wake a sleeper for it. */
 static bool holds_work(tw_trader *trader)
 {
-    turn_frame allowed = replay_allowance(&trader->replay);
-    return may_deliver_report(trader, &allowed) ||
-           (trader->tick_waits && trader->tick.head.number <= allowed.last_tick) ||
-           (trader->logged_in && replay_must_speak(trader));
+    return may_deliver_report(trader) ||
+           (trader->tick_waits && trader->tick.head.number <= trader->allowed.last_tick) ||
+           (trader->logged_in && trader->replay && replay_must_speak(trader));
 }
 
 int tw_trader_arm(tw_trader *trader)

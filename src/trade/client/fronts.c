@@ -63,7 +63,7 @@ static bool is_in_use(const tw_trader *trader, const front_link *front)
     return front == trader->attached || front == trader->attaching;
 }
 
-/* Undelivered reports are dropped with the gap that follows them, because the fresh ones supersede them. */
+/* Reports that were received before the gap are dropped too, since the queries that follow restate everything. */
 static void skip_missed_reports(tw_trader *trader, uint64_t last_report)
 {
     trader->delivered = trader->received = last_report;

@@ -1,6 +1,54 @@
 /* A strategy's part in a replay: it takes turns when the feed says so, and hands over its own record. */
+#include "trade/wire/replay.h"
 #include "base/error.h"
+#include "base/memory.h"
 #include "trade/client/state.h"
+
+enum { TRADER_AUDIT_BATCH = 256 };
+
+typedef enum { REPLAY_JOINING, REPLAY_JOINED, REPLAY_FREE, REPLAY_STEP, REPLAY_ENDING } replay_stage;
+
+struct replay_part {
+    replay_stage stage;
+    channel control;
+    bool has_turn;
+    turn_frame turn;
+    unsigned audit_count;
+    struct {
+        frame_head head;
+        audit_entry entries[TRADER_AUDIT_BATCH];
+    } audit;
+};
+
+/* Unless the replay runs freely, the strategy is given events only up to those of its last turn. */
+static void limit_events(tw_trader *trader)
+{
+    const replay_part *replay = trader->replay;
+    bool is_free = !replay || replay->stage == REPLAY_FREE;
+    trader->allowed.last_report = is_free ? UINT64_MAX : replay->turn.last_report;
+    trader->allowed.last_tick = is_free ? UINT64_MAX : replay->turn.last_tick;
+}
+
+int replay_open(tw_trader *trader, const char *url)
+{
+    if (!(trader->replay = memory_map(sizeof *trader->replay, "a trader's part in a replay")))
+        return -ENOMEM;
+    limit_events(trader);
+    tw_link *control;
+    TRY(tw_connect(trader->ctx, url, &control));
+    channel_open(&trader->replay->control, control);
+    return 0;
+}
+
+void replay_leave(tw_trader *trader)
+{
+    if (trader->replay) {
+        channel_close(&trader->replay->control);
+        memory_unmap(trader->replay, sizeof *trader->replay);
+    }
+    trader->replay = NULL;
+    limit_events(trader);
+}
 
 static void send_audit(replay_part *replay)
 {
@@ -21,23 +69,19 @@ static audit_entry *next_entries(replay_part *replay)
 
 void replay_note_order(tw_trader *trader, const request_frame *request)
 {
-    if (trader->replay.stage == REPLAY_NONE)
-        return;
-    *next_entries(&trader->replay) = audit_from_order(trader->account, request->head.number, &request->order);
-    trader->replay.audit_count++;
+    *next_entries(trader->replay) = audit_from_order(trader->account, request->head.number, &request->order);
+    trader->replay->audit_count++;
 }
 
 void replay_note_report(tw_trader *trader, const tw_report *report)
 {
-    if (trader->replay.stage == REPLAY_NONE)
-        return;
-    unsigned count = audit_from_report(trader->account, report, next_entries(&trader->replay));
-    trader->replay.audit_count += count;
+    unsigned count = audit_from_report(trader->account, report, next_entries(trader->replay));
+    trader->replay->audit_count += count;
 }
 
 static void finish(tw_trader *trader)
 {
-    replay_part *replay = &trader->replay;
+    replay_part *replay = trader->replay;
     for (const symbol_entry *entry = trader->symbols; entry < trader->symbols + SYMBOL_SLOTS; entry++) {
         unsigned count = entry->symbol[0] ? audit_from_position(trader->account, entry->symbol, &entry->position,
                                                                 next_entries(replay))
@@ -57,15 +101,15 @@ static void finish(tw_trader *trader)
 static bool may_join(tw_trader *trader)
 {
     int64_t up = 1;
-    return trader->replay.stage == REPLAY_JOINING && (!trader->feed || tw_stat(trader->feed, "up", &up) != 0 || up);
+    return trader->replay->stage == REPLAY_JOINING && (!trader->feed || tw_stat(trader->feed, "up", &up) != 0 || up);
 }
 
 static void join(tw_trader *trader)
 {
     join_frame frame = {.head = frame_make(FRAME_JOIN, (uint16_t)trader->partition, trader->account_index, 0)};
     memcpy(frame.account, trader->account, sizeof frame.account);
-    channel_post(&trader->replay.control, &frame, sizeof frame);
-    trader->replay.stage = REPLAY_JOINED;
+    channel_post(&trader->replay->control, &frame, sizeof frame);
+    trader->replay->stage = REPLAY_JOINED;
 }
 
 static void prove_secret(tw_trader *trader, const tw_msg *challenge)
@@ -78,7 +122,7 @@ static void prove_secret(tw_trader *trader, const tw_msg *challenge)
     memcpy(exchange.front_nonce, frame.bytes, sizeof exchange.front_nonce);
     frame.head = frame_make(FRAME_PROOF, 0, 0, 0);
     login_prove(trader->key, LOGIN_FOR_REPLAY, &exchange, frame.bytes);
-    channel_post(&trader->replay.control, &frame, sizeof frame);
+    channel_post(&trader->replay->control, &frame, sizeof frame);
 }
 
 static int explain_refusal(const tw_trader *trader, refusal why)
@@ -90,14 +134,14 @@ static int explain_refusal(const tw_trader *trader, refusal why)
 
 static bool may_end_turn(const tw_trader *trader)
 {
-    const replay_part *replay = &trader->replay;
+    const replay_part *replay = trader->replay;
     return replay->has_turn && trader->delivered >= replay->turn.last_report &&
            (!trader->feed || trader->last_tick >= replay->turn.last_tick) && trader->answered >= trader->requests.last;
 }
 
 static void end_turn(tw_trader *trader)
 {
-    replay_part *replay = &trader->replay;
+    replay_part *replay = trader->replay;
     replay->has_turn = false;
     if (replay->audit_count > TRADER_AUDIT_BATCH / 2)
         send_audit(replay);
@@ -109,11 +153,15 @@ bool replay_must_speak(tw_trader *trader)
     return may_join(trader) || may_end_turn(trader);
 }
 
+bool replay_prepare_wait(tw_trader *trader)
+{
+    channel_prepare_wait(&trader->replay->control, false);
+    return trader->replay->stage == REPLAY_JOINING;
+}
+
 bool replay_poll(tw_trader *trader)
 {
-    replay_part *replay = &trader->replay;
-    if (replay->stage == REPLAY_NONE)
-        return false;
+    replay_part *replay = trader->replay;
     if (may_join(trader)) {
         join(trader);
         return true;
@@ -145,5 +193,6 @@ bool replay_poll(tw_trader *trader)
         finish(trader);
     else if (frame_check_version(&message, "the feed") < 0)
         trader_fail(trader, -EPROTO);
+    limit_events(trader);
     return true;
 }

@@ -22,13 +22,14 @@ static bool may_request(const tw_trader *trader)
 static int64_t send_request(tw_trader *trader, frame_kind kind, request_frame *request)
 {
     outbox *requests = &trader->requests;
-    request->head = frame_make(kind, 0, 0, (requests->last + 1) * !trader->is_rehearsing);
+    uint64_t number = MAX(requests->last + 1, trader->least_number);
+    request->head = frame_make(kind, 0, 0, number);
     request->wall_ns = clock_read_ns(CLOCK_REALTIME_COARSE);
-    /* What does not go now goes from the next poll, which also finds a link that has ended. */
+    /* If this send fails, the next poll sends the request from the outbox, or notices that the link has ended. */
     if (LIKELY(trader->attached && outbox_unsent(requests) == 0) &&
         tw_send(trader->attached->channel.link, request, sizeof *request, 0) == 0)
-        requests->sent += !trader->is_rehearsing;
-    if (trader->is_rehearsing)
+        requests->sent += !is_rehearsal(number);
+    if (is_rehearsal(number))
         return 0;
     trader->requests_made++;
     *(request_frame *)outbox_push(requests, sizeof *request) = *request;
@@ -58,13 +59,13 @@ int64_t tw_trader_order(tw_trader *trader, const char *symbol, int side, int off
         trace_add(trader->trace, TRACE_TICK_SEEN, key, trader->tick_seen_cycles);
     }
     trace_add(trader->trace, TRACE_ORDER_CALLED, key, called);
-    replay_note_order(trader, &request);
+    if (trader->replay)
+        replay_note_order(trader, &request);
     return order;
 }
 
-/* Real ticks come 500 ms apart, and by then interrupts and system calls have pushed the order path out of the caches.
- */
-void request_keep_warm(tw_trader *trader, bool has_waited)
+/* Real ticks come 500 ms apart, which is time enough for interrupts to push the order path out of the caches. */
+void request_rehearse_if_due(tw_trader *trader, bool has_waited)
 {
     if (!has_waited && ++trader->idle_polls % 256 != 0)
         return;
@@ -72,11 +73,11 @@ void request_keep_warm(tw_trader *trader, bool has_waited)
     if (now_ns - trader->rehearsed_ns < REHEARSAL_INTERVAL_NS || !may_request(trader))
         return;
     trader->rehearsed_ns = now_ns;
-    trader->is_rehearsing = true;
+    trader->least_number = REHEARSAL;
     /* Through a pointer, since an inlined call would warm a copy. */
     int64_t (*volatile order)(tw_trader *, const char *, int, int, int32_t, int64_t, unsigned) = tw_trader_order;
     order(trader, trader->tick.tick.symbol, TW_BUY, TW_OPEN, 0, 0, 0);
-    trader->is_rehearsing = false;
+    trader->least_number = 0;
 }
 
 int64_t tw_trader_cancel(tw_trader *trader, uint64_t order)

@@ -1,14 +1,15 @@
 /* The inside of a tw_trader, shared by the files of this folder. */
 #pragma once
 
+#include "trade/client/replay.h"
 #include "trade/metrics/counters.h"
 #include "trade/metrics/trace.h"
 #include "trade/wire/channel.h"
 #include "trade/wire/login.h"
 #include "trade/wire/outbox.h"
-#include "trade/wire/replay.h"
+#include "trade/wire/ticks.h"
 
-enum { TRADER_FRONTS_MAX = 8, TRADER_REPORTS_HELD = 4096, TRADER_SYMBOLS_MAX = 4096, TRADER_AUDIT_BATCH = 256 };
+enum { TRADER_FRONTS_MAX = 8, TRADER_REPORTS_HELD = 4096, TRADER_SYMBOLS_MAX = 4096 };
 
 /* How far the link to a front has come. */
 typedef enum { LINK_CHALLENGED, LINK_PROVING, LINK_WELCOMED } front_stage;
@@ -27,21 +28,6 @@ typedef struct {
     tw_position position;
     bool subscribed;
 } symbol_entry;
-
-typedef enum { REPLAY_NONE, REPLAY_JOINING, REPLAY_JOINED, REPLAY_FREE, REPLAY_STEP, REPLAY_ENDING } replay_stage;
-
-/* Our part in a replay. */
-typedef struct {
-    replay_stage stage;
-    channel control;
-    bool has_turn;
-    turn_frame turn;
-    unsigned audit_count;
-    struct {
-        frame_head head;
-        audit_entry entries[TRADER_AUDIT_BATCH];
-    } audit;
-} replay_part;
 
 /* What `tickwire top` sees of a trader in a program of its own. */
 typedef struct {
@@ -63,10 +49,15 @@ struct tw_trader {
     uint64_t tick_sent_cycles, tick_seen_cycles; /* of the current event, or 0 if that is not a tick from this host */
     uint32_t account_index, partition;
     bool logged_in;
-    bool rehearses, is_rehearsing;
+    bool rehearses;
+    uint64_t least_number; /* of the next request: REHEARSAL while we make one, and otherwise 0 */
     uint32_t idle_polls;
     int64_t rehearsed_ns;
     int failure; /* final */
+    replay_part *replay;
+    struct {
+        uint64_t last_report, last_tick;
+    } allowed; /* what the strategy may be given now: everything, unless a replay holds it back */
 
     tw_ctx *ctx;
     tw_link *feed;
@@ -94,8 +85,6 @@ struct tw_trader {
     front_link fronts[TRADER_FRONTS_MAX];
     unsigned front_count;
     char failure_text[256];
-
-    replay_part replay;
 };
 
 /* fronts.c: the links to the fronts. */
@@ -109,7 +98,7 @@ void trader_fail(tw_trader *trader, int code);
 /* requests.c */
 int64_t request_query(tw_trader *trader, uint32_t flags);
 /* For a trader that spins: call it whenever there is nothing to do, and wait no longer than this in between. */
-void request_keep_warm(tw_trader *trader, bool has_waited);
+void request_rehearse_if_due(tw_trader *trader, bool has_waited);
 #define REHEARSAL_INTERVAL_NS (500 * NS_PER_US)
 
 /* symbols.c: a hash table of the symbols that are subscribed to or held. */
@@ -143,20 +132,4 @@ static inline void watched_poll(tw_trader *trader)
     watched_set_waiting(trader, false);
     if (page && UNLIKELY(atomic_load_explicit(&page->alive_ns, memory_order_relaxed) >= trader->watched.due_ns))
         watched_publish(trader);
-}
-
-/* replay.c */
-/* Call it when there is no event to deliver. Returns whether it did anything. */
-bool replay_poll(tw_trader *trader);
-/* Whether the replay waits for something that the next replay_poll would send. */
-bool replay_must_speak(tw_trader *trader);
-void replay_note_order(tw_trader *trader, const request_frame *request);
-void replay_note_report(tw_trader *trader, const tw_report *report);
-
-/* The last report and the last tick that the strategy may be given now. */
-static inline turn_frame replay_allowance(const replay_part *replay)
-{
-    if (replay->stage == REPLAY_NONE || replay->stage == REPLAY_FREE)
-        return (turn_frame){.last_report = UINT64_MAX, .last_tick = UINT64_MAX};
-    return replay->turn;
 }

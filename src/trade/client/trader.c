@@ -56,12 +56,9 @@ static int set_up(tw_trader *trader, char *text)
     TRY(tw_open(options.context, &trader->ctx));
     if (options.feed)
         TRY(tw_subscribe(trader->ctx, options.feed, &trader->feed));
-    if (options.replay) {
-        tw_link *control;
-        TRY(tw_connect(trader->ctx, options.replay, &control));
-        channel_open(&trader->replay.control, control);
-        trader->replay.stage = REPLAY_JOINING;
-    }
+    trader->allowed.last_report = trader->allowed.last_tick = UINT64_MAX;
+    if (options.replay)
+        TRY(replay_open(trader, options.replay));
     trader->host = trace_host();
     return 0;
 }
@@ -103,7 +100,7 @@ void tw_trader_close(tw_trader *trader)
         channel_close(&trader->fronts[i].channel);
         free(trader->fronts[i].url);
     }
-    channel_close(&trader->replay.control);
+    replay_leave(trader);
     tw_destroy(trader->ctx);
     outbox_close(&trader->requests);
     memory_unmap(trader->reports, TRADER_REPORTS_HELD * sizeof *trader->reports);

@@ -141,7 +141,8 @@ const account_row *accounts_find(const account_list *list, const char *id)
     return bsearch(&wanted, list->rows, list->count, sizeof *list->rows, by_id);
 }
 
-const account_row *accounts_of_strategy(const account_list *list, const cluster *layout, const section *strategy)
+const account_row *accounts_of_strategy(const account_list *list, const cluster *layout,
+                                        const strategy_section *strategy)
 {
     const account_row *account = accounts_find(list, strategy->account);
     if (account)
@@ -150,14 +151,14 @@ const account_row *accounts_of_strategy(const account_list *list, const cluster 
     for (size_t i = 0; i < list->count; i++)
         nearest_offer(&guess, list->rows[i].record.id);
     error_write("%s:%lld: account %s is not in %s; the nearest is %s", layout->path,
-                (long long)section_line(strategy, "account"), strategy->account, layout->settings->accounts,
+                (long long)section_line(&strategy->head, "account"), strategy->account, layout->settings->accounts,
                 guess.best);
     return NULL;
 }
 
 int cluster_load_market(const cluster *self, instrument_list *instruments, holiday_list *holidays)
 {
-    const section *settings = self->settings;
+    const cluster_section *settings = self->settings;
     *holidays = (holiday_list){0};
     *instruments = (instrument_list){0};
     if (settings->holidays)

@@ -25,7 +25,8 @@ int accounts_load(const char *path, uint32_t partitions, account_list *out);
 void accounts_free(account_list *list);
 const account_row *accounts_find(const account_list *list, const char *id);
 /* NULL comes with a sentence. */
-const account_row *accounts_of_strategy(const account_list *list, const cluster *layout, const section *strategy);
+const account_row *accounts_of_strategy(const account_list *list, const cluster *layout,
+                                        const strategy_section *strategy);
 
 typedef struct {
     record_position *rows;

@@ -40,13 +40,6 @@ void cluster_free(cluster *self)
     *self = (cluster){0};
 }
 
-const char *section_kind_name(section_kind kind)
-{
-    static const char *const names[SECTION_KINDS] = {"strategy", "front",   "core",    "gateway", "feed",
-                                                     "exchange", "cluster", "process", "venue"};
-    return names[kind];
-}
-
 int cluster_check_name(const char *name)
 {
     size_t length = 0;
@@ -64,16 +57,20 @@ int cluster_add(cluster *self, section_kind kind, const char *name, section **ou
         return error_set(-EINVAL, "[%s %s] is there twice", section_kind_name(kind), name);
     if (self->count == CLUSTER_SECTIONS_MAX)
         return error_set(-E2BIG, "a cluster has at most %d sections", CLUSTER_SECTIONS_MAX);
-    section *added = calloc(1, sizeof *added);
+    size_t size = section_type_of(kind)->size, key_count = 0;
+    FOR_EACH_KEY (key, kind)
+        key_count++;
+    section *added = calloc(1, size + key_count * sizeof *added->marks);
     if (!added)
         return error_set(-ENOMEM, "not enough memory for the cluster file");
     *out = self->sections[self->count++] = added;
     added->kind = kind;
-    for (const cluster_key *key = cluster_keys; key < cluster_keys + cluster_key_count; key++)
+    added->marks = (void *)((char *)added + size);
+    FOR_EACH_KEY (key, kind)
         if (key->preset)
             *(int64_t *)key_field(key, added) = key->preset;
     if (kind == SECTION_CLUSTER)
-        self->settings = added;
+        self->settings = SECTION_AS(cluster_section, added);
     return keep_text(self, name, &added->name);
 }
 
@@ -155,34 +152,8 @@ int cluster_set(cluster *self, section *target, const char *name, const char *va
         result = key->check(key_field(key, target));
     if (result < 0)
         return error_wrap(result, "%s", key->name);
-    target->given |= key_bit(key);
+    key_mark_of(key, target)->is_given = true;
     return 0;
-}
-
-bool section_has(const section *self, const char *name)
-{
-    const cluster_key *key = NULL;
-    return key_find(self->kind, name, &key) == 0 && (self->given & key_bit(key));
-}
-
-int64_t section_line(const section *self, const char *name)
-{
-    for (size_t i = 0; name && i < cluster_key_count; i++)
-        if (self->key_lines[i] && strcmp(cluster_keys[i].name, name) == 0)
-            return self->key_lines[i];
-    return self->line;
-}
-
-void section_copy_key(section *self, const section *from, const char *name)
-{
-    const cluster_key *key = NULL;
-    if (key_find(self->kind, name, &key) < 0 || !(from->given & key_bit(key)))
-        return;
-    size_t size = key->type == KEY_PATHS  ? sizeof(text_list)
-                  : key->type <= KEY_PATH ? sizeof(const char *)
-                                          : sizeof(int64_t);
-    memcpy(key_field(key, self), key_field(key, from), size);
-    self->given |= key_bit(key);
 }
 
 section *cluster_next(const cluster *self, section_kind kind, const section *after)
@@ -204,10 +175,15 @@ section *cluster_find(const cluster *self, section_kind kind, const char *name)
     return NULL;
 }
 
-bool process_has_role(const cluster *layout, const section *process, section_kind kind)
+process_section *cluster_process_of(const cluster *self, const section *role)
+{
+    return CLUSTER_FIND(process_section, self, role->process);
+}
+
+bool process_has_role(const cluster *layout, const process_section *process, section_kind kind)
 {
     FOR_EACH_SECTION (role, layout, kind)
-        if (strcmp(role->process, process->name) == 0)
+        if (strcmp(role->process, process->head.name) == 0)
             return true;
     return false;
 }
@@ -220,11 +196,16 @@ unsigned cluster_count(const cluster *self, section_kind kind, int64_t partition
     return count;
 }
 
-int cluster_core_folder(const cluster *self, const section *core_section, char out[PATH_MAX])
+int cluster_core_folder(const cluster *self, const core_section *member, char out[PATH_MAX])
 {
-    if (core_section->dir)
-        return path_format(out, "%s", core_section->dir);
+    if (member->dir)
+        return path_format(out, "%s", member->dir);
     if (!self->settings->dir)
         return error_set(-EINVAL, "%s: [cluster] needs 'dir', the folder for the journals", self->path);
-    return path_format(out, "%s/cores/%s", self->settings->dir, core_section->name);
+    return path_format(out, "%s/cores/%s", self->settings->dir, member->head.name);
+}
+
+bool cluster_follows_wall(const cluster *self)
+{
+    return self->settings->clock == CLOCK_WALL || !CLUSTER_FIRST(feed_section, self);
 }

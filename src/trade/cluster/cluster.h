@@ -6,66 +6,23 @@
 
 #include "base/common.h"
 #include "bus/app.h"
-#include "trade/schema/records.h"
+#include "trade/cluster/sections/cluster.h"
+#include "trade/cluster/sections/core.h"
+#include "trade/cluster/sections/exchange.h"
+#include "trade/cluster/sections/feed.h"
+#include "trade/cluster/sections/front.h"
+#include "trade/cluster/sections/gateway.h"
+#include "trade/cluster/sections/process.h"
+#include "trade/cluster/sections/strategy.h"
+#include "trade/cluster/sections/venue.h"
+#include "trade/schema/partition_records.h"
 #include "trade/state/venue/venue.h"
 
-/* The roles are in the order that a process polls them, which is the order that an order passes through them. */
-typedef enum {
-    SECTION_STRATEGY,
-    SECTION_FRONT,
-    SECTION_CORE,
-    SECTION_GATEWAY,
-    SECTION_FEED,
-    SECTION_EXCHANGE,
-    SECTION_ROLES,
-    SECTION_CLUSTER = SECTION_ROLES,
-    SECTION_PROCESS,
-    SECTION_VENUE,
-    SECTION_KINDS,
-} section_kind;
-
-enum { CLUSTER_SECTIONS_MAX = 1024, CLUSTER_LIST_MAX = 256, CLUSTER_KEYS_MAX = 64, UNSET = -1 };
-enum { SPEED_STEP = 0, SPEED_MAX = -1, SPEED_DECIMALS = 3 }; /* any other speed is a multiple of real time */
-enum { CLOCK_TICKS, CLOCK_WALL };
-enum { WAITING_AUTO, WAITING_SPIN };
-
-typedef struct {
-    const char *items[CLUSTER_LIST_MAX];
-    size_t count;
-} text_list;
-
-/* The keys of every kind of section. keys.c says which kind has which, and what each means. Paths are absolute. */
-typedef struct {
-    section_kind kind;
-    const char *name;
-    int64_t line, key_lines[CLUSTER_KEYS_MAX];
-    uint64_t given; /* a bit for each key that the file sets */
-
-    const char *cluster_name, *dir, *key_file, *admin_key_file, *accounts, *instruments, *instrument_columns;
-    const char *positions, *holidays, *rules;
-    const char *etcd, *etcd_ca_file, *etcd_cert_file, *etcd_key_file, *etcd_user;
-    int64_t clock, order_age_ns, failure_timeout_ns, min_insync, durability, journal_bytes, snapshot_records;
-    int64_t retain_bytes, max_accounts, max_instruments, max_orders;
-
-    const char *launcher;
-    int64_t cpu, wait, spin_ns;
-
-    const char *process, *listen, *admin, *replicate, *control;
-    int64_t partition;
-
-    const char *address, *exchanges, *sender, *target, *username, *password_file, *plugin, *plugin_options;
-    int64_t protocol, heartbeat_ns, pace, reset_daily;
-
-    const char *publish, *subscribe, *columns;
-    text_list ticks;
-    int64_t speed, limit, date, seed, disorder, nonsense;
-
-    const char *account, *command;
-} section;
+enum { CLUSTER_SECTIONS_MAX = 1024 };
 
 typedef struct {
     const char *path;
-    section *settings; /* [cluster] */
+    cluster_section *settings;
     section *sections[CLUSTER_SECTIONS_MAX];
     size_t count;
     uint32_t partitions;
@@ -88,34 +45,39 @@ int cluster_check(cluster *self);
  */
 int cluster_write(const cluster *self, bool to_edit, FILE *out);
 
-const char *section_kind_name(section_kind kind);
-bool section_has(const section *self, const char *name);
-/* The line that sets the key, or else the line of the heading. `name` may be NULL. */
-int64_t section_line(const section *self, const char *name);
-/* Gives `self` the value that `from` has, if it has one. A text stays `from`'s. */
-void section_copy_key(section *self, const section *from, const char *name);
-
 /* The next section of that kind after `after`, or the first if that is NULL. */
 section *cluster_next(const cluster *self, section_kind kind, const section *after);
-/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is being declared. */
-#define FOR_EACH_SECTION(each, of_cluster, of_kind)                                                                    \
-    for (section *each = cluster_next(of_cluster, of_kind, NULL); (each);                                              \
-         (each) = cluster_next(of_cluster, of_kind, each))
-/* NOLINTEND(bugprone-macro-parentheses) */
 section *cluster_find(const cluster *self, section_kind kind, const char *name);
+
+/* The same by the name of a kind's struct, which they give: CLUSTER_FIRST(feed_section, layout). */
+#define CLUSTER_FIRST(type, layout) SECTION_AS(type, cluster_next(layout, SECTION_KIND_OF(type), NULL))
+#define CLUSTER_FIND(type, layout, name) SECTION_AS(type, cluster_find(layout, SECTION_KIND_OF(type), name))
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is being declared. */
+#define FOR_EACH_SECTION(each, layout, of_kind)                                                                        \
+    for (section *each = cluster_next(layout, of_kind, NULL); (each); (each) = cluster_next(layout, of_kind, each))
+#define FOR_EACH_OF(type, each, layout)                                                                                \
+    for (type *each = CLUSTER_FIRST(type, layout); (each);                                                             \
+         (each) = SECTION_AS(type, cluster_next(layout, SECTION_KIND_OF(type), &(each)->head)))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* With UNSET for the partition, it counts them all. */
 unsigned cluster_count(const cluster *self, section_kind kind, int64_t partition);
-bool process_has_role(const cluster *layout, const section *process, section_kind kind);
+process_section *cluster_process_of(const cluster *self, const section *role);
+bool process_has_role(const cluster *layout, const process_section *process, section_kind kind);
+
+/* Whether rate limits, order ages and trading hours follow the wall clock, and not the ticks of a replay. */
+bool cluster_follows_wall(const cluster *self);
 
 /* The [venue] through which a partition reaches an exchange, or NULL. */
-const section *cluster_venue(const cluster *self, uint32_t partition, uint8_t exchange);
+const venue_section *cluster_venue(const cluster *self, uint32_t partition, uint8_t exchange);
 /* That session's settings. -ENOENT, with a sentence, if there is no such [venue]. */
 int cluster_venue_settings(const cluster *self, uint32_t partition, uint8_t exchange, venue_settings *out);
 /* The settings of the counter that `rules` asks for. */
 int cluster_rules(const cluster *self, record_settings *out);
 
 /* The folder of a [core]'s journal. */
-int cluster_core_folder(const cluster *self, const section *core_section, char out[PATH_MAX]);
+int cluster_core_folder(const cluster *self, const core_section *member, char out[PATH_MAX]);
 
 enum { CLUSTER_URL_MAX = 3 * PATH_MAX };
 

@@ -6,7 +6,7 @@ typedef enum { USE_SPARE, USE_STRATEGY, USE_ENGINE } core_use;
 static core_use use_of(const cluster *layout, int core)
 {
     core_use use = USE_SPARE;
-    FOR_EACH_SECTION (process, layout, SECTION_PROCESS) {
+    FOR_EACH_OF (process_section, process, layout) {
         if (process->cpu != core)
             continue;
         if (process_has_role(layout, process, SECTION_FRONT) || process_has_role(layout, process, SECTION_CORE) ||

@@ -1,5 +1,5 @@
-/* Reads a cluster file. inih splits the lines; this file knows which line it is on, and what a section is. */
-#include <ini.h>
+/* Reads a cluster file: headings, 'key = value' and comments. */
+#include <ctype.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,13 +11,14 @@
 #include "base/text/lines.h"
 #include "trade/cluster/keys.h"
 
+enum { FILE_BYTES_MAX = 4 << 20 };
+
 typedef struct {
     cluster *cluster;
     const char *folder;
     section *current;
     int64_t line;
-    const char *text; /* of the line */
-    int result;
+    size_t bytes;
 } reading;
 
 /* `heading` is what stands between the brackets: a kind, and perhaps a name. */
@@ -44,60 +45,63 @@ static bool is_only_comment(const char *rest)
     return strchr(";#", rest[strspn(rest, " \t")]);
 }
 
-/*
- * A value that is all in double quotes is a JSON string, so that any text can be written. It is taken from the line
- * itself, because inih sees comments inside quotes. `out` is NULL for any other value, such as: "my program" --fast
- */
-static int read_quoted(const char *line, json_t **out)
+/* A comment starts at a ; or # that follows a space. */
+static void cut_comment(char *text)
 {
-    const char *start = strchr(line, '"');
+    for (char *at = text; (at = strpbrk(at, ";#")); at++)
+        if (at > text && isspace((unsigned char)at[-1])) {
+            *at = '\0';
+            return;
+        }
+}
+
+/*
+ * A value that is all in double quotes is a JSON string, so that any text can be written. `out` is NULL for any other
+ * value, such as: "my program" --fast
+ */
+static int read_quoted(const char *value, json_t **out)
+{
     json_error_t end;
-    if (!(*out = json_loads(start, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &end)))
+    if (!(*out = json_loads(value, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &end)))
         return error_set(-EINVAL, "a value in quotes needs its closing quote, and \\\\ for a backslash");
-    if (!is_only_comment(start + end.position)) {
+    if (!is_only_comment(value + end.position)) {
         json_decref(*out);
         *out = NULL;
     }
     return 0;
 }
 
-static int set_value(reading *self, const char *name, const char *value)
+/* `rest` is all that follows the = sign. */
+static int set_value(reading *self, const char *name, char *rest)
 {
     const cluster_key *key = NULL;
     if (!self->current)
         return error_set(-EINVAL, "'%s' comes before any section, such as [cluster]", name);
     TRY(key_find(self->current->kind, name, &key));
-    if (key->type != KEY_PATHS && (self->current->given & key_bit(key)))
+    struct key_mark *mark = key_mark_of(key, self->current);
+    if (key->type != KEY_PATHS && mark->is_given)
         return error_set(-EINVAL, "'%s' is set twice in this section", key->name);
-    self->current->key_lines[key - cluster_keys] = self->line;
+    mark->line = self->line;
     json_t *quoted = NULL;
-    if (value[0] == '"')
-        TRY(read_quoted(self->text, &quoted));
-    int result =
-        cluster_set(self->cluster, self->current, name, quoted ? json_string_value(quoted) : value, self->folder);
+    const char *start = text_trim(rest);
+    if (start[0] == '"')
+        TRY(read_quoted(start, &quoted));
+    cut_comment(rest);
+    const char *value = quoted ? json_string_value(quoted) : text_trim(rest);
+    int result = cluster_set(self->cluster, self->current, name, value, self->folder);
     json_decref(quoted);
     return result;
 }
 
-static int take_pair(void *context, const char *heading, const char *name, const char *value)
-{
-    (void)heading;
-    reading *self = context;
-    /* inih trims only ASCII, and text from a web page or a Chinese keyboard has other spaces. */
-    char *name_copy = strdup(name), *value_copy = strdup(value);
-    self->result = name_copy && value_copy ? set_value(self, text_trim(name_copy), text_trim(value_copy))
-                                           : error_set(-ENOMEM, "not enough memory for the cluster file");
-    free(name_copy);
-    free(value_copy);
-    return 1;
-}
-
-/* Headings are read here, because inih does not tell of a section that has no keys. */
 static int take_line(void *context, text_line *line)
 {
     reading *self = context;
+    if ((self->bytes += line->length + 1) > FILE_BYTES_MAX)
+        return error_set(-E2BIG, "a cluster file has at most %d MiB of text", FILE_BYTES_MAX >> 20);
     char *text = text_trim(line->text);
     self->line = line->number;
+    if (is_only_comment(text))
+        return 0;
     if (text[0] == '[') {
         char *end = strchr(text, ']');
         if (!end || !is_only_comment(end + 1))
@@ -105,19 +109,15 @@ static int take_line(void *context, text_line *line)
         *end = '\0';
         return start_section(self, text + 1);
     }
-    self->result = 0;
-    self->text = text;
-    if (ini_parse_string(text, take_pair, self) != 0)
+    char *sign = text + strcspn(text, "=:;#");
+    if (*sign != '=' && *sign != ':')
         return error_set(-EINVAL, "'%.60s' is not 'key = value', a [section] or a comment", text);
-    return self->result;
+    *sign = '\0';
+    return set_value(self, text_trim(text), sign + 1);
 }
 
 int cluster_load(const char *path, cluster *out)
 {
-    static char comment_starts[] = ";#";
-    ini_max_line = LINE_BYTES_MAX + 3;
-    ini_inline_comment_prefixes = comment_starts;
-
     *out = (cluster){.path = path};
     char folder[PATH_MAX];
     if (!realpath(path, folder))

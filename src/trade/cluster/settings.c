@@ -29,22 +29,22 @@ static int take_exchange(void *mask, char *word)
     return 0;
 }
 
-int cluster_venue_exchanges(const section *venue, unsigned *mask)
+int cluster_venue_exchanges(const venue_section *venue, unsigned *mask)
 {
     *mask = 0;
     return each_word(venue->exchanges, take_exchange, mask);
 }
 
 /* One that names the exchange beats one that names the partition, which beats one that names neither. */
-const section *cluster_venue(const cluster *self, uint32_t partition, uint8_t exchange)
+const venue_section *cluster_venue(const cluster *self, uint32_t partition, uint8_t exchange)
 {
-    const section *best = NULL;
+    const venue_section *best = NULL;
     int best_score = -1;
-    FOR_EACH_SECTION (venue, self, SECTION_VENUE) {
+    FOR_EACH_OF (venue_section, venue, self) {
         unsigned served = 0;
-        bool names_partition = section_has(venue, "partition");
+        bool names_partition = section_has(&venue->head, "partition");
         if (cluster_venue_exchanges(venue, &served) < 0 || (served && !(served & 1u << exchange)) ||
-            (names_partition && venue->partition != partition))
+            (names_partition && venue->head.partition != partition))
             continue;
         int score = 2 * (served != 0) + names_partition;
         if (score > best_score) {
@@ -65,7 +65,7 @@ static void set_comp_id(char field[FIX_COMP_ID_SIZE], const char *text)
 
 int cluster_venue_settings(const cluster *self, uint32_t partition, uint8_t exchange, venue_settings *out)
 {
-    const section *venue = cluster_venue(self, partition, exchange);
+    const venue_section *venue = cluster_venue(self, partition, exchange);
     if (!venue)
         return error_set(-ENOENT, "%s: no [venue] serves %s for partition %u", self->path, exchange_name(exchange),
                          partition);
@@ -73,7 +73,7 @@ int cluster_venue_settings(const cluster *self, uint32_t partition, uint8_t exch
     set_comp_id(out->sender, venue->sender);
     set_comp_id(out->target, venue->target);
     out->protocol = (uint8_t)(VENUE_FIX44 + venue->protocol);
-    out->order_age_ns = (section_has(venue, "order_age") ? venue : self->settings)->order_age_ns;
+    out->order_age_ns = section_has(&venue->head, "order_age") ? venue->order_age_ns : self->settings->order_age_ns;
     out->pace_per_s = (uint32_t)venue->pace;
     out->reset_daily = (uint8_t)venue->reset_daily;
     if (venue->heartbeat_ns)

@@ -59,23 +59,33 @@ static void write_key(const cluster *self, FILE *out, const cluster_key *key, co
     end_line(out, width, explain ? key->help : NULL);
 }
 
-static void write_given_keys(const cluster *self, FILE *out, const section *each, uint64_t *explained)
+/* A key is explained where it first stands. */
+static bool is_explained(const cluster *self, size_t at, const cluster_key *key)
 {
-    for (const cluster_key *key = cluster_keys; key < cluster_keys + cluster_key_count; key++) {
-        if (!(each->given & key_bit(key)))
+    while (at-- > 0)
+        if (section_has(self->sections[at], key->name) &&
+            strcmp(key_named(self->sections[at]->kind, key->name)->help, key->help) == 0)
+            return true;
+    return false;
+}
+
+static void write_given_keys(const cluster *self, FILE *out, size_t at)
+{
+    const section *each = self->sections[at];
+    FOR_EACH_KEY (key, each->kind) {
+        if (!key_mark_of(key, each)->is_given)
             continue;
         const text_list *list = key->type == KEY_PATHS ? key_field(key, each) : NULL;
-        for (size_t item = 0; item < (list ? list->count : 1); item++) {
-            write_key(self, out, key, list ? &list->items[item] : key_field(key, each), !(*explained & key_bit(key)));
-            *explained |= key_bit(key);
-        }
+        for (size_t item = 0; item < (list ? list->count : 1); item++)
+            write_key(self, out, key, list ? &list->items[item] : key_field(key, each),
+                      item == 0 && !is_explained(self, at, key));
     }
 }
 
 static void write_other_keys(FILE *out, const section *each)
 {
-    for (const cluster_key *key = cluster_keys; key < cluster_keys + cluster_key_count; key++) {
-        if (!(key->kinds & 1u << each->kind) || (each->given & key_bit(key)))
+    FOR_EACH_KEY (key, each->kind) {
+        if (key_mark_of(key, each)->is_given)
             continue;
         char text[KEY_TEXT_MAX], form[KEY_TEXT_MAX], comment[256];
         const char *value = key_default(key, text);
@@ -88,7 +98,6 @@ static void write_other_keys(FILE *out, const section *each)
 
 int cluster_write(const cluster *self, bool to_edit, FILE *out)
 {
-    uint64_t explained = 0;
     if (to_edit)
         fprintf(out, "; A Tickwire cluster: see 'man 5 tickwire-cluster'. Paths start at this file's folder.\n"
                      "; A key behind a semicolon shows its default, or in capitals what to put there.\n\n");
@@ -99,9 +108,9 @@ int cluster_write(const cluster *self, bool to_edit, FILE *out)
         bool introduces = to_edit && cluster_next(self, each->kind, NULL) == each;
         fputs(i ? "\n" : "", out);
         if (introduces)
-            fprintf(out, "; %s\n", section_kind_help(each->kind));
+            fprintf(out, "; %s\n", section_type_of(each->kind)->help);
         fprintf(out, "[%s%s%s]\n", kind, named ? " " : "", named ? each->name : "");
-        write_given_keys(self, out, each, &explained);
+        write_given_keys(self, out, i);
         if (introduces)
             write_other_keys(out, each);
     }

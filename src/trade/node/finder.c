@@ -12,7 +12,7 @@
 void cluster_ids_of(const cluster *layout, cluster_ids *out)
 {
     out->count = 0;
-    FOR_EACH_SECTION (front, layout, SECTION_FRONT)
+    FOR_EACH_OF (front_section, front, layout)
         if (out->count < COUNT_OF(out->items))
             out->items[out->count++] = counters_cluster_id(front->listen);
     if (out->count == 0)
@@ -68,7 +68,7 @@ int finder_each(void (*take)(void *context, const page_address *address), void *
     return 0;
 }
 
-/* Anybody can announce anything, so only a memfd of this name and of our own user is opened. */
+/* Any user can announce a page, so this opens only a memfd that has the expected name and belongs to our user. */
 static int open_memory(pid_t pid, int number, const char *name)
 {
     char path[64], target[64] = "", wanted[64];

@@ -22,7 +22,7 @@ void meter_open(meter *self, const agent_setup *setup)
     *self = (meter){.due_ns = INT64_MAX};
     cluster_ids ids;
     cluster_ids_of(layout, &ids);
-    int result = counters_open(&self->file, ids.items[0], setup->process->name,
+    int result = counters_open(&self->file, ids.items[0], setup->process->head.name,
                                layout->path && realpath(layout->path, path) ? path : "/", NODE_STAMPS);
     if (result == 0)
         result = stopwatch_open(setup, &ids, &self->file, &self->stopwatch);

@@ -15,10 +15,10 @@
 enum { NODE_AGENTS_MAX = COUNTERS_ROLES_MAX, IDLE_POLLS_PER_CLOCK_READ = 8 };
 #define CHORE_INTERVAL_NS (20 * NS_PER_US)
 /* Other work pushes the order path out of the first-level cache, and in a long quiet so do interrupts. */
-#define WARM_AFTER_WORK_NS (3 * NS_PER_US)
-#define WARM_WHEN_QUIET_NS (100 * NS_PER_US)
+#define REHEARSE_AFTER_WORK_NS (3 * NS_PER_US)
+#define REHEARSE_WHEN_QUIET_NS (100 * NS_PER_US)
 #define LONGEST_SLEEP_NS NS_PER_S
-/* Counters that are due wait for a lull, in which no order is on its way. Failing that any idle turn will do. */
+/* Counting delays an order, so it waits for this much idle time, unless it is overdue by one of the limits below. */
 #define LULL_NS (100 * NS_PER_US)
 #define COUNT_WHEN_IDLE_NS (200 * NS_PER_MS)
 #define COUNT_WHEN_BUSY_NS (400 * NS_PER_MS)
@@ -31,7 +31,7 @@ typedef struct {
     tw_ctx *ctx;
     int64_t spin_ns; /* INT64_MAX: never sleep */
     agent_turn turn;
-    int64_t wall_offset_ns, next_chores_ns, warmed_ns;
+    int64_t wall_offset_ns, next_chores_ns, rehearsed_ns;
     meter meter;
 } node;
 
@@ -47,7 +47,7 @@ static int blame(const section *role, int result)
 {
     const char *kind = section_kind_name(role->kind);
     if (strcmp(role->name, role->process) == 0)
-        return result; /* The process's name starts the line already. */
+        return result; /* The log line starts with the process's name, which is this role's too. */
     return strcmp(role->name, kind) == 0 ? error_wrap(result, "%s", kind)
                                          : error_wrap(result, "%s %s", kind, role->name);
 }
@@ -88,7 +88,7 @@ static void sleep_until_work(node *self, int64_t busy_at_ns)
         sched_yield();
         return;
     }
-    /* Signals are held back from the test until the wait, so that none slips between the two. */
+    /* A signal between the test of stop_asked and ppoll would be slept through, so ppoll itself unblocks them. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
@@ -110,15 +110,16 @@ static int poll_agents(node *self)
     return work;
 }
 
-static void keep_warm(node *self, int64_t busy_at_ns)
+static void rehearse_if_due(node *self, int64_t busy_at_ns)
 {
-    if (self->turn.now_ns - self->warmed_ns < (busy_at_ns > self->warmed_ns ? WARM_AFTER_WORK_NS : WARM_WHEN_QUIET_NS))
+    if (self->turn.now_ns - self->rehearsed_ns <
+        (busy_at_ns > self->rehearsed_ns ? REHEARSE_AFTER_WORK_NS : REHEARSE_WHEN_QUIET_NS))
         return;
-    self->warmed_ns = self->turn.now_ns;
+    self->rehearsed_ns = self->turn.now_ns;
     trace_warm(self->meter.file.trace);
     for (unsigned i = 0; i < self->count; i++)
-        if (self->agents[i]->warm)
-            self->agents[i]->warm(self->agents[i], &self->turn);
+        if (self->agents[i]->rehearse)
+            self->agents[i]->rehearse(self->agents[i], &self->turn);
 }
 
 static void count_if_late(node *self, int64_t late_ns)
@@ -143,7 +144,7 @@ static int loop(node *self)
         bool tired = self->turn.now_ns - busy_at_ns >= self->spin_ns;
         if (self->turn.chores && all_finished(self))
             break;
-        /* Work can leave a chore behind that no descriptor would wake us for. */
+        /* Run the chores once more before sleeping: the last work may have left one, which would wake nobody. */
         if (tired && !self->turn.chores) {
             self->turn.chores = true;
             continue;
@@ -152,7 +153,7 @@ static int loop(node *self)
         if (tired)
             sleep_until_work(self, busy_at_ns);
         else
-            keep_warm(self, busy_at_ns);
+            rehearse_if_due(self, busy_at_ns);
         if (tired || ++idle_polls % IDLE_POLLS_PER_CLOCK_READ == 0)
             read_clock(self, tired);
         else
@@ -166,11 +167,11 @@ static int open_agents(node *self, agent_setup *setup)
     static agent_open *const openers[SECTION_ROLES] = {
         [SECTION_STRATEGY] = strategy_agent_open, [SECTION_FRONT] = front_agent_open,
         [SECTION_CORE] = core_agent_open,         [SECTION_GATEWAY] = gateway_agent_open,
-        [SECTION_FEED] = feed_agent_open,         [SECTION_EXCHANGE] = exchange_agent_open,
+        [SECTION_FEED] = replay_agent_open,       [SECTION_EXCHANGE] = exchange_agent_open,
     };
     for (section_kind kind = 0; kind < SECTION_ROLES; kind++)
         FOR_EACH_SECTION (role, setup->cluster, kind) {
-            if (cluster_find(setup->cluster, SECTION_PROCESS, role->process) != setup->process)
+            if (cluster_process_of(setup->cluster, role) != setup->process)
                 continue;
             if (self->count == NODE_AGENTS_MAX)
                 return error_set(-E2BIG, "a process runs at most %d roles", NODE_AGENTS_MAX);
@@ -183,7 +184,7 @@ static int open_agents(node *self, agent_setup *setup)
             if (result < 0)
                 return blame(role, result);
         }
-    return self->count ? 0 : error_set(-EINVAL, "no role is placed in process %s", setup->process->name);
+    return self->count ? 0 : error_set(-EINVAL, "no role is placed in process %s", setup->process->head.name);
 }
 
 static int close_agents(node *self, int result)
@@ -199,7 +200,7 @@ static int close_agents(node *self, int result)
     return error_restore(&first);
 }
 
-int node_run(const cluster *layout, const section *process, replay_progress *progress)
+int node_run(const cluster *layout, const process_section *process, struct replay_progress *progress)
 {
     int spare_cores[CPU_SETSIZE], allowed = cpu_allowed(spare_cores, CPU_SETSIZE);
     agent_setup setup = {.cluster = layout,
@@ -209,16 +210,16 @@ int node_run(const cluster *layout, const section *process, replay_progress *pro
                          .spare_core_count = cluster_spare_cores(layout, spare_cores, (unsigned)MAX(allowed, 0))};
     if (process->cpu != UNSET)
         TRY(cpu_pin((int)process->cpu));
-    FOR_EACH_SECTION (strategy, layout, SECTION_STRATEGY)
-        if (strategy->command && cluster_find(layout, SECTION_PROCESS, strategy->process) == process)
-            return blame(strategy, strategy_exec(layout, strategy, process));
+    FOR_EACH_OF (strategy_section, strategy, layout)
+        if (strategy->command && cluster_process_of(layout, &strategy->head) == process)
+            return blame(&strategy->head, strategy_exec(layout, strategy));
 
     struct sigaction stop = {.sa_handler = ask_to_stop}, before;
     sigaction(SIGTERM, &stop, NULL);
     if (sigaction(SIGINT, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
         sigaction(SIGINT, &stop, NULL);
     signal(SIGPIPE, SIG_IGN);
-    log_set_name(process->name);
+    log_set_name(process->head.name);
     prctl(PR_SET_TIMERSLACK, 1000);
 
     bool spins = process->wait == WAITING_SPIN;

@@ -126,7 +126,7 @@ int stopwatch_open(const agent_setup *setup, const cluster_ids *ids, const count
     self->ids = *ids;
     self->opened = clock_read_pair();
     self->needs_peers = has_role(setup, SECTION_FRONT, SECTION_GATEWAY);
-    /* A restarted process goes on in its forerunner's ring. */
+    /* After a restart the ring still holds the last process's stamps. */
     trace_reader_open(&self->own, file->trace_fd);
     self->own.next = file->trace->count;
     int result = mailbox_open(&self->stop);

@@ -4,6 +4,8 @@
 #include "trade/schema/records.h"
 #include "trade/schema/venue.h"
 
+enum { PARTITIONS_MAX = 64 };
+
 enum {
     PRODUCER_PRIMARY = 0,
     PRODUCER_FEED = 1,

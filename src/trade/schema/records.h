@@ -6,6 +6,7 @@
 
 #include "trade/schema/hours.h"
 #include "trade/schema/instrument.h"
+#include "trade/schema/rehearsal.h"
 #include "trade/schema/request.h"
 #include "trade/schema/venue_message.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trade/schema/fix_admin.h"
+#include "trade/schema/rehearsal.h"
 #include "trade/schema/venue_message.h"
 
 enum {
@@ -41,8 +42,8 @@ typedef struct {
 } venue_output;
 ASSERT_SIZE(venue_output, 112);
 
-/* No real order has the id 0. Such an output must never reach an exchange. */
-static inline bool venue_is_rehearsal(const venue_output *output)
+/* The id of the order that an output places, or 0. */
+static inline uint64_t venue_output_order(const venue_output *output)
 {
-    return output->stamp.type == FIX_NEW_ORDER && output->command.order_id == 0;
+    return output->stamp.type == FIX_NEW_ORDER ? output->command.order_id : 0;
 }

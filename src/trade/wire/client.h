@@ -13,7 +13,7 @@
  *                   <-------------------------    REPORT
  *                   <------------------------>    DETACH        from the front, or from the core with a reason
  *
- * An ORDER whose `number` is 0 is a rehearsal. It warms the links and the code on its way, and has no other effect.
+ * An ORDER whose `number` is REHEARSAL warms the links and the code on its way, and has no other effect.
  *
  * Between front and core, `key` is the front's route to the strategy. In a request it is the account's index, and
  * `detail` is the low half of the route. The front sets both, whatever the strategy wrote.

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "trade/schema/instrument.h"
+#include "trade/schema/partition_records.h"
 #include "trade/schema/venue.h"
 #include "trade/wire/frame.h"
-#include "trade/wire/replay.h"
 
 typedef enum { PEER_UNKNOWN, PEER_FRONT, PEER_GATEWAY, PEER_FEED, PEER_ADMIN } peer_kind;
 
@@ -21,7 +21,7 @@ typedef enum { PEER_UNKNOWN, PEER_FRONT, PEER_GATEWAY, PEER_FEED, PEER_ADMIN } p
  * VENUE_GRANT   connect; `number` is the generation
  * VENUE_RESUME  keep the connection; `number` is the last input in the log
  * VENUE_REVOKE  hang up
- * VENUE_OUTPUT  send this; with `number` 0 it is a rehearsal, and nothing is sent
+ * VENUE_OUTPUT  send this; if `number` is REHEARSAL, only encode it
  */
 typedef struct {
     frame_head head;
@@ -63,13 +63,14 @@ enum {
     SYNC_LOGONS = 2,  /* and until every exchange is logged on */
     SYNC_ANSWERS = 4, /* and until the exchanges have answered every order and cancel */
 };
+enum { SYNC_ACCOUNTS_MAX = 16 }; /* whose last reports one SYNC can ask about */
 
 typedef struct {
     frame_head head;
     uint64_t feed_records;
     uint64_t venue_reports; /* over all exchanges */
     uint32_t account_count, reserved;
-    uint32_t accounts[REPLAY_STRATEGIES_MAX];
+    uint32_t accounts[SYNC_ACCOUNTS_MAX];
 } sync_frame;
 ASSERT_SIZE(sync_frame, 104);
 
@@ -77,6 +78,6 @@ ASSERT_SIZE(sync_frame, 104);
 typedef struct {
     frame_head head;
     uint64_t venue_commands; /* orders and cancels that have left for the exchanges */
-    uint64_t last_reports[REPLAY_STRATEGIES_MAX];
+    uint64_t last_reports[SYNC_ACCOUNTS_MAX];
 } synced_frame;
 ASSERT_SIZE(synced_frame, 152);

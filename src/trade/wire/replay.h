@@ -1,5 +1,5 @@
 /*
- * Frames of market data, and those by which the feed paces a replay and gathers each side's own record of it.
+ * The frames by which a replay paces the strategies and the simulator, and gathers each side's own record.
  *
  * With a strategy, on the feed's control link:
  *   JOIN -> CHALLENGE, then PROOF -> START (`detail` is 1 in step mode) or REFUSED. wire/client.h has those frames.
@@ -13,18 +13,11 @@
  */
 #pragma once
 
-#include "trade/schema/records.h"
-#include "trade/wire/frame.h"
+#include "trade/schema/partition_records.h"
+#include "trade/wire/peer.h"
+#include "trade/wire/ticks.h"
 
-enum { REPLAY_STRATEGIES_MAX = 16, PARTITIONS_MAX = 64 };
-
-/* TICK and QUOTE. `number` counts the ticks. `sent_cycles` means something only on the host that `key` names. */
-typedef struct {
-    frame_head head;
-    uint64_t sent_cycles;
-    tw_tick tick;
-} tick_frame;
-ASSERT_SIZE(tick_frame, 136);
+enum { REPLAY_STRATEGIES_MAX = SYNC_ACCOUNTS_MAX };
 
 /* `key` is the account's index and `detail` its partition. */
 typedef struct {

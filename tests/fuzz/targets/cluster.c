@@ -1,6 +1,6 @@
 /*
  * A cluster file, which must load again as it is written out. Parts: that file, accounts, positions, a password.
- * Words: src/trade/cluster/[a-z]*.c src/trade/state/counter/words.c src/msg/options.c
+ * Words: src/trade/cluster/[a-z]*.c src/trade/cluster/sections/*.c src/trade/state/counter/words.c src/msg/options.c
  */
 #include "fuzz/support/fuzz.h"
 #include "trade/cluster/accounts.h"
@@ -39,7 +39,7 @@ static void use_settings(const cluster *self)
         for (int exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
             if (SUCCEEDS(cluster_venue_settings(self, partition, (uint8_t)exchange, &venue), ""))
                 REQUIRE_OK(venue_settings_check(&venue));
-    FOR_EACH_SECTION (each, self, SECTION_CORE) {
+    FOR_EACH_OF (core_section, each, self) {
         SUCCEEDS(cluster_core_folder(self, each, url), "");
         if (SUCCEEDS(url_with_key(url, each->listen, self->settings->key_file), ""))
             SUCCEEDS(url_add_standby_timeout(url, self), "");

@@ -7,6 +7,7 @@
 #include "fuzz/support/fix_text.h"
 #include "trade/roles/core/state.h"
 #include "trade/wire/login.h"
+#include "trade/wire/replay.h"
 
 /* A step below STEP_ORDER gives its bytes as a frame to that end of a link. */
 typedef enum {

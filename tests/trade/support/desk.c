@@ -171,7 +171,7 @@ void desk_poll(desk *self)
         driver_flush(self->driver);
     }
     venue_advance(self->machine, clocks_of(self));
-    driver_warm(self->driver, &(venue_output){.stamp = {self->now.wall_ns, .type = FIX_NEW_ORDER}});
+    driver_rehearse(self->driver, &(venue_output){.stamp = {self->now.wall_ns, .type = FIX_NEW_ORDER}});
     driver_flush(self->driver);
 }
 

@@ -120,7 +120,7 @@ int admin_take(server *self, server_peer *admin, const tw_msg *message)
     }
 }
 
-/* Another epoch's record can take the place of one that was never committed. */
+/* After a failover, the record with the awaited number may be another primary's, and not our operator's action. */
 void admin_on_record(server *self, const bus_record *record, int result)
 {
     for (unsigned i = self->front_count; i < self->peer_count; i++)

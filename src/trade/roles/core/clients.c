@@ -163,7 +163,7 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
     if (UNLIKELY(client->front != front || (uint16_t)client->route != head.detail || client->logging_in))
         return FRAME_TAKEN;
 
-    if (head.number == 0) {
+    if (is_rehearsal(head.number)) {
         server_rehearse(self);
         return FRAME_TAKEN;
     }

@@ -29,12 +29,12 @@ void gateways_on_output(void *context, uint8_t exchange, uint64_t generation, ui
     outbox *outputs = &venue->outputs;
     venue_output_frame frame = {venue_head(FRAME_VENUE_OUTPUT, exchange, generation, number), *output};
     bool is_clear = LIKELY(venue->is_sending) && channel_clear(&venue->gateway->channel);
-    bool is_next = (number == outputs->last + 1) | self->sends_rehearsal;
+    bool is_next = (number == outputs->last + 1) | self->forwards_rehearsal;
     bool has_gone = LIKELY(is_clear && is_next && outbox_unsent(outputs) == 0) &&
                     tw_send(venue->gateway->channel.link, &frame, sizeof frame, 0) == 0;
     if (LIKELY(has_gone))
         hurry_gateway(self);
-    if (number == 0)
+    if (is_rehearsal(number))
         return;
 
     if (UNLIKELY(number != outputs->last + 1))
@@ -157,7 +157,8 @@ static bool find_gateway(server *self, uint8_t exchange)
     uint32_t producer = PRODUCER_VENUES + exchange;
     uint64_t number = bus_accepted(self->log, producer) + 1;
     if (count <= 0) {
-        /* With nobody to ask, the session must learn that it is down, so that orders wait and grow old. */
+        /* With no gateway linked, the log must still say that the session is down, so that its orders queue and expire.
+         */
         bool is_orphaned = count == 0 && partition_connection(self->state, exchange).is_live &&
                            number == bus_committed(self->log, producer) + 1 &&
                            (venue->grant_at_ns || self->turn.now_ns > self->serving_since_ns + GATEWAY_GRACE_NS);

@@ -12,16 +12,16 @@ typedef struct {
 
 static int list_members(const agent_setup *setup, config_texts *texts, bus_config *config)
 {
-    const section *settings = setup->cluster->settings;
+    const cluster_section *settings = setup->cluster->settings;
     if (cluster_count(setup->cluster, SECTION_CORE, setup->role->partition) == 1)
         return 0;
-    FOR_EACH_SECTION (each, setup->cluster, SECTION_CORE) {
-        if (each->partition != setup->role->partition)
+    FOR_EACH_OF (core_section, each, setup->cluster) {
+        if (each->head.partition != setup->role->partition)
             continue;
         char *url = texts->urls[config->member_count];
         TRY(url_with_key(url, each->replicate, settings->key_file));
         TRY(url_add_option(url, "class", "order"));
-        config->members[config->member_count++] = (bus_member){each->name, url};
+        config->members[config->member_count++] = (bus_member){each->head.name, url};
     }
     if (settings->etcd)
         return 0;
@@ -41,7 +41,7 @@ static size_t segment_bytes_for(int64_t retain_bytes)
 
 int server_open_log(const agent_setup *setup, const bus_app *app, bus **out)
 {
-    const section *settings = setup->cluster->settings;
+    const cluster_section *settings = setup->cluster->settings;
     config_texts texts;
     bus_config config = {
         .cluster = settings->cluster_name,
@@ -66,10 +66,10 @@ int server_open_log(const agent_setup *setup, const bus_app *app, bus **out)
         .control_core_count = setup->spare_core_count,
         .app = *app,
     };
-    TRY(cluster_core_folder(setup->cluster, setup->role, texts.folder));
+    TRY(cluster_core_folder(setup->cluster, SECTION_AS(core_section, setup->role), texts.folder));
     TRY(list_members(setup, &texts, &config));
     char *password;
-    int result = password_load(settings->password_file, &password);
+    int result = password_load(settings->etcd_password_file, &password);
     config.membership.etcd_password = password;
     if (result == 0)
         result = bus_open(&config, out);

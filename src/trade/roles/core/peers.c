@@ -63,8 +63,8 @@ static int take(server *self, unsigned at, const tw_msg *message)
     if (peer->kind == PEER_ADMIN)
         return admin_take(self, peer, message);
     if (self->stage != SERVER_SERVING)
-        return FRAME_TAKEN; /* It goes again to whoever is the primary. */
-    return peer->kind == PEER_GATEWAY ? gateways_take(self, peer, message) : feed_take(self, peer, message);
+        return FRAME_TAKEN; /* Dropped: its sender repeats it to the next primary. */
+    return peer->kind == PEER_GATEWAY ? gateways_take(self, peer, message) : marks_take(self, peer, message);
 }
 
 /* Returns whether it did anything. The peer may be gone, or at another place in the list, afterwards. */

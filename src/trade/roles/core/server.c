@@ -216,11 +216,11 @@ static int poll_server(agent *base, const agent_turn *turn)
     if (self->listed_first != self->listed_end)
         work |= clients_send_reports(self);
     if (self->syncing)
-        work |= feed_answer_sync(self);
+        work |= marks_answer_sync(self);
     return turn->chores ? work | do_chores(self) : work;
 }
 
-static void warm(agent *base, const agent_turn *turn)
+static void rehearse(agent *base, const agent_turn *turn)
 {
     server *self = (server *)base;
     order_request order = self->last_order;
@@ -235,9 +235,9 @@ void server_rehearse(server *self)
     if (self->turn.now_ns - self->rehearsed_ns < REHEARSAL_GAP_NS)
         return;
     self->rehearsed_ns = self->turn.now_ns;
-    self->sends_rehearsal = true;
-    warm(&self->agent, &self->turn);
-    self->sends_rehearsal = false;
+    self->forwards_rehearsal = true;
+    rehearse(&self->agent, &self->turn);
+    self->forwards_rehearsal = false;
 }
 
 static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
@@ -304,29 +304,34 @@ static int listen_at(tw_ctx *ctx, const char *url, tw_link **out)
 
 static int open_listeners(server *self, const agent_setup *setup)
 {
+    const core_section *role = SECTION_AS(core_section, setup->role);
     char url[CLUSTER_URL_MAX];
-    TRY(upstream_url(setup->cluster, setup->role, url));
+    TRY(upstream_url(setup->cluster, role, url));
     TRY(listen_at(setup->ctx, url, &self->listener));
-    if (!setup->role->admin)
+    if (!role->admin)
         return 0;
-    TRY(url_with_key(url, setup->role->admin, setup->cluster->settings->admin_key_file));
+    TRY(url_with_key(url, role->admin, setup->cluster->settings->admin_key_file));
     TRY(url_add_option(url, "class", "bulk"));
     return listen_at(setup->ctx, url, &self->admin_listener);
 }
 
 int core_agent_open(const agent_setup *setup, agent **out)
 {
-    const section *settings = setup->cluster->settings, *role = setup->role;
+    const cluster_section *settings = setup->cluster->settings;
+    const section *role = setup->role;
     server *self = memory_map(sizeof *self, "a core");
     if (!self)
         return -ENOMEM;
-    self->agent = (agent){
-        .poll = poll_server, .prepare_wait = prepare_wait, .close = close_server, .warm = warm, .count = server_count};
+    self->agent = (agent){.poll = poll_server,
+                          .prepare_wait = prepare_wait,
+                          .close = close_server,
+                          .rehearse = rehearse,
+                          .count = server_count};
     self->trace = setup->trace;
     self->gateway = setup->gateway;
     self->partition_index = (uint32_t)role->partition;
     self->is_replicated = cluster_count(setup->cluster, SECTION_CORE, role->partition) > 1;
-    self->late_ns = settings->clock == CLOCK_WALL ? settings->order_age_ns : 0;
+    self->late_ns = cluster_follows_wall(setup->cluster) ? settings->order_age_ns : 0;
     self->failure_timeout_ns = settings->failure_timeout_ns;
     *out = &self->agent;
 

@@ -61,7 +61,7 @@ typedef struct {
 /* Tables cannot change size once they hold something. By default they leave room for the files to double. */
 static int need_capacity(const step *at)
 {
-    const section *settings = at->setup->cluster->settings;
+    const cluster_section *settings = at->setup->cluster->settings;
     core_status status;
     core_get_status(partition_core(at->state), &status);
     if (status.accounts > 0 || status.instruments > 0)
@@ -102,7 +102,7 @@ static int need_room(const step *at)
 
 static int need_clock(const step *at)
 {
-    record_clock_source source = {.is_wall = at->setup->cluster->settings->clock == CLOCK_WALL};
+    record_clock_source source = {.is_wall = cluster_follows_wall(at->setup->cluster)};
     return source.is_wall == partition_follows_wall(at->state)
                ? 0
                : give(at->out, RECORD_CLOCK_SOURCE, &source, sizeof source);

@@ -23,8 +23,8 @@ typedef struct {
     peer_kind kind;
     bool holds_message; /* the log had no room for it */
     tw_msg message;
-    bool has_told_state;    /* a gateway, to this primary */
-    uint64_t awaits_record; /* an operator: the sequence of its action */
+    bool has_told_state;    /* of a gateway: it has sent VENUE_STATE to this primary */
+    uint64_t awaits_record; /* of an operator: the number of the record that holds its action */
 } server_peer;
 
 /* An account's strategy. */
@@ -39,7 +39,7 @@ typedef struct {
 
 typedef struct {
     server_peer *gateway; /* that holds the connection */
-    bool is_sending;      /* it has been told the generation */
+    bool is_sending;      /* that gateway has had a GRANT or RESUME, so outputs may go to it */
     bool timer_is_pending;
     uint64_t generation; /* the last one granted, which the log may not have committed yet */
     outbox outputs;
@@ -68,7 +68,7 @@ typedef struct {
 
     order_request last_order; /* for rehearsals */
     uint32_t last_account;
-    bool sends_rehearsal; /* to the gateway, which an idle core's own rehearsals stop short of */
+    bool forwards_rehearsal; /* a strategy's goes on to the gateway, and an idle core's own does not */
     int64_t rehearsed_ns;
     server_client *clients;
     report_log reports;
@@ -143,9 +143,9 @@ void gateways_gone(server *self, const server_peer *gateway);
 void gateways_start(server *self);
 void gateways_stop(server *self);
 
-/* feed.c */
-int feed_take(server *self, server_peer *feed, const tw_msg *message);
-int feed_answer_sync(server *self);
+/* marks.c */
+int marks_take(server *self, server_peer *feed, const tw_msg *message);
+int marks_answer_sync(server *self);
 
 /* admin.c */
 int admin_take(server *self, server_peer *admin, const tw_msg *message);

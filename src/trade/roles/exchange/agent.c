@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "trade/agent/agent.h"
+#include "trade/agent/progress.h"
 #include "trade/cluster/accounts.h"
 #include "trade/fix/order.h"
 #include "trade/roles/exchange/exchange.h"
@@ -260,7 +261,7 @@ static int open_simulator(exchange_agent *self, const agent_setup *setup, const 
             if (traded & 1u << exchange)
                 TRY(cluster_venue_settings(setup->cluster, partition, (uint8_t)exchange,
                                            &self->sessions[self->session_count++]));
-    const section *role = setup->role;
+    const exchange_section *role = SECTION_AS(exchange_section, setup->role);
     char *password;
     int result = password_load(role->password_file, &password);
     exchange_options options = {.address = role->listen,
@@ -284,7 +285,7 @@ int exchange_agent_open(const agent_setup *setup, agent **out)
     exchange_agent *self = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "not enough memory");
-    const section *feed = cluster_next(setup->cluster, SECTION_FEED, NULL);
+    const feed_section *feed = CLUSTER_FIRST(feed_section, setup->cluster);
     self->agent =
         (agent){.poll = poll_exchange, .prepare_wait = prepare_wait, .close = close_exchange, .count = count_exchange};
     self->holds = feed && feed->speed == SPEED_STEP;
@@ -299,6 +300,6 @@ int exchange_agent_open(const agent_setup *setup, agent **out)
     instruments_free(&instruments);
     TRY(result);
     char url[CLUSTER_URL_MAX];
-    TRY(url_with_key(url, setup->role->control, setup->cluster->settings->key_file));
+    TRY(url_with_key(url, SECTION_AS(exchange_section, setup->role)->control, setup->cluster->settings->key_file));
     return tw_listen(setup->ctx, url, &self->listener);
 }

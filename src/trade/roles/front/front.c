@@ -37,7 +37,7 @@ static int take_attach(front *self, front_client *client, const tw_msg *message)
         return -EPROTO;
     channel *primary = self->cores[client->partition].primary;
     if (!primary)
-        return 0; /* It will be told when there is one. */
+        return 0; /* The client hears CORE_READY when its partition has a primary. */
     client->route = ++self->attachments << FRONT_SLOT_BITS | (uint32_t)(client - self->slots);
     client->stage = CLIENT_ATTACHING;
     frame.head = frame_make(FRAME_ATTACH, 0, client->route, frame.head.number);
@@ -67,11 +67,11 @@ static int take_frame(front *self, front_client *client, const tw_msg *message)
                  !frame_read(message, &client->request, sizeof client->request)))
         return -EPROTO;
     if (UNLIKELY(client->stage != CLIENT_ATTACHED))
-        return 0; /* It comes again after the next ATTACHED. */
+        return 0; /* Dropped: the client repeats it after the next ATTACHED. */
 
     client->request.head = frame_make(head.kind, (uint16_t)client->route, client->account_index, head.number);
     forward_request(self, client);
-    if (head.kind == FRAME_ORDER && head.number != 0)
+    if (head.kind == FRAME_ORDER && !is_rehearsal(head.number))
         trace_add(self->trace, TRACE_FRONT_IN, trace_key(client->partition, client->account_index, head.number),
                   arrived);
     return 0;
@@ -268,7 +268,7 @@ int front_agent_open(const agent_setup *setup, agent **out)
         TRY(upstream_open(&self->cores[partition], setup->ctx, layout, partition, PEER_FRONT));
     }
     char url[CLUSTER_URL_MAX];
-    snprintf(url, sizeof url, "%s", setup->role->listen);
+    snprintf(url, sizeof url, "%s", SECTION_AS(front_section, setup->role)->listen);
     TRY(url_add_option(url, "class", "order"));
     TRY(tw_listen(setup->ctx, url, &self->listener));
     return tw_watch(self->listener, TW_READ, 0);

@@ -6,7 +6,7 @@
 #include "trade/cluster/accounts.h"
 #include "trade/wire/login.h"
 
-/* A route is a client's slot below a count of attachments, so a frame for an earlier attachment finds nobody. */
+/* A route has the client's slot in its low bits and a count of attachments above, so that an old route matches none. */
 enum { FRONT_SLOT_BITS = 8, FRONT_CLIENTS_MAX = 1 << FRONT_SLOT_BITS };
 
 typedef enum {

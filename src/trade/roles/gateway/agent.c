@@ -10,7 +10,7 @@
 #include "trade/roles/gateway/driver.h"
 #include "trade/wire/outbox.h"
 
-/* Half the inputs kept may be unsent. The other half covers those that a failover loses on their way. */
+/* Reading stops when half the outbox is unsent. The other half holds sent inputs, which a new primary may ask for. */
 enum { INPUTS_KEPT = 1024, INPUTS_PER_POLL = 64, STAMPS_MAX = 64, FAILURES_TO_LOG = 11 };
 
 /*
@@ -48,13 +48,13 @@ typedef struct {
         uint64_t key, arrived;
     } stamps[STAMPS_MAX];
     const cluster *cluster;
-    uint64_t sent_before, received, disconnects; /* the first is of the connections that have been replaced */
+    uint64_t sent_before, received, disconnects; /* sent_before counts the outputs of earlier connections */
     int64_t gives_way_ns;                        /* when it hangs up for want of a primary, or 0 */
 } gateway;
 
 static int open_driver(gateway *self, gateway_venue *venue, const venue_settings *settings)
 {
-    const section *config = cluster_venue(self->cluster, self->partition, settings->exchange);
+    const venue_section *config = cluster_venue(self->cluster, self->partition, settings->exchange);
     if (!config)
         return error_set(-ENOENT, "%s: no [venue] serves %s", self->cluster->path, exchange_name(settings->exchange));
     char *password;
@@ -64,7 +64,7 @@ static int open_driver(gateway *self, gateway_venue *venue, const venue_settings
         result = driver_open(settings, &options, &venue->driver);
     free(password);
     if (result < 0)
-        return error_wrap(result, "[venue %s]", config->name);
+        return error_wrap(result, "[venue %s]", config->head.name);
     return outbox_open(&venue->inputs, INPUTS_KEPT, sizeof(venue_input_frame) + VENUE_INBOUND_MAX);
 }
 
@@ -128,8 +128,8 @@ static void take_output(gateway *self, frame_head head, const tw_msg *message)
     if (UNLIKELY(message->len < sizeof(venue_output_frame)))
         return;
     if (UNLIKELY(head.number != venue->last_output + 1)) {
-        if (head.number == 0)
-            driver_warm(venue->driver, output);
+        if (is_rehearsal(head.number))
+            driver_rehearse(venue->driver, output);
         return;
     }
     venue->last_output = head.number;
@@ -317,13 +317,14 @@ static int poll_gateway(agent *base, const agent_turn *turn)
     return work | taken;
 }
 
-static void warm(agent *base, const agent_turn *turn)
+static void rehearse(agent *base, const agent_turn *turn)
 {
     gateway *self = (gateway *)base;
-    venue_output order = {.stamp = {.time_ns = turn->wall_ns, .type = FIX_NEW_ORDER},
-                          .command = {.symbol = "warm", .account = "warm", .lots = 1, .price = TW_PRICE_SCALE}};
+    venue_output order = {
+        .stamp = {.time_ns = turn->wall_ns, .type = FIX_NEW_ORDER},
+        .command = {.order_id = REHEARSAL, .symbol = "none", .account = "none", .lots = 1, .price = TW_PRICE_SCALE}};
     if (self->venues[self->expected].generation)
-        driver_warm(self->venues[self->expected].driver, &order);
+        driver_rehearse(self->venues[self->expected].driver, &order);
 }
 
 static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
@@ -374,7 +375,7 @@ int gateway_agent_open(const agent_setup *setup, agent **out)
     self->agent = (agent){.poll = poll_gateway,
                           .prepare_wait = prepare_wait,
                           .close = close_gateway,
-                          .warm = warm,
+                          .rehearse = rehearse,
                           .hurry = hurry,
                           .count = count_gateway};
     self->trace = setup->trace;

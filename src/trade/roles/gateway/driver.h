@@ -37,7 +37,7 @@ typedef struct {
     driver_event (*poll)(venue_driver *self, driver_message *message);
     void (*encode)(venue_driver *self, const venue_output *output);
     void (*flush)(venue_driver *self);
-    void (*warm)(venue_driver *self, const venue_output *order);
+    void (*rehearse)(venue_driver *self, const venue_output *order);
     void (*wait)(venue_driver *self, waiter *sleep);
 } driver_methods;
 
@@ -87,9 +87,9 @@ static inline void driver_flush(venue_driver *self)
 }
 
 /* For idle moments: runs the encoder with no effect, so that its code, data and timestamp are ready for an order. */
-static inline void driver_warm(venue_driver *self, const venue_output *order)
+static inline void driver_rehearse(venue_driver *self, const venue_output *order)
 {
-    self->methods.warm(self, order);
+    self->methods.rehearse(self, order);
 }
 
 static inline void driver_wait(venue_driver *self, waiter *sleep)

@@ -143,7 +143,7 @@ __attribute__((noinline)) static void encode(venue_driver *driver, const venue_o
 }
 
 /* The bytes are written where the next message will go, and then not counted. */
-static void warm(venue_driver *driver, const venue_output *order)
+static void rehearse(venue_driver *driver, const venue_output *order)
 {
     fix_driver *self = self_of(driver);
     if (order->stamp.type != FIX_NEW_ORDER || !fix_stream_claim(&self->stream))
@@ -207,8 +207,8 @@ int fix_driver_open(const venue_settings *settings, const driver_options *option
     fix_driver *self = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "not enough memory for a gateway");
-    self->driver.methods =
-        (driver_methods){close_driver, start_connecting, disconnect, poll_driver, encode, flush, warm, add_to_waiter};
+    self->driver.methods = (driver_methods){close_driver, start_connecting, disconnect,   poll_driver, encode,
+                                            flush,        rehearse,         add_to_waiter};
     self->stream.fd = -1;
     int result = configure(self, settings, options);
     if (result < 0)

@@ -228,7 +228,7 @@ static void encode(venue_driver *driver, const venue_output *output)
 }
 
 /* A plug-in has no call that is free of effects. */
-static void warm(venue_driver *driver, const venue_output *order)
+static void rehearse(venue_driver *driver, const venue_output *order)
 {
     (void)driver;
     (void)order;
@@ -310,8 +310,8 @@ int plugin_driver_open(const venue_settings *settings, const driver_options *opt
     plugin_driver *self = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "not enough memory for a gateway");
-    self->driver.methods =
-        (driver_methods){close_driver, start_connecting, disconnect, poll_driver, encode, flush, warm, add_to_waiter};
+    self->driver.methods = (driver_methods){close_driver, start_connecting, disconnect,   poll_driver, encode,
+                                            flush,        rehearse,         add_to_waiter};
     pthread_mutex_init(&self->lock, NULL);
     self->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     int result =

@@ -9,90 +9,38 @@
 #include "trade/roles/replay/state.h"
 #include "trade/schema/partition_records.h"
 
-static void send_records(feed_partition *partition)
+void conductor_write(replay_partition *partition, unsigned type, const void *record, size_t size)
 {
-    if (partition->is_resumed && outbox_unsent(&partition->records) && channel_clear(partition->core.primary))
-        outbox_send(&partition->records, partition->core.primary->link);
-}
-
-void conductor_write(feed_partition *partition, unsigned type, const void *record, size_t size)
-{
-    frame_head *head = outbox_push(&partition->records, sizeof *head + size);
-    *head = frame_make(FRAME_FEED_RECORD, (uint16_t)type, 0, partition->records.last);
-    memcpy(head + 1, record, size);
     partition->needs_sync = true;
-    send_records(partition);
+    mark_stream_write(&partition->marks, type, record, size);
 }
 
-static bool is_in(const feed *self, const feed_strategy *strategy, const feed_partition *partition)
+static bool is_in(const replay *self, const replay_strategy *strategy, const replay_partition *partition)
 {
     return strategy->account[0] && strategy->partition == partition - self->partitions;
 }
 
-void conductor_sync(feed *self, feed_partition *partition, uint16_t flags)
+void conductor_sync(replay *self, replay_partition *partition, uint16_t flags)
 {
-    partition->needs_sync = false;
-    partition->awaits_sync = true;
-    partition->sync_flags = flags;
-    partition->sync_records = partition->records.last;
-    if (!partition->is_resumed)
-        return;
-    sync_frame frame = {.head = frame_make(FRAME_SYNC, flags, 0, ++partition->sync_number),
-                        .feed_records = partition->sync_records,
-                        .venue_reports = partition->venue_reports};
+    sync_frame question = {.head.detail = flags, .venue_reports = partition->venue_reports};
     for (unsigned i = 0; i < self->strategy_count; i++)
         if (is_in(self, &self->strategies[i], partition))
-            frame.accounts[frame.account_count++] = self->strategies[i].index;
-    channel_post(partition->core.primary, &frame,
-                 offsetof(sync_frame, accounts) + frame.account_count * sizeof(uint32_t));
+            question.accounts[question.account_count++] = self->strategies[i].index;
+    partition->needs_sync = false;
+    mark_stream_sync(&partition->marks, &question);
 }
 
-static void take_synced(feed *self, feed_partition *partition, const tw_msg *message)
+static int poll_partition(replay *self, replay_partition *partition)
 {
-    synced_frame frame = {.venue_commands = 0};
-    memcpy(&frame, message->data, MIN(message->len, sizeof frame));
-    if (!partition->awaits_sync || frame.head.number != partition->sync_number)
-        return;
-    partition->awaits_sync = false;
-    partition->committed = partition->sync_records;
-    partition->venue_commands = frame.venue_commands;
-    partition->reports_taken = frame.head.key;
+    synced_frame answer;
+    int event = mark_stream_poll(&partition->marks, self->turn.chores, &answer);
+    if (event != MARK_STREAM_SYNCED)
+        return event;
+    partition->venue_commands = answer.venue_commands;
+    partition->reports_taken = answer.head.key;
     for (unsigned i = 0, listed = 0; i < self->strategy_count; i++)
         if (is_in(self, &self->strategies[i], partition))
-            self->strategies[i].last_report = frame.last_reports[listed++];
-}
-
-static void take_resume(feed *self, feed_partition *partition, uint64_t number)
-{
-    if (!partition->has_started || !outbox_rewind(&partition->records, number)) {
-        outbox_restart(&partition->records, number);
-        partition->committed = number;
-    }
-    partition->has_started = partition->is_resumed = true;
-    send_records(partition);
-    if (partition->awaits_sync)
-        conductor_sync(self, partition, partition->sync_flags);
-}
-
-static int poll_partition(feed *self, feed_partition *partition)
-{
-    send_records(partition);
-    /* A core says nothing unasked, except that it has become the primary. */
-    if (!partition->awaits_sync && partition->is_resumed && !self->turn.chores)
-        return 0;
-    tw_msg message = {0};
-    int event = upstream_poll(&partition->core, self->turn.chores, &message);
-    if (event == UPSTREAM_CHANGED) {
-        partition->is_resumed = false;
-        if (partition->core.primary)
-            channel_post_head(partition->core.primary, frame_make(FRAME_FEED_ATTACH, 0, 0, 0));
-    } else if (event == UPSTREAM_MESSAGE) {
-        frame_head head = frame_head_of(&message);
-        if (head.kind == FRAME_SYNCED)
-            take_synced(self, partition, &message);
-        else if (head.kind == FRAME_FEED_RESUME)
-            take_resume(self, partition, head.number);
-    }
+            self->strategies[i].last_report = answer.last_reports[listed++];
     return event;
 }
 
@@ -102,7 +50,7 @@ static int keep_record(int fd, const tw_msg *message)
     return file_write_all(fd, frame_body(message), size, "the record of the replay");
 }
 
-static int poll_strategy(feed *self, feed_strategy *strategy)
+static int poll_strategy(replay *self, replay_strategy *strategy)
 {
     tw_msg message;
     int result = channel_recv(&strategy->channel, &message);
@@ -124,13 +72,13 @@ static int poll_strategy(feed *self, feed_strategy *strategy)
     return 1;
 }
 
-static size_t release_size(const feed *self)
+static size_t release_size(const replay *self)
 {
     return offsetof(release_frame, counts) + self->partition_count * sizeof(uint64_t);
 }
 
 /* A simulator keeps nothing across a restart. The replay would wait for ever for orders that went to an earlier one. */
-static int compare_pasts(feed *self, const release_frame *sent)
+static int compare_pasts(replay *self, const release_frame *sent)
 {
     self->awaits_release = false;
     for (uint32_t i = 0; i < self->partition_count; i++)
@@ -142,7 +90,7 @@ static int compare_pasts(feed *self, const release_frame *sent)
     return 0;
 }
 
-static int poll_exchange(feed *self)
+static int poll_exchange(replay *self)
 {
     tw_msg message;
     int result = channel_recv(&self->exchange, &message);
@@ -169,7 +117,7 @@ static int poll_exchange(feed *self)
     return 1;
 }
 
-int conductor_poll(feed *self)
+int conductor_poll(replay *self)
 {
     int work = 0, result = 0;
     for (uint32_t i = 0; i < self->partition_count && result >= 0; i++)
@@ -184,19 +132,19 @@ int conductor_poll(feed *self)
     return result < 0 ? result : work;
 }
 
-void conductor_give_turn(feed_strategy *strategy, uint64_t last_tick)
+void conductor_give_turn(replay_strategy *strategy, uint64_t last_tick)
 {
     strategy->turn = (turn_frame){frame_make(FRAME_TURN, 0, 0, 0), strategy->last_report, last_tick};
     strategy->has_turn = true;
     channel_post(&strategy->channel, &strategy->turn, sizeof strategy->turn);
 }
 
-static bool release_exchange(feed *self)
+static bool release_exchange(replay *self)
 {
     release_frame frame;
     bool needed = self->needs_release;
     for (uint32_t i = 0; i < self->partition_count; i++) {
-        feed_partition *partition = &self->partitions[i];
+        replay_partition *partition = &self->partitions[i];
         needed |= partition->venue_commands != partition->released_commands;
         frame.counts[i] = partition->released_commands = partition->venue_commands;
     }
@@ -210,20 +158,20 @@ static bool release_exchange(feed *self)
     return true;
 }
 
-const char *conductor_awaited(const feed *self, char text[128])
+const char *conductor_awaited(const replay *self, char text[128])
 {
     const section *listed = NULL;
     for (uint32_t i = 0; i < self->partition_count; i++) {
-        const feed_partition *partition = &self->partitions[i];
-        if (!partition->has_started || partition->awaits_sync) {
+        const replay_partition *partition = &self->partitions[i];
+        if (!partition->marks.has_started || partition->marks.awaits_sync) {
             if (text)
                 snprintf(text, 128, "partition %u to %s", i,
-                         partition->is_resumed ? "commit, and to reach its exchanges" : "have a primary");
+                         partition->marks.is_resumed ? "commit, and to reach its exchanges" : "have a primary");
             return text ? text : "";
         }
     }
     for (unsigned i = 0; i < self->strategy_count; i++) {
-        const feed_strategy *strategy = &self->strategies[i];
+        const replay_strategy *strategy = &self->strategies[i];
         listed = text ? cluster_next(self->cluster, SECTION_STRATEGY, listed) : NULL;
         if (!strategy->account[0] || strategy->has_turn) {
             if (listed)
@@ -235,7 +183,7 @@ const char *conductor_awaited(const feed *self, char text[128])
 }
 
 /* The cores answer first, so that the simulator's count covers whatever they have. */
-static bool ask_about_past(feed *self)
+static bool ask_about_past(replay *self)
 {
     if (!self->exchange.link || self->past == PAST_FROM_EXCHANGE)
         return false;
@@ -248,19 +196,19 @@ static bool ask_about_past(feed *self)
     return true;
 }
 
-bool conductor_settle(feed *self)
+bool conductor_settle(replay *self)
 {
     if (conductor_awaited(self, NULL) || ask_about_past(self))
         return false;
     bool asked = false;
-    for (feed_partition *partition = self->partitions; partition < self->partitions + self->partition_count;
+    for (replay_partition *partition = self->partitions; partition < self->partitions + self->partition_count;
          partition++)
-        if (partition->needs_sync || !(partition->sync_flags & SYNC_VENUES)) {
+        if (partition->needs_sync || !(partition->marks.sync.head.detail & SYNC_VENUES)) {
             conductor_sync(self, partition, partition->has_awaited_logons ? SYNC_VENUES : SYNC_VENUES | SYNC_LOGONS);
             partition->has_awaited_logons = true;
             asked = true;
         }
-    for (feed_strategy *strategy = self->strategies; strategy < self->strategies + self->strategy_count && !asked;
+    for (replay_strategy *strategy = self->strategies; strategy < self->strategies + self->strategy_count && !asked;
          strategy++)
         if (strategy->last_report > strategy->turn.last_report) {
             conductor_give_turn(strategy, strategy->turn.last_tick);
@@ -269,29 +217,28 @@ bool conductor_settle(feed *self)
     return !asked && !release_exchange(self);
 }
 
-void conductor_prepare_wait(feed *self, waiter *wait)
+void conductor_prepare_wait(replay *self, waiter *wait)
 {
-    for (feed_partition *partition = self->partitions; partition < self->partitions + self->partition_count;
+    for (replay_partition *partition = self->partitions; partition < self->partitions + self->partition_count;
          partition++)
-        upstream_prepare_wait(&partition->core, partition->is_resumed && outbox_unsent(&partition->records), wait);
+        mark_stream_prepare_wait(&partition->marks, wait);
     for (unsigned i = 0; i < self->strategy_count; i++)
         channel_prepare_wait(&self->strategies[i].channel, false);
     channel_prepare_wait(&self->exchange, false);
     door_prepare_wait(self);
 }
 
-int conductor_open(feed *self, tw_ctx *ctx)
+int conductor_open(replay *self, tw_ctx *ctx)
 {
     const cluster *layout = self->cluster;
     if (!(self->partitions = calloc(layout->partitions, sizeof *self->partitions)))
         return error_set(-ENOMEM, "not enough memory");
     while (self->partition_count < layout->partitions) {
         uint32_t index = self->partition_count++;
-        TRY(outbox_open(&self->partitions[index].records, FEED_RECORDS_KEPT, sizeof(frame_head) + sizeof(record_tick)));
-        TRY(upstream_open(&self->partitions[index].core, ctx, layout, index, PEER_FEED));
+        TRY(mark_stream_open(&self->partitions[index].marks, ctx, layout, index));
     }
     TRY(door_open(self, ctx));
-    const section *exchange = cluster_next(layout, SECTION_EXCHANGE, NULL);
+    const exchange_section *exchange = CLUSTER_FIRST(exchange_section, layout);
     if (!exchange)
         return 0;
     char url[CLUSTER_URL_MAX];
@@ -303,12 +250,10 @@ int conductor_open(feed *self, tw_ctx *ctx)
     return 0;
 }
 
-void conductor_close(feed *self)
+void conductor_close(replay *self)
 {
-    for (uint32_t i = 0; i < self->partition_count; i++) {
-        upstream_close(&self->partitions[i].core);
-        outbox_close(&self->partitions[i].records);
-    }
+    for (uint32_t i = 0; i < self->partition_count; i++)
+        mark_stream_close(&self->partitions[i].marks);
     free(self->partitions);
     for (unsigned i = 0; i < self->strategy_count; i++)
         channel_close(&self->strategies[i].channel);

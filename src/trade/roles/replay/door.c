@@ -1,22 +1,22 @@
-/* The feed's control link. A strategy gets its place in the replay only once it has proved its account's secret. */
+/* The replay's control link. A strategy gets its place in the replay only once it has proved its account's secret. */
 #include "base/error.h"
 #include "base/log.h"
 #include "trade/roles/replay/state.h"
 
-static void send_away(feed_caller *caller)
+static void send_away(replay_caller *caller)
 {
     channel_close(&caller->channel);
-    *caller = (feed_caller){.is_challenged = false};
+    *caller = (replay_caller){.is_challenged = false};
 }
 
-static void refuse(feed_caller *caller, refusal why, const char *cause)
+static void refuse(replay_caller *caller, refusal why, const char *cause)
 {
     log_line("refused to let '%s' join the replay: %s", caller->exchange.account, cause);
     channel_post_head(&caller->channel, frame_make(FRAME_REFUSED, (uint16_t)why, 0, 0));
     send_away(caller);
 }
 
-static void challenge(feed_caller *caller, const join_frame *join)
+static void challenge(replay_caller *caller, const join_frame *join)
 {
     caller->join = join->head;
     memcpy(caller->exchange.account, join->account, strnlen(join->account, sizeof join->account - 1));
@@ -28,10 +28,10 @@ static void challenge(feed_caller *caller, const join_frame *join)
 }
 
 /* Strategies take their turns in the cluster file's order, not in the order that they happened to join. */
-static feed_strategy *place_of(feed *self, const char *account)
+static replay_strategy *place_of(replay *self, const char *account)
 {
-    feed_strategy *place = self->strategies;
-    FOR_EACH_SECTION (listed, self->cluster, SECTION_STRATEGY) {
+    replay_strategy *place = self->strategies;
+    FOR_EACH_OF (strategy_section, listed, self->cluster) {
         if (strcmp(listed->account, account) == 0)
             return place;
         place++;
@@ -39,10 +39,10 @@ static feed_strategy *place_of(feed *self, const char *account)
     return NULL;
 }
 
-static int admit(feed *self, feed_caller *caller, const proof_frame *proof)
+static int admit(replay *self, replay_caller *caller, const proof_frame *proof)
 {
     const account_row *account = accounts_find(&self->accounts, caller->exchange.account);
-    feed_strategy *place = place_of(self, caller->exchange.account);
+    replay_strategy *place = place_of(self, caller->exchange.account);
     uint8_t key[LOGIN_KEY_SIZE];
     TRY(login_key(account ? account->secret : "", key));
     if (!login_verify(key, LOGIN_FOR_REPLAY, &caller->exchange, proof->bytes) || !account) {
@@ -51,15 +51,15 @@ static int admit(feed *self, feed_caller *caller, const proof_frame *proof)
         refuse(caller, REFUSAL_UNKNOWN, place ? "it has joined already" : "no [strategy] has that account");
     } else {
         *place =
-            (feed_strategy){.channel = caller->channel, .partition = account->partition, .index = caller->join.key};
+            (replay_strategy){.channel = caller->channel, .partition = account->partition, .index = caller->join.key};
         memcpy(place->account, caller->exchange.account, sizeof place->account);
-        *caller = (feed_caller){.is_challenged = false};
+        *caller = (replay_caller){.is_challenged = false};
         channel_post_head(&place->channel, frame_make(FRAME_START, self->role->speed == SPEED_STEP, 0, 0));
     }
     return 1;
 }
 
-static int poll_caller(feed *self, feed_caller *caller)
+static int poll_caller(replay *self, replay_caller *caller)
 {
     tw_msg message;
     int result = channel_recv(&caller->channel, &message);
@@ -80,22 +80,22 @@ static int poll_caller(feed *self, feed_caller *caller)
 }
 
 /* With no room, the caller that has waited the longest makes way. */
-static feed_caller *make_room(feed *self)
+static replay_caller *make_room(replay *self)
 {
-    feed_caller *oldest = self->callers;
-    for (feed_caller *caller = self->callers; caller < self->callers + FEED_CALLERS_MAX; caller++)
+    replay_caller *oldest = self->callers;
+    for (replay_caller *caller = self->callers; caller < self->callers + REPLAY_CALLERS_MAX; caller++)
         if (caller->came_ns < oldest->came_ns)
             oldest = caller;
     send_away(oldest);
     return oldest;
 }
 
-int door_poll(feed *self)
+int door_poll(replay *self)
 {
     if (!self->listener || !self->turn.chores)
         return 0;
     int work = 0;
-    for (feed_caller *caller = self->callers; caller < self->callers + FEED_CALLERS_MAX; caller++) {
+    for (replay_caller *caller = self->callers; caller < self->callers + REPLAY_CALLERS_MAX; caller++) {
         int result = caller->channel.link ? poll_caller(self, caller) : 0;
         TRY(result);
         work |= result;
@@ -103,19 +103,19 @@ int door_poll(feed *self)
     tw_link *link;
     if (tw_accept(self->listener, &link, 0) != 0)
         return work;
-    feed_caller *caller = make_room(self);
+    replay_caller *caller = make_room(self);
     channel_open(&caller->channel, link);
     caller->came_ns = self->turn.now_ns;
     return 1;
 }
 
-void door_prepare_wait(feed *self)
+void door_prepare_wait(replay *self)
 {
-    for (feed_caller *caller = self->callers; caller < self->callers + FEED_CALLERS_MAX; caller++)
+    for (replay_caller *caller = self->callers; caller < self->callers + REPLAY_CALLERS_MAX; caller++)
         channel_prepare_wait(&caller->channel, false);
 }
 
-int door_open(feed *self, tw_ctx *ctx)
+int door_open(replay *self, tw_ctx *ctx)
 {
     if (!self->role->control)
         return 0;
@@ -125,9 +125,9 @@ int door_open(feed *self, tw_ctx *ctx)
     return tw_watch(self->listener, TW_READ, 0);
 }
 
-void door_close(feed *self)
+void door_close(replay *self)
 {
-    for (feed_caller *caller = self->callers; caller < self->callers + FEED_CALLERS_MAX; caller++)
+    for (replay_caller *caller = self->callers; caller < self->callers + REPLAY_CALLERS_MAX; caller++)
         send_away(caller);
     tw_close(self->listener);
     self->listener = NULL;

@@ -31,12 +31,12 @@ enum { WAITS = 0, MOVED = 1, SYNC_EVERY = 256, ROUNDS_MAX = 100000, VENUE_PATIEN
 #define MINUTE_NS (60 * NS_PER_S)
 #define MARKET_SHUT_NS ((15 * 60 + 30) * 60 * NS_PER_S)
 
-static bool is_stepping(const feed *self)
+static bool is_stepping(const replay *self)
 {
     return self->role->speed == SPEED_STEP;
 }
 
-static int go_to(feed *self, scene next, bool must_settle)
+static int go_to(replay *self, scene next, bool must_settle)
 {
     self->scene = next;
     self->cursor = 0;
@@ -46,15 +46,15 @@ static int go_to(feed *self, scene next, bool must_settle)
 
 static int compare_symbol(const void *symbol, const void *item)
 {
-    return strcmp(symbol, ((const feed_instrument *)item)->contract->symbol);
+    return strcmp(symbol, ((const replay_instrument *)item)->contract->symbol);
 }
 
-static feed_instrument *find_instrument(const feed *self, const char *symbol)
+static replay_instrument *find_instrument(const replay *self, const char *symbol)
 {
     return bsearch(symbol, self->by_symbol, self->instruments.count, sizeof *self->by_symbol, compare_symbol);
 }
 
-static void schedule_tick(feed *self, const tw_tick *tick)
+static void schedule_tick(replay *self, const tw_tick *tick)
 {
     int64_t gap_ns = self->tick_time_ns ? MIN(MAX(tick->time_ns - self->tick_time_ns, 0), LONGEST_GAP_NS) : 0;
     self->starts_minute = tick->time_ns / MINUTE_NS > self->tick_time_ns / MINUTE_NS;
@@ -63,7 +63,7 @@ static void schedule_tick(feed *self, const tw_tick *tick)
         self->due_ns = (self->due_ns ? self->due_ns : self->turn.now_ns) + gap_ns * 1000 / self->role->speed;
 }
 
-static int read_tick(feed *self)
+static int read_tick(replay *self)
 {
     if (self->progress) {
         atomic_store_explicit(&self->progress->ticks, self->published, memory_order_relaxed);
@@ -88,7 +88,7 @@ static int read_tick(feed *self)
     return go_to(self, tick->trading_day > self->trading_day ? SCENE_CATCH_UP : SCENE_MARK, false);
 }
 
-static bool all_have_room(feed *self)
+static bool all_have_room(replay *self)
 {
     for (uint32_t i = 0; i < self->partition_count; i++)
         if (!conductor_has_room(&self->partitions[i])) {
@@ -98,13 +98,13 @@ static bool all_have_room(feed *self)
     return true;
 }
 
-static void write_to_all(feed *self, unsigned type, const void *record, size_t size)
+static void write_to_all(replay *self, unsigned type, const void *record, size_t size)
 {
     for (uint32_t i = 0; i < self->partition_count; i++)
         conductor_write(&self->partitions[i], type, record, size);
 }
 
-static int catch_up(feed *self)
+static int catch_up(replay *self)
 {
     for (unsigned i = 0; i < self->strategy_count && !is_stepping(self); i++)
         conductor_give_turn(&self->strategies[i], self->published);
@@ -113,7 +113,7 @@ static int catch_up(feed *self)
 }
 
 /* From here orders are refused as late for the day, so none can rest at the exchange while the core settles. */
-static int shut_market(feed *self)
+static int shut_market(replay *self)
 {
     if (!all_have_room(self))
         return MOVED;
@@ -125,7 +125,7 @@ static int shut_market(feed *self)
 }
 
 /* An outside venue cannot be stepped, so its answers are waited for. A strategy may meet them with more requests. */
-static int ask_venues(feed *self)
+static int ask_venues(replay *self)
 {
     uint64_t commands = 0;
     for (uint32_t i = 0; i < self->partition_count; i++)
@@ -143,10 +143,10 @@ static int ask_venues(feed *self)
     return go_to(self, SCENE_AWAIT_VENUES, false);
 }
 
-static int await_venues(feed *self)
+static int await_venues(replay *self)
 {
     for (uint32_t i = 0; i < self->partition_count; i++) {
-        if (!self->partitions[i].awaits_sync)
+        if (!self->partitions[i].marks.awaits_sync)
             continue;
         if (self->turn.now_ns < self->answer_deadline_ns)
             return WAITS;
@@ -156,19 +156,19 @@ static int await_venues(feed *self)
     return go_to(self, SCENE_ASK_VENUES, true);
 }
 
-static int end_day(feed *self)
+static int end_day(replay *self)
 {
     self->needs_release = true;
     self->release_flags = RELEASE_END_DAY;
     return go_to(self, self->is_over ? SCENE_GATHER : SCENE_SETTLE, true);
 }
 
-static int settle(feed *self)
+static int settle(replay *self)
 {
     if (!all_have_room(self))
         return MOVED;
     if (self->cursor < self->instruments.count) {
-        const feed_instrument *each = &self->by_symbol[self->cursor++];
+        const replay_instrument *each = &self->by_symbol[self->cursor++];
         record_settle_price price = {.price = settlement_price(&each->day, each->contract)};
         memcpy(price.symbol, each->contract->symbol, sizeof price.symbol);
         if (each->day.trading_day == self->trading_day && price.price != TW_NO_PRICE)
@@ -183,25 +183,25 @@ static int settle(feed *self)
 }
 
 /* At full speed the platform sets the pace. A partition that is down misses marks, and holds up nobody. */
-static bool must_wait_for_platform(feed *self)
+static bool must_wait_for_platform(replay *self)
 {
     bool behind = self->exchange.link && !channel_clear(&self->exchange);
-    for (feed_partition *partition = self->partitions; partition < self->partitions + self->partition_count;
+    for (replay_partition *partition = self->partitions; partition < self->partitions + self->partition_count;
          partition++) {
-        uint64_t uncommitted = partition->records.last - partition->committed;
-        if (uncommitted >= SYNC_EVERY && !partition->awaits_sync)
+        uint64_t uncommitted = mark_stream_uncommitted(&partition->marks);
+        if (uncommitted >= SYNC_EVERY && !partition->marks.awaits_sync)
             conductor_sync(self, partition, 0);
-        behind |= partition->is_resumed && uncommitted >= 2 * SYNC_EVERY;
+        behind |= partition->marks.is_resumed && uncommitted >= 2 * SYNC_EVERY;
     }
     return behind && self->role->speed == SPEED_MAX;
 }
 
-static int mark(feed *self)
+static int mark(replay *self)
 {
     if (!is_stepping(self) && (self->turn.now_ns < self->due_ns || must_wait_for_platform(self)))
         return WAITS;
     const tw_tick *tick = &self->tick.tick;
-    feed_instrument *known = find_instrument(self, tick->symbol);
+    replay_instrument *known = find_instrument(self, tick->symbol);
     record_tick record = {.time_ns = tick->time_ns};
     if (!known || !record_mark_from_tick(&record.mark, tick))
         return go_to(self, SCENE_PUBLISH, false);
@@ -209,7 +209,7 @@ static int mark(feed *self)
     for (uint32_t i = 0; i < self->partition_count; i++)
         if (conductor_has_room(&self->partitions[i]))
             conductor_write(&self->partitions[i], RECORD_TICK, &record, sizeof record);
-    if (self->starts_minute && !is_stepping(self) && self->cluster->settings->clock == CLOCK_TICKS)
+    if (self->starts_minute && !is_stepping(self) && !cluster_follows_wall(self->cluster))
         self->mark_deadline_ns = self->turn.now_ns + self->cluster->settings->failure_timeout_ns;
     return go_to(self, SCENE_QUOTE, is_stepping(self));
 }
@@ -218,15 +218,15 @@ static int mark(feed *self)
  * Sessions open on the minute, and the mark is what tells a core the time. If its tick went out first, an order could
  * overtake it and be refused as out of hours. A core that is slow to answer holds the tick up only for so long.
  */
-static bool must_wait_for_mark(feed *self)
+static bool must_wait_for_mark(replay *self)
 {
     bool behind = false;
     for (uint32_t i = 0; i < self->partition_count && self->turn.now_ns < self->mark_deadline_ns; i++) {
-        feed_partition *partition = &self->partitions[i];
-        if (!partition->is_resumed || partition->committed == partition->records.last)
+        replay_partition *partition = &self->partitions[i];
+        if (!partition->marks.is_resumed || mark_stream_uncommitted(&partition->marks) == 0)
             continue;
         behind = true;
-        if (!partition->awaits_sync)
+        if (!partition->marks.awaits_sync)
             conductor_sync(self, partition, 0);
     }
     if (!behind)
@@ -234,7 +234,7 @@ static bool must_wait_for_mark(feed *self)
     return behind;
 }
 
-static int quote(feed *self)
+static int quote(replay *self)
 {
     if (must_wait_for_mark(self))
         return WAITS;
@@ -248,7 +248,7 @@ static int quote(feed *self)
 }
 
 /* The first strategy has its turn before the tick leaves, so that it is waiting for the tick as it would be live. */
-static int publish(feed *self)
+static int publish(replay *self)
 {
     uint64_t number = self->tick.head.number;
     bool takes_turns = is_stepping(self) && self->strategy_count > 0;
@@ -271,7 +271,7 @@ static int publish(feed *self)
     return takes_turns && ++self->cursor < self->strategy_count ? MOVED : go_to(self, SCENE_READ, takes_turns);
 }
 
-static int gather(feed *self)
+static int gather(replay *self)
 {
     for (unsigned i = 0; i < self->strategy_count; i++)
         channel_post_head(&self->strategies[i].channel, frame_make(FRAME_END, 0, 0, 0));
@@ -280,7 +280,7 @@ static int gather(feed *self)
     return go_to(self, SCENE_FINISH, false);
 }
 
-static int finish(feed *self)
+static int finish(replay *self)
 {
     for (unsigned i = 0; i < self->strategy_count; i++)
         if (!self->strategies[i].has_finished)
@@ -296,20 +296,20 @@ static int finish(feed *self)
     return go_to(self, SCENE_DONE, false);
 }
 
-static int start(feed *self)
+static int start(replay *self)
 {
     return go_to(self, SCENE_READ, true);
 }
 
-static int stay(feed *self)
+static int stay(replay *self)
 {
     (void)self;
     return WAITS;
 }
 
-int script_advance(feed *self)
+int script_advance(replay *self)
 {
-    static int (*const scenes[])(feed *) = {
+    static int (*const scenes[])(replay *) = {
         [SCENE_START] = start,
         [SCENE_READ] = read_tick,
         [SCENE_CATCH_UP] = catch_up,
@@ -339,7 +339,7 @@ int script_advance(feed *self)
     return scenes[self->scene](self);
 }
 
-int64_t script_due_ns(const feed *self)
+int64_t script_due_ns(const replay *self)
 {
     if (self->must_settle)
         return INT64_MAX;

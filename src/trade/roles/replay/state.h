@@ -1,31 +1,27 @@
 /*
- * The inside of the feed role. It reads ticks, publishes them, writes marks and day rolls into every partition's log,
- * and paces the strategies and the exchange simulator.
+ * The inside of a [feed] that replays. It reads ticks, publishes them, writes marks and day rolls into every
+ * partition's log, and paces the strategies and the exchange simulator.
  */
 #pragma once
 
 #include "trade/agent/agent.h"
-#include "trade/agent/upstream.h"
+#include "trade/agent/mark_stream.h"
+#include "trade/agent/progress.h"
 #include "trade/cluster/accounts.h"
 #include "trade/market/settlement.h"
 #include "trade/market/ticks.h"
 #include "trade/wire/login.h"
-#include "trade/wire/outbox.h"
+#include "trade/wire/replay.h"
 
-enum { FEED_RECORDS_KEPT = 4096, FEED_CALLERS_MAX = 2 * REPLAY_STRATEGIES_MAX };
+enum { REPLAY_CALLERS_MAX = 2 * REPLAY_STRATEGIES_MAX };
 
 typedef struct {
-    upstream core;
-    outbox records;
-    bool has_started, is_resumed, has_awaited_logons;
-    bool needs_sync, awaits_sync;
-    uint16_t sync_flags;
-    uint64_t sync_number, sync_records; /* of the last SYNC */
-    uint64_t committed;                 /* records */
-    uint64_t venue_reports;             /* that the exchange has sent */
-    uint32_t reports_taken;             /* by the core, as of the last SYNCED */
+    mark_stream marks;
+    bool needs_sync, has_awaited_logons;
+    uint64_t venue_reports; /* that the exchange has sent */
+    uint32_t reports_taken; /* by the core, as of the last SYNCED */
     uint64_t venue_commands, released_commands;
-} feed_partition;
+} replay_partition;
 
 typedef struct {
     channel channel;
@@ -35,7 +31,7 @@ typedef struct {
     uint64_t last_request;
     turn_frame turn; /* the last one given */
     bool has_turn, has_finished;
-} feed_strategy;
+} replay_strategy;
 
 /* On the control link, and not yet known to be a strategy. All zero is nobody. */
 typedef struct {
@@ -44,20 +40,20 @@ typedef struct {
     bool is_challenged;
     frame_head join;
     login_exchange exchange;
-} feed_caller;
+} replay_caller;
 
-/* Before the first tick, the feed makes sure that the journals and the simulator have the same past. */
+/* Before the first tick, the replay makes sure that the journals and the simulator have the same past. */
 typedef enum { PAST_UNKNOWN, PAST_FROM_CORES, PAST_FROM_EXCHANGE } past_check;
 
 typedef struct {
     const instrument *contract;
     settlement day;
-} feed_instrument;
+} replay_instrument;
 
 typedef struct {
     agent agent;
     const cluster *cluster;
-    const section *role;
+    const feed_section *role;
     replay_progress *progress;
     agent_turn turn;
     trace_ring *trace;
@@ -79,52 +75,52 @@ typedef struct {
     size_t notes_shown;
     instrument_list instruments;
     holiday_list holidays;
-    feed_instrument *by_symbol;
+    replay_instrument *by_symbol;
     tw_link *publisher;
 
     /* door.c */
     tw_link *listener;
     account_list accounts;
-    feed_caller callers[FEED_CALLERS_MAX];
+    replay_caller callers[REPLAY_CALLERS_MAX];
 
     /* conductor.c */
-    feed_partition *partitions;
+    replay_partition *partitions;
     uint32_t partition_count;
     unsigned strategy_count; /* that the cluster file lists */
-    feed_strategy strategies[REPLAY_STRATEGIES_MAX];
+    replay_strategy strategies[REPLAY_STRATEGIES_MAX];
     channel exchange;
     past_check past;
     bool needs_release, awaits_release, exchange_finished;
     uint16_t release_flags;
     int64_t moved_ns;
     bool wait_was_logged;
-} feed;
+} replay;
 
 /* door.c */
-int door_open(feed *self, tw_ctx *ctx);
-void door_close(feed *self);
-int door_poll(feed *self);
-void door_prepare_wait(feed *self);
+int door_open(replay *self, tw_ctx *ctx);
+void door_close(replay *self);
+int door_poll(replay *self);
+void door_prepare_wait(replay *self);
 
 /* conductor.c: the links, and the rounds by which everything settles. */
-int conductor_open(feed *self, tw_ctx *ctx);
-void conductor_close(feed *self);
-int conductor_poll(feed *self);
-void conductor_prepare_wait(feed *self, waiter *wait);
+int conductor_open(replay *self, tw_ctx *ctx);
+void conductor_close(replay *self);
+int conductor_poll(replay *self);
+void conductor_prepare_wait(replay *self, waiter *wait);
 /* Asks the next party that has something to do. Returns true, and asks nobody, once none has. */
-bool conductor_settle(feed *self);
+bool conductor_settle(replay *self);
 /* What the replay is waiting for, or NULL if it is ready to go on. */
-const char *conductor_awaited(const feed *self, char text[128]);
-void conductor_give_turn(feed_strategy *strategy, uint64_t last_tick);
-void conductor_sync(feed *self, feed_partition *partition, uint16_t flags);
-void conductor_write(feed_partition *partition, unsigned type, const void *record, size_t size);
+const char *conductor_awaited(const replay *self, char text[128]);
+void conductor_give_turn(replay_strategy *strategy, uint64_t last_tick);
+void conductor_sync(replay *self, replay_partition *partition, uint16_t flags);
+void conductor_write(replay_partition *partition, unsigned type, const void *record, size_t size);
 
-static inline bool conductor_has_room(const feed_partition *partition)
+static inline bool conductor_has_room(const replay_partition *partition)
 {
-    return partition->records.last - partition->committed < FEED_RECORDS_KEPT;
+    return mark_stream_uncommitted(&partition->marks) < MARK_STREAM_KEPT;
 }
 
 /* script.c: what happens next. Returns whether it did anything. */
-int script_advance(feed *self);
+int script_advance(replay *self);
 /* When script_advance has something to do that no link will wake us for. */
-int64_t script_due_ns(const feed *self);
+int64_t script_due_ns(const replay *self);

@@ -67,9 +67,10 @@ int strategy_agent_open(const agent_setup *setup, agent **out)
         return error_set(-ENOMEM, "not enough memory");
     self->agent =
         (agent){.poll = poll_strategy, .prepare_wait = prepare_wait, .close = close_strategy, .count = count_strategy};
-    self->account = setup->role->account;
+    const strategy_section *role = SECTION_AS(strategy_section, setup->role);
+    self->account = role->account;
     *out = &self->agent;
-    TRY(strategy_prepare(setup->cluster, setup->role, setup->process, &self->launch));
+    TRY(strategy_prepare(setup->cluster, role, &self->launch));
     TRY(trader_open_hosted(self->launch.options, setup->trace, &self->trader));
     return tw_trader_subscribe(self->trader, NULL);
 }

@@ -25,7 +25,7 @@ static int add_option(strategy_launch *launch, const char *name, const char *val
 
 static int add_fronts(const cluster *layout, strategy_launch *launch)
 {
-    FOR_EACH_SECTION (front, layout, SECTION_FRONT) {
+    FOR_EACH_OF (front_section, front, layout) {
         char url[CLUSTER_URL_MAX];
         snprintf(url, sizeof url, "%s", front->listen);
         if (cluster_count(layout, SECTION_FRONT, UNSET) > 1)
@@ -35,7 +35,7 @@ static int add_fronts(const cluster *layout, strategy_launch *launch)
     return 0;
 }
 
-static int find_secret(const cluster *layout, const section *strategy, strategy_launch *launch)
+static int find_secret(const cluster *layout, const strategy_section *strategy, strategy_launch *launch)
 {
     account_list accounts;
     int result = accounts_load(layout->settings->accounts, layout->partitions, &accounts);
@@ -48,15 +48,16 @@ static int find_secret(const cluster *layout, const section *strategy, strategy_
     return result;
 }
 
-int strategy_prepare(const cluster *layout, const section *strategy, const section *process, strategy_launch *out)
+int strategy_prepare(const cluster *layout, const strategy_section *strategy, strategy_launch *out)
 {
     *out = (strategy_launch){.options = ""};
     TRY(add_fronts(layout, out));
-    const section *feed = cluster_next(layout, SECTION_FEED, NULL);
+    const feed_section *feed = CLUSTER_FIRST(feed_section, layout);
     if (feed || strategy->subscribe)
         TRY(add_option(out, "feed", strategy->subscribe ? strategy->subscribe : feed->publish));
     if (feed && feed->control)
         TRY(add_option(out, "replay", feed->control));
+    const process_section *process = cluster_process_of(layout, &strategy->head);
     char spin[32];
     snprintf(spin, sizeof spin, "%lldns", (long long)process->spin_ns);
     TRY(process->wait == WAITING_SPIN ? add_option(out, "wait", "spin") : add_option(out, "spin", spin));
@@ -105,10 +106,10 @@ static int stay_as_keeper(void)
     _exit(EXIT_FAILURE);
 }
 
-int strategy_exec(const cluster *layout, const section *strategy, const section *process)
+int strategy_exec(const cluster *layout, const strategy_section *strategy)
 {
     strategy_launch launch;
-    TRY(strategy_prepare(layout, strategy, process, &launch));
+    TRY(strategy_prepare(layout, strategy, &launch));
     if (setenv("TICKWIRE_OPTIONS", launch.options, 1) != 0 || setenv("TICKWIRE_ACCOUNT", strategy->account, 1) != 0 ||
         setenv("TICKWIRE_SECRET", launch.secret, 1) != 0)
         return error_errno("cannot set the strategy's environment");

@@ -8,7 +8,7 @@ typedef struct {
     char secret[SECRET_MAX + 1];
 } strategy_launch;
 
-int strategy_prepare(const cluster *layout, const section *strategy, const section *process, strategy_launch *out);
+int strategy_prepare(const cluster *layout, const strategy_section *strategy, strategy_launch *out);
 
 /* Runs the strategy's command in this process's stead, with those in its environment. It returns only an error. */
-int strategy_exec(const cluster *layout, const section *strategy, const section *process);
+int strategy_exec(const cluster *layout, const strategy_section *strategy);

@@ -52,7 +52,7 @@ int core_apply(core *self, const core_stamp *stamp, const void *data, size_t len
     if (UNLIKELY(stamp->request <= account->kept.last_request))
         return core_refuse(self, -EALREADY, "%s has already made request %llu", account->id,
                            (unsigned long long)stamp->request);
-    account->kept.last_request = stamp->is_rehearsal ? account->kept.last_request : stamp->request;
+    account->kept.last_request = is_rehearsal(stamp->request) ? account->kept.last_request : stamp->request;
     switch (LIKELY(stamp_is_readable(stamp)) ? __builtin_expect(stamp->type, RECORD_ORDER) : 0) {
         REQUEST_RECORDS(APPLY_CASE)
     default:

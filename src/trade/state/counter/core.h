@@ -51,14 +51,12 @@ void core_reset(core *self);
 /* What the log knows about a record. */
 typedef struct {
     int64_t time_ns;  /* tick time in a replay */
-    uint64_t request; /* of an order, cancel or query: the account's number for it, from 1 and rising */
+    uint64_t request; /* of an order, cancel or query: the account's number for it, from 1 and rising; or REHEARSAL */
     uint32_t account; /* of the same three: the index */
     uint32_t epoch;   /* of the record, below 2^24 */
     uint16_t type, version;
     /* 0, or why the caller refuses this order: TW_REASON_EXPIRED or TW_REASON_CAPACITY. It must follow from the log. */
     uint16_t refusal;
-    /* Never from the log. The order is checked and goes to the sink with the id 0. Nothing is booked or reported. */
-    bool is_rehearsal;
 } core_stamp;
 
 /*

@@ -61,7 +61,7 @@ ALWAYS_INLINE bool order_draft(core *self, const core_stamp *stamp, const order_
     REFUSE_IF(RULE_HOURS, self->kept.settings.check_hours && !listing_is_open(self, contract, stamp->time_ns), 0, 0);
     if (!risk_check_terms(contract, request, &ticks, why))
         return false;
-    order->kept = (order_kept){.id = stamp->is_rehearsal ? 0 : id_next(self, stamp->epoch),
+    order->kept = (order_kept){.id = is_rehearsal(stamp->request) ? REHEARSAL : id_next(self, stamp->epoch),
                                .request = stamp->request,
                                .price = request->price,
                                .freeze_price = request->price,
@@ -75,7 +75,7 @@ ALWAYS_INLINE bool order_draft(core *self, const core_stamp *stamp, const order_
                                .state = TW_SENT};
     order->holding = holding_find(self, account, contract);
     if (UNLIKELY(!order->holding)) {
-        order->holding = stamp->is_rehearsal ? NULL : core_add_holding(self, account, contract);
+        order->holding = is_rehearsal(stamp->request) ? NULL : core_add_holding(self, account, contract);
         REFUSE_IF(RULE_HOLDING_TABLE, !order->holding, self->tables.holding_count + 1, self->tables.capacity.holdings);
     }
     return true;
@@ -114,7 +114,7 @@ __attribute__((noinline)) static int order_send(core *self, core_order *order, i
     venue_command command;
     command_fill(&command, order->holding, &order->kept, time_ns);
     self->sink.command(self->sink.context, &command);
-    if (UNLIKELY(order->kept.id == 0))
+    if (UNLIKELY(is_rehearsal(order->kept.id)))
         return 0;
 
     int64_t money = order->kept.offset == TW_OPEN ? order->frozen : order_money(order->holding->listing, &order->kept);
@@ -149,7 +149,7 @@ __attribute__((noinline)) int core_place(core *self, const core_stamp *stamp, co
     core_order *order = self->tables.spare;
     refusal why;
     if (UNLIKELY(!order_draft(self, stamp, request, order, &why) || !order_check(self, order, stamp->time_ns, &why))) {
-        if (!stamp->is_rehearsal)
+        if (!is_rehearsal(stamp->request))
             order_refuse(self, stamp, request, why);
         return 0;
     }

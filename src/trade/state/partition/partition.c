@@ -38,11 +38,11 @@ static void on_output(void *context, const venue_output *output)
 {
     partition_venue_state *venue = context;
     const partition_hooks *hooks = &venue->owner->hooks;
-    uint64_t is_real = !venue_is_rehearsal(output);
+    uint64_t is_real = !is_rehearsal(venue_output_order(output));
     venue->connection.outputs += is_real;
     if (hooks->output)
         hooks->output(hooks->context, venue->exchange, venue->connection.generation,
-                      venue->connection.outputs * is_real, output);
+                      is_real ? venue->connection.outputs : REHEARSAL, output);
 }
 
 static void on_venue_report(void *context, const venue_report *report)
@@ -151,8 +151,7 @@ static int apply_to_core(partition_state *self, const bus_record *record, uint16
                         .epoch = record->epoch,
                         .type = type,
                         .version = record->version,
-                        .refusal = record->type == RECORD_LATE_ORDER ? TW_REASON_EXPIRED : 0,
-                        .is_rehearsal = self->is_rehearsing};
+                        .refusal = record->type == RECORD_LATE_ORDER ? TW_REASON_EXPIRED : 0};
     if (UNLIKELY(self->queue_may_be_full) && finds_queue_full(self, record))
         stamp.refusal = TW_REASON_CAPACITY;
     int result = core_apply(self->core, &stamp, data, length);
@@ -366,14 +365,12 @@ void partition_rehearse(partition_state *self, uint32_t account, const order_req
                  .version = RECORD_VERSION,
                  .length = sizeof *order,
                  .producer = (uint16_t)(PRODUCER_ACCOUNTS + account),
-                 .number = UINT64_MAX - self->request_base,
+                 .number = REHEARSAL - self->request_base,
                  .time_ns = wall_ns},
                 *order};
     venue_clocks now = self->now;
     const char *result = self->result;
-    self->is_rehearsing = true;
     partition_apply(self, &record.head);
-    self->is_rehearsing = false;
     self->result = result;
     self->now = now;
     core_warm(self->core, account);

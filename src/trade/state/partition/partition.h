@@ -17,7 +17,7 @@ typedef struct partition_state partition_state;
 typedef struct {
     void *context;
     void (*report)(void *context, uint32_t account, const tw_report *report);
-    /* `number` counts the outputs of `generation` from 1. It is 0 for a rehearsal. */
+    /* `number` counts the outputs of `generation` from 1, or is REHEARSAL. */
     void (*output)(void *context, uint8_t exchange, uint64_t generation, uint64_t number, const venue_output *output);
     void (*core_alarm)(void *context, const core_alarm *alarm);
     void (*venue_alarm)(void *context, uint8_t exchange, const char *sentence);

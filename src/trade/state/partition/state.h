@@ -46,7 +46,7 @@ struct partition_state {
     venue_clocks now;
     uint64_t request_base;
     bool follows_wall;
-    bool rolling_day, is_rehearsing;
+    bool rolling_day;
     bool queue_may_be_full; /* false only if every venue has room for an order */
     unsigned answers_ready; /* a bit for each venue that wants venue_advance */
     int fault;

@@ -99,7 +99,7 @@ static inline void transmit(venue_machine *self, const venue_command *command, v
     entry->stamp = fix_session_next_stamp(&self->session, type, now.wall_ns);
     entry->command = *command;
     self->hooks.output(self->hooks.context, entry);
-    if (UNLIKELY(venue_is_rehearsal(entry)))
+    if (UNLIKELY(is_rehearsal(venue_output_order(entry))))
         return;
     in_flight->count++;
     fix_session_stamp(&self->session, type, now.wall_ns);
@@ -159,7 +159,7 @@ static void queue_cancel(venue_machine *self, const venue_command *command)
 
 __attribute__((noinline)) static bool submit_later(venue_machine *self, const venue_command *command, venue_clocks now)
 {
-    if (command->kind == VENUE_NEW && command->order_id == 0)
+    if (is_rehearsal(command->order_id))
         return false;
     if (command->kind == VENUE_CANCEL)
         queue_cancel(self, command);

@@ -48,7 +48,7 @@ void venue_receive(venue_machine *self, const void *data, size_t size, venue_clo
  * Sends the command, or queues it. The ids of new orders must rise. It never calls `report`, so the core may call it
  * from the middle of a change. Returns true if it has an answer ready (a cancel caught its order in the queue, or there
  * was no room): call venue_advance once the core has finished with this record.
- * A new order with the id 0 is a rehearsal. It goes to `output` if a real one would, and changes nothing.
+ * A rehearsal goes to `output` if a real one would, and changes nothing.
  */
 bool venue_submit(venue_machine *self, const venue_command *command, venue_clocks now);
 

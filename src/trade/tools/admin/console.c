@@ -24,10 +24,10 @@ int console_open(console *self, const cluster *layout, int64_t timeout_ns)
     if (!(self->cores = calloc(layout->count, sizeof *self->cores)))
         return error_set(-ENOMEM, "not enough memory");
     TRY(tw_open("connect_timeout=forever&wait=sleep&linger=0", &self->ctx));
-    FOR_EACH_SECTION (each, layout, SECTION_CORE) {
+    FOR_EACH_OF (core_section, each, layout) {
         if (!each->admin)
-            return error_set(-EINVAL, "%s:%lld: [core %s] has no 'admin' link", layout->path, (long long)each->line,
-                             each->name);
+            return error_set(-EINVAL, "%s:%lld: [core %s] has no 'admin' link", layout->path,
+                             (long long)each->head.line, each->head.name);
         self->cores[self->count].section = each;
         TRY(connect_core(self, &self->cores[self->count++]));
     }
@@ -58,7 +58,7 @@ static int converse(console_core *target, conversation *talk)
         result = tw_recv(target->link, &talk->answer, 0);
     tw_watch(target->link, result != -EAGAIN ? 0 : talk->is_sent ? TW_READ : TW_WRITE, 0);
     if (result == -EACCES)
-        return error_wrap(result, "core %s has another admin_key_file", target->section->name);
+        return error_wrap(result, "core %s has another admin_key_file", target->section->head.name);
     return result == 0 ? 1 : result == -EAGAIN ? 0 : result;
 }
 
@@ -80,7 +80,7 @@ static int collect_statuses(console *self, conversation *talks)
         if (result == -EACCES)
             return result;
         if (result > 0 && !each->has_answered) {
-            TRY(frame_check_version(&talks[i].answer, each->section->name));
+            TRY(frame_check_version(&talks[i].answer, each->section->head.name));
             each->has_answered = frame_read(&talks[i].answer, &each->status, sizeof each->status);
             each->status.last_alarm[ADMIN_TEXT_SIZE - 1] = '\0';
         } else if (result < 0) {
@@ -121,7 +121,7 @@ console_core *console_primary(const console *self, uint32_t partition)
 {
     console_core *best = NULL;
     for (console_core *each = self->cores; each < self->cores + self->count; each++)
-        if (each->section->partition == partition && each->has_answered && each->status.is_serving &&
+        if (each->section->head.partition == partition && each->has_answered && each->status.is_serving &&
             (!best || each->status.epoch > best->status.epoch))
             best = each;
     return best;
@@ -134,7 +134,7 @@ bool console_is_whole(const console *self, uint32_t partition)
         if (!primary->status.members[i].in_sync)
             return false;
     for (const console_core *each = self->cores; primary && each < self->cores + self->count; each++)
-        if (each->section->partition == partition &&
+        if (each->section->head.partition == partition &&
             (!each->has_answered || each->status.epoch != primary->status.epoch))
             return false;
     return primary;
@@ -144,7 +144,7 @@ int console_await_primary(console *self, uint32_t partition, const char *name, c
 {
     for (int64_t deadline_ns = clock_now_ns() + self->timeout_ns;; clock_sleep_ns(2 * NS_PER_MS)) {
         *out = console_primary(self, partition);
-        if (*out && (!name || strcmp((*out)->section->name, name) == 0))
+        if (*out && (!name || strcmp((*out)->section->head.name, name) == 0))
             return 0;
         if (clock_now_ns() > deadline_ns)
             return name ? error_set(-ETIMEDOUT, "%s has not become the primary of partition %u", name, partition)
@@ -161,7 +161,7 @@ static int unknown_outcome(console *self, console_core *target)
     return error_set(-ETIMEDOUT,
                      "core %s failed before it confirmed this, which may or may not have been done: look "
                      "in 'tickwire journal dump' before you repeat it",
-                     target->section->name);
+                     target->section->head.name);
 }
 
 int console_ask(console *self, console_core *target, frame_head head, const void *body, size_t size,
@@ -182,7 +182,7 @@ int console_ask(console *self, console_core *target, frame_head head, const void
         return result;
     if (!talk.is_sent) {
         target->has_answered = false;
-        return error_set(-EAGAIN, "core %s does not answer, so nothing was done", target->section->name);
+        return error_set(-EAGAIN, "core %s does not answer, so nothing was done", target->section->head.name);
     }
     if (result <= 0 || !frame_read(&talk.answer, &frame, sizeof frame) || frame.head.detail == ADMIN_UNKNOWN_OUTCOME)
         return unknown_outcome(self, target);
@@ -190,7 +190,7 @@ int console_ask(console *self, console_core *target, frame_head head, const void
     if (frame.head.detail != ADMIN_NOT_PRIMARY)
         return frame.head.detail == ADMIN_DONE ? 0 : error_set(-EPERM, "%s", answer);
     target->status.is_serving = false;
-    return error_set(-EAGAIN, "core %s is not the primary, so nothing was done", target->section->name);
+    return error_set(-EAGAIN, "core %s is not the primary, so nothing was done", target->section->head.name);
 }
 
 int console_submit(console *self, uint32_t partition, unsigned type, const void *record, size_t size,

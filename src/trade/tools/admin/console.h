@@ -5,7 +5,7 @@
 #include "trade/wire/admin.h"
 
 typedef struct {
-    const section *section;
+    const core_section *section;
     tw_link *link;
     bool has_answered; /* the last time that it was asked */
     admin_status_frame status;

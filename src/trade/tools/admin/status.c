@@ -17,10 +17,10 @@ static const char *role_of(const console_core *each)
 /* As the primary sees it, or -1. */
 static int64_t lag_of(const console *self, const console_core *each, bool *in_sync)
 {
-    const console_core *primary = console_primary(self, (uint32_t)each->section->partition);
+    const console_core *primary = console_primary(self, (uint32_t)each->section->head.partition);
     *in_sync = each == primary;
     for (uint32_t i = 0; primary && i < MIN(primary->status.member_count, BUS_MEMBERS_MAX); i++)
-        if (strncmp(primary->status.members[i].name, each->section->name, BUS_NAME_MAX) == 0) {
+        if (strncmp(primary->status.members[i].name, each->section->head.name, BUS_NAME_MAX) == 0) {
             *in_sync = primary->status.members[i].in_sync;
             return (int64_t)primary->status.members[i].lag;
         }
@@ -57,7 +57,7 @@ static void print_core(const console *self, const console_core *each, FILE *out)
     bool in_sync;
     int64_t lag = lag_of(self, each, &in_sync);
     const admin_status_frame *status = &each->status;
-    fprintf(out, "  %-16s %-9s", each->section->name, role_of(each));
+    fprintf(out, "  %-16s %-9s", each->section->head.name, role_of(each));
     if (each->has_answered)
         fprintf(out, " epoch %-4u committed %-10" PRIu64 " on disk %-10" PRIu64, status->epoch, status->commit,
                 status->archived);
@@ -95,7 +95,7 @@ void console_print_status(const console *self, FILE *out)
         const console_core *primary = console_primary(self, partition);
         fprintf(out, "partition %u: %s\n", partition, trading_state(primary));
         for (const console_core *each = self->cores; each < self->cores + self->count; each++)
-            if (each->section->partition == partition)
+            if (each->section->head.partition == partition)
                 print_core(self, each, out);
         if (primary)
             print_trading(&primary->status, out);
@@ -112,7 +112,7 @@ static json_t *core_json(const console *self, const console_core *each)
     bool in_sync;
     int64_t lag = lag_of(self, each, &in_sync);
     json_t *alarms = json_array();
-    json_t *object = json_pack("{ss ss sb so? so}", "name", each->section->name, "role", role_of(each), "in_sync",
+    json_t *object = json_pack("{ss ss sb so? so}", "name", each->section->head.name, "role", role_of(each), "in_sync",
                                in_sync, "lag", lag < 0 ? NULL : json_integer(lag), "alarms", alarms);
     if (!object || !each->has_answered)
         return object;
@@ -162,10 +162,10 @@ json_t *console_status_json(const console *self)
         const console_core *primary = console_primary(self, partition);
         json_t *cores = json_array();
         for (const console_core *each = self->cores; each < self->cores + self->count; each++)
-            if (each->section->partition == partition)
+            if (each->section->head.partition == partition)
                 json_array_append_new(cores, core_json(self, each));
         json_t *object = json_pack("{si ss ss? so}", "partition", (int)partition, "state", trading_state(primary),
-                                   "primary", primary ? primary->section->name : NULL, "cores", cores);
+                                   "primary", primary ? primary->section->head.name : NULL, "cores", cores);
         if (primary)
             add_trading(object, &primary->status);
         json_array_append_new(partitions, object);

@@ -83,7 +83,7 @@ static uint32_t accounts_known(const reading *self)
 
 static bool has_strategy(const cluster *layout, const char *account)
 {
-    FOR_EACH_SECTION (strategy, layout, SECTION_STRATEGY)
+    FOR_EACH_OF (strategy_section, strategy, layout)
         if (strcmp(strategy->account, account) == 0)
             return true;
     return false;

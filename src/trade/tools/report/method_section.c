@@ -53,7 +53,7 @@ static void put_remainder(FILE *out, size_t count)
         fprintf(out, " and %zu more", count - ITEMS_MAX);
 }
 
-static void put_inputs(FILE *out, const cluster *layout, const section *feed)
+static void put_inputs(FILE *out, const cluster *layout, const feed_section *feed)
 {
     fputs("<dt>Ticks</dt><dd>", out);
     if (feed->ticks.count == 0)
@@ -81,7 +81,7 @@ static void put_strategies(FILE *out, const cluster *layout)
 {
     size_t count = 0;
     fputs("<dt>Strategies</dt><dd>", out);
-    FOR_EACH_SECTION (strategy, layout, SECTION_STRATEGY) {
+    FOR_EACH_OF (strategy_section, strategy, layout) {
         fputs(count++ ? "; " : "", out);
         markup_put_text(out, strategy->account);
         if (strategy->command)
@@ -96,10 +96,10 @@ static void put_processes(FILE *out, const cluster *layout)
 {
     size_t count = 0;
     fputs("<dt>Processes</dt><dd>", out);
-    FOR_EACH_SECTION (process, layout, SECTION_PROCESS) {
+    FOR_EACH_OF (process_section, process, layout) {
         if (count++ >= ITEMS_MAX)
             continue;
-        put_code(out, count > 1 ? "<br>" : "", process->name);
+        put_code(out, count > 1 ? "<br>" : "", process->head.name);
         for (section_kind kind = 0; kind < SECTION_ROLES; kind++)
             if (process_has_role(layout, process, kind))
                 fprintf(out, " %s,", section_kind_name(kind));
@@ -128,7 +128,7 @@ void page_put_method(const report_page *page)
             cluster_count(layout, SECTION_CORE, UNSET));
     put_machine(out);
     put_processes(out, layout);
-    put_inputs(out, layout, cluster_next(layout, SECTION_FEED, NULL));
+    put_inputs(out, layout, CLUSTER_FIRST(feed_section, layout));
     put_strategies(out, layout);
     fprintf(out,
             "<dt>Fills</dt><dd>%s</dd>\n"

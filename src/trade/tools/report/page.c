@@ -140,7 +140,7 @@ static int put_page(const report_page *page)
     fputs("</head>\n<body>\n<header><p class='brand'>Tickwire run</p><h1>", out);
     put_title(out, &page->history);
     fprintf(out, "</h1>\n<p>%s %s tick%s, with orders over %s%s</p></header>\n", figure_count(outcome->ticks).text,
-            cluster_next(&page->plan->layout, SECTION_FEED, NULL)->ticks.count ? "recorded" : "generated",
+            CLUSTER_FIRST(feed_section, &page->plan->layout)->ticks.count ? "recorded" : "generated",
             outcome->ticks == 1 ? "" : "s", emulated, plan_transport(page->plan));
     put_verdict(out, outcome);
     put_warnings(page);

@@ -42,7 +42,7 @@ static uint64_t next_stop(drill *self, unsigned kills_left)
 }
 
 /* The feed, the exchange and the strategies are the world around the platform, and stay up. */
-static bool may_fail(const cluster *layout, const section *process)
+static bool may_fail(const cluster *layout, const process_section *process)
 {
     return !process_has_role(layout, process, SECTION_FEED) && !process_has_role(layout, process, SECTION_EXCHANGE) &&
            !process_has_role(layout, process, SECTION_STRATEGY);
@@ -51,13 +51,13 @@ static bool may_fail(const cluster *layout, const section *process)
 int drill_check(const run_plan *plan, unsigned kills)
 {
     const cluster *layout = &plan->layout;
-    FOR_EACH_SECTION (each, layout, SECTION_CORE)
+    FOR_EACH_OF (core_section, each, layout)
         if (!each->admin)
             return error_set(-EINVAL, "%s:%lld: [core %s] needs 'admin', by which a drill follows its recovery",
-                             layout->path, (long long)each->line, each->name);
+                             layout->path, (long long)each->head.line, each->head.name);
     for (section_kind kind = SECTION_FRONT; kind <= SECTION_GATEWAY; kind++)
         FOR_EACH_SECTION (role, layout, kind)
-            if (kills == 0 || may_fail(layout, cluster_find(layout, SECTION_PROCESS, role->process)))
+            if (kills == 0 || may_fail(layout, cluster_process_of(layout, role)))
                 return 0;
     return error_set(-EINVAL,
                      "%s: no front, core or gateway has a process apart from the feed, exchange and strategies",
@@ -90,7 +90,8 @@ static void aim(drill *self, const supervisor *run)
     while (self->victim_count == 0) {
         if (random_percent(&self->random, 50))
             aim_at(self, run,
-                   console_primary(&self->console, (uint32_t)random_below(&self->random, layout->partitions))->section);
+                   &console_primary(&self->console, (uint32_t)random_below(&self->random, layout->partitions))
+                        ->section->head);
         else
             aim_at(self, run, any_role(self, layout, others[random_below(&self->random, COUNT_OF(others))]));
     }
@@ -103,7 +104,7 @@ static void strike(drill *self, const supervisor *run)
     for (unsigned i = 0; i < self->victim_count; i++) {
         for (uint32_t partition = 0; partition < run->plan->layout.partitions && !self->is_pause; partition++) {
             const console_core *primary = console_primary(&self->console, partition);
-            if (supervisor_child_of(run, primary->section) == self->victims[i]) {
+            if (supervisor_child_of(run, &primary->section->head) == self->victims[i]) {
                 self->fallen[partition].epoch = primary->status.epoch;
                 self->fallen[partition].killed_ns = clock_now_ns();
             }
@@ -113,7 +114,7 @@ static void strike(drill *self, const supervisor *run)
     *(self->is_pause ? &self->result->pauses : &self->result->kills) += self->victim_count;
     for (unsigned i = 0; i < self->victim_count && self->options->logs_faults; i++)
         log_line("tick %llu: %s %s", (unsigned long long)self->ticks_seen, self->is_pause ? "pausing" : "killing",
-                 self->victims[i]->process->name);
+                 self->victims[i]->process->head.name);
 }
 
 /* Returns whether all are running again. */
@@ -192,7 +193,7 @@ static int explain_stall(drill *self)
 {
     if (self->phase == PHASE_STRUCK && !self->is_pause)
         return error_set(-ECHILD, "%s has not ended two minutes after it was killed",
-                         self->victims[self->victim_count - 1]->process->name);
+                         self->victims[self->victim_count - 1]->process->head.name);
     TRY(console_refresh(&self->console, NS_PER_S));
     console_print_status(&self->console, stderr);
     return error_set(-ECHILD, "the cluster has not recovered from fault %u in two minutes", self->faults_done);

@@ -374,11 +374,11 @@ int plan_make_twin_layout(run_plan *plan, const cluster *original)
     builder self = {.plan = plan, .request = &(run_request){0}};
     TRY(start_building(&self));
     bool any_command = false;
-    FOR_EACH_SECTION (each, original, SECTION_STRATEGY)
+    FOR_EACH_OF (strategy_section, each, original)
         any_command |= each->command != NULL;
 
     add_settings(&self, 1);
-    copy_keys(&self, self.current, original->settings, of_cluster);
+    copy_keys(&self, self.current, &original->settings->head, of_cluster);
     add_engine_and_market(&self, original->partitions, 1, any_command);
     copy_keys(&self, cluster_next(&plan->layout, SECTION_FEED, NULL), cluster_next(original, SECTION_FEED, NULL),
               of_feed);
@@ -389,11 +389,11 @@ int plan_make_twin_layout(run_plan *plan, const cluster *original)
         set_simulator_address(&self, "address");
     }
     unsigned count = 0;
-    FOR_EACH_SECTION (each, original, SECTION_STRATEGY) {
+    FOR_EACH_OF (strategy_section, each, original) {
         char name[BUS_NAME_MAX];
         snprintf(name, sizeof name, "strategy%u", count++);
         add_strategy(&self, name, each->command, 1, false);
-        copy_keys(&self, self.current, each, of_strategy);
+        copy_keys(&self, self.current, &each->head, of_strategy);
     }
     return self.result;
 }

@@ -86,7 +86,7 @@ static void add_final_state(gathering *self, const core *counter)
 
 static int replay_journals(gathering *self, const cluster *layout, journal_list *journals)
 {
-    FOR_EACH_SECTION (each, layout, SECTION_CORE) {
+    FOR_EACH_OF (core_section, each, layout) {
         char folder[PATH_MAX];
         TRY(cluster_core_folder(layout, each, folder));
         if (access(folder, F_OK) == 0)
@@ -113,7 +113,7 @@ static int gather(gathering *self, const supervisor *run, journal_list *journals
     TRY(replay_journals(self, layout, journals));
     TRY(audit_read(&self->strategies, run->progress->strategy_record_fd));
     TRY(audit_read(&self->exchange, run->progress->exchange_record_fd));
-    self->outcome->has_all_records = has_exchange && cluster_next(layout, SECTION_FEED, NULL)->control;
+    self->outcome->has_all_records = has_exchange && CLUSTER_FIRST(feed_section, layout)->control;
     TRY(reconcile(&self->strategies, &self->cores, has_exchange ? &self->exchange : NULL, &self->outcome->books));
     return latency_gather(run, &self->outcome->latency, &self->outcome->timed);
 }

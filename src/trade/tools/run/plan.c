@@ -25,20 +25,20 @@ static int override(run_plan *self, section *target, const char *key, const char
 
 static int apply_request(run_plan *self, const run_request *request)
 {
-    section *feed = cluster_next(&self->layout, SECTION_FEED, NULL);
+    feed_section *feed = CLUSTER_FIRST(feed_section, &self->layout);
     if (!feed)
         return error_set(-EINVAL, "%s has no [feed], so there is nothing to replay: use 'tickwire node'",
                          self->layout.path);
     if (request->ticks.count > 0)
         feed->ticks.count = 0;
     for (size_t i = 0; i < request->ticks.count; i++)
-        TRY(override(self, feed, "ticks", request->ticks.items[i]));
-    TRY(override(self, feed, "columns", request->columns));
-    TRY(override(self, feed, "date", request->date));
-    TRY(override(self, feed, "speed", request->speed));
-    TRY(override(self, feed, "limit", request->limit));
-    TRY(override(self, feed, "seed", request->seed));
-    TRY(override(self, self->layout.settings, "instruments", request->instruments));
+        TRY(override(self, &feed->head, "ticks", request->ticks.items[i]));
+    TRY(override(self, &feed->head, "columns", request->columns));
+    TRY(override(self, &feed->head, "date", request->date));
+    TRY(override(self, &feed->head, "speed", request->speed));
+    TRY(override(self, &feed->head, "limit", request->limit));
+    TRY(override(self, &feed->head, "seed", request->seed));
+    TRY(override(self, &self->layout.settings->head, "instruments", request->instruments));
     return cluster_check(&self->layout);
 }
 
@@ -73,14 +73,14 @@ static int load_layout(run_plan *self, const run_request *request)
     if (!realpath(request->cluster_file, self->file))
         return error_errno("cannot open %s", request->cluster_file);
     TRY(cluster_load(request->cluster_file, &self->layout));
-    FOR_EACH_SECTION (process, &self->layout, SECTION_PROCESS)
+    FOR_EACH_OF (process_section, process, &self->layout)
         if (process->launcher && (request->instruments || request->dir || !self->layout.settings->dir))
             return error_set(-EINVAL,
                              "process %s reads its own copy of %s, so 'instruments' and 'dir' must be set there",
-                             process->name, request->cluster_file);
+                             process->head.name, request->cluster_file);
     TRY(choose_dir(self, request->dir ? request->dir : self->layout.settings->dir));
-    TRY(cluster_set(&self->layout, self->layout.settings, "dir", self->dir, "/"));
-    FOR_EACH_SECTION (each, &self->layout, SECTION_CORE) {
+    TRY(cluster_set(&self->layout, &self->layout.settings->head, "dir", self->dir, "/"));
+    FOR_EACH_OF (core_section, each, &self->layout) {
         char folder[PATH_MAX];
         TRY(cluster_core_folder(&self->layout, each, folder));
         TRY(refuse_used(folder, request));
@@ -148,13 +148,13 @@ static bool has_pipe(const text_list *paths)
 
 static int check_accounts(const cluster *layout, const instrument_list *instruments)
 {
-    const section *settings = layout->settings;
+    const cluster_section *settings = layout->settings;
     account_list accounts;
     position_list positions = {0};
     int result = accounts_load(settings->accounts, layout->partitions, &accounts);
     if (result == 0 && settings->positions)
         result = positions_load(settings->positions, &accounts, instruments, &positions);
-    FOR_EACH_SECTION (strategy, layout, SECTION_STRATEGY)
+    FOR_EACH_OF (strategy_section, strategy, layout)
         if (result == 0 && !accounts_of_strategy(&accounts, layout, strategy))
             result = -ENOENT;
     free(positions.rows);
@@ -168,7 +168,7 @@ static int check_inputs(const cluster *layout)
     holiday_list holidays;
     tick_source *source = NULL;
     TRY(cluster_load_market(layout, &instruments, &holidays));
-    const section *feed = cluster_next(layout, SECTION_FEED, NULL);
+    const feed_section *feed = CLUSTER_FIRST(feed_section, layout);
     int result = check_accounts(layout, &instruments);
     if (result == 0 && !has_pipe(&feed->ticks) &&
         (result = replay_open_source(feed, &instruments, &holidays, &source)) == 0)
@@ -178,25 +178,18 @@ static int check_inputs(const cluster *layout)
     return result;
 }
 
-static bool is_same_file(const char *path, const struct stat *file)
+static bool is_same_file(const char *path, const void *status)
 {
+    const struct stat *file = status;
     struct stat other;
-    return path && stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+    return stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
 }
 
 static bool is_input(const run_plan *self, const struct stat *file)
 {
     bool found = is_same_file(self->file, file);
-    for (size_t i = 0; i < self->layout.count; i++) {
-        const section *each = self->layout.sections[i];
-        const char *const paths[] = {each->key_file,     each->admin_key_file, each->accounts,      each->instruments,
-                                     each->positions,    each->holidays,       each->password_file, each->plugin,
-                                     each->etcd_ca_file, each->etcd_cert_file, each->etcd_key_file};
-        for (size_t j = 0; j < COUNT_OF(paths); j++)
-            found |= is_same_file(paths[j], file);
-        for (size_t j = 0; j < each->ticks.count; j++)
-            found |= is_same_file(each->ticks.items[j], file);
-    }
+    for (size_t i = 0; i < self->layout.count; i++)
+        found |= section_any_path(self->layout.sections[i], is_same_file, file);
     return found;
 }
 
@@ -248,7 +241,7 @@ int plan_open_twin(run_plan *self, const run_plan *original)
 /* After bad input, the same --dir must work on the next try. */
 static void remove_own_files(const run_plan *self)
 {
-    const section *settings = self->layout.settings;
+    const cluster_section *settings = self->layout.settings;
     const char *const paths[] = {self->file_is_written ? self->file : NULL, settings->key_file,
                                  settings->admin_key_file, settings->accounts};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
@@ -276,31 +269,38 @@ static const char *scheme_of(const char *url)
     return "unknown";
 }
 
+/* Where a role of the order path listens, or NULL. */
+static const char *order_link_of(const section *role)
+{
+    const front_section *front = SECTION_AS(front_section, role);
+    const core_section *member = SECTION_AS(core_section, role);
+    return front ? front->listen : member ? member->listen : NULL;
+}
+
 const char *plan_transport(const run_plan *self)
 {
     const char *common = NULL;
     for (size_t i = 0; i < self->layout.count; i++) {
-        const section *each = self->layout.sections[i];
-        if (each->kind != SECTION_FRONT && each->kind != SECTION_CORE)
+        const char *url = order_link_of(self->layout.sections[i]);
+        if (!url)
             continue;
-        if (common && common != scheme_of(each->listen))
+        if (common && common != scheme_of(url))
             return "mixed";
-        common = scheme_of(each->listen);
+        common = scheme_of(url);
     }
     return common;
 }
 
 const char *plan_feed_transport(const run_plan *self)
 {
-    return scheme_of(cluster_next(&self->layout, SECTION_FEED, NULL)->publish);
+    return scheme_of(CLUSTER_FIRST(feed_section, &self->layout)->publish);
 }
 
 bool plan_is_emulated(const run_plan *self)
 {
-    bool uses_rdma = false;
+    bool uses_rdma = strcmp(plan_feed_transport(self), "rdma") == 0;
     for (size_t i = 0; i < self->layout.count; i++) {
-        const section *each = self->layout.sections[i];
-        const char *url = each->listen ? each->listen : each->publish;
+        const char *url = order_link_of(self->layout.sections[i]);
         uses_rdma |= url && strcmp(scheme_of(url), "rdma") == 0;
     }
     return timings_are_emulated(uses_rdma);

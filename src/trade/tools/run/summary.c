@@ -5,12 +5,12 @@
 #include "trade/tools/journal/statement.h"
 #include "trade/tools/run/outcome.h"
 
-static const section *feed_of(const run_plan *plan)
+static const feed_section *feed_of(const run_plan *plan)
 {
-    return cluster_next(&plan->layout, SECTION_FEED, NULL);
+    return CLUSTER_FIRST(feed_section, &plan->layout);
 }
 
-static json_t *roles_json(const cluster *layout, const section *process)
+static json_t *roles_json(const cluster *layout, const process_section *process)
 {
     json_t *roles = json_array();
     for (section_kind kind = 0; kind < SECTION_ROLES; kind++)
@@ -19,9 +19,9 @@ static json_t *roles_json(const cluster *layout, const section *process)
     return roles;
 }
 
-static void print_process(FILE *out, const cluster *layout, const section *process)
+static void print_process(FILE *out, const cluster *layout, const process_section *process)
 {
-    fprintf(out, "  %-12s", process->name);
+    fprintf(out, "  %-12s", process->head.name);
     if (process->cpu == UNSET)
         fprintf(out, " any core");
     else
@@ -35,7 +35,7 @@ static void print_process(FILE *out, const cluster *layout, const section *proce
 
 void plan_print(FILE *out, const run_plan *plan)
 {
-    const section *feed = feed_of(plan);
+    const feed_section *feed = feed_of(plan);
     if (feed->ticks.count == 0)
         fprintf(out, "Ticks are generated from seed %" PRId64 ", not real. Give --ticks to replay a real day.\n",
                 feed->seed);
@@ -45,7 +45,7 @@ void plan_print(FILE *out, const run_plan *plan)
             plan_feed_transport(plan));
     if (plan_is_emulated(plan))
         fprintf(out, "EMULATED: there is no RDMA card here, so the times below say nothing about one.\n");
-    FOR_EACH_SECTION (process, &plan->layout, SECTION_PROCESS)
+    FOR_EACH_OF (process_section, process, &plan->layout)
         print_process(out, &plan->layout, process);
     fflush(out);
 }
@@ -99,8 +99,8 @@ void outcome_print(FILE *out, const run_outcome *self, const run_plan *plan)
 static json_t *processes_json(const cluster *layout)
 {
     json_t *processes = json_array();
-    FOR_EACH_SECTION (process, layout, SECTION_PROCESS)
-        json_array_append_new(processes, json_pack("{ss so? ss so}", "name", process->name, "cpu",
+    FOR_EACH_OF (process_section, process, layout)
+        json_array_append_new(processes, json_pack("{ss so? ss so}", "name", process->head.name, "cpu",
                                                    process->cpu == UNSET ? NULL : json_integer(process->cpu), "wait",
                                                    process->wait == WAITING_SPIN ? "spin" : "auto", "roles",
                                                    roles_json(layout, process)));

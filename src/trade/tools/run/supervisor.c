@@ -23,7 +23,7 @@ enum { STATUS_FAILED = 2, STATUS_SIGNAL_BASE = 128 };
 child_process *supervisor_child_of(const supervisor *self, const section *role)
 {
     child_process *child = self->children;
-    while (strcmp(child->process->name, role->process) != 0)
+    while (strcmp(child->process->head.name, role->process) != 0)
         child++;
     return child;
 }
@@ -41,24 +41,24 @@ static void detach_from(pid_t parent, const sigset_t *mask, const char *name)
     dup2(STDERR_FILENO, STDOUT_FILENO); /* Standard output is the result's. */
 }
 
-_Noreturn static void run_node(const cluster *layout, const section *process, replay_progress *progress)
+_Noreturn static void run_node(const cluster *layout, const process_section *process, replay_progress *progress)
 {
-    log_set_name(process->name);
+    log_set_name(process->head.name);
     int result = node_run(layout, process, progress);
     if (result < 0)
         log_line("%s", error_text());
     _exit(result < 0 ? STATUS_FAILED : 0);
 }
 
-_Noreturn static void run_launcher(const run_plan *plan, const section *process, int input)
+_Noreturn static void run_launcher(const run_plan *plan, const process_section *process, int input)
 {
     char program[PATH_MAX] = "", script[PATH_MAX];
     dup2(input, STDIN_FILENO);
     if (readlink("/proc/self/exe", program, sizeof program - 1) > 0 &&
         path_format(script, "%s \"$@\"", process->launcher) == 0)
-        execl("/bin/sh", "sh", "-c", script, "launcher", program, "node", "--relay", plan->file, process->name,
+        execl("/bin/sh", "sh", "-c", script, "launcher", program, "node", "--relay", plan->file, process->head.name,
               (char *)NULL);
-    log_line("cannot start the launcher of %s", process->name);
+    log_line("cannot start the launcher of %s", process->head.name);
     _exit(STATUS_FAILED);
 }
 
@@ -66,7 +66,7 @@ _Noreturn static void run_launcher(const run_plan *plan, const section *process,
 _Noreturn static void become(const supervisor *self, const child_process *child, pid_t parent, int input)
 {
     char number[16];
-    detach_from(parent, &self->mask_before, child->process->name);
+    detach_from(parent, &self->mask_before, child->process->head.name);
     for (size_t i = 0; i < self->count; i++)
         if (self->children[i].control >= 0)
             close(self->children[i].control);
@@ -83,12 +83,12 @@ static int start(supervisor *self, child_process *child)
 {
     int ends[2] = {-1, -1};
     if (child->process->launcher && pipe2(ends, O_CLOEXEC) != 0)
-        return error_errno("cannot start %s", child->process->name);
+        return error_errno("cannot start %s", child->process->head.name);
     fflush(NULL);
     pid_t parent = getpid(), pid = fork();
     if (pid == 0)
         become(self, child, parent, ends[0]);
-    int result = pid < 0 ? error_errno("cannot start %s", child->process->name) : 0;
+    int result = pid < 0 ? error_errno("cannot start %s", child->process->head.name) : 0;
     if (ends[0] >= 0)
         close(ends[0]);
     if (pid > 0)
@@ -113,7 +113,7 @@ int supervisor_restart(supervisor *self, child_process *child)
         return start(self, child);
     int pid = nursery_fork(&self->nursery, (size_t)(child - self->children));
     if (pid < 0)
-        return error_wrap(pid, "restarting %s", child->process->name);
+        return error_wrap(pid, "restarting %s", child->process->head.name);
     *child = (child_process){child->process, pid, -1, child->trace_fd, false};
     return 0;
 }
@@ -136,11 +136,11 @@ static int describe_end(supervisor *self, const child_process *child, const sigi
             snprintf(roles + strlen(roles), sizeof roles - strlen(roles), "%s%s", roles[0] ? ", " : "",
                      section_kind_name(kind));
     if (end->si_code != CLD_EXITED)
-        return error_set(-ECHILD, "process %s (%s) was killed by signal %d (%s)", child->process->name, roles,
+        return error_set(-ECHILD, "process %s (%s) was killed by signal %d (%s)", child->process->head.name, roles,
                          end->si_status, strsignal(end->si_status));
     self->input_was_bad = end->si_status == STATUS_FAILED;
-    return error_set(-ECHILD, "process %s (%s) exited with status %d%s", child->process->name, roles, end->si_status,
-                     end->si_status ? "" : " before the replay ended");
+    return error_set(-ECHILD, "process %s (%s) exited with status %d%s", child->process->head.name, roles,
+                     end->si_status, end->si_status ? "" : " before the replay ended");
 }
 
 /* Returns whether the child has ended. Its group is swept while its id is still ours to signal. */
@@ -229,8 +229,8 @@ static bool is_any(const supervisor *self, const child_process *child)
 
 static bool is_users_program(const supervisor *self, const child_process *child)
 {
-    FOR_EACH_SECTION (role, &self->plan->layout, SECTION_STRATEGY)
-        if (role->command && strcmp(role->process, child->process->name) == 0)
+    FOR_EACH_OF (strategy_section, role, &self->plan->layout)
+        if (role->command && strcmp(role->head.process, child->process->head.name) == 0)
             return true;
     return false;
 }
@@ -244,8 +244,8 @@ static void signal_all(supervisor *self, int signal_number)
 static bool local_core_lags(const supervisor *self, const console *cores)
 {
     for (const console_core *each = cores->cores; each < cores->cores + cores->count; each++) {
-        const console_core *primary = console_primary(cores, (uint32_t)each->section->partition);
-        if (!supervisor_child_of(self, each->section)->process->launcher &&
+        const console_core *primary = console_primary(cores, (uint32_t)each->section->head.partition);
+        if (!supervisor_child_of(self, &each->section->head)->process->launcher &&
             (!primary || !each->has_answered || each->status.commit < primary->status.commit))
             return true;
     }
@@ -291,7 +291,7 @@ int supervisor_stop(supervisor *self)
         await_ends(self, is_any, STOP_PATIENCE_NS);
     }
     int result = 0;
-    FOR_EACH_SECTION (each, &self->plan->layout, SECTION_CORE) {
+    FOR_EACH_OF (core_section, each, &self->plan->layout) {
         char folder[PATH_MAX];
         if (cluster_core_folder(&self->plan->layout, each, folder) == 0 && access(folder, F_OK) == 0)
             result = bus_salvage(folder) < 0 ? -EIO : result;
@@ -324,13 +324,13 @@ int supervisor_open(supervisor *self, const run_plan *plan, uint64_t stop_at)
     sigprocmask(SIG_BLOCK, &self->signals, &self->mask_before);
 
     const cluster *layout = &plan->layout;
-    if (cluster_find(layout, SECTION_PROCESS, cluster_next(layout, SECTION_FEED, NULL)->process)->launcher)
+    if (cluster_process_of(layout, cluster_next(layout, SECTION_FEED, NULL))->launcher)
         return error_set(-EINVAL, "%s: the feed must run on this host, so its process cannot have a launcher",
                          layout->path);
     TRY(open_progress(self, stop_at));
     if (!(self->children = calloc(layout->count, sizeof *self->children)))
         return error_set(-ENOMEM, "not enough memory");
-    FOR_EACH_SECTION (process, layout, SECTION_PROCESS) {
+    FOR_EACH_OF (process_section, process, layout) {
         int trace_fd = trace_create();
         TRY(trace_fd);
         child_process *child = &self->children[self->count++];
@@ -355,7 +355,7 @@ void supervisor_close(supervisor *self)
     sigprocmask(SIG_SETMASK, &self->mask_before, NULL);
 }
 
-int supervisor_relay(const cluster *layout, const section *process)
+int supervisor_relay(const cluster *layout, const process_section *process)
 {
     sigset_t heeded, before;
     sigemptyset(&heeded);
@@ -365,9 +365,9 @@ int supervisor_relay(const cluster *layout, const section *process)
     int ended = signalfd(-1, &heeded, SFD_CLOEXEC), status = 0;
     pid_t parent = getpid(), pid = ended < 0 ? -1 : fork();
     if (pid < 0)
-        return error_errno("cannot start %s", process->name);
+        return error_errno("cannot start %s", process->head.name);
     if (pid == 0) {
-        detach_from(parent, &before, process->name);
+        detach_from(parent, &before, process->head.name);
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
         run_node(layout, process, NULL);
     }

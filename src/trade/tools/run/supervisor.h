@@ -4,11 +4,12 @@
 #include <signal.h>
 
 #include "trade/agent/agent.h"
+#include "trade/agent/progress.h"
 #include "trade/tools/run/nursery.h"
 #include "trade/tools/run/plan.h"
 
 typedef struct {
-    const section *process;
+    const process_section *process;
     pid_t pid;   /* 0 while it is not running */
     int control; /* with a launcher: the pipe on which signals are sent to the real process; otherwise -1 */
     int trace_fd;
@@ -49,4 +50,4 @@ void supervisor_signal(child_process *child, int signal_number);
  * The far end of a launcher: runs the process, and passes it each signal whose number comes as a byte on standard
  * input. It stops the process when that input ends. Returns the exit status.
  */
-int supervisor_relay(const cluster *layout, const section *process);
+int supervisor_relay(const cluster *layout, const process_section *process);

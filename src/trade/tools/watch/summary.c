@@ -8,8 +8,8 @@
 #include "bus/bus.h"
 #include "tickwire/trader.h"
 #include "trade/market/instruments.h"
+#include "trade/schema/partition_records.h"
 #include "trade/tools/watch/fields.h"
-#include "trade/wire/replay.h"
 
 struct window_slot {
     int64_t duration_ns;

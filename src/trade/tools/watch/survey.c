@@ -47,7 +47,7 @@ static void free_process(watched_process *process)
 static int check_names(const cluster *layout, const text_list *only)
 {
     for (size_t i = 0; i < only->count; i++) {
-        if (cluster_find(layout, SECTION_PROCESS, only->items[i]))
+        if (CLUSTER_FIND(process_section, layout, only->items[i]))
             continue;
         nearest guess = {.typed = only->items[i]};
         FOR_EACH_SECTION (each, layout, SECTION_PROCESS)
@@ -60,18 +60,18 @@ static int check_names(const cluster *layout, const text_list *only)
 static int list_processes(survey *self, const text_list *only)
 {
     TRY(check_names(&self->layout, only));
-    FOR_EACH_SECTION (each, &self->layout, SECTION_PROCESS) {
+    FOR_EACH_OF (process_section, each, &self->layout) {
         bool is_wanted = only->count == 0;
         for (size_t i = 0; i < only->count; i++)
-            is_wanted |= cluster_find(&self->layout, SECTION_PROCESS, only->items[i]) == each;
+            is_wanted |= CLUSTER_FIND(process_section, &self->layout, only->items[i]) == each;
         if (!is_wanted)
             continue;
-        watched_process *added = add_process(self, each->name);
+        watched_process *added = add_process(self, each->head.name);
         if (!added)
             return error_set(-ENOMEM, "not enough memory");
         added->process = each;
-        FOR_EACH_SECTION (strategy, &self->layout, SECTION_STRATEGY)
-            if (strategy->command && cluster_find(&self->layout, SECTION_PROCESS, strategy->process) == each)
+        FOR_EACH_OF (strategy_section, strategy, &self->layout)
+            if (strategy->command && cluster_process_of(&self->layout, &strategy->head) == each)
                 added->strategy = strategy;
     }
     return 0;
@@ -116,7 +116,7 @@ static watched_process *owner_of(survey *self, const counters_page *page)
     bool is_trader = !page->cluster_file[0];
     snprintf(name, sizeof name, "%s%s", is_trader ? "strategy:" : "", own);
     for (size_t i = 0; i < self->count; i++) {
-        const section *strategy = self->processes[i]->strategy;
+        const strategy_section *strategy = self->processes[i]->strategy;
         if (strategy ? is_trader && strcmp(strategy->account, own) == 0 : strcmp(self->processes[i]->name, name) == 0)
             return self->processes[i];
     }
@@ -205,7 +205,7 @@ static void tidy_roles(watched_process *process)
 {
     for (role_counters *role = process->now.roles; role < process->now.roles + process->now.role_count; role++) {
         if (process->strategy)
-            snprintf(role->name, sizeof role->name, "%s", process->strategy->name);
+            snprintf(role->name, sizeof role->name, "%s", process->strategy->head.name);
         make_printable(role->name);
         make_printable(role->last_alarm);
         for (unsigned i = 0; i < COUNTERS_MEMBERS; i++)

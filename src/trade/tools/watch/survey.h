@@ -20,8 +20,8 @@ enum { SURVEY_PROCESSES_MAX = CLUSTER_SECTIONS_MAX + 512, SURVEY_NAME_SIZE = 2 *
 /* Every text is printable, and UTF-8. */
 typedef struct {
     char name[SURVEY_NAME_SIZE];
-    const section *process;  /* NULL for a strategy that was started by hand */
-    const section *strategy; /* if the process is a user's program */
+    const process_section *process;   /* NULL for a strategy that was started by hand */
+    const strategy_section *strategy; /* if the process is a user's program */
     process_state state;
 
     /* The rest is of its latest life, and stays when that ends. */

@@ -83,7 +83,7 @@ static void partial_writes_arrive_whole_and_in_order(void **state)
         send_order(++sent);
     for (int64_t start_ns = 0; taken < sent; desk_be_patient(&start_ns)) {
         const char *data;
-        driver_warm(driver, &(venue_output){.stamp.type = FIX_NEW_ORDER});
+        driver_rehearse(driver, &(venue_output){.stamp.type = FIX_NEW_ORDER});
         assert_int_equal(driver_poll(driver, &(driver_message){0}), DRIVER_IDLE);
         assert_ok(fix_stream_fill(&peer));
         for (int size; (size = fix_stream_next(&peer, &data)) > 0;) {

@@ -47,7 +47,7 @@ COUNTED(counted_fill, 3)
 static core_stamp stamp_for(uint16_t type, uint32_t account)
 {
     desk.time_ns += NS_PER_US;
-    return (core_stamp){desk.time_ns, ++load.requests[account], account, 1, type, RECORD_VERSION, 0, false};
+    return (core_stamp){desk.time_ns, ++load.requests[account], account, 1, type, RECORD_VERSION, 0};
 }
 
 /* Buys rest below 4000 and sells above it, over 200 prices each. */

@@ -336,7 +336,7 @@ static void warming_changes_nothing(void **state)
         for (int i = 0; i < DESK_CONTRACTS; i++) {
             order_request order = {.price = PRICE(100), .lots = 1, .side = TW_BUY, .offset = TW_OPEN};
             memcpy(order.symbol, desk_contracts[i].symbol, sizeof order.symbol);
-            core_stamp stamp = {desk.time_ns, UINT64_MAX, account, 1, RECORD_ORDER, RECORD_VERSION, 0, true};
+            core_stamp stamp = {desk.time_ns, REHEARSAL, account, 1, RECORD_ORDER, RECORD_VERSION, 0};
             core_apply(desk.counter, &stamp, &order, sizeof order);
             core_warm(desk.counter, account);
         }

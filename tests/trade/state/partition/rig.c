@@ -24,9 +24,9 @@ static void on_output(void *context, uint8_t exchange, uint64_t generation, uint
     venue_driver *driver = self->drivers[exchange != EXCHANGE_SHFE];
     if (self->is_replaying || self->is_mute || (exchange != EXCHANGE_SHFE && exchange != EXCHANGE_DCE))
         return;
-    self->rehearsals += number == 0;
-    if (number == 0)
-        driver_warm(driver, output);
+    self->rehearsals += is_rehearsal(number);
+    if (is_rehearsal(number))
+        driver_rehearse(driver, output);
     else
         driver_encode(driver, output);
     driver_flush(driver);

@@ -14,63 +14,64 @@ static bool send_records(replica *self, unsigned peer, const void *records, size
     append_frame frame = {replica_head(self, FRAME_APPEND), self->commit};
     if (!replica_send(self, peer, &frame, sizeof frame, records, size))
         return false;
-    self->peers[peer].feed.commit_sent = self->commit;
+    self->peers[peer].supply.commit_sent = self->commit;
     return true;
 }
 
 static void start_read(replica *self, unsigned peer, job_kind kind, size_t size)
 {
-    replica_feed *feed = &self->peers[peer].feed;
+    replica_supply *supply = &self->peers[peer].supply;
     if (self->job_busy[peer] || !replica_reached(self, self->retry_ns))
         return;
-    feed->reading = true;
-    disk_job job = {.kind = kind, .mark = feed->sent, .offset = feed->snapshot_offset, .size = size};
+    supply->reading = true;
+    disk_job job = {.kind = kind, .mark = supply->sent, .offset = supply->snapshot_offset, .size = size};
     job.data = chunk_of(self, peer);
     replica_start_job(self, peer, job);
 }
 
 static bool send_from_chunk(replica *self, unsigned peer)
 {
-    replica_feed *feed = &self->peers[peer].feed;
-    const uint8_t *records = chunk_of(self, peer) + feed->chunk_at;
-    log_mark after = feed->sent;
+    replica_supply *supply = &self->peers[peer].supply;
+    const uint8_t *records = chunk_of(self, peer) + supply->chunk_at;
+    log_mark after = supply->sent;
     size_t size = 0;
-    while (feed->chunk_at + size < feed->chunk_size) {
+    while (supply->chunk_at + size < supply->chunk_size) {
         const bus_record *record = (const void *)(records + size);
-        if (size + record_size(record) > self->config.frame_bytes || after.position + record_size(record) > feed->room)
+        if (size + record_size(record) > self->config.frame_bytes ||
+            after.position + record_size(record) > supply->room)
             break;
         mark_advance(&after, record);
         size += record_size(record);
     }
     if (size == 0 || !send_records(self, peer, records, size))
         return false;
-    feed->sent = after;
-    feed->chunk_at += size;
+    supply->sent = after;
+    supply->chunk_at += size;
     return true;
 }
 
 static bool send_batch(replica *self, unsigned peer)
 {
-    replica_feed *feed = &self->peers[peer].feed;
-    if (UNLIKELY(feed->chunk_at < feed->chunk_size))
+    replica_supply *supply = &self->peers[peer].supply;
+    if (UNLIKELY(supply->chunk_at < supply->chunk_size))
         return send_from_chunk(self, peer);
-    if (UNLIKELY(feed->sent.position < replica_oldest(self))) {
+    if (UNLIKELY(supply->sent.position < replica_oldest(self))) {
         start_read(self, peer, JOB_READ_LOG, self->config.chunk_bytes);
         return false;
     }
-    log_mark after = feed->sent;
+    log_mark after = supply->sent;
     size_t size =
-        journal_take_run(&self->journal, &after, MIN(self->end.position, feed->room), self->config.frame_bytes);
-    if (size == 0 || !send_records(self, peer, journal_at(&self->journal, feed->sent.position), size))
+        journal_take_run(&self->journal, &after, MIN(self->end.position, supply->room), self->config.frame_bytes);
+    if (size == 0 || !send_records(self, peer, journal_at(&self->journal, supply->sent.position), size))
         return false;
-    feed->sent = after;
+    supply->sent = after;
     return true;
 }
 
-void feed_pump(replica *self, unsigned peer)
+void supply_pump(replica *self, unsigned peer)
 {
-    const replica_feed *feed = &self->peers[peer].feed;
-    for (unsigned frames = 0; feed->state == FEED_LOG && feed->sent.position < self->end.position; frames++) {
+    const replica_supply *supply = &self->peers[peer].supply;
+    for (unsigned frames = 0; supply->state == SUPPLY_LOG && supply->sent.position < self->end.position; frames++) {
         if (frames == FRAMES_PER_PUMP)
             replica_review_now(self);
         if (frames == FRAMES_PER_PUMP || !send_batch(self, peer))
@@ -78,64 +79,64 @@ void feed_pump(replica *self, unsigned peer)
     }
 }
 
-void feed_send_newest(replica *self, unsigned peer, uint64_t position)
+void supply_send_newest(replica *self, unsigned peer, uint64_t position)
 {
-    replica_feed *feed = &self->peers[peer].feed;
+    replica_supply *supply = &self->peers[peer].supply;
     const bus_record *record = journal_at(&self->journal, position);
-    if (self->commit != position || self->end.position > feed->room || record->number > UINT32_MAX) {
-        feed_pump(self, peer);
+    if (self->commit != position || self->end.position > supply->room || record->number > UINT32_MAX) {
+        supply_pump(self, peer);
         return;
     }
     record_frame frame = {FRAME_RECORD, record->producer,         record->type,   record->version,
                           record->crc,  (uint32_t)record->number, record->time_ns};
     if (LIKELY(replica_send(self, peer, &frame, sizeof frame, bus_record_data(record), record->length))) {
-        feed->sent = self->end;
-        feed->commit_sent = position;
+        supply->sent = self->end;
+        supply->commit_sent = position;
     }
 }
 
 static void send_piece(replica *self, unsigned peer)
 {
-    replica_feed *feed = &self->peers[peer].feed;
+    replica_supply *supply = &self->peers[peer].supply;
     const disk_job *job = &self->jobs[peer];
     piece_frame frame = {replica_head(self, FRAME_PIECE), job->offset, job->total, job->mark};
-    if (replica_send(self, peer, &frame, sizeof frame, job->data, feed->chunk_size)) {
-        feed->snapshot_offset += feed->chunk_size;
-        feed->chunk_size = 0;
+    if (replica_send(self, peer, &frame, sizeof frame, job->data, supply->chunk_size)) {
+        supply->snapshot_offset += supply->chunk_size;
+        supply->chunk_size = 0;
     }
 }
 
-void feed_review(replica *self, unsigned peer)
+void supply_review(replica *self, unsigned peer)
 {
-    const replica_feed *feed = &self->peers[peer].feed;
-    if (feed->state == FEED_LOG && feed->commit_sent < self->commit)
+    const replica_supply *supply = &self->peers[peer].supply;
+    if (supply->state == SUPPLY_LOG && supply->commit_sent < self->commit)
         send_records(self, peer, NULL, 0);
-    else if (feed->state == FEED_SNAPSHOT && feed->chunk_size)
+    else if (supply->state == SUPPLY_SNAPSHOT && supply->chunk_size)
         send_piece(self, peer);
-    else if (feed->state == FEED_SNAPSHOT && feed->wants_read)
+    else if (supply->state == SUPPLY_SNAPSHOT && supply->wants_read)
         start_read(self, peer, JOB_READ_PIECE, self->config.frame_bytes);
 }
 
 static void refuse(replica *self, unsigned peer)
 {
-    self->peers[peer].feed.state = FEED_REFUSED;
+    self->peers[peer].supply.state = SUPPLY_REFUSED;
     replica_announce(self);
 }
 
-void feed_on_job(replica *self, unsigned peer)
+void supply_on_job(replica *self, unsigned peer)
 {
-    replica_feed *feed = &self->peers[peer].feed;
+    replica_supply *supply = &self->peers[peer].supply;
     const disk_job *job = &self->jobs[peer];
-    if (!feed->reading)
+    if (!supply->reading)
         return;
-    feed->reading = false;
-    feed->chunk_at = 0;
-    feed->chunk_size = job->result == 0 ? job->size : 0;
+    supply->reading = false;
+    supply->chunk_at = 0;
+    supply->chunk_size = job->result == 0 ? job->size : 0;
     if (job->result == 0) {
-        feed->wants_read = false;
+        supply->wants_read = false;
     } else if (job->kind == JOB_READ_LOG && job->result == -ENOENT) {
-        feed->state = FEED_SNAPSHOT;
-        feed->wants_read = true;
+        supply->state = SUPPLY_SNAPSHOT;
+        supply->wants_read = true;
     } else if (job->kind == JOB_READ_LOG && job->result == -EBADMSG) {
         refuse(self, peer);
     } else {
@@ -152,47 +153,47 @@ static bool ring_contradicts(const replica *self, const log_mark *mark)
            !record_follows(journal_at(&self->journal, mark->position), self->end.position - mark->position, mark);
 }
 
-int feed_on_follow(replica *self, unsigned peer, const void *frame, size_t size)
+int supply_on_follow(replica *self, unsigned peer, const void *frame, size_t size)
 {
     (void)size;
     const follow_frame *follow = frame;
-    self->peers[peer].feed =
-        (replica_feed){.state = FEED_LOG, .sent = follow->from, .incarnation = follow->incarnation};
+    self->peers[peer].supply =
+        (replica_supply){.state = SUPPLY_LOG, .sent = follow->from, .incarnation = follow->incarnation};
     if (ring_contradicts(self, &follow->from))
         refuse(self, peer);
     replica_review_now(self);
     return 0;
 }
 
-int feed_on_ack(replica *self, unsigned peer, const void *frame, size_t size)
+int supply_on_ack(replica *self, unsigned peer, const void *frame, size_t size)
 {
     (void)size;
     const ack_frame *ack = frame;
     replica_peer *other = &self->peers[peer];
-    replica_feed *feed = &other->feed;
-    if (UNLIKELY(feed->state != FEED_LOG))
+    replica_supply *supply = &other->supply;
+    if (UNLIKELY(supply->state != SUPPLY_LOG))
         return 0;
-    if (UNLIKELY(ack->position > feed->sent.position))
+    if (UNLIKELY(ack->position > supply->sent.position))
         return error_set(-EPROTO, "it acknowledged records that were not sent");
-    if (ack->position > feed->acked) {
-        feed->acked = ack->position;
+    if (ack->position > supply->acked) {
+        supply->acked = ack->position;
         other->progress_ns = self->now_ns;
     }
-    feed->room = ack->room;
+    supply->room = ack->room;
     other->sequence = ack->sequence;
     primary_commit(self);
     replica_apply(self);
-    if (feed->sent.position < self->end.position)
-        feed_pump(self, peer);
-    if (UNLIKELY(feed->incarnation != self->view.in_sync[peer] || self->successor >= 0))
+    if (supply->sent.position < self->end.position)
+        supply_pump(self, peer);
+    if (UNLIKELY(supply->incarnation != self->view.in_sync[peer] || self->successor >= 0))
         replica_review_now(self);
     return 0;
 }
 
-int feed_on_next_piece(replica *self, unsigned peer, const void *frame, size_t size)
+int supply_on_next_piece(replica *self, unsigned peer, const void *frame, size_t size)
 {
     (void)frame, (void)size;
-    self->peers[peer].feed.wants_read = true;
+    self->peers[peer].supply.wants_read = true;
     replica_review_now(self);
     return 0;
 }

@@ -1,7 +1,7 @@
 /* The feed at the core: its marks and day rolls go into the log, and it is told when they have taken effect. */
 #include "trade/roles/core/state.h"
 
-static bool feed_may_write(unsigned type)
+static bool is_from_market(unsigned type)
 {
     return type == RECORD_TICK || type == RECORD_CLOCK || type == RECORD_SETTLE_PRICE || type == RECORD_SETTLE;
 }
@@ -10,17 +10,17 @@ static int take_sync(server *self, server_peer *feed, const tw_msg *message)
 {
     sync_frame *sync = &self->sync;
     size_t fixed = offsetof(sync_frame, accounts);
-    if (!frame_read(message, sync, fixed) || sync->account_count > REPLAY_STRATEGIES_MAX ||
+    if (!frame_read(message, sync, fixed) || sync->account_count > SYNC_ACCOUNTS_MAX ||
         !frame_read(message, sync, fixed + sync->account_count * sizeof *sync->accounts))
         return -EPROTO;
     self->syncing = feed;
     return FRAME_TAKEN;
 }
 
-int feed_take(server *self, server_peer *feed, const tw_msg *message)
+int marks_take(server *self, server_peer *feed, const tw_msg *message)
 {
     frame_head head = frame_head_of(message);
-    if (head.kind == FRAME_FEED_RECORD && feed_may_write(head.detail))
+    if (head.kind == FRAME_FEED_RECORD && is_from_market(head.detail))
         return server_submit(self, PRODUCER_FEED, head.number, head.detail, frame_body(message),
                              frame_body_size(message));
     if (head.kind == FRAME_SYNC)
@@ -39,7 +39,7 @@ static bool is_settled(const venue_machine *venue, bool needs_logon)
                                   : !needs_logon && venue_count(venue).waiting == 0;
 }
 
-int feed_answer_sync(server *self)
+int marks_answer_sync(server *self)
 {
     const sync_frame *sync = &self->sync;
     if (bus_committed(self->log, PRODUCER_FEED) < sync->feed_records)

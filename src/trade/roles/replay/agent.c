@@ -1,4 +1,4 @@
-/* The feed role as an agent. */
+/* A [feed] that replays, as an agent. */
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -9,7 +9,7 @@
 
 #define PATIENCE_NS (10 * NS_PER_S)
 
-static void log_long_wait(feed *self)
+static void log_long_wait(replay *self)
 {
     char text[128];
     const char *awaited = conductor_awaited(self, text);
@@ -18,9 +18,9 @@ static void log_long_wait(feed *self)
     self->wait_was_logged = true;
 }
 
-static int poll_feed(agent *base, const agent_turn *turn)
+static int poll_replay(agent *base, const agent_turn *turn)
 {
-    feed *self = (feed *)base;
+    replay *self = (replay *)base;
     self->turn = *turn;
     int heard = conductor_poll(self);
     TRY(heard);
@@ -38,20 +38,20 @@ static int poll_feed(agent *base, const agent_turn *turn)
 static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
 {
     (void)turn;
-    feed *self = (feed *)base;
+    replay *self = (replay *)base;
     conductor_prepare_wait(self, wait);
     waiter_wake_by(wait, script_due_ns(self));
 }
 
-static bool count_feed(agent *base, role_counters *out)
+static bool count_replay(agent *base, role_counters *out)
 {
-    out->values[FEED_TICKS] = ((feed *)base)->published;
+    out->values[FEED_TICKS] = ((replay *)base)->published;
     return true;
 }
 
-static int close_feed(agent *base)
+static int close_replay(agent *base)
 {
-    feed *self = (feed *)base;
+    replay *self = (replay *)base;
     conductor_close(self);
     tw_close(self->publisher);
     ticks_close(self->source);
@@ -63,10 +63,10 @@ static int close_feed(agent *base)
 
 static int by_symbol(const void *a, const void *b)
 {
-    return strcmp(((const feed_instrument *)a)->contract->symbol, ((const feed_instrument *)b)->contract->symbol);
+    return strcmp(((const replay_instrument *)a)->contract->symbol, ((const replay_instrument *)b)->contract->symbol);
 }
 
-int replay_open_source(const section *role, const instrument_list *instruments, const holiday_list *holidays,
+int replay_open_source(const feed_section *role, const instrument_list *instruments, const holiday_list *holidays,
                        tick_source **out)
 {
     tick_options options = {.paths = role->ticks.items,
@@ -79,14 +79,15 @@ int replay_open_source(const section *role, const instrument_list *instruments, 
     return ticks_open(&options, out);
 }
 
-int feed_agent_open(const agent_setup *setup, agent **out)
+int replay_agent_open(const agent_setup *setup, agent **out)
 {
-    feed *self = calloc(1, sizeof *self);
+    replay *self = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "not enough memory");
-    self->agent = (agent){.poll = poll_feed, .prepare_wait = prepare_wait, .close = close_feed, .count = count_feed};
+    self->agent =
+        (agent){.poll = poll_replay, .prepare_wait = prepare_wait, .close = close_replay, .count = count_replay};
     self->cluster = setup->cluster;
-    self->role = setup->role;
+    self->role = SECTION_AS(feed_section, setup->role);
     self->progress = setup->progress;
     self->trace = setup->trace;
     self->host = trace_host();

@@ -1,0 +1,12 @@
+/* [process]: one thread that polls roles. */
+#pragma once
+
+#include "trade/cluster/section.h"
+
+enum { WAITING_AUTO, WAITING_SPIN };
+
+typedef struct {
+    section head;
+    int64_t cpu, wait, spin_ns;
+    const char *launcher;
+} process_section;

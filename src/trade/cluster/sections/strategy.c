@@ -1,0 +1,42 @@
+/* The keys of [strategy], and how it must fit the rest of the cluster. */
+#include <string.h>
+
+#include "trade/cluster/keys.h"
+
+#define AT(member) offsetof(strategy_section, member)
+
+/* clang-format off */
+static const cluster_key keys[] = {
+    KEY_ROW_PROCESS,
+    {"subscribe", KEY_TEXT, AT(subscribe), .help = "the feed as its host names it, if that differs",
+     .check = key_is_feed},
+    {"account", KEY_TEXT, AT(account), .help = "the account that it trades", .is_required = true},
+    {"command", KEY_TEXT, AT(command), .help = "your own program; without it, the built-in quoter"},
+    {0},
+};
+/* clang-format on */
+
+static int check(const cluster *layout, const section *head, const char **key)
+{
+    const strategy_section *self = SECTION_AS(strategy_section, head);
+    for (size_t i = 0; i < layout->count; i++) {
+        const section *other = layout->sections[i];
+        if (other == head || !other->process)
+            continue;
+        if (self->command && strcmp(other->process, head->process) == 0)
+            return key_refuse(key, "process",
+                              "a strategy with a command needs a process of its own, and %s is in it too", other->name);
+        const strategy_section *rival = SECTION_AS(strategy_section, other);
+        if (rival && strcmp(rival->account, self->account) == 0)
+            return key_refuse(key, "account", "%s trades %s too, and an account has one login at a time", other->name,
+                              rival->account);
+    }
+    return cluster_count(layout, SECTION_FRONT, UNSET) ? 0 : error_set(-EINVAL, "it needs a [front]");
+}
+
+const section_type strategy_section_type = {
+    .help = "A role that trades one account.",
+    .size = sizeof(strategy_section),
+    .keys = keys,
+    .check = check,
+};

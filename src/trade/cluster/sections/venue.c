@@ -1,0 +1,76 @@
+/* The keys of [venue], and how it must fit the rest of the cluster. */
+#include <string.h>
+
+#include "msg/url.h"
+#include "trade/cluster/keys.h"
+
+#define AT(member) offsetof(venue_section, member)
+
+static int is_comp_id(const void *field)
+{
+    const char *text = *(const char *const *)field;
+    if (strlen(text) >= FIX_COMP_ID_SIZE)
+        return error_set(-EINVAL, "'%s' is longer than %d characters", text, FIX_COMP_ID_SIZE - 1);
+    return 0;
+}
+
+static int is_whole_seconds(const void *field)
+{
+    return *(const int64_t *)field % NS_PER_S == 0 ? 0 : error_set(-EINVAL, "FIX takes only whole seconds");
+}
+
+/* clang-format off */
+static const cluster_key keys[] = {
+    {"order_age", KEY_DURATION, AT(order_age_ns), .help = "an older order is rejected, not sent",
+     .preset = 5 * NS_PER_S, .max = 24 * KEY_HOUR_NS},
+    KEY_ROW_PARTITION,
+    {"exchanges", KEY_TEXT, AT(exchanges), .help = "such as SHFE, INE; without it, all that no other venue names"},
+    {"protocol", KEY_CHOICE, AT(protocol), .help = "what it speaks", .choices = {"fix44", "fixt11", "plugin"}},
+    {"address", KEY_TEXT, AT(address), .help = "the exchange's host:port"},
+    {"sender", KEY_TEXT, AT(sender), .help = "SenderCompID; TW and the partition by default", .check = is_comp_id},
+    {"target", KEY_TEXT, AT(target), .help = "TargetCompID; the exchange's name by default", .check = is_comp_id},
+    {"username", KEY_TEXT, AT(username), .help = "the Logon's user name"},
+    {"password_file", KEY_PATH, AT(password_file), .help = "holds the Logon's password"},
+    {"heartbeat", KEY_DURATION, AT(heartbeat_ns), .help = "FIX's HeartBtInt, in whole seconds", .min = NS_PER_S,
+     .max = KEY_HOUR_NS, .check = is_whole_seconds},
+    {"pace", KEY_INTEGER, AT(pace), .help = "the most orders and cancels in a second", .max = VENUE_PACE_MAX},
+    {"reset_daily", KEY_CHOICE, AT(reset_daily), .help = "start each trading day at sequence number 1",
+     .choices = {"no", "yes"}},
+    {"plugin", KEY_PATH, AT(plugin), .help = "a shared object written against venue.h"},
+    {"plugin_options", KEY_TEXT, AT(plugin_options), .help = "handed to the plug-in as they are"},
+    {0},
+};
+/* clang-format on */
+
+static int check(const cluster *layout, const section *head, const char **key)
+{
+    const venue_section *venue = SECTION_AS(venue_section, head);
+    bool is_plugin = venue->protocol + VENUE_FIX44 == VENUE_PLUGIN;
+    if (is_plugin != (venue->plugin != NULL))
+        return key_refuse(key, is_plugin ? "protocol" : "plugin", "'plugin' and 'protocol = plugin' go together");
+    if (!is_plugin && !venue->address)
+        return error_set(-EINVAL, "it needs 'address', the exchange's host:port");
+    *key = "address";
+    TRY(is_plugin ? 0 : url_check_host_and_port(venue->address));
+    unsigned served = 0, sessions = 0;
+    *key = "exchanges";
+    TRY(cluster_venue_exchanges(venue, &served));
+    *key = NULL;
+    for (uint32_t partition = 0; partition < layout->partitions; partition++)
+        for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++) {
+            venue_settings settings;
+            if (cluster_venue(layout, partition, (uint8_t)exchange) != venue)
+                continue;
+            TRY(cluster_venue_settings(layout, partition, (uint8_t)exchange, &settings));
+            sessions++;
+        }
+    return sessions ? 0
+                    : error_set(-EINVAL, "it would never be used: another [venue] comes before it for each exchange");
+}
+
+const section_type venue_section_type = {
+    .help = "How the gateways reach one or more exchanges.",
+    .size = sizeof(venue_section),
+    .keys = keys,
+    .check = check,
+};
