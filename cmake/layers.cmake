@@ -2,7 +2,7 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(MSG_DEPS REQUIRED IMPORTED_TARGET libibverbs librdmacm libsodium)
-pkg_check_modules(TOOL_DEPS REQUIRED IMPORTED_TARGET jansson zlib libcurl)
+pkg_check_modules(TOOL_DEPS REQUIRED IMPORTED_TARGET jansson zlib uchardet libcurl)
 pkg_check_modules(FABRIC_DEPS REQUIRED IMPORTED_TARGET libibnetdisc libibmad libibumad libpcap)
 pkg_check_modules(WATCH_DEPS REQUIRED IMPORTED_TARGET libmicrohttpd ncursesw)
 find_library(CSV_LIBRARY csv REQUIRED)

@@ -113,6 +113,8 @@ def test_options_that_the_file_settles_are_refused(platform):
         ("id,cash,secret,max_orders\nA1,1,password,many\n", "accounts.csv:2: column 'max_orders'"),
         ("id,cash,secret,max_postion\nA1,1,password,5\n", "'max_postion' is no column that is read"),
         ("id,cash,secret,cancel_on_disconect\nA1,1,password,1\n", "'cancel_on_disconnect'"),
+        ("id,cash,secret,日内亏损限额\nA1,1,password,5\n", "'日内亏损限额' seems to be about money or a limit"),
+        ("id,cash,secret,max_position,最大持仓\nA1,1,password,5,6\n", "both give max_position"),
         ("id,cash\nA1,1\n", "no column 'secret': it needs a header row with id,cash,secret\n"),
         ("id,cash,secret,cash\nA1,1,password,2\n", "appears twice, as column 2 and as column 4\n"),
         ("id,cash,secret\n", "has no accounts"),

@@ -1,43 +1,29 @@
 #include "base/text/lines.h"
 
-#include <iconv.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 
 #include "base/error.h"
+#include "base/text/encoding.h"
 
-enum { CHUNK_BYTES = 16 * 1024, UTF8_GROWTH = 3 };
-
-typedef enum { FOUND_ASCII, FOUND_UTF8, FOUND_GBK, FOUND_UTF16 } encoding_found;
+enum { CHUNK_BYTES = 16 * 1024, CHARACTER_BYTES_MAX = 4 };
 
 struct line_reader {
     gzFile file;
     char *path;
-    encoding_found found;
-    iconv_t from_utf16, from_gbk, from_western; /* NULL until needed */
+    iconv_t converter; /* NULL while the text has been ASCII */
     bool ended, after_cr;
     int64_t number;
+    size_t lines_counted, bytes_counted; /* towards the limits */
     size_t raw_size, start, end;
     char raw[CHUNK_BYTES];                                     /* read, and not yet in `text` */
     char text[LINE_BYTES_MAX + UTF8_GROWTH * CHUNK_BYTES + 1]; /* unread lines lie from `start` to `end` */
-    char converted[UTF8_GROWTH * LINE_BYTES_MAX + 1];
 };
 
 #define line_error(self, format, ...)                                                                                  \
     error_set(-EINVAL, "%s:%" PRId64 ": " format, (self)->path, (self)->number + 1, ##__VA_ARGS__)
-
-static int converter_open(iconv_t *converter, const char *encoding)
-{
-    if (*converter)
-        return 0;
-    iconv_t opened = iconv_open("UTF-8", encoding);
-    if (opened == (iconv_t)-1)
-        return error_errno("cannot convert from %s", encoding);
-    *converter = opened;
-    return 0;
-}
 
 static int read_raw(line_reader *self)
 {
@@ -62,25 +48,38 @@ static void drop_raw(line_reader *self, size_t size)
     memmove(self->raw, self->raw + size, self->raw_size);
 }
 
-/* Appends the next chunk to `text`. UTF-16 is converted here, because its line ends are not bytes. */
+static int pass_ascii(line_reader *self)
+{
+    size_t size = 0;
+    while (size < self->raw_size && (unsigned char)self->raw[size] < 0x80)
+        size++;
+    memcpy(self->text + self->end, self->raw, size);
+    self->end += size;
+    drop_raw(self, size);
+    if (size > 0 || self->raw_size == 0)
+        return 0;
+    /* The encoding is judged by a whole chunk, from the first byte that shows it. */
+    if (self->raw_size < CHUNK_BYTES)
+        TRY(read_raw(self));
+    return encoding_open(self->raw, self->raw_size, &self->converter);
+}
+
+/* Appends what it can to `text`. Bytes that do not convert are an error only once the lines before them are out. */
 static int fill(line_reader *self)
 {
     memmove(self->text, self->text + self->start, self->end - self->start);
     self->end -= self->start;
     self->start = 0;
-    if (self->raw_size < 4)
+    if (self->raw_size < CHARACTER_BYTES_MAX)
         TRY(read_raw(self));
-    if (!self->from_utf16) {
-        memcpy(self->text + self->end, self->raw, self->raw_size);
-        self->end += self->raw_size;
-        self->raw_size = 0;
-        return 0;
-    }
+    if (!self->converter)
+        return pass_ascii(self);
     char *in = self->raw, *out = self->text + self->end;
     size_t in_left = self->raw_size, out_left = sizeof self->text - 1 - self->end;
-    bool failed = iconv(self->from_utf16, &in, &in_left, &out, &out_left) == (size_t)-1;
+    bool failed = iconv(self->converter, &in, &in_left, &out, &out_left) == (size_t)-1;
     if (failed && in == self->raw && (errno == EILSEQ || self->ended))
-        return line_error(self, "the UTF-16 text is damaged or cut short");
+        return line_error(self,
+                          "the text is not all in one of UTF-8, GBK and UTF-16, or is cut short: save it as UTF-8");
     self->end = (size_t)(out - self->text);
     drop_raw(self, self->raw_size - in_left);
     return 0;
@@ -106,17 +105,8 @@ static int recognise(line_reader *self)
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (raw_starts_with(self, others[i].magic))
             return error_set(-EINVAL, "%s is %s", self->path, others[i].advice);
-
-    const char *raw = self->raw;
-    bool enough = self->raw_size >= 4;
-    bool little = raw_starts_with(self, "\xff\xfe") || (enough && raw[0] && !raw[1] && raw[2] && !raw[3]);
-    bool big = raw_starts_with(self, "\xfe\xff") || (enough && !raw[0] && raw[1] && !raw[2] && raw[3]);
-    if (little || big) {
-        self->found = FOUND_UTF16;
-        return converter_open(&self->from_utf16, little ? "UTF-16LE" : "UTF-16BE");
-    }
-    if (raw_starts_with(self, "\xef\xbb\xbf"))
-        self->found = FOUND_UTF8;
+    if (self->raw_size >= 2 && !self->raw[0] != !self->raw[1])
+        return error_set(-EINVAL, "%s is UTF-16 with no byte order mark, or is not text: save it as UTF-8", self->path);
     return 0;
 }
 
@@ -136,88 +126,6 @@ int lines_open(const char *path, line_reader **out)
     }
     *out = self;
     return 0;
-}
-
-static bool is_ascii(const char *text, size_t length)
-{
-    unsigned char bits = 0;
-    for (size_t i = 0; i < length; i++)
-        bits |= (unsigned char)text[i];
-    return bits < 0x80;
-}
-
-/* How many bytes from the start are well-formed UTF-8. */
-static size_t utf8_span(const char *text, size_t length)
-{
-    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-    size_t at = 0;
-    while (at < length) {
-        uint32_t first = (unsigned char)text[at];
-        size_t more = (size_t)(first >= 0xc0) + (first >= 0xe0) + (first >= 0xf0);
-        if ((first >= 0x80 && more == 0) || first >= 0xf8 || more >= length - at)
-            break;
-        uint32_t point = first & (more ? 0x3fU >> more : 0x7f);
-        for (size_t i = 1; i <= more; i++) {
-            if ((text[at + i] & 0xc0) != 0x80)
-                return at;
-            point = point << 6 | (text[at + i] & 0x3f);
-        }
-        if (point < least[more] || point > 0x10ffff || (point >= 0xd800 && point < 0xe000))
-            break;
-        at += more + 1;
-    }
-    return at;
-}
-
-char *text_to_utf8(const char *text)
-{
-    size_t in_left = strlen(text), out_left = UTF8_GROWTH * in_left;
-    if (utf8_span(text, in_left) == in_left)
-        return strdup(text);
-    iconv_t from_gbk = NULL;
-    if (converter_open(&from_gbk, "GB18030") < 0)
-        return NULL;
-    char *copy = calloc(out_left + 1, 1), *in = (char *)text, *out = copy;
-    if (copy && iconv(from_gbk, &in, &in_left, &out, &out_left) == (size_t)-1) {
-        free(copy);
-        copy = NULL;
-    }
-    iconv_close(from_gbk);
-    return copy;
-}
-
-static bool convert(line_reader *self, iconv_t converter, text_line *line)
-{
-    char *in = line->text, *out = self->converted;
-    size_t in_left = line->length, out_left = sizeof self->converted - 1;
-    if (iconv(converter, &in, &in_left, &out, &out_left) == (size_t)-1)
-        return false;
-    line->text = self->converted;
-    line->length = (size_t)(out - self->converted);
-    return true;
-}
-
-/*
- * A short GBK word can be valid UTF-8 by chance, so the first line that is not ASCII is judged with all that has been
- * read after it. A line that is not in the file's encoding, as when files were joined, is then tried in the others.
- */
-static int decode(line_reader *self, text_line *line)
-{
-    if (self->found == FOUND_UTF16 || is_ascii(line->text, line->length))
-        return 0;
-    bool utf8 = utf8_span(line->text, line->length) == line->length;
-    if (self->found == FOUND_ASCII) {
-        size_t ahead = self->end - self->start, cut_character = self->ended ? 0 : 3;
-        bool rest_utf8 = utf8_span(self->text + self->start, ahead) + cut_character >= ahead;
-        self->found = utf8 && rest_utf8 ? FOUND_UTF8 : FOUND_GBK;
-    }
-    if (utf8 && self->found == FOUND_UTF8)
-        return 0;
-    TRY(converter_open(&self->from_gbk, "GB18030"));
-    if (convert(self, self->from_gbk, line) || utf8)
-        return 0;
-    TRY(converter_open(&self->from_western, "CP1252"));
-    return convert(self, self->from_western, line) ? 0 : line_error(self, "this is not text in UTF-8, UTF-16 or GBK");
 }
 
 /* Reads on until `text` holds a whole line at `start`, and returns its length. */
@@ -242,7 +150,7 @@ static int buffer_line(line_reader *self)
             *stop = ' ';
             continue;
         }
-        if (whole || self->ended)
+        if (whole || (self->ended && self->raw_size == 0))
             return (int)length;
         TRY(fill(self));
     }
@@ -256,7 +164,10 @@ int lines_next(line_reader *self, text_line *line)
     *line = (text_line){.text = self->text + self->start, .length = (size_t)length};
     self->after_cr = line->text[length] == '\r';
     self->start = MIN(self->start + line->length + 1, self->end);
-    TRY(decode(self, line));
+    self->bytes_counted += line->length + 1;
+    if (++self->lines_counted > FILE_LINES_MAX || self->bytes_counted > FILE_TEXT_BYTES_MAX)
+        return line_error(self, "the file is too long: at most %d lines or %d MiB are read", FILE_LINES_MAX,
+                          FILE_TEXT_BYTES_MAX >> 20);
     line->text[line->length] = '\0';
     if (strncmp(line->text, "\xef\xbb\xbf", 3) == 0) { /* Joined files have one at the start of each part. */
         line->text += 3;
@@ -266,14 +177,17 @@ int lines_next(line_reader *self, text_line *line)
     return 1;
 }
 
+void lines_renew(line_reader *self)
+{
+    self->lines_counted = self->bytes_counted = 0;
+}
+
 void lines_close(line_reader *self)
 {
     if (!self)
         return;
-    iconv_t converters[] = {self->from_utf16, self->from_gbk, self->from_western};
-    for (size_t i = 0; i < COUNT_OF(converters); i++)
-        if (converters[i])
-            iconv_close(converters[i]);
+    if (self->converter)
+        iconv_close(self->converter);
     if (self->file)
         gzclose(self->file);
     free(self->path);
@@ -288,6 +202,8 @@ int lines_each(const char *path, int (*visit)(void *context, text_line *line), v
     int result;
     while ((result = lines_next(reader, &line)) > 0) {
         result = visit(context, &line);
+        if (result == LINES_RENEW)
+            lines_renew(reader);
         if (result < 0) {
             error_write_prefix("%s:%" PRId64, path, line.number);
             break;

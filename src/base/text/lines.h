@@ -1,12 +1,13 @@
 /*
- * Reads a text file as people save it, a line at a time and in constant memory: plain or gzipped; UTF-8, UTF-16 or
- * GBK, with or without a byte order mark; ending its lines with LF, CRLF or CR. Lines come out as UTF-8.
+ * Reads a text file as people save it, a line at a time and in constant memory: plain or gzipped; UTF-8, GBK, or
+ * UTF-16 with its byte order mark; ending its lines with LF, CRLF or CR. Lines come out as UTF-8.
  */
 #pragma once
 
 #include "base/common.h"
 
-enum { LINE_BYTES_MAX = 64 * 1024 };
+/* A file is refused once it passes either of the last two, so that a small gzip cannot keep a reader busy. */
+enum { LINE_BYTES_MAX = 64 * 1024, FILE_LINES_MAX = 4000000, FILE_TEXT_BYTES_MAX = 128 << 20 };
 
 typedef struct line_reader line_reader;
 
@@ -20,14 +21,18 @@ typedef struct {
 int lines_open(const char *path, line_reader **out);
 /* Returns 1 with a line, empty ones too, and 0 at the end. */
 int lines_next(line_reader *self, text_line *line);
+/* Starts the count towards the file's limits again: for a caller that has limits of its own, or needs none. */
+void lines_renew(line_reader *self);
 /* NULL is ignored. */
 void lines_close(line_reader *self);
 
-/* Calls `visit` for each line. A negative result stops the reading, and its sentence gains "path:line: ". */
+/*
+ * Calls `visit` for each line. A negative result stops the reading, and its sentence gains "path:line: ".
+ * LINES_RENEW calls lines_renew.
+ */
+enum { LINES_RENEW = 1 << 30 };
 int lines_each(const char *path, int (*visit)(void *context, text_line *line), void *context);
 
-/* A copy of UTF-8 or GBK text as UTF-8, which the caller frees. NULL if it is neither, or there is no memory. */
-char *text_to_utf8(const char *text);
 /* Cuts spaces from both ends in place, no-break and ideographic ones too, and returns the new start. */
 char *text_trim(char *text);
 /* Turns full-width letters, digits and signs, as a Chinese input method types them, into ASCII, in place. */

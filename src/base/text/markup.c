@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text/lines.h"
+#include "base/text/encoding.h"
 
 void markup_put_text(FILE *out, const char *text)
 {

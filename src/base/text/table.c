@@ -100,7 +100,8 @@ static int start(table *self, const char *path, const char *mapping)
     csv_set_space_func(&self->parser, is_padding);
     self->path = strdup(path);
     self->places = calloc(self->column_count, sizeof *self->places);
-    if (!self->path || !self->places)
+    self->powers = calloc(self->column_count, sizeof *self->powers);
+    if (!self->path || !self->places || !self->powers)
         return error_set(-ENOMEM, "no memory to read %s", path);
     TRY(lines_open(path, &self->lines));
     TRY(read_first_lines(self));
@@ -134,6 +135,7 @@ void table_close(table *self)
     csv_free(&self->parser);
     lines_close(self->lines);
     free(self->places);
+    free(self->powers);
     free(self->path);
     free(self);
 }
@@ -208,19 +210,57 @@ static bool gives_units(const table *self)
     return self->line == self->header_line + 1;
 }
 
+/* The exchanges put the product's name before the word, or a number after it: 豆一小计, 总计1. */
+static bool is_total(const char *cell)
+{
+    static const char *const words[] = {"total", "total:", "totals", "grand total", "subtotal"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasecmp(cell, words[i]) == 0)
+            return true;
+    return strstr(cell, "小计") || strncmp(cell, "合计", strlen("合计")) == 0 ||
+           strncmp(cell, "总计", strlen("总计")) == 0;
+}
+
 static bool holds_data(const table *self)
 {
-    static const char *const totals[] = {"total", "total:", "totals", "grand total", "合计", "总计"};
     for (size_t i = 0; i < self->row.count; i++) {
         const char *cell = self->row.cells[i];
-        if (cell[strspn(cell, "-=_:+* ")] == '\0')
-            continue;
-        for (size_t k = 0; k < COUNT_OF(totals); k++)
-            if (strcasecmp(cell, totals[k]) == 0)
-                return false;
-        return !repeats_header(self) && !gives_units(self);
+        if (cell[strspn(cell, "-=_:+* ")] != '\0')
+            return !is_total(cell) && !repeats_header(self) && !gives_units(self);
     }
     return false;
+}
+
+static size_t count_filled(const table_row *row)
+{
+    size_t filled = 0;
+    for (size_t i = 0; i < row->count; i++)
+        filled += row->cells[i][0] != '\0';
+    return filled;
+}
+
+/* Where tabs are padding, the nth value belongs under the nth name. A row of one value is a remark. */
+static int line_up(table *self)
+{
+    static char none[] = "";
+    table_row *row = &self->row;
+    size_t filled = count_filled(row), names = count_filled(&self->header), next = 0;
+    bool is_padded = false;
+    for (size_t i = 1; i + 1 < self->header.count; i++)
+        is_padded |= !self->header.cells[i][0] && self->header.cells[i + 1][0];
+    if (self->separator != '\t' || !is_padded || filled == 1)
+        return 0;
+    if (filled != names)
+        return row_error(self, "tabs pad the columns, and the row has %zu values for %zu names: save the table as CSV",
+                         filled, names);
+    char *values[TABLE_CELLS_MAX];
+    for (size_t i = 0; i < row->count; i++)
+        if (row->cells[i][0])
+            values[next++] = row->cells[i];
+    row->count = self->header.count;
+    for (size_t i = row->count; i-- > 0;)
+        row->cells[i] = self->header.cells[i][0] && next > 0 ? values[--next] : none;
+    return 0;
 }
 
 int table_next(table *self)
@@ -229,13 +269,29 @@ int table_next(table *self)
     do
         result = read_row(self);
     while (result > 0 && !holds_data(self));
-    for (size_t i = self->width; result > 0 && self->width && i < self->row.count; i++)
+    if (result <= 0)
+        return result;
+    if (self->has_any_length)
+        lines_renew(self->lines);
+    if (self->may_be_padded)
+        TRY(line_up(self));
+    for (size_t i = self->width; self->width && i < self->row.count; i++)
         if (self->row.cells[i][0])
             return row_error(self,
                              "the row has %zu cells, but there are %zu columns: put quotes round a value that "
                              "holds the separator",
                              self->row.count, self->width);
-    return result;
+    return 1;
+}
+
+void table_allow_any_length(table *self)
+{
+    self->has_any_length = true;
+}
+
+void table_allow_padding(table *self)
+{
+    self->may_be_padded = true;
 }
 
 int table_check_whole(const table *self)

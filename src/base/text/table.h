@@ -1,7 +1,7 @@
 /*
  * The one reader of tables (CSV and its kin), streamed over lines.h. It finds the separator and the header, skips
  * titles, empty rows, # comments, totals and repeated headers, and places columns by name, in any order. Unknown
- * columns are ignored.
+ * columns are ignored, unless table_check_unread is called.
  *
  *     enum { ID, CASH };
  *     static const table_column columns[] = {[ID] = {"id", "account|账号", true}, [CASH] = {"cash", NULL, false}};
@@ -12,9 +12,12 @@
 
 #include "base/error.h"
 
-enum { TABLE_CELLS_MAX = 1024, TABLE_TITLE_ROWS_MAX = 50 };
+enum { TABLE_CELLS_MAX = 1024, TABLE_TITLE_ROWS_MAX = 50, TABLE_NOTE_MAX = 1024 };
 
-/* Names match whatever their letter case, spaces, '_' and '-', a unit in brackets, or a prefix that ends in '.'. */
+/*
+ * Names match whatever their letter case, spaces, '_' and '-', a unit in brackets, or a prefix that ends in '.'.
+ * Brackets that say which of two things is meant, as in 结算价(昨), are part of the name.
+ */
 typedef struct {
     const char *name;    /* ours: in messages and in --columns */
     const char *aliases; /* other names, with '|' between them, or NULL. If a file has several, the first wins. */
@@ -36,8 +39,26 @@ int table_next(table *self);
 /* NULL is ignored. */
 void table_close(table *self);
 
-/* Refuses an unknown column that is a slip away from one that the file lacks: for columns too important to ignore. */
-int table_check_spelling(const table *self);
+/* Both are lists with '|' between the items. */
+typedef struct {
+    const char *harmless; /* names that exports have, and that are known to change nothing */
+    const char *weighty;  /* parts of a name which show that it is about money or a limit */
+} table_unread_rules;
+
+/*
+ * For a table about money or limits. Refuses a column that is not read if its name is weighty, is a slip away from one
+ * that the file lacks, or is a second name for a weighty one. `note` names the others, for the user, or is "".
+ */
+int table_check_unread(const table *self, const table_unread_rules *rules, char note[TABLE_NOTE_MAX]);
+
+/* For a table that may have any length: the limits of lines.h then hold between two rows, and not for the file. */
+void table_allow_any_length(table *self);
+/* For a table that may be lined up for the eye, with one tab or several between two cells. */
+void table_allow_padding(table *self);
+/* If there is no header and a row has `count` cells, takes them for our first `count` columns, and returns true. */
+bool table_assume_order(table *self, size_t count);
+/* The `index`th line above the header, or NULL. */
+const char *table_title(const table *self, size_t index);
 
 /* `column` is an index into `columns`. */
 bool table_has(const table *self, size_t column);
@@ -55,6 +76,7 @@ int64_t table_line(const table *self);
  * These return 1 with a value, or 0 and leave `out` alone if it is absent (empty, N/A, NaN, null, "-", DBL_MAX).
  * They take numbers as spreadsheets write them: "1,234.5", "3.55E+09", "9%", and "12,5" where ',' is no separator.
  */
+/* A unit in the header's brackets counts: %, ‰, 万分之, 万元 and the like. */
 /* A count of 10^-decimals, rounded, so that 12910.000000000002 is 12910. */
 int table_decimal(table *self, size_t column, int decimals, int64_t *out);
 int table_integer(table *self, size_t column, int64_t min, int64_t max, int64_t *out);

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -79,8 +80,29 @@ static bool ungroup(char *text, char mark)
     return true;
 }
 
-/* Takes off a currency or percent sign, and returns the decimals that a percent sign is worth. */
-static int strip_signs(char **text)
+static const struct {
+    const char *name;
+    int power;
+} units[] = {{"%", -2}, {"百分之", -2}, {"百分比", -2}, {"‰", -3},  {"千分之", -3},
+             {"‱", -4}, {"万分之", -4}, {"%%", -4},     {"bp", -4}, {"bps", -4},
+             {"万", 4}, {"万元", 4},    {"千元", 3},    {"亿", 8},  {"亿元", 8}};
+
+int table_unit_power(const char *header)
+{
+    char copy[TABLE_KEY_MAX];
+    snprintf(copy, sizeof copy, "%s", header);
+    text_narrow(copy);
+    char *rest = copy;
+    strsep(&rest, "([");
+    for (char *word; (word = strsep(&rest, "()[], :"));)
+        for (size_t i = 0; i < COUNT_OF(units); i++)
+            if (strcasecmp(word, units[i].name) == 0)
+                return units[i].power;
+    return 0;
+}
+
+/* Takes off a currency sign or a unit, and returns the unit's power of ten, or else `usual`. */
+static int strip_signs(char **text, int usual)
 {
     static const char *const currencies[] = {"¥", "￥", "CNY", "RMB", "元"};
     for (size_t i = 0; i < COUNT_OF(currencies); i++) {
@@ -90,12 +112,15 @@ static int strip_signs(char **text)
         else if (length > size && strcmp(*text + length - size, currencies[i]) == 0)
             (*text)[length - size] = '\0';
     }
-    char *percent = strchr(*text, '%');
-    bool is_percent = percent && !percent[1];
-    if (is_percent)
-        *percent = '\0';
+    char *unit = *text + strspn(*text, "0123456789+-.,' ");
+    for (size_t i = 0; i < COUNT_OF(units) && *unit; i++) {
+        if (strcasecmp(unit, units[i].name) == 0) {
+            *unit = '\0';
+            usual = units[i].power;
+        }
+    }
     *text = text_trim(*text);
-    return is_percent ? 2 : 0;
+    return usual;
 }
 
 /* Returns 1 if exact, 2 if rounded, and 0 if absent. */
@@ -105,8 +130,8 @@ static int read_number(table *self, size_t column, int decimals, int64_t *out)
     if (table_is_absent(self, column))
         return 0;
     size_t length = strlen(cell);
-    int result =
-        self->decimal_mark == ',' || self->separator == ';' ? -EINVAL : decimal_parse(cell, length, decimals, out);
+    bool may_be_plain = self->decimal_mark != ',' && self->separator != ';';
+    int result = may_be_plain ? decimal_parse(cell, length, decimals + self->powers[column], out) : -EINVAL;
     if (result >= 0)
         return 1 + result;
     if (length >= NUMBER_MAX)
@@ -116,7 +141,7 @@ static int read_number(table *self, size_t column, int decimals, int64_t *out)
         return 0;
     char copy[NUMBER_MAX], *text = memcpy(copy, cell, length + 1);
     text_narrow(text);
-    decimals -= strip_signs(&text);
+    decimals += strip_signs(&text, self->powers[column]);
     char mark = decimal_mark_of(text);
     if (mark == '?' && !(mark = guess_decimal_mark(self, text)))
         return table_error(self, column, "in '%s' the comma could mark decimals or thousands: write it without one",

@@ -6,11 +6,10 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/nearest.h"
 #include "base/number.h"
 #include "base/text/table_state.h"
 
-enum { KEY_MAX = 96, NO_MATCH = 1 << 20, LIST_MAX = 400 };
+enum { NO_MATCH = 1 << 20, LIST_MAX = 400 };
 
 const char table_no_mapping[] = "";
 
@@ -30,46 +29,60 @@ typedef struct {
     size_t listed; /* how many cells it names, if it lists them all in order */
 } column_mapping;
 
-/* A name without what people vary: letter case, spaces, punctuation and a unit in brackets. */
-static char *make_key(char key[KEY_MAX], const char *name, size_t length)
+/* Whether the words in a bracket tell one column from another, as those of 手续费率(平今) do. */
+static bool qualifies(const char *bracket)
 {
-    snprintf(key, KEY_MAX, "%.*s", (int)length, name);
+    static const char *const words[] = {"按", "昨", "今", "前",  "上日", "多",    "空",   "买",
+                                        "卖", "开", "平", "pre", "yest", "today", "long", "short"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strncasecmp(bracket + 1, words[i], strlen(words[i])) == 0)
+            return true;
+    return false;
+}
+
+char *table_key(char key[TABLE_KEY_MAX], const char *name, size_t length)
+{
+    snprintf(key, TABLE_KEY_MAX, "%.*s", (int)length, name);
     text_narrow(key);
     char *out = key;
-    for (const char *at = key; *at && !(out > key && strchr("([", *at)); at++)
+    for (const char *at = key; *at && !(out > key && strchr("([", *at) && !qualifies(at)); at++)
         if (!strchr(" \t_-#*:<>[]()", *at))
             *out++ = (char)tolower((unsigned char)*at);
     *out = '\0';
     return key;
 }
 
-static const char *cell_key(char key[KEY_MAX], const char *cell)
+const char *table_cell_key(char key[TABLE_KEY_MAX], const char *cell)
 {
-    const char *dot = strrchr(make_key(key, cell, strlen(cell)), '.');
-    return dot && dot[1] ? dot + 1 : key;
+    char *dot = strrchr(table_key(key, cell, strlen(cell)), '.');
+    if (!dot || !dot[1])
+        return key;
+    if (strncmp(key, "pre.", 4) != 0 && strncmp(key, "prev.", 5) != 0) /* "Prev. Settle" is not "Settle". */
+        return dot + 1;
+    memmove(dot, dot + 1, strlen(dot));
+    return key;
 }
 
 /* 0 if the key is our own name, 1 for the first alias and so on, or NO_MATCH. */
 static int name_rank(const table_column *column, const char *key)
 {
-    char name[KEY_MAX];
-    if (strcmp(key, make_key(name, column->name, strlen(column->name))) == 0)
+    char name[TABLE_KEY_MAX];
+    if (strcmp(key, table_key(name, column->name, strlen(column->name))) == 0)
         return 0;
     int rank = 1;
     for (const char *alias = column->aliases; alias && *alias; rank++) {
         size_t length = strcspn(alias, "|");
-        if (strcmp(key, make_key(name, alias, length)) == 0)
+        if (strcmp(key, table_key(name, alias, length)) == 0)
             return rank;
         alias += length + (alias[length] == '|');
     }
     return NO_MATCH;
 }
 
-/* Which of our columns has this name, or -1. */
-static int column_named(const table *self, const char *name)
+int table_column_named(const table *self, const char *name)
 {
-    char buffer[KEY_MAX];
-    const char *key = cell_key(buffer, name);
+    char buffer[TABLE_KEY_MAX];
+    const char *key = table_cell_key(buffer, name);
     if (!*key || isdigit((unsigned char)*key))
         return -1;
     for (size_t column = 0; column < self->column_count; column++)
@@ -109,7 +122,7 @@ static int mapping_add(const table *self, column_mapping *mapping, char *item, b
     item = text_trim(item);
     if (listed && (!*item || strcmp(item, "-") == 0))
         return 0;
-    int column = column_named(self, item);
+    int column = table_column_named(self, item);
     if (column < 0)
         return error_set(-EINVAL, "'%s' is not one of %s", item, our_names(self, names, false));
     mapped.column = (size_t)column;
@@ -138,16 +151,16 @@ static int mapping_parse(const table *self, const char *text, column_mapping *ma
 
 static bool is_mapped_header(const mapped_column *mapped, const char *cell)
 {
-    char wanted[KEY_MAX], found[KEY_MAX];
+    char wanted[TABLE_KEY_MAX], found[TABLE_KEY_MAX];
     return mapped->header &&
-           strcmp(make_key(wanted, mapped->header, strlen(mapped->header)), make_key(found, cell, strlen(cell))) == 0;
+           strcmp(table_key(wanted, mapped->header, strlen(mapped->header)), table_key(found, cell, strlen(cell))) == 0;
 }
 
 static size_t count_known_names(const table *self, const column_mapping *mapping, const table_row *row)
 {
     size_t known = 0;
     for (size_t i = 0; i < row->count; i++) {
-        bool found = column_named(self, row->cells[i]) >= 0;
+        bool found = table_column_named(self, row->cells[i]) >= 0;
         for (size_t k = 0; k < mapping->count; k++)
             found |= is_mapped_header(&mapping->items[k], row->cells[i]);
         known += found;
@@ -177,7 +190,7 @@ static size_t choose_header(table *self, const column_mapping *mapping)
     return most_known;
 }
 
-static bool is_taken(const table *self, size_t place)
+bool table_is_taken(const table *self, size_t place)
 {
     for (size_t column = 0; column < self->column_count; column++)
         if (self->places[column] == (int)place)
@@ -205,11 +218,11 @@ static int place_by_name(table *self, size_t column, const mapped_column *mapped
     int best = NO_MATCH, place = TABLE_UNPLACED;
     size_t again = 0;
     for (size_t i = 0; i < self->header.count; i++) {
-        char key[KEY_MAX];
+        char key[TABLE_KEY_MAX];
         const char *cell = self->header.cells[i];
-        int rank = !mapped ? name_rank(&self->columns[column], cell_key(key, cell))
+        int rank = !mapped ? name_rank(&self->columns[column], table_cell_key(key, cell))
                            : (is_mapped_header(mapped, cell) ? 0 : NO_MATCH);
-        if (rank == NO_MATCH || rank > best || (!mapped && is_taken(self, i)))
+        if (rank == NO_MATCH || rank > best || (!mapped && table_is_taken(self, i)))
             continue;
         again = rank == best ? i : 0;
         place = rank == best ? place : (int)i;
@@ -244,6 +257,18 @@ static int place_columns(table *self, const column_mapping *mapping, size_t cell
     return 0;
 }
 
+static void note_units_and_choices(table *self, const column_mapping *mapping)
+{
+    for (size_t column = 0; column < self->column_count; column++)
+        self->powers[column] = table_unit_power(table_header(self, column));
+    for (size_t i = 0; i < self->header.count; i++) {
+        int column = table_column_named(self, self->header.cells[i]);
+        self->passed_over[i] = mapping->listed > 0;
+        for (size_t k = 0; k < mapping->count; k++)
+            self->passed_over[i] |= (int)mapping->items[k].column == column;
+    }
+}
+
 static bool has_a_number(const table_row *row)
 {
     for (size_t i = 0; i < row->count; i++)
@@ -267,7 +292,9 @@ static int find(table *self, const column_mapping *mapping)
         self->header_line = (int64_t)(self->header.count = 0);
     self->first_next = (size_t)self->header_line;
     self->line = self->header_line;
-    return place_columns(self, mapping, cells);
+    TRY(place_columns(self, mapping, cells));
+    note_units_and_choices(self, mapping);
+    return 0;
 }
 
 int table_find_header(table *self, const char *mapping_text)
@@ -284,21 +311,18 @@ int table_find_header(table *self, const char *mapping_text)
     return result;
 }
 
-int table_check_spelling(const table *self)
+bool table_assume_order(table *self, size_t count)
 {
-    enum { LETTERS_PER_SLIP = 5 };
-    for (size_t i = 0; i < self->header.count; i++)
-        for (size_t column = 0; column < self->column_count && !is_taken(self, i); column++) {
-            char theirs[KEY_MAX], ours[KEY_MAX];
-            const char *name = self->columns[column].name;
-            nearest guess = {.typed = cell_key(theirs, self->header.cells[i])};
-            nearest_offer(&guess, make_key(ours, name, strlen(name)));
-            if (!table_has(self, column) && guess.distance <= strlen(ours) / LETTERS_PER_SLIP)
-                return error_set(-EINVAL,
-                                 "%s:%" PRId64 ": '%s' is no column that is read: write '%s', or a name less like it",
-                                 self->path, self->header_line, self->header.cells[i], name);
-        }
-    return 0;
+    if (self->header_line != 0 || self->width != count)
+        return false;
+    for (size_t column = 0; column < count; column++)
+        self->places[column] = (int)column;
+    return true;
+}
+
+const char *table_title(const table *self, size_t index)
+{
+    return (int64_t)index + 1 < self->header_line ? self->first_lines[index] : NULL;
 }
 
 int table_missing(const table *self, size_t column)
@@ -314,7 +338,7 @@ int table_missing(const table *self, size_t column)
                          "for one to skip, as in --columns -,%s. The names are %s",
                          self->path, name, our_names(self, theirs, true), our_names(self, ours, false));
     for (size_t i = 0; i < self->header.count; i++)
-        if (!is_taken(self, i) && self->header.cells[i][0])
+        if (!table_is_taken(self, i) && self->header.cells[i][0])
             list_add(theirs, ", ", self->header.cells[i]);
     return error_set(-EINVAL,
                      "%s:%" PRId64 ": the header has no column for '%s'. Add one, or say which it is with --columns "

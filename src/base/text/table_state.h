@@ -1,4 +1,4 @@
-/* What the three parts of the table reader share: rows (table.c), the header (table_header.c), cells (table_cell.c). */
+/* What the parts of the table reader share: rows (table.c), and table_header.c, table_unread.c and table_cell.c. */
 #pragma once
 
 #include <csv.h>
@@ -6,7 +6,7 @@
 #include "base/text/lines.h"
 #include "base/text/table.h"
 
-enum { TABLE_ROW_BYTES_MAX = 4 * LINE_BYTES_MAX, TABLE_UNPLACED = -1 };
+enum { TABLE_ROW_BYTES_MAX = 4 * LINE_BYTES_MAX, TABLE_UNPLACED = -1, TABLE_KEY_MAX = 96 };
 
 typedef struct {
     char *cells[TABLE_CELLS_MAX];
@@ -20,8 +20,10 @@ struct table {
     line_reader *lines;
     const table_column *columns;
     size_t column_count;
-    bool takes_mapping;
-    int *places; /* for each of our columns, its cell or TABLE_UNPLACED */
+    bool takes_mapping, has_any_length, may_be_padded;
+    int *places;                       /* for each of our columns, its cell or TABLE_UNPLACED */
+    int *powers;                       /* for each of our columns, the power of ten that its header's unit stands for */
+    bool passed_over[TABLE_CELLS_MAX]; /* the user's --columns has shown that this cell is not wanted */
 
     /* The first lines are held, so that the header can be the one that fits best and not the first that might. */
     char *first_lines[TABLE_TITLE_ROWS_MAX + 1];
@@ -39,3 +41,13 @@ void table_split(table *self, const char *line, char separator, table_row *row);
 
 /* Chooses the separator and the header among the first lines, places the columns, and sets first_next. */
 int table_find_header(table *self, const char *mapping);
+
+/* A name without what people vary: letter case, spaces, punctuation and a unit in brackets. Returns `key`. */
+char *table_key(char key[TABLE_KEY_MAX], const char *name, size_t length);
+/* The key of a header's cell, which may have a prefix. It lies within `key`. */
+const char *table_cell_key(char key[TABLE_KEY_MAX], const char *cell);
+/* Which of our columns has this name, or -1. */
+int table_column_named(const table *self, const char *name);
+bool table_is_taken(const table *self, size_t place);
+/* The power of ten that the unit in a header's brackets stands for, or 0. */
+int table_unit_power(const char *header);

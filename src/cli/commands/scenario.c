@@ -24,6 +24,7 @@ static int run(const cli_args *args)
     const char *file = cli_text(args, "instruments", NULL);
     TRY(file ? instruments_load(file, cli_text(args, "columns", NULL), &instruments)
              : instruments_builtin(&instruments));
+    instruments_warn(&instruments);
     bool json = cli_has(args, "json");
     notes found = {args->operands[0], json ? json_array() : NULL, json ? json_array() : NULL};
     scenario_options options = {.path = found.path, .instruments = &instruments, .note = note, .context = &found};

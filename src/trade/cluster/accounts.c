@@ -5,12 +5,32 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/log.h"
 #include "base/nearest.h"
 #include "base/text/table.h"
 #include "trade/market/calendar.h"
 #include "trade/state/counter/money.h"
 
 enum { ID, CASH, SECRET, OWNER, PARTITION, CANCEL_ON_DISCONNECT, FIRST_LIMIT };
+
+static const char *const limit_aliases[LIMIT_COUNT] = {
+    [LIMIT_ORDER_LOTS] = "单笔最大手数|单笔最大下单量|最大下单量|最大下单手数|单笔上限",
+    [LIMIT_POSITION] = "position_limit|最大持仓|最大持仓量|最大持仓手数|持仓限额|持仓上限|限仓",
+    [LIMIT_OPEN_LOTS] = "open_limit|最大开仓量|最大开仓手数|日内最大开仓量|开仓限额|开仓上限",
+    [LIMIT_ORDERS] = "最大报单次数|最大报单笔数|最大委托次数|报单次数上限",
+    [LIMIT_CANCELS] = "最大撤单次数|最大撤单笔数|撤单次数上限",
+    [LIMIT_INSTRUMENT_CANCELS] = "单合约最大撤单次数|单合约撤单次数上限",
+    [LIMIT_ORDERS_PER_SECOND] = "每秒最大报单次数|每秒最大报单笔数|每秒报单上限",
+    [LIMIT_CANCELS_PER_SECOND] = "每秒最大撤单次数|每秒最大撤单笔数|每秒撤单上限",
+    [LIMIT_REPEATS] = "最大重复报单次数|重复报单上限",
+    [LIMIT_WORKING_ORDERS] = "最大挂单数|最大活动委托数|挂单上限",
+};
+
+/* A limit that was ignored for its name would leave the account with none. */
+static const table_unread_rules unread_rules = {
+    .harmless = "name|InvestorName|BrokerID|email|phone|姓名|名称|客户名称|投资者名称|电话|邮箱",
+    .weighty = "max|limit|marginrat|feerat|commissionrat|最大|最多|限|率",
+};
 
 static int read_id(table *rows, size_t column, char field[ACCOUNT_ID_SIZE])
 {
@@ -59,16 +79,18 @@ static int read_account(table *rows, uint32_t partitions, account_row *row)
 
 static int read_accounts(table *rows, uint32_t partitions, account_list *list)
 {
-    /* A limit that was ignored for its spelling would leave the account with none. */
-    TRY(table_check_spelling(rows));
+    TRY(table_check_unread(rows, &unread_rules, list->unread));
     size_t capacity = 0;
-    int result;
-    while ((result = table_next(rows)) > 0) {
-        if (list->count == ACCOUNTS_MAX)
-            return table_error(rows, ID, "a cluster has at most %d accounts", ACCOUNTS_MAX);
-        TRY(array_reserve(&list->rows, &capacity, list->count + 1, sizeof *list->rows));
-        TRY(read_account(rows, partitions, &list->rows[list->count++]));
+    uint32_t *counts = calloc(partitions, sizeof *counts);
+    int result = counts ? 0 : error_set(-ENOMEM, "no memory for the accounts");
+    while (result == 0 && (result = table_next(rows)) > 0) {
+        result = array_reserve(&list->rows, &capacity, list->count + 1, sizeof *list->rows);
+        if (result == 0)
+            result = read_account(rows, partitions, &list->rows[list->count++]);
+        if (result == 0 && ++counts[list->rows[list->count - 1].partition] > PARTITION_ACCOUNT_ROWS_MAX)
+            result = table_error(rows, ID, "a partition has at most %d accounts", PARTITION_ACCOUNT_ROWS_MAX);
     }
+    free(counts);
     return result;
 }
 
@@ -111,10 +133,10 @@ int accounts_load(const char *path, uint32_t partitions, account_list *out)
         [SECRET] = {"secret", "password|密码|密钥", true},
         [OWNER] = {"owner", "group|owner_group|实控组", false},
         [PARTITION] = {"partition", "分区", false},
-        [CANCEL_ON_DISCONNECT] = {"cancel_on_disconnect", NULL, false},
+        [CANCEL_ON_DISCONNECT] = {"cancel_on_disconnect", "断线撤单", false},
     };
     for (limit_id limit = 0; limit < LIMIT_COUNT; limit++)
-        columns[FIRST_LIMIT + limit].name = limit_name(limit);
+        columns[FIRST_LIMIT + limit] = (table_column){limit_name(limit), limit_aliases[limit], false};
 
     *out = (account_list){0};
     table *rows;
@@ -122,6 +144,15 @@ int accounts_load(const char *path, uint32_t partitions, account_list *out)
     int result = read_accounts(rows, partitions, out);
     table_close(rows);
     return result < 0 ? result : sort_and_check(path, out);
+}
+
+void accounts_warn(const account_list *accounts, const position_list *positions, const instrument_list *instruments)
+{
+    instruments_warn(instruments);
+    if (accounts->unread[0])
+        log_line("warning: %s", accounts->unread);
+    if (positions->unread[0])
+        log_line("warning: %s", positions->unread);
 }
 
 void accounts_free(account_list *list)

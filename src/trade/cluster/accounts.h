@@ -4,7 +4,7 @@
 #include "trade/cluster/cluster.h"
 #include "trade/market/instruments.h"
 
-enum { ACCOUNTS_MAX = 1 << 20, SECRET_MIN = 8, SECRET_MAX = 128 };
+enum { PARTITION_ACCOUNT_ROWS_MAX = 60000, SECRET_MIN = 8, SECRET_MAX = 128 };
 
 typedef struct {
     record_account record;
@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     account_row *rows;
     size_t count;
+    char unread[TABLE_NOTE_MAX]; /* a sentence for the user, or "" */
 } account_list;
 
 /* Checks that no id repeats, and that each owner group is in one partition. Free the list whatever the result. */
@@ -31,11 +32,15 @@ const account_row *accounts_of_strategy(const account_list *list, const cluster 
 typedef struct {
     record_position *rows;
     size_t count;
+    char unread[TABLE_NOTE_MAX];
 } position_list;
 
 /* The caller frees `rows` whatever the result. */
 int positions_load(const char *path, const account_list *accounts, const instrument_list *instruments,
                    position_list *out);
+
+/* Logs what the files left unread or unknown. Whoever books by them calls this once. */
+void accounts_warn(const account_list *accounts, const position_list *positions, const instrument_list *instruments);
 
 /* The cluster's instruments and holidays: from its files, or the built-in ones and none. */
 int cluster_load_market(const cluster *self, instrument_list *instruments, holiday_list *holidays);

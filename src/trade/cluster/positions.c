@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/text/table.h"
 #include "trade/cluster/accounts.h"
+#include "trade/market/prices.h"
 #include "trade/state/counter/money.h"
 
 enum { ACCOUNT, SYMBOL, SIDE, LOTS, PRICE };
@@ -15,8 +16,10 @@ static const table_column columns[] = {
     [SYMBOL] = {"symbol", "InstrumentID|合约|合约代码", true},
     [SIDE] = {"side", "direction|PosiDirection|方向|买卖", true},
     [LOTS] = {"lots", "YdPosition|position|volume|昨仓|持仓|手数", true},
-    [PRICE] = {"price", "pre_settle|PreSettlementPrice|昨结算|昨结算价", true},
+    [PRICE] = {"price", "pre_settle|" PRE_SETTLE_NAMES, true},
 };
+
+static const table_unread_rules unread_rules = {.harmless = "BrokerID|exchange|ExchangeID|name|交易所|合约名称"};
 
 static int read_side(table *rows, uint8_t *side)
 {
@@ -61,6 +64,8 @@ static int read_position(reading *self, record_position *out)
     table *rows = self->rows;
     const account_row *account = accounts_find(self->accounts, table_text(rows, ACCOUNT));
     const instrument *contract = instruments_find(self->instruments, table_text(rows, SYMBOL));
+    if (!contract)
+        contract = instruments_match(self->instruments, table_text(rows, SYMBOL));
     if (!account)
         return table_error(rows, ACCOUNT, "'%s' is not in the accounts file", table_text(rows, ACCOUNT));
     if (!contract)
@@ -81,6 +86,7 @@ static int read_position(reading *self, record_position *out)
 
 static int read_positions(reading *self, position_list *list)
 {
+    TRY(table_check_unread(self->rows, &unread_rules, list->unread));
     size_t capacity = 0;
     int result;
     while ((result = table_next(self->rows)) > 0) {

@@ -191,7 +191,8 @@ static size_t sessions_of(const holiday_list *holidays, const instrument *contra
     return count;
 }
 
-market_state calendar_market(const holiday_list *holidays, const instrument *contract, int64_t time_ns)
+static market_state market_at(const holiday_list *holidays, const instrument *contract, int64_t time_ns,
+                              int64_t grace_ns)
 {
     if (contract->day_hours == DAY_HOURS_ALWAYS)
         return (market_state){.open = true, .until_ns = INT64_MAX};
@@ -203,9 +204,9 @@ market_state calendar_market(const holiday_list *holidays, const instrument *con
         for (const session *at = sessions; at < sessions + count; at++) {
             const market_state phases[] = {
                 {.until_ns = at->start_ns - AUCTION_MINUTES * NS_PER_MINUTE},
-                {.open = true, .auction = true, .until_ns = at->start_ns - NS_PER_MINUTE},
+                {.open = true, .auction = true, .until_ns = at->start_ns - NS_PER_MINUTE + grace_ns},
                 {.until_ns = at->start_ns},
-                {.open = true, .until_ns = at->end_ns},
+                {.open = true, .until_ns = at->end_ns + grace_ns},
             };
             for (size_t i = at->has_auction ? 0 : 2; i < COUNT_OF(phases); i++)
                 if (time_ns < phases[i].until_ns)
@@ -214,15 +215,28 @@ market_state calendar_market(const holiday_list *holidays, const instrument *con
     }
 }
 
+market_state calendar_market(const holiday_list *holidays, const instrument *contract, int64_t time_ns)
+{
+    return market_at(holidays, contract, time_ns, 0);
+}
+
+market_state calendar_market_with_grace(const holiday_list *holidays, const instrument *contract, int64_t time_ns)
+{
+    return market_at(holidays, contract, time_ns, CLOSING_TICK_NS);
+}
+
 bool calendar_tick_in_hours(const holiday_list *holidays, const instrument *contract, int64_t time_ns)
 {
     if (contract && contract->day_hours == DAY_HOURS_ALWAYS)
         return true;
     session sessions[SESSIONS_MAX];
     size_t count = sessions_of(holidays, contract, calendar_trading_day(holidays, time_ns), sessions);
-    for (const session *at = sessions; at < sessions + count; at++)
-        if (time_ns >= at->start_ns - (at->has_auction ? NS_PER_MINUTE : 0) && time_ns < at->end_ns + CLOSING_TICK_NS)
+    for (const session *at = sessions; at < sessions + count; at++) {
+        int64_t since_auction_ns = within_calendar(time_ns) - (at->start_ns - NS_PER_MINUTE);
+        if ((time_ns >= at->start_ns && time_ns < at->end_ns + CLOSING_TICK_NS) ||
+            (at->has_auction && since_auction_ns >= 0 && since_auction_ns < CLOSING_TICK_NS))
             return true;
+    }
     return false;
 }
 

@@ -41,7 +41,13 @@ typedef struct {
 market_state calendar_market(const holiday_list *holidays, const instrument *contract, int64_t time_ns);
 
 /*
- * Whether a live tick can bear this stamp: in a session, at its auction, or in the seconds after it closes.
+ * The same, but each spell lasts for the 3 s in which its closing tick is stamped, so that an order on a tick that is
+ * not stale is never refused as shut. calendar_market serves journals that were written by its answers.
+ */
+market_state calendar_market_with_grace(const holiday_list *holidays, const instrument *contract, int64_t time_ns);
+
+/*
+ * Whether a live tick can bear this stamp: in a session, or in the 3 s after it or its auction closes.
  * With a NULL contract, whether that is so for any product.
  */
 bool calendar_tick_in_hours(const holiday_list *holidays, const instrument *contract, int64_t time_ns);

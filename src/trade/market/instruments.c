@@ -1,16 +1,23 @@
 #include "trade/market/instruments.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/text/table.h"
+#include "base/log.h"
 #include "trade/market/calendar.h"
+#include "trade/market/prices.h"
 #include "trade/market/products.h"
 #include "trade/market/stamp.h"
 
-enum { DEFAULT_MAX_ORDER_LOTS = 500, MULTIPLIER_MAX = 1000000, ORDER_LOTS_MAX = 1000000 };
+enum {
+    DEFAULT_MAX_ORDER_LOTS = 500,
+    MULTIPLIER_MAX = 1000000,
+    ORDER_LOTS_MAX = 1000000,
+    REPEATS_MAX = 4 * INSTRUMENTS_MAX
+};
 
 enum {
     SYMBOL,
@@ -32,39 +39,83 @@ enum {
     NIGHT_END,
     DAY_HOURS,
     CLOSE_TODAY_FIRST,
+    LONG_MARGIN_BY_LOT,
+    SHORT_MARGIN_BY_LOT,
+    PRE_SETTLE,
+    UPPER_LIMIT,
+    LOWER_LIMIT,
+    EXPIRE_DATE,
+    IS_TRADING,
 };
 
+/* CTP's names, then those of vn.py, TqSdk, RiceQuant, WonderTrader and the brokers' fee tables. */
 static const table_column columns[] = {
-    [SYMBOL] = {"symbol", "InstrumentID|code|contract|instrument|合约代码|合约|代码", true},
+    [SYMBOL] = {"symbol", "InstrumentID|code|contract|instrument|order_book_id|合约代码|合约|代码", true},
     [EXCHANGE] = {"exchange", "ExchangeID|exchg|交易所|交易所代码", false},
     [PRODUCT] = {"product", "ProductID|品种代码|产品代码", false},
     [CLASS] = {"class", "ProductClass|ins_class|产品类型|合约类型", false},
-    [MULTIPLIER] = {"multiplier", "VolumeMultiple|size|volscale|合约乘数|合约数量乘数|交易单位", true},
-    [PRICE_TICK] = {"price_tick", "tick_size|tick|最小变动价位|最小变动价", true},
+    [MULTIPLIER] = {"multiplier", "VolumeMultiple|size|volscale|contract_multiplier|合约乘数|合约数量乘数|交易单位",
+                    true},
+    [PRICE_TICK] = {"price_tick", "tick_size|tick|最小变动价位|最小变动价|最小跳动|最小变动单位", true},
     [MAX_ORDER_LOTS] = {"max_order_lots", "MaxLimitOrderVolume|max_volume|maxlimitqty|限价单最大下单量", false},
-    [LONG_MARGIN] = {"long_margin", "LongMarginRatio|LongMarginRatioByMoney|多头保证金率|margin|margin_rate|保证金率",
+    [LONG_MARGIN] = {"long_margin",
+                     "LongMarginRatio|LongMarginRatioByMoney|long_margin_rate|多头保证金率|做多保证金率|"
+                     "做多保证金率(按金额)|买保证金率|margin|margin_rate|margin_ratio|保证金率|保证金比例",
                      true},
-    [SHORT_MARGIN] = {"short_margin", "ShortMarginRatio|ShortMarginRatioByMoney|空头保证金率", false},
+    [SHORT_MARGIN] = {"short_margin",
+                      "ShortMarginRatio|ShortMarginRatioByMoney|short_margin_rate|空头保证金率|做空保证金率|"
+                      "做空保证金率(按金额)|卖保证金率",
+                      false},
     [LARGE_SIDE] = {"large_side_margin", "MaxMarginSideAlgorithm|大额单边|是否使用大额单边保证金算法", false},
-    [OPEN_BY_VALUE] = {"open_fee_rate", "OpenRatioByMoney|开仓手续费率", false},
-    [OPEN_BY_LOT] = {"open_fee", "OpenRatioByVolume|开仓手续费", false},
-    [CLOSE_BY_VALUE] = {"close_fee_rate", "CloseRatioByMoney|平仓手续费率", false},
-    [CLOSE_BY_LOT] = {"close_fee", "CloseRatioByVolume|平仓手续费", false},
-    [CLOSE_TODAY_BY_VALUE] = {"close_today_fee_rate", "CloseTodayRatioByMoney|平今手续费率", false},
-    [CLOSE_TODAY_BY_LOT] = {"close_today_fee", "CloseTodayRatioByVolume|平今手续费", false},
+    [OPEN_BY_VALUE] = {"open_fee_rate",
+                       "OpenRatioByMoney|开仓手续费率|开仓费率|开仓费率(按金额)|开仓手续费(按金额)|fee_rate|"
+                       "commission_rate|手续费率",
+                       false},
+    [OPEN_BY_LOT] = {"open_fee",
+                     "OpenRatioByVolume|open_fee_per_lot|开仓手续费|开仓费用/手|开仓费用(按手)|开仓手续费(按手数)|"
+                     "fee_per_lot|每手手续费",
+                     false},
+    [CLOSE_BY_VALUE] = {"close_fee_rate", "CloseRatioByMoney|平仓手续费率|平仓费率|平仓费率(按金额)|平仓手续费(按金额)",
+                        false},
+    [CLOSE_BY_LOT] = {"close_fee",
+                      "CloseRatioByVolume|close_fee_per_lot|平仓手续费|平仓费用/手|平仓费用(按手)|平仓手续费(按手数)",
+                      false},
+    [CLOSE_TODAY_BY_VALUE] = {"close_today_fee_rate",
+                              "CloseTodayRatioByMoney|平今手续费率|平今费率|平今费率(按金额)|平今手续费(按金额)",
+                              false},
+    [CLOSE_TODAY_BY_LOT] = {"close_today_fee",
+                            "CloseTodayRatioByVolume|close_today_fee_per_lot|平今手续费|平今费用/手|平今费用(按手)|"
+                            "平今手续费(按手数)",
+                            false},
     [NIGHT_END] = {"night_end", "夜盘结束时间", false},
     [DAY_HOURS] = {"day_hours", NULL, false},
     [CLOSE_TODAY_FIRST] = {"close_today_first", "优先平今", false},
+    [LONG_MARGIN_BY_LOT] = {"LongMarginRatioByVolume", "做多保证金/手|做多保证金(按手)|多头保证金费", false},
+    [SHORT_MARGIN_BY_LOT] = {"ShortMarginRatioByVolume", "做空保证金/手|做空保证金(按手)|空头保证金费", false},
+    [PRE_SETTLE] = {"pre_settle", PRE_SETTLE_NAMES, false},
+    [UPPER_LIMIT] = {"upper_limit", UPPER_LIMIT_NAMES, false},
+    [LOWER_LIMIT] = {"lower_limit", LOWER_LIMIT_NAMES, false},
+    [EXPIRE_DATE] = {"expire_date",
+                     "expiry|expiry_date|expiration_date|last_trading_day|last_trade_date|de_listed_date|delist_date|"
+                     "maturity_date|到期日|最后交易日",
+                     false},
+    [IS_TRADING] = {"is_trading", "当前是否交易|是否交易", false},
 };
 
-/* Options and spreads are told by their class or, in a file with none, by their symbol. */
-static int is_future(const table *rows)
+/* The 1手 columns of a fee table are worked out from its rates. */
+static const table_unread_rules unread_rules = {
+    .harmless = "name|InstrumentName|ExchangeInstID|DeliveryYear|DeliveryMonth|MaxMarketOrderVolume|"
+                "MinMarketOrderVolume|MinLimitOrderVolume|CreateDate|OpenDate|StartDelivDate|EndDelivDate|"
+                "InstLifePhase|PositionType|PositionDateType|UnderlyingInstrID|StrikePrice|OptionsType|"
+                "UnderlyingMultiple|CombinationType|minlimitqty|名称|合约名称|品种名称|限价单最小下单量|上日收盘价|"
+                "最新价|成交量|持仓量|更新时间|1手开仓费用|1手平仓费用|1手平今费用|做多1手保证金|做空1手保证金|1手市值",
+    .weighty = "fee|commission|margin|ratioby|limit|费|佣|保证金|限仓|限额|涨停|跌停",
+};
+
+static int class_is_future(const table *rows)
 {
     static const char *const others[] = {"option", "spread", "combin", "spot", "index", "cont", "期权", "组合"};
-    const char *class = table_text(rows, CLASS), *symbol = table_text(rows, SYMBOL);
-    if (table_is_absent(rows, CLASS))
-        return !(strchr(symbol, ' ') && strchr(symbol, '&')) && !strcasestr(symbol, "-C-") &&
-               !strcasestr(symbol, "-P-");
+    const char *class = table_text(rows, CLASS);
     if (class[1] == '\0' || strcmp(class + 1, ".0") == 0) /* CTP's one-character codes */
         return class[0] == '1';
     for (size_t i = 0; i < COUNT_OF(others); i++)
@@ -73,6 +124,16 @@ static int is_future(const table *rows)
     if (strncasecmp(class, "future", strlen("future")) == 0 || strcmp(class, "期货") == 0)
         return true;
     return table_error(rows, CLASS, "'%.40s' is not future, option or spread", class);
+}
+
+/* Options and spreads are told by their class or, in a file with none, by their symbol. */
+static int is_future(const table *rows)
+{
+    const char *symbol = table_text(rows, SYMBOL);
+    int future = table_is_absent(rows, CLASS) ? symbol_is_future(symbol) : class_is_future(rows);
+    if (future > 0 && symbol_option_length(symbol))
+        return table_error(rows, CLASS, "%.40s is the name of an option, and options are not traded", symbol);
+    return future;
 }
 
 static int read_names(table *rows, instrument *out)
@@ -122,26 +183,58 @@ static int read_rate(table *rows, size_t column, int64_t *out)
     return found;
 }
 
-/* Where a file has no column for closing, that costs what opening does; likewise close-today and close. */
-static int read_money(table *rows, instrument *out)
+static int read_margins(table *rows, instrument *out)
 {
-    for (size_t column = OPEN_BY_VALUE; column <= CLOSE_TODAY_BY_LOT; column++)
-        if (table_text(rows, column)[0] && table_is_absent(rows, column))
-            return table_error(rows, column, "the fee is not known: write 0, or nothing, if there is none");
     TRY(need(rows, LONG_MARGIN, read_rate(rows, LONG_MARGIN, &out->long_margin)));
     out->short_margin = out->long_margin;
     TRY(read_rate(rows, SHORT_MARGIN, &out->short_margin));
-    for (size_t kind = 0; kind < FEE_KINDS; kind++) {
-        size_t by_value = OPEN_BY_VALUE + 2 * kind, by_lot = by_value + 1;
-        fee_rate *fee = &out->fees[kind];
-        if (kind > 0 && !table_has(rows, by_value) && !table_has(rows, by_lot))
-            *fee = fee[-1];
-        TRY(read_rate(rows, by_value, &fee->by_value));
-        TRY(table_decimal(rows, by_lot, PRICE_DECIMALS, &fee->by_lot));
-        if (fee->by_lot < 0 || fee->by_lot > 1000000 * TW_PRICE_SCALE)
-            return table_error(rows, by_lot, "'%s' is not a fee from 0 to 1000000 yuan", table_text(rows, by_lot));
+    for (size_t side = 0; side < 2; side++) {
+        int64_t rate = side ? out->short_margin : out->long_margin, by_lot = 0;
+        if (strchr(table_header(rows, LONG_MARGIN + side), '%') && rate > 0 && rate < RATE_SCALE / 200)
+            return table_error(rows, LONG_MARGIN + side, "no margin is %s per cent: write 9 for nine per cent here",
+                               table_text(rows, LONG_MARGIN + side));
+        TRY(table_decimal(rows, LONG_MARGIN_BY_LOT + side, PRICE_DECIMALS, &by_lot));
+        if (by_lot != 0)
+            return table_error(rows, LONG_MARGIN_BY_LOT + side,
+                               "margin is charged by value only: put this amount into the rate, and write 0 here");
     }
     return 0;
+}
+
+/* Returns 1 if either part is given. */
+static int read_fee(table *rows, size_t by_value, size_t by_lot, fee_rate *fee)
+{
+    for (size_t column = by_value; column <= by_lot; column++)
+        if (table_text(rows, column)[0] && table_is_absent(rows, column))
+            return table_error(rows, column, "the fee is not known: write 0 if there is none");
+    TRY(read_rate(rows, by_value, &fee->by_value));
+    if (fee->by_value > RATE_SCALE / 20)
+        return table_error(rows, by_value, "'%s' is over 5%% of a trade's value: write one in ten thousand as 0.0001",
+                           table_text(rows, by_value));
+    TRY(table_decimal(rows, by_lot, PRICE_DECIMALS, &fee->by_lot));
+    if (fee->by_lot < 0 || fee->by_lot > 1000000 * TW_PRICE_SCALE)
+        return table_error(rows, by_lot, "'%s' is not a fee from 0 to 1000000 yuan", table_text(rows, by_lot));
+    return !table_is_absent(rows, by_value) || !table_is_absent(rows, by_lot);
+}
+
+/*
+ * Where a file has no column for closing, that costs what opening does; likewise close-today and close.
+ * Returns 1 if every fee is known.
+ */
+static int read_fees(table *rows, instrument *out)
+{
+    bool all_known = true;
+    for (size_t kind = 0; kind < FEE_KINDS; kind++) {
+        size_t by_value = OPEN_BY_VALUE + 2 * kind, by_lot = by_value + 1;
+        if (kind > 0 && !table_has(rows, by_value) && !table_has(rows, by_lot)) {
+            out->fees[kind] = out->fees[kind - 1];
+            continue;
+        }
+        int known = read_fee(rows, by_value, by_lot, &out->fees[kind]);
+        TRY(known);
+        all_known &= known;
+    }
+    return all_known;
 }
 
 static int read_night_end(table *rows, instrument *out)
@@ -179,49 +272,114 @@ static int read_rules(table *rows, instrument *out)
     return table_error(rows, DAY_HOURS, "'%.40s' is not commodity, index, bond or always", table_text(rows, DAY_HOURS));
 }
 
-static int add_row(table *rows, instrument_list *list)
+typedef struct {
+    table *rows;
+    instrument_list *list;
+    stamp_habits habits;
+    size_t repeats, without_fees;
+    int64_t first_line_without_fees;
+} reading;
+
+static int read_listing(reading *self, instrument_listing *out)
 {
+    table *rows = self->rows;
+    int64_t *const prices[] = {&out->pre_settle, &out->upper_limit, &out->lower_limit};
+    for (size_t i = 0; i < COUNT_OF(prices); i++) {
+        TRY(price_read(rows, PRE_SETTLE + i, prices[i]));
+        if (*prices[i] != TW_NO_PRICE && *prices[i] < 0)
+            return table_error(rows, PRE_SETTLE + i, "a price cannot be below 0");
+    }
+    int64_t upper = out->upper_limit == TW_NO_PRICE ? INT64_MAX : out->upper_limit;
+    if (out->lower_limit > upper)
+        return table_error(rows, LOWER_LIMIT, "the lower limit is above the upper limit");
+    if (out->pre_settle != TW_NO_PRICE && (out->pre_settle > upper || out->pre_settle < out->lower_limit))
+        return table_error(rows, PRE_SETTLE, "the previous settlement price is outside the day's limits");
+    bool is_trading = true;
+    TRY(table_flag(rows, IS_TRADING, &is_trading));
+    out->is_suspended = !is_trading;
+    return stamp_read_date(rows, EXPIRE_DATE, &self->habits, &out->expire_date);
+}
+
+static int add_row(reading *self)
+{
+    table *rows = self->rows;
+    instrument_list *list = self->list;
     TRY(table_check_whole(rows));
     int future = is_future(rows);
     list->skipped += future == 0;
     if (future <= 0)
         return future;
     instrument contract;
+    instrument_listing listing = {0};
     TRY(read_names(rows, &contract));
     TRY(read_sizes(rows, &contract));
-    TRY(read_money(rows, &contract));
+    TRY(read_margins(rows, &contract));
+    int has_fees = read_fees(rows, &contract);
+    TRY(has_fees);
     TRY(read_rules(rows, &contract));
+    TRY(read_listing(self, &listing));
     const instrument *earlier = instruments_find(list, contract.symbol);
-    if (earlier && memcmp(earlier, &contract, sizeof contract) != 0)
+    if (earlier && (memcmp(earlier, &contract, sizeof contract) != 0 ||
+                    memcmp(&list->listings[earlier - list->items], &listing, sizeof listing) != 0))
         return table_error(rows, SYMBOL, "%s is listed twice, with different terms", contract.symbol);
-    if (!earlier && list->count == INSTRUMENTS_MAX)
+    if (earlier)
+        return ++self->repeats <= REPEATS_MAX
+                   ? 0
+                   : table_error(rows, SYMBOL, "more than %d rows repeat an earlier one", REPEATS_MAX);
+    if (list->count == INSTRUMENTS_MAX)
         return table_error(rows, SYMBOL, "there are more than %d futures", INSTRUMENTS_MAX);
-    if (!earlier)
-        list->items[list->count++] = contract;
+    if (!has_fees && self->without_fees++ == 0)
+        self->first_line_without_fees = table_line(rows);
+    list->listings[list->count] = listing;
+    list->items[list->count++] = contract;
     return 0;
 }
 
 static int list_create(instrument_list *list, size_t capacity)
 {
-    *list = (instrument_list){.items = calloc(capacity, sizeof *list->items)};
-    return list->items ? 0 : error_set(-ENOMEM, "no memory for the instruments");
+    list->items = calloc(capacity, sizeof *list->items);
+    list->listings = calloc(capacity, sizeof *list->listings);
+    if (list->items && list->listings)
+        return 0;
+    instruments_free(list);
+    return error_set(-ENOMEM, "no memory for the instruments");
+}
+
+static int read_rows(reading *self, const char *path)
+{
+    instrument_list *list = self->list;
+    TRY(table_check_unread(self->rows, &unread_rules, list->unread));
+    TRY(list_create(list, INSTRUMENTS_MAX));
+    int result;
+    while ((result = table_next(self->rows)) > 0)
+        TRY(add_row(self));
+    TRY(result);
+    if (self->without_fees)
+        snprintf(list->unknown_fees, sizeof list->unknown_fees,
+                 "%s:%" PRId64 ": fees are not given for %zu of the %zu contracts, so they trade for a fee of 0. Fill "
+                 "in open_fee or open_fee_rate, and any columns for closing: 0 says that there is no fee",
+                 path, self->first_line_without_fees, self->without_fees, list->count);
+    return list->count > 0 ? 0 : error_set(-EINVAL, "%s lists no futures", path);
 }
 
 int instruments_load(const char *path, const char *mapping, instrument_list *out)
 {
-    table *rows = NULL;
-    TRY(table_open(path, columns, COUNT_OF(columns), mapping, &rows));
-    int result = list_create(out, INSTRUMENTS_MAX);
-    while (result == 0 && (result = table_next(rows)) > 0)
-        result = add_row(rows, out);
-    for (size_t column = OPEN_BY_VALUE; column <= CLOSE_TODAY_BY_LOT; column++)
-        out->has_fees |= table_has(rows, column);
-    table_close(rows);
-    if (result == 0 && out->count == 0)
-        result = error_set(-EINVAL, "%s lists no futures", path);
+    *out = (instrument_list){0};
+    reading self = {.list = out};
+    TRY(table_open(path, columns, COUNT_OF(columns), mapping, &self.rows));
+    int result = read_rows(&self, path);
+    table_close(self.rows);
     if (result < 0)
         instruments_free(out);
     return result;
+}
+
+void instruments_warn(const instrument_list *list)
+{
+    if (list->unread[0])
+        log_line("warning: %s", list->unread);
+    if (list->unknown_fees[0])
+        log_line("warning: %s", list->unknown_fees);
 }
 
 int instruments_builtin(instrument_list *out)
@@ -237,6 +395,7 @@ int instruments_builtin(instrument_list *out)
         {"MA505", 10, 1000, TW_PRICE_SCALE, 8, {.by_lot = 20000}, {.by_lot = 60000}},
         {"IF2503", 300, 20, TW_PRICE_SCALE / 5, 12, {.by_value = 230000}, {.by_value = 2300000}},
     };
+    *out = (instrument_list){0};
     TRY(list_create(out, COUNT_OF(terms)));
     for (; out->count < COUNT_OF(terms); out->count++) {
         instrument *contract = &out->items[out->count];
@@ -248,14 +407,16 @@ int instruments_builtin(instrument_list *out)
         contract->large_side_margin = contract->exchange == EXCHANGE_SHFE || contract->exchange == EXCHANGE_CFFEX;
         contract->fees[FEE_OPEN] = contract->fees[FEE_CLOSE] = terms[out->count].fee;
         contract->fees[FEE_CLOSE_TODAY] = terms[out->count].close_today_fee;
+        out->listings[out->count] =
+            (instrument_listing){.pre_settle = TW_NO_PRICE, .upper_limit = TW_NO_PRICE, .lower_limit = TW_NO_PRICE};
     }
-    out->has_fees = true;
     return 0;
 }
 
 void instruments_free(instrument_list *list)
 {
     free(list->items);
+    free(list->listings);
     *list = (instrument_list){0};
 }
 
@@ -265,4 +426,20 @@ const instrument *instruments_find(const instrument_list *list, const char *symb
         if (strncmp(list->items[i].symbol, symbol, TW_SYMBOL_SIZE) == 0)
             return &list->items[i];
     return NULL;
+}
+
+const instrument *instruments_match(const instrument_list *list, const char *text)
+{
+    instrument named;
+    if (product_describe(text, -1, &named) < 0)
+        return NULL;
+    const instrument *alike = NULL;
+    size_t alike_count = 0;
+    for (const instrument *each = list->items; each < list->items + list->count; each++) {
+        if (strcasecmp(each->symbol, named.symbol) == 0)
+            return each;
+        if (symbol_is_same(each->symbol, named.symbol) && alike_count++ == 0)
+            alike = each;
+    }
+    return alike_count == 1 ? alike : NULL;
 }

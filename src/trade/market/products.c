@@ -47,6 +47,19 @@ static const struct {
     {EXCHANGE_GFEX, NO_NIGHT, DAY_HOURS_COMMODITY, "si lc ps pt pd"},
 };
 
+static size_t letters_at(const char *text)
+{
+    size_t count = 0;
+    while (isalpha((unsigned char)text[count]))
+        count++;
+    return count;
+}
+
+static size_t digits_at(const char *text)
+{
+    return strspn(text, "0123456789");
+}
+
 static bool is_listed(const char *list, const char *word, size_t length)
 {
     for (size_t size; *list; list += size + (list[size] == ' ')) {
@@ -122,9 +135,7 @@ int product_describe(const char *symbol, int exchange, instrument *out)
     *out = (instrument){0};
     TRY(copy_symbol(symbol, &exchange, out->symbol));
     out->exchange = (uint8_t)(exchange < 0 ? EXCHANGE_COUNT : exchange);
-    size_t letters = 0;
-    while (isalpha((unsigned char)out->symbol[letters]))
-        letters++;
+    size_t letters = letters_at(out->symbol);
     bool known = apply_product(out, letters);
     for (size_t i = 0; known && i < letters; i++)
         out->symbol[i] =
@@ -132,4 +143,77 @@ int product_describe(const char *symbol, int exchange, instrument *out)
     memcpy(out->product, out->symbol, MIN(letters, sizeof out->product - 1));
     out->close_today_first = out->exchange == EXCHANGE_CFFEX;
     return known;
+}
+
+/* Vendors number an index or a continuous series 8888 or 9999, which is no month. */
+static bool is_year_and_month(const char *text)
+{
+    int month = digits_at(text) == 4 ? (text[2] - '0') * 10 + text[3] - '0' : 0;
+    return month >= 1 && month <= 12;
+}
+
+void product_shorten(instrument *contract)
+{
+    char *digits = contract->symbol + letters_at(contract->symbol);
+    if (contract->exchange == EXCHANGE_CZCE && is_year_and_month(digits))
+        memmove(digits, digits + 1, strlen(digits));
+}
+
+bool symbol_is_same(const char *a, const char *b)
+{
+    size_t letters = letters_at(a);
+    if (letters != letters_at(b) || strncasecmp(a, b, letters) != 0)
+        return false;
+    const char *longer = strlen(a) > strlen(b) ? a : b, *shorter = longer == a ? b : a;
+    if (strcasecmp(a, b) == 0)
+        return true;
+    instrument contract;
+    return is_year_and_month(longer + letters) && strcasecmp(longer + letters + 1, shorter + letters) == 0 &&
+           product_describe(longer, -1, &contract) >= 0 &&
+           (contract.exchange == EXCHANGE_CZCE || contract.exchange == EXCHANGE_COUNT);
+}
+
+/* SHFE, INE and CZCE join the parts. DCE, GFEX and CFFEX put '-' between them. MS marks a serial month. */
+size_t symbol_option_length(const char *text)
+{
+    const char *at = text + letters_at(text);
+    if (at == text || digits_at(at) < 3 || digits_at(at) > 4)
+        return 0;
+    at += digits_at(at);
+    at += *at && strchr("-_ ", *at);
+    if (strncasecmp(at, "MS", 2) == 0)
+        at += 2 + (at[2] && strchr("-_ ", at[2]));
+    if (!*at || !strchr("CPcp", *at++))
+        return 0;
+    at += *at && strchr("-_ ", *at);
+    return digits_at(at) ? (size_t)(at - text) + digits_at(at) : 0;
+}
+
+bool symbol_is_future(const char *symbol)
+{
+    const char *dot = strchr(symbol, '.');
+    if (dot && exchange_named(symbol, (size_t)(dot - symbol)) >= 0)
+        symbol = dot + 1;
+    const char *month = symbol + letters_at(symbol), *rest = month + digits_at(month);
+    const char *join = strchr(symbol, '&');
+    bool is_spread = join && join > symbol && isdigit((unsigned char)join[-1]);
+    return !symbol_option_length(symbol) && !is_spread &&
+           (rest == month || !is_listed("tas efp", rest, letters_at(rest)));
+}
+
+bool product_code_of(const char *name, char code[8])
+{
+    static const char names[] =
+        " 铜=cu 铝=al 锌=zn 铅=pb 镍=ni 锡=sn 氧化铝=ao 铸造铝合金=ad 黄金=au 白银=ag 螺纹钢=rb 线材=wr 热轧卷板=hc"
+        " 不锈钢=ss 燃料油=fu 石油沥青=bu 天然橡胶=ru 丁二烯橡胶=br 合成橡胶=br 纸浆=sp 胶版印刷纸=op 原油=sc"
+        " 低硫燃料油=lu 20号胶=nr 铜(BC)=bc 国际铜=bc SCFIS欧线=ec 集运指数(欧线)=ec 豆一=a 豆二=b 豆粕=m 豆油=y"
+        " 棕榈油=p 玉米=c 玉米淀粉=cs 粳米=rr 鸡蛋=jd 生猪=lh 纤维板=fb 胶合板=bb 原木=lg 焦炭=j 焦煤=jm 铁矿石=i"
+        " 聚乙烯=l 聚氯乙烯=v 聚丙烯=pp 乙二醇=eg 苯乙烯=eb 液化石油气=pg 纯苯=bz 工业硅=si 碳酸锂=lc 多晶硅=ps"
+        " 铂=pt 钯=pd";
+    char wanted[64];
+    snprintf(wanted, sizeof wanted, " %s=", name);
+    const char *found = strstr(names, wanted);
+    if (found)
+        snprintf(code, 8, "%.*s", (int)letters_at(found + strlen(wanted)), found + strlen(wanted));
+    return found != NULL;
 }

@@ -262,3 +262,29 @@ int stamp_parse_time(const char *text, stamp_habits *habits, stamp *out)
         return error_set(-EINVAL, "'%.40s' is not a time, such as 21:00:00.500 or 2018-10-12 21:00:00.500", text);
     return 0;
 }
+
+int stamp_read_date(const table *rows, size_t column, stamp_habits *habits, uint32_t *out)
+{
+    const char *text = table_text(rows, column);
+    stamp found;
+    if (table_is_absent(rows, column) || strcmp(text, "0") == 0)
+        return 0;
+    if (stamp_parse_date(text, habits, &found) < 0)
+        return table_blame(rows, column), -EINVAL;
+    *out = found.date;
+    return 0;
+}
+
+uint32_t stamp_find_date(const char *text, const char **end)
+{
+    for (const char *start = text; *start; start += MAX(digits_at(start), 1)) {
+        const char *at = start;
+        uint32_t date = 0;
+        if (*at != '2' || (digits_at(at) != 4 && digits_at(at) != 8) || take_date(&at, &(stamp_habits){0}, &date) <= 0)
+            continue;
+        if (end)
+            *end = at;
+        return date;
+    }
+    return 0;
+}

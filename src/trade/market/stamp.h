@@ -1,7 +1,7 @@
 /* Reads dates and times of day in the spellings that exports and spreadsheets use. */
 #pragma once
 
-#include "base/common.h"
+#include "base/text/table.h"
 
 #define NO_TIME INT64_C(-1)
 
@@ -21,3 +21,8 @@ typedef struct {
 /* Both take a date with a time, and return 0, or -EINVAL with a sentence. They differ in what else they take. */
 int stamp_parse_date(const char *text, stamp_habits *habits, stamp *out);
 int stamp_parse_time(const char *text, stamp_habits *habits, stamp *out);
+
+/* A table's cell as YYYYMMDD. Leaves `out` alone if it is absent or 0. */
+int stamp_read_date(const table *rows, size_t column, stamp_habits *habits, uint32_t *out);
+/* The first date that stands whole in a title or a file's name, with its year first, or 0. `end` may be NULL. */
+uint32_t stamp_find_date(const char *text, const char **end);

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "trade/market/prices.h"
 #include "trade/market/products.h"
 
-#define PRICE_MAX (INT64_C(100000000) * TW_PRICE_SCALE)
 #define COUNT_MAX INT64_C(1000000000000)
 #define NIGHT_FROM_NS (18 * NS_PER_HOUR)
 #define NIGHT_UNTIL_NS (6 * NS_PER_HOUR)
@@ -88,31 +88,18 @@ static int find_only_symbol(tick_file *self, const char *file_name)
     return self->only_symbol ? 0 : table_missing(self->rows, SYMBOL);
 }
 
-static uint32_t date_in_name(const char *name)
-{
-    for (const char *at = name; *at; at++) {
-        char text[11];
-        stamp found;
-        if (at[0] != '2' || (at > name && isdigit((unsigned char)at[-1])))
-            continue;
-        snprintf(text, sizeof text, "%.*s", strspn(at, "0123456789") == 8 ? 8 : 10, at);
-        if (strspn(text, "0123456789") != 10 && stamp_parse_date(text, &(stamp_habits){0}, &found) == 0)
-            return found.date;
-    }
-    return 0;
-}
-
 int tick_file_open(tick_file *self, const char *path, const tick_options *options, tick_symbols *symbols)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     *self = (tick_file){.options = options, .symbols = symbols, .first_day = options->date};
-    if (!self->first_day && (self->first_day = date_in_name(name)))
+    if (!self->first_day && (self->first_day = stamp_find_date(name, NULL)))
         self->undated_notes = 1U << NOTE_DATE_FROM_NAME;
     if (!self->first_day) {
         self->first_day = STAND_IN_DAY;
         self->undated_notes = 1U << NOTE_NO_DATE;
     }
     TRY(table_open(path, columns, COUNT_OF(columns), options->columns, &self->rows));
+    table_allow_any_length(self->rows);
     /* WonderTrader's 00:01:30.000 is 130000, which must not be read as 13:00:00. */
     self->habits.packed_ms = strncasecmp(table_header(self->rows, TIME), "action", 6) == 0;
     return table_has(self->rows, SYMBOL) ? 0 : find_only_symbol(self, name);
@@ -127,18 +114,6 @@ void tick_file_close(tick_file *self)
 typedef struct {
     uint32_t trading_day, action_day, date; /* 0 where the row has none */
 } row_dates;
-
-static int read_date(tick_file *self, size_t column, uint32_t *out)
-{
-    const char *text = table_text(self->rows, column);
-    stamp found;
-    if (table_is_absent(self->rows, column) || strcmp(text, "0") == 0)
-        return 0;
-    if (stamp_parse_date(text, &self->habits, &found) < 0)
-        return table_blame(self->rows, column), -EINVAL;
-    *out = found.date;
-    return 0;
-}
 
 static bool is_night(int64_t time_ns)
 {
@@ -203,9 +178,9 @@ static int read_moment(tick_file *self, tick_row *row)
     TRY(table_integer(self->rows, MILLISECONDS, 0, 999, &milliseconds));
     if (time.time_ns % NS_PER_S == 0)
         time.time_ns += milliseconds * NS_PER_MS;
-    TRY(read_date(self, TRADING_DAY, &dates.trading_day));
-    TRY(read_date(self, ACTION_DAY, &dates.action_day));
-    TRY(read_date(self, DATE, &dates.date));
+    TRY(stamp_read_date(self->rows, TRADING_DAY, &self->habits, &dates.trading_day));
+    TRY(stamp_read_date(self->rows, ACTION_DAY, &self->habits, &dates.action_day));
+    TRY(stamp_read_date(self->rows, DATE, &self->habits, &dates.date));
 
     const instrument *contract = &row->symbol->contract;
     tw_tick *tick = &row->tick;
@@ -222,20 +197,10 @@ static int read_moment(tick_file *self, tick_row *row)
     return 0;
 }
 
-static int read_price(table *rows, size_t column, int64_t *out)
-{
-    int64_t price = 0;
-    TRY(table_decimal(rows, column, PRICE_DECIMALS, &price));
-    if (price > PRICE_MAX || price < -PRICE_MAX)
-        return table_error(rows, column, "'%.60s' is too large for a price", table_text(rows, column));
-    *out = price == 0 ? TW_NO_PRICE : price;
-    return 0;
-}
-
 static int read_quote(table *rows, size_t price_column, size_t lots_column, int64_t *price, int32_t *out_lots)
 {
     int64_t lots = 0;
-    TRY(read_price(rows, price_column, price));
+    TRY(price_read(rows, price_column, price));
     TRY(table_integer(rows, lots_column, 0, INT32_MAX, &lots));
     *out_lots = *price == TW_NO_PRICE ? 0 : (int32_t)lots;
     return 0;
@@ -243,15 +208,15 @@ static int read_quote(table *rows, size_t price_column, size_t lots_column, int6
 
 static int read_values(table *rows, tw_tick *tick)
 {
-    TRY(read_price(rows, LAST, &tick->last));
+    TRY(price_read(rows, LAST, &tick->last));
     TRY(read_quote(rows, BID, BID_LOTS, &tick->bid, &tick->bid_lots));
     TRY(read_quote(rows, ASK, ASK_LOTS, &tick->ask, &tick->ask_lots));
     TRY(table_integer(rows, VOLUME, 0, COUNT_MAX, &tick->volume));
     TRY(table_decimal(rows, TURNOVER, MONEY_DECIMALS, &tick->turnover));
     TRY(table_integer(rows, OPEN_INTEREST, 0, COUNT_MAX, &tick->open_interest));
-    TRY(read_price(rows, UPPER_LIMIT, &tick->upper_limit));
-    TRY(read_price(rows, LOWER_LIMIT, &tick->lower_limit));
-    return read_price(rows, PRE_SETTLE, &tick->pre_settle);
+    TRY(price_read(rows, UPPER_LIMIT, &tick->upper_limit));
+    TRY(price_read(rows, LOWER_LIMIT, &tick->lower_limit));
+    return price_read(rows, PRE_SETTLE, &tick->pre_settle);
 }
 
 int tick_file_next(tick_file *self, tick_row *out)

@@ -41,7 +41,6 @@ static void every_way_of_saving_gives_the_same_lines(void **state)
         {BYTES("\xff\xfe"
                "a\0b\0\r\0\n\0\n\0\xf7\x4e")},
         {BYTES("\xfe\xff\0a\0b\0\n\0\n\x4e\xf7\0\n")},
-        {BYTES("a\0b\0\n\0\n\0\xf7\x4e")},
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         assert_ok(read_bytes(files[i].bytes, files[i].size));
@@ -54,6 +53,64 @@ static void gbk_that_happens_to_be_utf8_is_judged_by_what_follows(void **state)
     (void)state;
     assert_ok(read_bytes(BYTES("\xd2\xbb\n\xbc\xdb\xb8\xf1\n")));
     assert_string_equal(joined, "1=一;2=价格;");
+}
+
+static void one_gbk_word_is_read_wherever_it_falls(void **state)
+{
+    (void)state;
+    assert_ok(read_bytes(BYTES("id,\xd7\xee\xb4\xf3\xb3\xd6\xb2\xd6\n")));
+    assert_string_equal(joined, "1=id,最大持仓;");
+    static char late[16 * 1024 + 8];
+    for (size_t start = sizeof late - 16; start + 4 <= sizeof late; start++) {
+        memset(late, '\n', sizeof late);
+        memcpy(late + start, (char[]){'\xd2', '\xbb', '\xbc', '\xdb'}, 4);
+        line_reader *reader = NULL;
+        text_line line = {0};
+        assert_ok(lines_open(test_file("late", late, sizeof late), &reader));
+        while (line.length == 0)
+            assert_int_equal(lines_next(reader, &line), 1);
+        assert_string_equal(line.text, "一价");
+        lines_close(reader);
+    }
+}
+
+static void other_encodings_are_refused_with_the_remedy(void **state)
+{
+    (void)state;
+    static const char *const files[] = {
+        "name\nM\xfcller,K\xf6ln\n",                                 /* Western */
+        "name\n\x96\xc1\x95\xbf\x83\x52\x81\x5b\x83\x68,\x89\xbf\n", /* Shift JIS */
+        "name\n\xd6\xe5\xed\xe0,\xe2\xf0\xe5\xec\xff\n",             /* Cyrillic */
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        assert_int_equal(read_bytes(files[i], strlen(files[i])), -EINVAL);
+        assert_error_has("text:2: ");
+        assert_error_has("save it as UTF-8");
+    }
+    assert_int_equal(read_bytes(BYTES("a\0b\0\n\0")), -EINVAL);
+    assert_error_has("save it as UTF-8");
+}
+
+static int pass_line(void *answer, text_line *line)
+{
+    return line->length ? *(int *)answer : 0;
+}
+
+static void a_file_past_the_limits_is_refused_unless_its_reader_renews_them(void **state)
+{
+    (void)state;
+    static char empty_lines[FILE_LINES_MAX / 100];
+    memset(empty_lines, '\n', sizeof empty_lines);
+    const char *path = test_file("empty.gz", "", 0);
+    gzFile file = gzopen(path, "wb1");
+    for (int i = 0; i < 101; i++) {
+        gzwrite(file, empty_lines, sizeof empty_lines);
+        gzputs(file, i == 50 ? "word" : "");
+    }
+    gzclose(file);
+    assert_int_equal(lines_each(path, pass_line, &(int){0}), -EINVAL);
+    assert_error_has("empty.gz:4000001: the file is too long");
+    assert_ok(lines_each(path, pass_line, &(int){LINES_RENEW}));
 }
 
 static void an_unset_character_field_is_blank(void **state)
@@ -128,6 +185,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_way_of_saving_gives_the_same_lines),
         cmocka_unit_test(gbk_that_happens_to_be_utf8_is_judged_by_what_follows),
+        cmocka_unit_test(one_gbk_word_is_read_wherever_it_falls),
+        cmocka_unit_test(other_encodings_are_refused_with_the_remedy),
+        cmocka_unit_test(a_file_past_the_limits_is_refused_unless_its_reader_renews_them),
         cmocka_unit_test(an_unset_character_field_is_blank),
         cmocka_unit_test(what_is_not_text_is_refused_with_its_place),
         cmocka_unit_test(a_long_gzipped_file_streams_and_a_cut_one_is_an_error),

@@ -87,6 +87,22 @@ static void an_answer_holds_until_the_moment_that_it_names(void **state)
     }
 }
 
+static void an_order_on_a_live_tick_is_never_refused_as_shut(void **state)
+{
+    (void)state;
+    const instrument contracts[] = {contract_of("ag1812"), contract_of("T1812"), contract_of("ru1901")};
+    for (const instrument *contract = contracts; contract < contracts + COUNT_OF(contracts); contract++) {
+        for (int64_t time_ns = at(20181011, 200000); time_ns < at(20181012, 160000); time_ns += 1500 * NS_PER_MS) {
+            market_state now = calendar_market_with_grace(NULL, contract, time_ns);
+            bool is_live = calendar_tick_in_hours(NULL, contract, time_ns);
+            assert_true(now.until_ns > time_ns && (now.auction ? now.open : now.open == is_live));
+        }
+        int64_t closing_ns = at(20181012, 113000) + 500 * NS_PER_MS;
+        assert_true(calendar_market_with_grace(NULL, contract, closing_ns).open);
+        assert_false(calendar_market(NULL, contract, closing_ns).open);
+    }
+}
+
 static void a_moment_reads_in_any_spelling(void **state)
 {
     (void)state;
@@ -147,6 +163,7 @@ int main(void)
         cmocka_unit_test(friday_evening_belongs_to_monday),
         cmocka_unit_test(each_product_keeps_its_hours_as_they_were_then),
         cmocka_unit_test(an_answer_holds_until_the_moment_that_it_names),
+        cmocka_unit_test(an_order_on_a_live_tick_is_never_refused_as_shut),
         cmocka_unit_test(a_moment_reads_in_any_spelling),
         cmocka_unit_test(holidays_are_dates_and_ranges_in_any_order),
     };

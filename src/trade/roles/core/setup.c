@@ -26,6 +26,7 @@ int setup_open(partition_setup *self, const cluster *layout, uint32_t partition_
     TRY(accounts_load(layout->settings->accounts, layout->partitions, &self->accounts));
     if (layout->settings->positions)
         TRY(positions_load(layout->settings->positions, &self->accounts, &self->instruments, &self->positions));
+    accounts_warn(&self->accounts, &self->positions, &self->instruments);
     if (self->positions.count > 0)
         qsort(self->positions.rows, self->positions.count, sizeof *self->positions.rows, by_account);
     venue_settings settings;

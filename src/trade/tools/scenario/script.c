@@ -88,7 +88,8 @@ static int script_add(void *context, text_line *line)
         return error_set(-ENOMEM, "there is no memory for the scenario");
     self->steps[self->count++] = added;
     added->line = line->number;
-    return step_split(added, text, (char *)&added->words[words]);
+    TRY(step_split(added, text, (char *)&added->words[words]));
+    return LINES_RENEW;
 }
 
 int script_load(const char *path, script *out)
