@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(tickwire VERSION 0.1.0 LANGUAGES C)
+project(tickwire VERSION 0.2.0 LANGUAGES C)
 
 set(TICKWIRE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 option(TICKWIRE_LTO "Optimise the program and the library at link time" OFF)

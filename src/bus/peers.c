@@ -11,9 +11,9 @@
 #define COMPLAINT_GAP_NS (5 * NS_PER_S)
 #define RETRY_NS (5 * NS_PER_MS)
 
-enum { PROTOCOL = 1, FRAMES_PER_POLL = 16, SILENT_TIMEOUTS = 8 };
+enum { PROTOCOL = 2, FRAMES_PER_POLL = 16, SILENT_TIMEOUTS = 8 };
 
-/* Later versions may add to it. */
+/* Every release starts it with the magic and the versions. Members of two releases may apply one record differently. */
 typedef struct {
     uint64_t magic;
     uint16_t protocol_min, protocol_max, sender, durability;
@@ -74,11 +74,14 @@ static int check_greeting(const peers *self, tw_link *link, const tw_msg *messag
     const greeting *heard = message->data;
     int64_t max_message = INT64_MAX;
     tw_stat(link, "max_msg", &max_message);
-    if (message->len < sizeof *heard || heard->magic != GREETING_MAGIC)
+    bool has_versions = message->len >= offsetof(greeting, sender) && heard->magic == GREETING_MAGIC;
+    if (has_versions && (heard->protocol_min > PROTOCOL || heard->protocol_max < PROTOCOL))
+        return error_set(-EPROTO,
+                         "it is of %s release of Tickwire (it replicates in version %u, and this member in %d): run "
+                         "the same release everywhere",
+                         heard->protocol_max < PROTOCOL ? "an earlier" : "a later", heard->protocol_max, PROTOCOL);
+    if (!has_versions || message->len < sizeof *heard)
         return error_set(-EPROTO, "it is not a member of a partition");
-    if (heard->protocol_min > PROTOCOL || heard->protocol_max < PROTOCOL)
-        return error_set(-EPROTO, "it speaks versions %u to %u, and this member %d", heard->protocol_min,
-                         heard->protocol_max, PROTOCOL);
     if (memcmp(&heard->roster, &self->roster, sizeof self->roster) != 0 || heard->sender >= self->roster.count)
         return error_set(-EPROTO, "its cluster, partition or list of members differs from this member's");
     if (heard->durability != self->replica->config.sync_to_disk)

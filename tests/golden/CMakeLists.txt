@@ -1,13 +1,9 @@
 add_library(golden STATIC golden.c)
 target_link_libraries(golden PUBLIC test_support tw_msg)
 
-tickwire_test(golden_links test_links.c USES golden)
-tickwire_test(golden_feeds test_feeds.c USES golden)
-tickwire_test(golden_replication test_replication.c USES golden bus_fixture)
-tickwire_test(golden_frames test_frames.c USES golden tw_trader)
-tickwire_test(golden_records test_records.c USES golden bus_fixture test_rig)
-add_custom_target(golden_programs DEPENDS golden_links golden_feeds golden_replication golden_frames golden_records
-                                          tickwire tickwire_shared)
+tickwire_test(golden_stored test_stored.c USES golden bus_fixture test_rig)
+tickwire_test(golden_other_releases test_other_releases.c USES bus_fixture)
+add_custom_target(golden_programs DEPENDS golden_stored tickwire tickwire_shared)
 
 if(NOT CMAKE_CROSSCOMPILING)
   add_executable(list_options list_options.c)
@@ -15,6 +11,7 @@ if(NOT CMAKE_CROSSCOMPILING)
   add_dependencies(golden_programs list_options)
   tickwire_pytest(${CMAKE_CURRENT_SOURCE_DIR}/test_program.py golden)
   tickwire_pytest(${CMAKE_CURRENT_SOURCE_DIR}/test_interfaces.py golden)
+  tickwire_pytest(${CMAKE_CURRENT_SOURCE_DIR}/test_other_releases.py golden)
   return()
 endif()
 

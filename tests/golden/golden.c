@@ -13,7 +13,7 @@ typedef struct {
     _Alignas(CACHE_LINE) uint8_t bytes[MESSAGE_BYTES_MAX];
     char name[NAME_MAX_BYTES];
     size_t size;
-    bool was_encoded;
+    bool was_read;
 } golden_message;
 
 static const char *release;
@@ -61,25 +61,28 @@ void golden_open(const char *name)
     assert_true(message_count > 0);
 }
 
-tw_msg golden_bytes(const char *name, const void *data, size_t size)
+tw_msg golden_kept(const char *name)
 {
     golden_message *kept = messages;
     while (kept < messages + message_count && strcmp(kept->name, name) != 0)
         kept++;
-    assert_in_range(size, 1, MESSAGE_BYTES_MAX);
-    if (kept == messages + message_count) {
-        kept = add_message(name);
-        memcpy(kept->bytes, data, kept->size = size);
+    if (kept == messages + message_count)
+        fail_msg("%s has no %s", file_path, name);
+    kept->was_read = true;
+    return (tw_msg){.data = kept->bytes, .len = kept->size};
+}
+
+tw_msg golden_bytes(const char *name, const void *data, size_t size)
+{
+    if (is_writing) {
+        assert_in_range(size, 1, MESSAGE_BYTES_MAX);
+        golden_message *added = add_message(name);
+        memcpy(added->bytes, data, added->size = size);
     }
-    assert_false(kept->was_encoded);
-    kept->was_encoded = true;
-    if (kept->size != size)
-        fail_msg("%s: %s had %zu bytes, and now has %zu", file_path, name, kept->size, size);
-    for (size_t at = 0; at < size; at++)
-        if (kept->bytes[at] != ((const uint8_t *)data)[at])
-            fail_msg("%s: byte %zu of %s was %02x, and now is %02x", file_path, at, name, kept->bytes[at],
-                     ((const uint8_t *)data)[at]);
-    return (tw_msg){.data = kept->bytes, .len = size};
+    tw_msg kept = golden_kept(name);
+    if (kept.len != size || memcmp(kept.data, data, size) != 0)
+        fail_msg("%s: %s now reads as other bytes", file_path, name);
+    return kept;
 }
 
 static void write_messages(void)
@@ -97,8 +100,8 @@ static void write_messages(void)
 void golden_close(void)
 {
     for (const golden_message *each = messages; each < messages + message_count; each++)
-        if (!each->was_encoded)
-            fail_msg("%s: %s is no longer encoded", file_path, each->name);
+        if (!each->was_read)
+            fail_msg("%s: %s was not read", file_path, each->name);
     if (is_writing)
         write_messages();
 }

@@ -1,5 +1,5 @@
 /*
- * Compares what this version encodes with what each release encoded. A test runs once for each folder beside this
+ * Gives a test the bytes that each release stored. A test runs once for each folder beside this
  * file that is named after a release. With `--write FOLDER` it runs once, and writes a new release's files instead.
  */
 #pragma once
@@ -13,13 +13,10 @@ bool golden_is_writing(void);
 
 /* Starts the file wire/NAME.txt, which has a line for each message: its name, then its bytes in hex. */
 void golden_open(const char *name);
-/*
- * Fails unless the release had these bytes under this name. Returns the release's own copy, aligned and writable, for
- * the test to decode. A name that the release did not have is free to add.
- */
+/* Fails unless the release had these bytes under this name. When writing, it adds them. Returns the release's copy. */
 tw_msg golden_bytes(const char *name, const void *data, size_t size);
-#define golden_value(name, object) golden_bytes((name), &(object), sizeof(object))
-/* Fails if the release had a message that this version no longer encodes. */
+tw_msg golden_kept(const char *name);
+/* Fails if the release had a message that the test did not ask for. */
 void golden_close(void);
 
 int golden_main(int argc, char **argv, const struct CMUnitTest *tests, size_t count);

@@ -6,15 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 FORMAT_MARK = re.compile(r"^ASSERT_SIZE\((\w+),", re.MULTILINE)
-# Enums whose values are stored or sent. The formats' own fields are plain integers, so nothing else names them.
-FORMAT_ENUMS = {
-    "admin_outcome", "audit_kind", "bus_role", "counted_kind", "counters_stage", "day_hours_id", "exchange_id",
-    "fee_kind", "feed_kind", "fix_phase", "frame_kind", "freeze_basis", "limit_id", "limit_scope", "login_prover",
-    "margin_basis", "partition_record_type", "peer_kind", "plugin_message_kind", "record_type", "recovery_outcome",
-    "refusal", "ring_name", "venue_command_kind", "venue_input_kind", "venue_protocol", "venue_report_kind", "verdict",
+# Enums whose values are stored. The formats' own fields are plain integers, so nothing else names them.
+STORED_ENUMS = {
+    "day_hours_id", "exchange_id", "fee_kind", "fix_phase", "freeze_basis", "limit_id", "limit_scope", "margin_basis",
+    "partition_record_type", "plugin_message_kind", "record_type", "recovery_outcome", "ring_name",
+    "venue_command_kind", "venue_protocol", "venue_report_kind",
 }  # fmt: skip
-# Stored as they are, inside a snapshot, with no assertion of their own.
-MORE_FORMATS = {"saved_holding", "saved_lots", "snapshot_format"}
 COUNTING = re.compile(r"_(COUNT|KINDS|BASES)$")
 SPARE = re.compile(r"reserved|padding|unused")
 
@@ -93,24 +90,24 @@ class Types:
 
 
 def read_formats(source, scratch):
-    """The facts of every struct that ASSERT_SIZE marks and of FORMAT_ENUMS, and the structs that have holes."""
+    """The constants of STORED_ENUMS, and the structs that ASSERT_SIZE marks and that have holes."""
     files = sorted(path for path in (source / "src").rglob("*.[ch]") if FORMAT_MARK.search(path.read_text()))
 
     def read(index):
         path = files[index]
         types = Types(source, f'#include "base/common.h"\n#include "{path}"', scratch / f"probe{index}")
         text, layer = path.read_text(), path.relative_to(source / "src").parts[0]
-        structs = FORMAT_MARK.findall(text) + [name for name in MORE_FORMATS if f"}} {name};" in text]
-        own = {
-            name
-            for name, node in types.by_name.items()
-            if node.get("filepath", "").startswith(f"{source}/src/{layer}/")
-        }
-        facts = {
-            f"{layer} {fact}" for name in [*structs, *own.intersection(FORMAT_ENUMS)] for fact in types.facts(name)
-        }
-        return facts, {f"{layer} {name}" for name in structs if types.holes(name)}
+        facts = {fact for name in STORED_ENUMS.intersection(types.by_name) for fact in types.facts(name)}
+        return facts, {f"{layer} {name}" for name in FORMAT_MARK.findall(text) if types.holes(name)}
 
     with ThreadPoolExecutor(2) as pool:
         found = list(pool.map(read, range(len(files))))
     return set().union(*(facts for facts, _ in found)), set().union(*(holed for _, holed in found))
+
+
+def renumbered(path, facts):
+    """The released constants that have another value now. One may take a new name, or go."""
+    now = dict(fact.split(" = ") for fact in facts)
+    kept = dict(line.split(" = ") for line in path.read_text().splitlines())
+    assert kept.keys() & now.keys(), f"no constant of {path} was found"
+    return sorted(name for name, value in kept.items() if now.get(name, value) != value)

@@ -1,11 +1,10 @@
-/* Prints the cluster file's keys and the URL options, with their words, the limits and the counters, for names.py. */
+/* Prints the cluster file's keys and the URL options, with their words and the limits, for names.py. */
 #include <stdio.h>
 
 #include "msg/options.c"     /* NOLINT(bugprone-suspicious-include): its table is its own. */
 #define KEY_SIZE KEY_OF_SIZE /* The two layers each have one. */
 #include "trade/cluster/keys.h"
 #include "trade/schema/records.h"
-#include "trade/tools/watch/fields.h"
 
 static void print_names(const char *what, const char *place, const char *name, const char *const *choices, size_t max)
 {
@@ -29,7 +28,5 @@ int main(void)
                             each->name, each->choices, COUNT_OF(each->choices));
     for (limit_id limit = 0; limit < LIMIT_COUNT; limit++)
         printf("limit %s\n", limit_name(limit));
-    for (const counter_field *field = counter_fields; field < counter_fields + counter_field_count; field++)
-        printf("counter %s %s at %u\n", section_kind_name((section_kind)field->kind), field->key, field->place);
     return 0;
 }

@@ -97,6 +97,16 @@ def python_names():
         yield from parameter_names(kind.__name__, kind)
 
 
+def is_shown(name, words):
+    """A JSON key is promised once the manual shows it. Those of `top` follow the metrics' names."""
+    return not name.startswith("json ") or name.startswith("json top ") or set(name.split()[-1].split(".")) <= words
+
+
+def manual_words():
+    pages = [SOURCE / "README.md", *SOURCE.glob("docs/**/*.md"), *BUILD.glob("manual/man/*/*")]
+    return {word for page in pages for word in re.findall(r"\w+", page.read_text())}
+
+
 def public_names(release, scratch):
     options = subprocess.run([BUILD / "tests/golden/list_options"], capture_output=True, text=True, check=True).stdout
     keys = [*trading_names(release, scratch), *fabric_json_names(release, scratch)]

@@ -1,17 +1,15 @@
-"""Each release's ABI, layouts and public names still hold; and each of these checks notices a change."""
+"""Each release's ABI, stored constants and public names still hold; and each of these checks notices a change."""
 
-import os
-import re
 import shutil
 import subprocess
-import sys
 
 import abi
 import layouts
 import names
 import pytest
-from harness import BUILD, SOURCE, tickwire_json
-from releases import GOLDEN, RELEASES, broken_facts
+import write
+from harness import BUILD, SOURCE
+from releases import RELEASES, broken_facts
 
 # Shared memory starts as zeros, and these keep their words on separate lines.
 MAY_HAVE_HOLES = {"msg broadcast_control", "msg shm_side", "trade counters_page"}
@@ -27,15 +25,14 @@ SAMPLE_NAMES = (
 )
 
 
-def test_this_version_has_its_files_and_they_cannot_be_written_again():
-    assert GOLDEN / tickwire_json("version")["version"].rpartition(".")[0] in RELEASES, "run 'make golden'"
-    environment = os.environ | {"PYTHONPATH": str(SOURCE / "tests/system")}
-    command = [sys.executable, "-B", GOLDEN / "write.py"]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    assert done.returncode == 1 and "a release's files never change" in done.stderr
+def test_a_release_cannot_be_written_again():
+    with pytest.raises(SystemExit, match="a release's files never change"):
+        write.write_once(RELEASES[0])
 
 
 def test_the_library_keeps_its_abi(tmp_path):
+    if "CMAKE_BUILD_TYPE:STRING=Release" not in (BUILD / "CMakeCache.txt").read_text():
+        pytest.skip("only a Release build is sure to describe its types")
     abi.write_dump(tmp_path / "now.abi")
     for release in RELEASES:
         text = (release / "libtickwire.abi").read_text()
@@ -107,22 +104,23 @@ def test_a_changed_header_is_noticed_and_an_added_name_is_not(tmp_path):
     assert {fact.split()[0] for fact in broken} == {"TW_BUY", "TW_MONEY_SCALE", *fields}
 
 
-def test_the_formats_keep_their_fields_and_have_no_holes(tmp_path):
+def test_stored_constants_keep_their_values_and_no_format_has_a_hole(tmp_path):
     facts, holed = layouts.read_formats(SOURCE, tmp_path)
     assert holed - MAY_HAVE_HOLES == set()
     for release in RELEASES:
-        assert broken_facts(release / "layouts.txt", facts) == []
+        assert layouts.renumbered(release / "stored_enums.txt", facts) == []
 
 
-def test_a_moved_field_and_a_hole_are_noticed(tmp_path):
-    header = changed_headers(tmp_path) / "src/trade/request.h"
+def test_a_renumbered_constant_and_a_hole_are_noticed(tmp_path):
+    header = changed_headers(tmp_path) / "src/trade/sample.h"
     shutil.copytree(SOURCE / "src/base", tmp_path / "src/base", ignore=lambda _, all: set(all) - {"common.h"})
     header.parent.mkdir()
-    text = (SOURCE / "src/trade/schema/request.h").read_text()
-    header.write_text(text.replace("side, offset, flags, reserved;", "offset, side, flags;"))
+    header.write_text(
+        "typedef enum { FEE_OPEN, FEE_ADDED, FEE_CLOSE } fee_kind;\n"
+        "typedef struct { char side; int lots; } sample;\nASSERT_SIZE(sample, 8);\n"
+    )
     facts, holed = layouts.read_formats(tmp_path, tmp_path)
-    broken = [fact.split()[1] for fact in broken_facts(RELEASES[0] / "layouts.txt", facts) if " order_request." in fact]
-    assert (broken, holed) == (["order_request.offset", "order_request.side"], {"trade order_request"})
+    assert (layouts.renumbered(RELEASES[0] / "stored_enums.txt", facts), holed) == (["FEE_CLOSE"], {"trade sample"})
 
 
 def test_no_public_name_is_gone(tmp_path):
@@ -131,17 +129,3 @@ def test_no_public_name_is_gone(tmp_path):
         assert broken_facts(release / "names.txt", now) == []
     for name in SAMPLE_NAMES:
         assert broken_facts(RELEASES[0] / "names.txt", now - {name}) == [name]
-
-
-@pytest.mark.parametrize(
-    ("program", "file"),
-    [("links", "session"), ("feeds", "multicast"), ("replication", "replication"), ("frames", "trader")],
-)
-def test_one_changed_bit_on_the_wire_is_noticed(program, file, tmp_path):
-    shutil.copytree(RELEASES[0] / "wire", tmp_path / "wire")
-    path = tmp_path / f"wire/{file}.txt"
-    text = path.read_text()
-    path.write_text(f"{text[:-2]}{int(text[-2], 16) ^ 1:x}\n")
-    command = [BUILD / f"tests/golden/golden_{program}", "--check", tmp_path]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 1 and re.search(rf"{file}.txt: byte \d+ of \w+ was", done.stdout + done.stderr)

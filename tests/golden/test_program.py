@@ -9,14 +9,11 @@ import pytest
 from cluster_shapes import positions, wait_archived
 from harness import PROGRAM, tickwire, tickwire_json
 from kept_day import golden_platform, live_journal_path, restored
-from platform_kit import PATIENCE_S, Platform, wait_for
+from platform_kit import wait_for
 from releases import RELEASES, leaves
 from test_baseline import latency
 from test_outside_venue import venue
 from trader_kit import CLOSE_YESTERDAY, FILLED, RESTS, SELL, TRADES, log_in
-
-LATER_FRAME = "\x63" + "." * 15 + "\n"
-NEWER = "sent a frame of version 99, newer than this program's"
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -116,49 +113,3 @@ def test_a_released_baseline_store_is_read_and_extended(release, tmp_path):
 
     (tmp_path / "baselines.txt").write_bytes(text.replace(b"baselines 1", b"baselines 99", 1))
     assert "use the Tickwire that wrote it" in tickwire("baseline", "add", *same, "--kind", "weekly", status=2).stderr
-
-
-def converse(url, text, *options):
-    """`cat` makes each line a message. Its input stays open until the test is done with it."""
-    process = subprocess.Popen([PROGRAM, "cat", *options, url], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    process.stdin.write(text)
-    process.stdin.flush()
-    return process
-
-
-def test_a_core_obeys_a_released_operator(release, tmp_path):
-    frames = dict(line.split() for line in (release / "wire/admin.txt").read_text().splitlines())
-    deposit = bytes.fromhex(frames["deposit"])
-    assert b"\n" not in deposit
-    with Platform(tmp_path) as platform:
-        platform.start("core")
-        wait_for(lambda: platform.status()["partitions"][0]["state"] != "no primary", "a primary")
-        url = f"{platform.sections['core']['admin']}?key_file={tmp_path}/admin.key"
-        with converse(url, deposit + b"\n") as operator:
-            answer = operator.stdout.read(4)
-            operator.kill()
-        assert answer == bytes.fromhex(frames["result"])[:2] + b"\0\0"
-        wait_archived(platform)
-        assert platform.accounts()["A2"]["balance"] == Decimal("5001234.56")
-
-
-def test_a_core_and_a_front_say_that_a_peer_is_newer(tmp_path):
-    with Platform(tmp_path) as platform:
-        platform.start("core", "front")
-        for role, query in ("core", f"&key_file={tmp_path}/cluster.key"), ("front", ""):
-            url = f"{platform.sections[role]['listen']}?connect_timeout={PATIENCE_S}s{query}"
-            with converse(url, LATER_FRAME.encode()) as peer:
-                wait_for(lambda role=role: NEWER in platform.log(role), f"the {role}'s refusal")
-                peer.kill()
-
-
-def test_a_gateway_and_an_operator_say_that_a_core_is_newer(tmp_path):
-    with Platform(tmp_path) as platform:
-        core = platform.sections["core"]
-        with converse(f"{core['listen']}?key_file={tmp_path}/cluster.key", LATER_FRAME.encode(), "--listen") as peer:
-            assert platform.start("gateway").processes["gateway"].wait(PATIENCE_S) != 0
-            peer.kill()
-        assert NEWER in platform.log("gateway")
-        with converse(f"{core['admin']}?key_file={tmp_path}/admin.key", LATER_FRAME.encode(), "--listen") as peer:
-            assert NEWER in platform.admin("status", status=2).stderr
-            peer.kill()

@@ -14,8 +14,6 @@ from kept_day import write_day
 from releases import GOLDEN, write_facts
 from test_baseline import bandwidth, latency
 
-ENCODERS = "links", "feeds", "replication", "frames", "records"
-
 
 def write_baselines(release, scratch):
     for kind, text in ("delivery", latency() + bandwidth(96.5)), ("weekly", latency(typical=1.1, p99=1.7)):
@@ -26,8 +24,7 @@ def write_baselines(release, scratch):
 
 def write_release(release, scratch):
     write_day(release, scratch / "day")
-    for encoder in ENCODERS:
-        subprocess.run([BUILD / f"tests/golden/golden_{encoder}", "--write", release], check=True)
+    subprocess.run([BUILD / "tests/golden/golden_stored", "--write", release], check=True)
     write_baselines(release, scratch)
     for journal in "day", "records":
         for name, command in ("statement", ["statement"]), ("dump", ["journal", "dump"]):
@@ -37,12 +34,14 @@ def write_release(release, scratch):
 
     abi.write_dump(release / "libtickwire.abi")
     write_facts(release / "headers.txt", abi.header_facts(SOURCE, scratch))
-    write_facts(release / "layouts.txt", layouts.read_formats(SOURCE, scratch)[0])
-    write_facts(release / "names.txt", names.public_names(release, scratch))
+    write_facts(release / "stored_enums.txt", layouts.read_formats(SOURCE, scratch)[0])
+    words = names.manual_words()
+    write_facts(
+        release / "names.txt", [each for each in names.public_names(release, scratch) if names.is_shown(each, words)]
+    )
 
 
-def main():
-    folder = GOLDEN / tickwire_json("version")["version"].rpartition(".")[0]
+def write_once(folder):
     if folder.exists():
         sys.exit(f"{folder} exists, and a release's files never change. Raise the version in CMakeLists.txt first.")
     with tempfile.TemporaryDirectory() as scratch:
@@ -54,4 +53,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    write_once(GOLDEN / tickwire_json("version")["version"].rpartition(".")[0])

@@ -14,6 +14,7 @@ from pathlib import Path
 from harness import PROGRAM, tickwire, tickwire_json, wait_for
 
 PATIENCE_S = 90
+FRAME_VERSION = 2
 SYMBOL = "ru1901"
 INSTRUMENTS = f"symbol,exchange,multiplier,price_tick,margin,open_fee\n{SYMBOL},SHFE,10,5,0.09,3\n"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from cluster_shapes import use_cores
-from platform_kit import PATIENCE_S, Platform, secret_of, wait_for
+from platform_kit import FRAME_VERSION, PATIENCE_S, Platform, secret_of, wait_for
 from python_kit import tw
 from trader_kit import QUEUED, REPORT_ACCOUNT, REPORT_CANCEL_REJECTED, Report, Trader, log_in
 
@@ -38,7 +38,7 @@ class Link:
 
     def send(self, kind, body, number=1):
         """Its `key` is 0, which in a request would be the first account's index."""
-        self.link.send(struct.pack("<BBHIQ", 1, kind, 0, 0, number) + body)
+        self.link.send(struct.pack("<BBHIQ", FRAME_VERSION, kind, 0, 0, number) + body)
 
     def receive(self):
         frame = self.link.recv().data

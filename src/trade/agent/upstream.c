@@ -4,9 +4,11 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 
 /* Freeing a dead link's buffers takes a third of a millisecond, so it waits until the failover is over. */
 #define RELINK_DELAY_NS (20 * NS_PER_MS)
+#define REFUSED_DELAY_NS NS_PER_S
 
 static int connect_core(upstream *self, upstream_core *target)
 {
@@ -68,6 +70,34 @@ static bool any_link_is_up(upstream *self)
     return up;
 }
 
+/*
+ * One stray core must not end a role that the others serve, so this fails only once every core has been refused.
+ * The thread's error says why.
+ */
+COLD static int refuse_core(upstream *self, upstream_core *refused)
+{
+    bool is_news = !refused->is_refused, all = true;
+    refused->is_refused = true;
+    refused->relink_ns = clock_now_ns() + REFUSED_DELAY_NS;
+    for (unsigned i = 0; i < self->count; i++)
+        all &= self->cores[i].is_refused && self->cores[i].relink_ns;
+    int error = error_wrap(-EPROTO, "cannot use core %s", refused->name);
+    if (is_news && !all)
+        log_line("%s", error_text());
+    return all ? error : 0;
+}
+
+/* A core that is full closes a link without a word, and so does one of release 0.1. */
+COLD static void note_ending(upstream *self, upstream_core *from, int ending)
+{
+    from->is_refused = false;
+    from->hang_ups = ending == -EPIPE ? MIN(from->hang_ups, HANG_UPS_MAX) + 1 : 0;
+    if (from->hang_ups == HANG_UPS_MAX)
+        log_line("core %s " HANG_UPS_TEXT, from->name);
+    int64_t delay_ns = from->hang_ups >= HANG_UPS_MAX ? REFUSED_DELAY_NS : self->count > 1 ? RELINK_DELAY_NS : 0;
+    from->relink_ns = clock_now_ns() + delay_ns;
+}
+
 int upstream_take(upstream *self, upstream_core *from, int received, const tw_msg *message)
 {
     if (received == -EACCES)
@@ -75,10 +105,16 @@ int upstream_take(upstream *self, upstream_core *from, int received, const tw_ms
     bool was_primary = self->primary == &from->channel;
     from->epoch = received == 0 ? frame_head_of(message).number : 0;
     if (received < 0) {
-        from->relink_ns = clock_now_ns() + (self->count > 1 ? RELINK_DELAY_NS : 0);
+        if (received == -EPROTO && !was_primary)
+            TRY(refuse_core(self, from));
+        else
+            note_ending(self, from, received);
         /* A partition that is started anew counts its epochs from 1 again. */
         if (!any_link_is_up(self))
             self->epoch = 0;
+    } else {
+        from->hang_ups = 0;
+        from->is_refused = false;
     }
     if (from->epoch != 0 && from->epoch >= self->epoch) {
         self->epoch = from->epoch;
@@ -108,7 +144,7 @@ int upstream_poll_others(upstream *self)
         /* What a deposed primary still sends is dropped. */
         do {
             received = channel_recv(&each->channel, &message);
-            TRY(received == 0 ? frame_check_version(&message, each->name) : 0);
+            received = received == 0 ? frame_check_version(&message, "it") : received;
         } while (received == 0 && frame_head_of(&message).kind != FRAME_PRIMARY);
         int event = received == -EAGAIN ? UPSTREAM_IDLE : upstream_take(self, each, received, &message);
         if (event != UPSTREAM_IDLE)

@@ -9,6 +9,8 @@ typedef struct {
     channel channel;
     uint64_t epoch;    /* that this core has announced, or 0 */
     int64_t relink_ns; /* when to replace its link, which has ended; or 0 */
+    unsigned hang_ups; /* links in a row that it has closed */
+    bool is_refused;   /* its last link showed another release */
     char *url;
     const char *name;
 } upstream_core;

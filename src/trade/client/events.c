@@ -26,8 +26,19 @@ static const tw_report *next_report(tw_trader *trader)
     return report;
 }
 
-/* Returns whether the feed had anything. */
-static bool receive_tick(tw_trader *trader)
+/* Says so once. The session goes on, so that orders can still be cancelled. */
+COLD static int skip_foreign_message(tw_trader *trader, const tw_msg *message)
+{
+    if (frame_check_version(message, "the feed") == 0)
+        return 1;
+    bool is_news = !trader->feed_was_refused;
+    trader->feed_was_refused = true;
+    trader->event_flags |= TW_TICKS_MISSED;
+    return is_news ? -EPROTO : 1;
+}
+
+/* Returns whether the feed had anything, or -EPROTO. */
+static int receive_tick(tw_trader *trader)
 {
     tw_msg message;
     int result = tw_recv(trader->feed, &message, 0);
@@ -40,8 +51,8 @@ static bool receive_tick(tw_trader *trader)
         trader->ticks++;
         trader->tick_waits =
             frame_head_of(&message).kind == FRAME_TICK && frame_read(&message, &trader->tick, sizeof trader->tick);
-        if (UNLIKELY(!trader->tick_waits) && frame_check_version(&message, "the feed") < 0)
-            trader->event_flags |= TW_TICKS_MISSED;
+        if (UNLIKELY(!trader->tick_waits))
+            return skip_foreign_message(trader, &message);
     } else if (result == -EOVERFLOW || result == -ESTALE) {
         trader->feed_gaps += result == -EOVERFLOW;
         trader->feed_restarts += result == -ESTALE;
@@ -79,7 +90,7 @@ static bool may_deliver_report(const tw_trader *trader)
     return held > 0 && (trader->delivered < trader->allowed.last_report || held >= TRADER_REPORTS_HELD - 1);
 }
 
-typedef enum { FOUND_NOTHING, FOUND_EVENT, FOUND_OTHER_WORK } finding;
+typedef enum { FOUND_NOTHING, FOUND_EVENT, FOUND_OTHER_WORK, FOUND_FOREIGN_FEED } finding;
 
 /* Reports come before ticks, so that a strategy acts on a tick with its position up to date. */
 static finding look(tw_trader *trader, tw_trader_event *event)
@@ -90,13 +101,15 @@ static finding look(tw_trader *trader, tw_trader_event *event)
     }
     if (fronts_poll(trader))
         return FOUND_OTHER_WORK;
-    bool heard = trader->feed && !trader->tick_waits && receive_tick(trader);
+    int heard = trader->feed && !trader->tick_waits ? receive_tick(trader) : 0;
     if (trader->tick_waits && trader->tick.head.number <= trader->allowed.last_tick) {
         if (!take_tick(trader))
             return FOUND_OTHER_WORK;
         *event = (tw_trader_event){.tick = &trader->tick.tick};
         return FOUND_EVENT;
     }
+    if (UNLIKELY(heard < 0))
+        return FOUND_FOREIGN_FEED;
     return heard || (trader->replay && replay_poll(trader)) ? FOUND_OTHER_WORK : FOUND_NOTHING;
 }
 
@@ -154,6 +167,8 @@ int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns
             trader->event_flags = 0;
             return 1;
         }
+        if (UNLIKELY(found == FOUND_FOREIGN_FEED))
+            return -EPROTO;
         if (found == FOUND_NOTHING && !wait_for_work(trader, timeout_ns, &deadline_ns))
             return 0;
     }

@@ -61,6 +61,7 @@ struct tw_trader {
 
     tw_ctx *ctx;
     tw_link *feed;
+    bool feed_was_refused;
     tick_frame tick;
     bool tick_waits, all_symbols;
     uint64_t last_tick; /* delivered or filtered out */

@@ -14,6 +14,10 @@ typedef struct {
 
 enum { CHANNEL_QUEUE_MAX = 16 << 20 };
 
+/* What to say of a core that has closed this many links in a row without a frame. */
+enum { HANG_UPS_MAX = 3 };
+#define HANG_UPS_TEXT "closes every link unanswered, so it is full or of an earlier release of Tickwire: see its log"
+
 /* Takes over the link, and watches it so that it wakes the context. */
 void channel_open(channel *self, tw_link *link);
 void channel_close(channel *self);

@@ -6,9 +6,10 @@
 #include "base/common.h"
 #include "tickwire/msg.h"
 
-enum { FRAME_VERSION = 1 };
+/* The first byte of a frame in every release. A release that changes any frame raises it, and refuses all others. */
+enum { FRAME_VERSION = 2 };
 
-/* On the wire: add at the end of a group. The header named there says what each frame holds. */
+/* The header named above each group says what its frames hold. */
 typedef enum {
     /* wire/client.h: strategy, front and core */
     FRAME_LOGIN = 1,
@@ -89,10 +90,10 @@ static inline frame_head frame_head_of(const tw_msg *message)
     return head;
 }
 
-/* For the first frame of a link, or one that made no sense: -EPROTO with a sentence if it is of a later version. */
+/* For the first frame of a link, or one that made no sense: -EPROTO with a sentence if another release sent it. */
 COLD int frame_check_version(const tw_msg *message, const char *sender);
 
-/* Copies a whole frame out. One that is longer than `size` is fine, so that a later release can add fields. */
+/* Copies a whole frame out. One that is longer than `size` is fine. */
 static inline bool frame_read(const tw_msg *message, void *frame, size_t size)
 {
     if (UNLIKELY(message->len < size))

@@ -67,6 +67,17 @@ static int take(server *self, unsigned at, const tw_msg *message)
     return peer->kind == PEER_GATEWAY ? gateways_take(self, peer, message) : marks_take(self, peer, message);
 }
 
+/* A peer of another release gets a frame, whose first byte tells it why. */
+COLD static void explain_drop(server_peer *peer, int error, bool was_received)
+{
+    if (error == -EPROTO && was_received && frame_check_version(&peer->message, "its peer") < 0) {
+        log_line("dropped a link: %s", error_text());
+        channel_post_head(&peer->channel, frame_make(FRAME_REFUSED, REFUSAL_PROTOCOL, 0, 0));
+    } else if (error == -EPROTO || error == -EINVAL) {
+        log_line("dropped a link that sent a frame which this core cannot read");
+    }
+}
+
 /* Returns whether it did anything. The peer may be gone, or at another place in the list, afterwards. */
 static bool poll_peer(server *self, unsigned at, int batch)
 {
@@ -82,10 +93,7 @@ static bool poll_peer(server *self, unsigned at, int batch)
         if (peer->holds_message)
             return taken > 0;
         if (UNLIKELY(result < 0)) {
-            if (result == -EPROTO && was_received && frame_check_version(&peer->message, "its peer") < 0)
-                log_line("dropped a link: %s", error_text());
-            else if (result == -EPROTO || result == -EINVAL)
-                log_line("dropped a link that sent a frame which this core cannot read");
+            explain_drop(peer, result, was_received);
             peers_drop(self, at);
             break;
         }

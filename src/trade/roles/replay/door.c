@@ -73,7 +73,8 @@ static int poll_caller(replay *self, replay_caller *caller)
     if (!caller->is_challenged && kind == FRAME_JOIN && frame_read(&message, &join, sizeof join))
         challenge(caller, &join);
     else if (result == 0)
-        refuse(caller, REFUSAL_PROTOCOL, "it did not prove a secret");
+        refuse(caller, REFUSAL_PROTOCOL,
+               frame_check_version(&message, "it") < 0 ? error_text() : "it did not prove a secret");
     else
         send_away(caller);
     return 1;

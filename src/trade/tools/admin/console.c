@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "trade/wire/channel.h"
 
 /* How long a core that has not even linked up is waited for, while another is wanted. */
 #define REFRESH_PATIENCE_NS (200 * NS_PER_MS)
@@ -46,6 +47,7 @@ typedef struct {
     const void *request;
     size_t size;
     bool is_sent;
+    unsigned hang_ups;
     tw_msg answer;
 } conversation;
 
@@ -79,6 +81,10 @@ static int collect_statuses(console *self, conversation *talks)
         int result = each->has_answered ? 1 : converse(each, &talks[i]);
         if (result == -EACCES)
             return result;
+        if (result == -EPROTO)
+            return error_wrap(result, "cannot use core %s", each->section->head.name);
+        if (result == -EPIPE && ++talks[i].hang_ups == HANG_UPS_MAX)
+            return error_set(-EPROTO, "core %s " HANG_UPS_TEXT, each->section->head.name);
         if (result > 0 && !each->has_answered) {
             TRY(frame_check_version(&talks[i].answer, each->section->head.name));
             each->has_answered = frame_read(&talks[i].answer, &each->status, sizeof each->status);

@@ -1,6 +1,6 @@
 /*
- * The golden journals, read and written by the library. This program writes the one called `records`, whose records
- * are of the types that a short day in a real cluster does not bring. kept_day.py writes the one called `day`.
+ * Each release's journals and membership, read by the library. For a new release this program writes the journal
+ * called `records`, of the types that a short day in a real cluster does not bring. kept_day.py writes `day`.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +9,7 @@
 #include "bus/fixture.h"
 #include "bus/log/record.h"
 #include "bus/log/stream.h"
+#include "bus/membership/store.h"
 #include "golden/golden.h"
 #include "trade/schema/plugin_message.h"
 #include "trade/state/partition/partition.h"
@@ -77,7 +78,7 @@ static void trade(void)
 }
 
 /* It ends with a snapshot of the last record, which holds orders that work, are in flight and wait. */
-static void write_records(const char *path, uint64_t snapshot_records)
+static uint64_t write_records(const char *path, uint64_t snapshot_records)
 {
     partition_state *state;
     assert_ok(partition_create(NULL, &state));
@@ -98,9 +99,8 @@ static void write_records(const char *path, uint64_t snapshot_records)
                status.snapshot == snapshot_records || status.sequence < snapshot_records);
     assert_ok(bus_close(log_written));
     partition_destroy(state);
+    return status.sequence;
 }
-
-enum { RECORDS_WRITTEN = 28 };
 
 static void compare_record(void *context, const bus_record *record)
 {
@@ -115,15 +115,14 @@ static void compare_record(void *context, const bus_record *record)
     golden_bytes(name, again, record_size(again));
 }
 
-static void records_are_written_as_they_were(void **state)
+static void records_read_as_they_were_written(void **state)
 {
     (void)state;
-    const char *path = golden_is_writing() ? golden_path("records") : test_folder();
     bus_read_summary summary;
+    if (golden_is_writing())
+        write_records(golden_path("records"), write_records(test_folder(), UINT32_MAX));
     golden_open("records");
-    write_records(path, golden_is_writing() ? RECORDS_WRITTEN : UINT32_MAX);
-    assert_ok(bus_read(path, BUS_READ_ALL, &(bus_app){.apply = compare_record}, &summary));
-    assert_int_equal(summary.records, RECORDS_WRITTEN);
+    assert_ok(bus_read(golden_path("records"), BUS_READ_ALL, &(bus_app){.apply = compare_record}, &summary));
     golden_close();
 }
 
@@ -222,10 +221,44 @@ static void a_later_state_is_refused(void **state)
     partition_destroy(partition);
 }
 
+static int exchange_membership(const char *path, const view *value, view *found)
+{
+    static const roster members = {"golden", .partition = 2, .count = 2, .names = {"a", "b"}};
+    store keeper;
+    assert_ok(store_open(&keeper, &(bus_membership){.file = path, .etcd_timeout_ns = 60 * NS_PER_S}, &members));
+    int result = store_exchange(&keeper, &(view){0}, value, found);
+    store_stop(&keeper);
+    return result;
+}
+
+/* etcd holds the same text without the spaces that fill the sector. */
+static void a_membership_is_read_and_a_later_one_refused(void **state)
+{
+    (void)state;
+    view value = {0xfedcba9876543210, .version = 9, .epoch = 4, .recovered = 2, .primary = 1, .in_sync = {0xaa, 0xbb}};
+    view found;
+    char *text;
+    size_t size;
+    const char *path = test_file("membership", "", 0);
+    assert_ok(exchange_membership(path, &value, &found));
+    assert_ok(file_read(path, 1 << 16, &text, &size));
+    golden_open("membership");
+    tw_msg kept = golden_is_writing() ? golden_bytes("locked_file", text, size) : golden_kept("locked_file");
+    assert_ok(exchange_membership(test_file("membership", kept.data, kept.len), NULL, &found));
+    assert_memory_equal(&found, &value, sizeof value);
+    golden_close();
+
+    text[strlen("{\"format\":")] = '9';
+    assert_int_equal(exchange_membership(test_file("membership", text, size), NULL, &found), -EPROTONOSUPPORT);
+    assert_error_has("format version 9, newer than this program's");
+    free(text);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(records_are_written_as_they_were),
+        cmocka_unit_test(records_read_as_they_were_written),
+        cmocka_unit_test(a_membership_is_read_and_a_later_one_refused),
         cmocka_unit_test(a_snapshot_holds_what_its_records_give),
         cmocka_unit_test(a_later_state_is_refused),
     };

@@ -1,0 +1,160 @@
+"""Every role, `admin` and the strategy library refuse a peer of an earlier or a later release, and say so."""
+
+import errno
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+from cluster_shapes import use_cores
+from harness import wait_for
+from platform_kit import FRAME_VERSION, PATIENCE_S, Platform
+from python_kit import tw
+from trader_kit import QUEUED, Trader, log_in
+
+
+class Stranger:
+    """Another release, of which we know only the first byte of its frames."""
+
+    def __init__(self, context, step):
+        self.context, self.links = context, []
+        self.frame = bytes([FRAME_VERSION + step, 1]) + bytes(62)
+        self.refusal = f"is of {'an earlier' if step < 0 else 'a later'} release of Tickwire"
+
+    def call(self, url):
+        link = self.context.connect(url)
+        link.send(self.frame)
+        return link
+
+    def serve(self, listener, until, answers=True):
+        """Answers each caller, or hangs up on it, and gives the first true value of `until()`."""
+
+        def turn():
+            with suppress(BlockingIOError):
+                link = listener.accept(timeout=0.01)
+                with suppress(BrokenPipeError, ConnectionResetError):
+                    if answers:
+                        link.send(self.frame)
+                        self.links.append(link)
+                    else:
+                        link.recv()
+                        link.close()
+            return until()
+
+        return wait_for(turn, "the refusal")
+
+
+@pytest.fixture(params=[-1, 1], ids=["earlier", "later"])
+def stranger(request):
+    with tw.Context(f"timeout={PATIENCE_S}s&connect_timeout=forever&wait=sleep") as context:
+        yield Stranger(context, request.param)
+
+
+@pytest.fixture
+def platform(tmp_path):
+    with Platform(tmp_path) as platform:
+        platform.sections["feed"]["control"] = platform.shm("turns")
+        platform.sections["strategy"] = {"account": "A1"}
+        yield platform
+
+
+def url_of(platform, role, key):
+    file = "admin.key" if key == "admin" else "cluster.key"
+    is_open = role in ("front", "feed")
+    return platform.sections[role][key] + ("" if is_open else f"?key_file={platform.folder / file}")
+
+
+@pytest.mark.parametrize(
+    ("role", "key"), [("core", "listen"), ("core", "admin"), ("front", "listen"), ("feed", "control")]
+)
+def test_a_listener_logs_it_and_answers_in_its_own_version(platform, stranger, role, key):
+    platform.start(role)
+    assert stranger.call(url_of(platform, role, key)).recv().data[0] == FRAME_VERSION
+    wait_for(lambda: stranger.refusal in platform.log(role), "the refusal")
+    assert platform.processes[role].poll() is None
+
+
+def assert_ends(platform, role, stranger):
+    assert platform.processes[role].wait(PATIENCE_S) != 0
+    assert stranger.refusal in platform.log(role)
+
+
+def test_the_simulator_ends_when_the_feed_is_another_release(platform, stranger):
+    platform.start("exchange")
+    with stranger.call(url_of(platform, "exchange", "control")):
+        assert_ends(platform, "exchange", stranger)
+
+
+@pytest.mark.parametrize(
+    ("role", "peer", "key"),
+    [
+        ("front", "core", "listen"),
+        ("gateway", "core", "listen"),
+        ("feed", "core", "listen"),
+        ("feed", "exchange", "control"),
+    ],
+)
+def test_a_role_ends_when_its_only_peer_is_another_release(platform, stranger, role, peer, key):
+    listener = stranger.context.listen(url_of(platform, peer, key))
+    process = platform.start(role).processes[role]
+    stranger.serve(listener, lambda: process.poll() is not None)
+    assert_ends(platform, role, stranger)
+
+
+def test_one_stray_core_does_not_end_the_roles_that_another_serves(tmp_path, stranger):
+    with Platform(tmp_path) as platform:
+        *_, stray = use_cores(platform, 3)
+        platform.sections["cluster"]["order_age"] = "600s"
+        platform.open_market()
+        if platform.wait_partition()["primary"] == stray:
+            platform.admin("handover", "core-a")
+        platform.stop(stray)
+        listener = stranger.context.listen(url_of(platform, f"core {stray}", "listen"))
+        roles = "front", "gateway", "feed"
+        stranger.serve(listener, lambda: all(stranger.refusal in platform.log(role) for role in roles))
+        with log_in(platform) as trader:
+            trader.reach(QUEUED)
+
+
+@pytest.mark.parametrize("answers", [True, False], ids=["answers", "hangs up"])
+def test_admin_names_the_cause(platform, stranger, answers):
+    """A core of 0.1 hangs up."""
+    listener = stranger.context.listen(url_of(platform, "core", "admin"))
+    platform.write()
+    with ThreadPoolExecutor(1) as pool:
+        asking = pool.submit(platform.admin, "status", status=2)
+        stranger.serve(listener, asking.done, answers)
+    assert (stranger.refusal if answers else "of an earlier release") in asking.result().stderr
+
+
+def test_a_role_names_a_core_that_keeps_hanging_up(platform, stranger):
+    listener = stranger.context.listen(url_of(platform, "core", "listen"))
+    platform.start("gateway")
+    stranger.serve(listener, lambda: "closes every link unanswered" in platform.log("gateway"), answers=False)
+
+
+def error_of(call, *args):
+    try:
+        call(*args)
+    except OSError as error:
+        return error.errno != errno.ETIMEDOUT and error
+    return None
+
+
+def test_a_login_fails_at_a_front_of_another_release(platform, stranger):
+    url = url_of(platform, "front", "listen")
+    listener = stranger.context.listen(url)
+    with Trader(f"front={url} spin=0") as trader, ThreadPoolExecutor(1) as pool:
+        login = pool.submit(error_of, trader.login, "A1")
+        stranger.serve(listener, login.done)
+    assert login.result().errno == errno.EPROTO and stranger.refusal in str(login.result())
+
+
+def test_a_strategy_is_told_once_of_a_feed_of_another_release_and_can_still_trade(tmp_path, stranger):
+    with Platform(tmp_path) as platform:
+        platform.sections["cluster"]["order_age"] = "600s"
+        feed = stranger.context.publish(platform.shm("other"))
+        with log_in(platform.open_market(), more_options=f"feed={platform.shm('other')}") as trader:
+            error = wait_for(lambda: (feed.send(stranger.frame), error_of(trader.poll, 0))[1], "the refusal")
+            assert error.errno == errno.EPROTO and f"the feed {stranger.refusal}" in str(error)
+            feed.send(stranger.frame)
+            trader.reach(QUEUED)
