@@ -34,11 +34,12 @@ HEIGHT = {folder: height for height, row in enumerate(FLOORS) for folder in row}
 
 PURE = ["trade/schema", "trade/fix", "trade/state"]
 # All that pure code may call outside the pure floors: memory, text in memory, JSON values, arithmetic and the calendar.
+# It maps memory for its tables, but can open no file to map. A snapshot's stream is the caller's.
 HARMLESS = re.compile(
     r"(__)?(mem[a-z]+|str[a-z_]+|stpn?cpy|v?snprintf|bcmp|qsort(_r)?|bsearch|(m|c|re)alloc|free|ll?abs)(_chk)?"
-    r"|(json|error|number|decimal|crc32c|nearest|calendar|exchange|array|memory)(_\w+)?"
+    r"|(json|error|number|decimal|integer|crc32c?|nearest|calendar|exchange|array|memory)(_\w+)?"
     r"|__(errno_location|stack_chk_fail|tls_get_addr|ctype_\w+|u?(div|mod|divmod)ti[34]|popcountdi2|cpu_\w+)"
-    r"|_GLOBAL_OFFSET_TABLE_"
+    r"|m(un)?map|bus_stream_(read|write)|_GLOBAL_OFFSET_TABLE_"
 )
 
 
@@ -108,4 +109,6 @@ def test_the_pure_floors_do_no_io_and_read_no_clock():
 
 
 def test_io_is_caught():
-    assert {"send", "fprintf"} <= {re.sub("^__|_chk$", "", name) for name in impure_calls(["trade/agent"])}
+    assert {"send", "clock_gettime", "log_line"} <= {
+        re.sub("^__|_chk$", "", name) for name in impure_calls(["trade/agent"])
+    }
