@@ -13,7 +13,7 @@
 #include <poll.h>
 #include <stdatomic.h>
 
-#include "msg/list.h"
+#include "base/list.h"
 #include "msg/url.h"
 
 /* A descriptor. Level-triggered: `ready` must drain it, change its events or remove it. */

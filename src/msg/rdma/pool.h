@@ -3,7 +3,7 @@
 
 #include <infiniband/verbs.h>
 
-#include "msg/list.h"
+#include "base/list.h"
 
 typedef struct {
     list_node regions;         /* needs list_init */

@@ -42,8 +42,8 @@ bool core_next_working(const core *self, uint8_t exchange, core_walk *walk, venu
 void core_repeat_cancels(core *self, uint32_t epoch, int64_t time_ns)
 {
     for (uint32_t i = 0; i < self->tables.account_count; i++) {
-        const list_link *working = &self->tables.accounts[i].working;
-        for (const list_link *link = working->next; link != working; link = link->next)
+        const list_node *working = &self->tables.accounts[i].working;
+        for (const list_node *link = working->next; link != working; link = link->next)
             if (order_of_link(link)->kept.cancelling)
                 order_send_cancel(self, order_of_link(link), epoch, time_ns, 0);
     }

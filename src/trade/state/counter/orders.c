@@ -42,7 +42,7 @@ static void order_forget(core *self)
 {
     core_tables *tables = &self->tables;
     core_order *order = order_of_link(tables->finished.next);
-    list_remove(&order->link);
+    list_unlink(&order->link);
     core_order **link = order_id_bucket(tables, order->kept.id);
     while (*link != order)
         link = &(*link)->next_by_id;
@@ -75,7 +75,7 @@ void core_add_trade(core *self, core_order *order, const trade_kept *kept)
 static void order_finish(core *self, core_order *order)
 {
     ledger *account = order->holding->account;
-    list_remove(&order->link);
+    list_unlink(&order->link);
     /* Making room here keeps that work off the order path. */
     if (self->tables.finished_count == finished_room(&self->tables.capacity))
         order_forget(self);
@@ -102,7 +102,7 @@ void core_move_order(core *self, core_order *order, unsigned state, int32_t open
     if (before > 0 && open == 0) {
         order_finish(self, order);
     } else if (before == 0 && open > 0) {
-        list_remove(&order->link);
+        list_unlink(&order->link);
         self->tables.finished_count--;
         order_enlist(self, order);
     }

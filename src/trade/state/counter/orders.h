@@ -17,7 +17,7 @@ static inline bool order_is_resting(const core_order *order)
     return order->kept.state <= TW_PART_FILLED;
 }
 
-static inline core_order *order_of_link(const list_link *link)
+static inline core_order *order_of_link(const list_node *link)
 {
     return CONTAINER_OF(link, core_order, link);
 }

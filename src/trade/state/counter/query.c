@@ -6,7 +6,7 @@ int core_answer_query(core *self, const core_stamp *stamp, const record_query *q
 {
     ledger *account = &self->tables.accounts[stamp->account];
     if (query->flags & QUERY_ORDERS)
-        for (const list_link *link = account->working.next; link != &account->working; link = link->next)
+        for (const list_node *link = account->working.next; link != &account->working; link = link->next)
             core_report_order(self, order_of_link(link), TW_REPORT_ORDER, stamp->time_ns, 0);
     core_report_positions(self, account, stamp->time_ns, stamp->request);
     return 0;
@@ -88,8 +88,8 @@ bool core_next_position(const core *self, uint32_t account, uint32_t *cursor, co
 bool core_next_order(const core *self, uint32_t account, uint32_t *cursor, tw_report *out)
 {
     const core_tables *tables = &self->tables;
-    const list_link *working = &tables->accounts[account].working;
-    const list_link *link = *cursor ? tables->orders[*cursor - 1].link.next : working->next;
+    const list_node *working = &tables->accounts[account].working;
+    const list_node *link = *cursor ? tables->orders[*cursor - 1].link.next : working->next;
     if (link == working)
         return false;
     *cursor = (uint32_t)(order_of_link(link) - tables->orders) + 1;
@@ -146,8 +146,8 @@ uint32_t core_account_count(const core *self)
 bool core_awaits_venue(const core *self)
 {
     for (uint32_t i = 0; i < self->tables.account_count; i++) {
-        const list_link *working = &self->tables.accounts[i].working;
-        for (const list_link *link = working->next; link != working; link = link->next) {
+        const list_node *working = &self->tables.accounts[i].working;
+        for (const list_node *link = working->next; link != working; link = link->next) {
             const core_order *order = order_of_link(link);
             if (order->kept.state == TW_SENT || order->kept.cancelling || !order_is_resting(order))
                 return true;

@@ -200,7 +200,7 @@ int core_cancel(core *self, const core_stamp *stamp, const cancel_request *reque
 uint32_t core_cancel_all(core *self, const core_stamp *stamp, ledger *account)
 {
     uint32_t sent = 0;
-    for (list_link *link = account->working.next; link != &account->working; link = link->next) {
+    for (list_node *link = account->working.next; link != &account->working; link = link->next) {
         core_order *order = order_of_link(link);
         if (order_is_resting(order) && !order->kept.cancelling) {
             cancel_send(self, stamp, order, 0);

@@ -101,9 +101,9 @@ static int holding_save(snapshot *file, const holding *held)
     return 0;
 }
 
-static int orders_save(snapshot *file, const core_tables *tables, const list_link *list)
+static int orders_save(snapshot *file, const core_tables *tables, const list_node *list)
 {
-    for (const list_link *link = list->next; link != list; link = link->next) {
+    for (const list_node *link = list->next; link != list; link = link->next) {
         const core_order *order = order_of_link(link);
         saved_order saved = {order->kept, order->frozen, (uint32_t)(order->holding - tables->holdings), 0};
         for (const booked_trade *trade = order->trades; trade; trade = trade->next_of_order)

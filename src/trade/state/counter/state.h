@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/list.h"
 #include "trade/state/counter/core.h"
 #include "trade/state/counter/index.h"
 #include "trade/state/counter/money.h"
@@ -16,10 +17,6 @@ enum { SIDE_LONG, SIDE_SHORT, SIDES };
 
 typedef struct core_order core_order;
 typedef struct holding holding;
-
-typedef struct list_link {
-    struct list_link *previous, *next;
-} list_link;
 
 /* 0 is a price that is not known. */
 typedef struct {
@@ -93,7 +90,7 @@ typedef struct {
     uint64_t request_salt;
     holding *holdings;
     ledger_kept kept;
-    list_link working; /* oldest first */
+    list_node working; /* oldest first */
     tally tally;
 } ledger;
 
@@ -165,7 +162,7 @@ ASSERT_SIZE(order_kept, 64);
 
 struct core_order {
     _Alignas(CACHE_LINE) order_kept kept;
-    list_link link; /* in its account's working orders, or among the finished */
+    list_node link; /* in its account's working orders, or among the finished */
     holding *holding;
     int64_t frozen;
     core_order *next_by_id, *next_by_request;
@@ -196,7 +193,7 @@ typedef struct {
     uint32_t open_lots_count, orders_used;
     core_order *spare; /* the next order is checked in its slot, which saves copying it */
     core_order *orders, *free_orders, **orders_by_id, **orders_by_request;
-    list_link finished; /* oldest first */
+    list_node finished; /* oldest first */
     uint32_t finished_count;
 
     uint32_t listing_count, group_count, holding_count, book_count, product_count, trades_used, open_lots_used;
@@ -225,25 +222,6 @@ struct core {
 static inline uint32_t finished_room(const core_capacity *capacity)
 {
     return (capacity->orders + 1) / 2;
-}
-
-static inline void list_init(list_link *list)
-{
-    list->previous = list->next = list;
-}
-
-static inline void list_append(list_link *list, list_link *link)
-{
-    link->previous = list->previous;
-    link->next = list;
-    list->previous->next = link;
-    list->previous = link;
-}
-
-static inline void list_remove(list_link *link)
-{
-    link->previous->next = link->next;
-    link->next->previous = link->previous;
 }
 
 static inline listing *listing_find(const core *self, const char symbol[TW_SYMBOL_SIZE])

@@ -3,8 +3,8 @@
 
 #include <rdma/rdma_cma.h>
 
+#include "base/list.h"
 #include "fake.h"
-#include "msg/list.h"
 
 #define REQUIRE(condition, rule) ((condition) ? (void)0 : fake_breach(rule))
 /* Holds the lock until the end of the block. */

@@ -34,13 +34,19 @@ static inline void list_append(list_node *place, list_node *node)
     place->previous = node;
 }
 
+/* For a node that is in a list, and is about to join another or be dropped: its own pointers are left stale. */
+static inline void list_unlink(list_node *node)
+{
+    node->previous->next = node->next;
+    node->next->previous = node->previous;
+}
+
 /* Does nothing to a node that is in no list. */
 static inline void list_remove(list_node *node)
 {
     if (!node->next)
         return;
-    node->next->previous = node->previous;
-    node->previous->next = node->next;
+    list_unlink(node);
     node->next = node->previous = NULL;
 }
 
