@@ -7,29 +7,28 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "base/random.h"
 
-/* Gives the route, or NULL and the key under which it belongs. */
-static route *route_find(const flow_table *self, carrier over, const uint8_t *from, const uint8_t *to, uint64_t *key)
+typedef struct {
+    uint8_t carrier, from[ADDRESS_SIZE], to[ADDRESS_SIZE];
+} route_key;
+
+static route_key route_key_of(carrier over, const uint8_t *from, const uint8_t *to)
 {
-    uint64_t words[4];
-    memcpy(words, from, ADDRESS_SIZE);
-    memcpy(words + 2, to, ADDRESS_SIZE);
-    *key = over;
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        *key = random_mix(*key) ^ words[i];
-    for (;; ++*key) {
-        route *found = guid_map_get(&self->routes, *key);
-        if (!found || (found->carrier == over && !memcmp(found->source, from, ADDRESS_SIZE) &&
-                       !memcmp(found->destination, to, ADDRESS_SIZE)))
-            return found;
-    }
+    route_key key = {.carrier = (uint8_t)over};
+    memcpy(key.from, from, ADDRESS_SIZE);
+    memcpy(key.to, to, ADDRESS_SIZE);
+    return key;
+}
+
+static route *route_find(const flow_table *self, carrier over, const uint8_t *from, const uint8_t *to)
+{
+    route_key key = route_key_of(over, from, to);
+    return hash_map_get(&self->routes, HASH_OBJECT(key));
 }
 
 static int route_get(flow_table *self, carrier over, const uint8_t *from, const uint8_t *to, route **out)
 {
-    uint64_t key;
-    if ((*out = route_find(self, over, from, to, &key)))
+    if ((*out = route_find(self, over, from, to)))
         return 0;
     route *added = malloc(sizeof *added);
     if (!added)
@@ -38,26 +37,26 @@ static int route_get(flow_table *self, carrier over, const uint8_t *from, const 
     memcpy(added->source, from, ADDRESS_SIZE);
     memcpy(added->destination, to, ADDRESS_SIZE);
     *out = self->newest_route = added;
-    TRY(guid_map_put(&self->routes, key, added));
-    if ((added->back = route_find(self, over, to, from, &key)))
+    route_key key = route_key_of(over, from, to);
+    TRY(hash_map_put(&self->routes, HASH_OBJECT(key), added));
+    if ((added->back = route_find(self, over, to, from)))
         added->back->back = added;
     return 0;
 }
 
 static uint64_t flow_key(const route *on, uint32_t id)
 {
-    return random_mix((uint64_t)on->index << 32 | id); /* one to one, so keys never collide */
+    return (uint64_t)on->index << 32 | id;
 }
 
 static flow *find_on(const flow_table *self, const route *on, uint32_t id)
 {
-    return on ? guid_map_get(&self->by_id, flow_key(on, id)) : NULL;
+    return on ? hash_map_get(&self->by_id, HASH_NUMBER(flow_key(on, id))) : NULL;
 }
 
 flow *flows_find(const flow_table *self, const frame *seen, uint32_t id)
 {
-    uint64_t key;
-    return find_on(self, route_find(self, seen->carrier, seen->source, seen->destination, &key), id);
+    return find_on(self, route_find(self, seen->carrier, seen->source, seen->destination), id);
 }
 
 flow *flows_find_back(const flow_table *self, const flow *forth, uint32_t id)
@@ -91,7 +90,7 @@ int flows_start(flow_table *self, const frame *seen, bool backwards, uint32_t id
         withdraw(replaced);
     *added = (flow){.route = on, .id = id, .carrier = seen->carrier, .vlan = -1};
     *out = self->items[self->count++] = added;
-    return guid_map_put(&self->by_id, flow_key(on, id), added);
+    return hash_map_put(&self->by_id, HASH_NUMBER(flow_key(on, id)), added);
 }
 
 void flows_free(flow_table *self)
@@ -105,8 +104,8 @@ void flows_free(flow_table *self)
         free(each);
     }
     free(self->items);
-    guid_map_free(&self->routes);
-    guid_map_free(&self->by_id);
+    hash_map_free(&self->routes);
+    hash_map_free(&self->by_id);
     *self = (flow_table){0};
 }
 

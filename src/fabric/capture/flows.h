@@ -1,8 +1,8 @@
 /* The flows of a capture. A flow is one direction: all that one address sends to one queue pair or port. */
 #pragma once
 
+#include "base/hash_map.h"
 #include "fabric/capture/sequence.h"
-#include "fabric/topology/guid_map.h"
 
 enum { FLOWS_MAX = 100000, FLOW_RECENT = 16, ADDRESS_TEXT_SIZE = 48, FLOW_NAME_SIZE = 128 };
 
@@ -62,7 +62,7 @@ typedef struct {
     flow **items;
     size_t count, capacity;
     route *newest_route;
-    guid_map routes, by_id;
+    hash_map routes, by_id;
 } flow_table;
 
 /* NULL if there is no such flow yet. */

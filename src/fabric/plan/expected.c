@@ -33,7 +33,7 @@ static int read_switch(expected_fabric *self, json_t *value)
     const char *guid;
     TRY(unpack(value, "{ss ss}", "name", &each->name, "guid", &guid));
     TRY(parse_guid(guid, &each->guid));
-    return guid_map_put(&self->switches_by_name, guid_map_key(each->name), each);
+    return hash_map_put(&self->switches_by_name, hash_text(each->name), each);
 }
 
 static int read_host(expected_fabric *self, json_t *value)
@@ -48,7 +48,7 @@ static int read_host(expected_fabric *self, json_t *value)
     for (size_t i = 0; i < json_array_size(guids); i++) {
         uint64_t guid;
         TRY(parse_guid(json_string_value(json_array_get(guids, i)), &guid));
-        TRY(guid_map_put(&self->hosts_by_guid, guid, host));
+        TRY(hash_map_put(&self->hosts_by_guid, HASH_NUMBER(guid), host));
     }
     return 0;
 }
@@ -172,7 +172,7 @@ static int read_end(const expected_fabric *self, table *rows, size_t name_column
                     const expected_switch **node, int *port)
 {
     int64_t number = 0;
-    if (!(*node = guid_map_get(&self->switches_by_name, guid_map_key(table_text(rows, name_column)))))
+    if (!(*node = hash_map_get(&self->switches_by_name, hash_text(table_text(rows, name_column)))))
         return table_error(rows, name_column, "plan.json has no switch '%s'", table_text(rows, name_column));
     TRY(table_integer(rows, port_column, 1, PORT_NUMBER_MAX, &number));
     *port = (int)number;
@@ -186,7 +186,7 @@ static int read_cable(expected_fabric *self, table *rows)
     if (strcasecmp(table_text(rows, KIND), "host") != 0)
         TRY(read_end(self, rows, FROM, FROM_PORT, &cable.from, &cable.from_port));
     else if (parse_guid(table_text(rows, FROM_GUID), &cable.guid) < 0 ||
-             !(cable.host = guid_map_get(&self->hosts_by_guid, cable.guid)))
+             !(cable.host = hash_map_get(&self->hosts_by_guid, HASH_NUMBER(cable.guid))))
         return table_error(rows, FROM_GUID, "no host in plan.json has the port GUID '%s'", table_text(rows, FROM_GUID));
     TRY(array_reserve(&self->cables, &self->cable_capacity, self->cable_count + 1, sizeof cable));
     self->cables[self->cable_count++] = cable;
@@ -216,8 +216,8 @@ void expected_free(expected_fabric *self)
     free(self->switches);
     free(self->hosts);
     free(self->cables);
-    guid_map_free(&self->hosts_by_guid);
-    guid_map_free(&self->switches_by_name);
+    hash_map_free(&self->hosts_by_guid);
+    hash_map_free(&self->switches_by_name);
     json_decref(self->document);
     *self = (expected_fabric){0};
 }

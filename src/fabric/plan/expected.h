@@ -47,7 +47,7 @@ typedef struct {
     expected_host *hosts;
     expected_cable *cables;
     size_t partition_count, switch_count, host_count, cable_count, cable_capacity;
-    guid_map hosts_by_guid, switches_by_name;
+    hash_map hosts_by_guid, switches_by_name;
     struct json_t *document;
 } expected_fabric;
 

@@ -43,7 +43,7 @@ static const topo_port *switch_port(const cabling *self, const expected_switch *
 
 static const topo_port *start_of(const cabling *self, const expected_cable *cable)
 {
-    return cable->host ? guid_map_get(&self->fabric->ports_by_guid, cable->guid)
+    return cable->host ? hash_map_get(&self->fabric->ports_by_guid, HASH_NUMBER(cable->guid))
                        : switch_port(self, cable->from, cable->from_port);
 }
 
@@ -55,7 +55,7 @@ static const expected_switch *planned_by_name(const cabling *self, const topo_no
     snprintf(name, sizeof name, "%s", semicolon ? semicolon + 1 : node->description);
     if (semicolon)
         name[strcspn(name, ":")] = 0;
-    return node->shares_its_name ? NULL : guid_map_get(&self->plan->switches_by_name, guid_map_key(name));
+    return node->shares_its_name ? NULL : hash_map_get(&self->plan->switches_by_name, hash_text(name));
 }
 
 /* The unclaimed switch that the cable says is `planned`, going by its other end. */
@@ -87,7 +87,7 @@ static void match_switches(cabling *self)
 {
     const expected_switch *first = self->plan->switches, *end = first + self->plan->switch_count;
     for (const expected_switch *planned = first; planned < end; planned++) {
-        const topo_port *inner = guid_map_get(&self->fabric->ports_by_guid, planned->guid);
+        const topo_port *inner = hash_map_get(&self->fabric->ports_by_guid, HASH_NUMBER(planned->guid));
         claim(self, planned, inner ? inner->node : NULL);
     }
     for (size_t i = 0; i < self->fabric->node_count; i++) {

@@ -70,21 +70,22 @@ static void report_guid(const topo_port *port, uint64_t guid, fault_list *out)
 }
 
 /* Puts the port under the key, and returns the one that was there. */
-static const topo_port *swap_entry(guid_map *seen, uint64_t key, const topo_port *port, fault_list *out)
+static const topo_port *swap_entry(hash_map *seen, uint64_t key, const topo_port *port, fault_list *out)
 {
-    const topo_port *first = guid_map_get(seen, key);
-    out->is_out_of_memory |= guid_map_put(seen, key, port) < 0;
+    const topo_port *first = hash_map_get(seen, HASH_NUMBER(key));
+    out->is_out_of_memory |= hash_map_put(seen, HASH_NUMBER(key), port) < 0;
     return first;
 }
 
 void check_identities(const check_input *input, fault_list *out)
 {
     const topology *fabric = input->fabric;
-    guid_map lids = {0}, reported = {0};
+    hash_map lids = {0}, reported = {0};
     char note[NOTE_BYTES];
     for (size_t i = 0; i < fabric->port_count; i++) {
         const topo_port *port = fabric->ports[i], *listed = node_port(port->node, port->number);
-        const topo_port *first = port != listed ? listed : guid_map_get(&fabric->ports_by_guid, port->guid);
+        const topo_port *first =
+            port != listed ? listed : hash_map_get(&fabric->ports_by_guid, HASH_NUMBER(port->guid));
         if (first && first != port && (port != listed || port_is_endpoint(port))) {
             uint64_t guid = first->guid ? first->guid : first->node->guid;
             if (!swap_entry(&reported, first->index, first, out))
@@ -96,8 +97,8 @@ void check_identities(const check_input *input, fault_list *out)
             fault_add(out, &same_lid, port, note, "The port has the same LID as %s.", port_name(first, other));
         }
     }
-    guid_map_free(&lids);
-    guid_map_free(&reported);
+    hash_map_free(&lids);
+    hash_map_free(&reported);
 }
 
 /* Two cards of one host are told by the first word of their descriptions, which is the host's name. */
@@ -110,9 +111,9 @@ static bool is_same_host(const topo_node *a, const topo_node *b)
 
 static bool is_planned_manager(const expected_fabric *plan, const topo_port *port)
 {
-    const expected_host *host = guid_map_get(&plan->hosts_by_guid, port->guid);
+    const expected_host *host = hash_map_get(&plan->hosts_by_guid, HASH_NUMBER(port->guid));
     for (size_t i = 0; host && i < EXPECTED_MANAGERS; i++)
-        if (host == guid_map_get(&plan->hosts_by_guid, plan->managers[i].guid))
+        if (host == hash_map_get(&plan->hosts_by_guid, HASH_NUMBER(plan->managers[i].guid)))
             return true;
     return host && host->may_manage;
 }

@@ -96,7 +96,7 @@ static bool is_wide_open(const topology *fabric)
 /* Returns whether the host's keys differ from the plan's. */
 static bool check_host(const check_input *input, const topo_port *port, bool is_open, fault_list *out)
 {
-    const expected_host *host = guid_map_get(&input->plan->hosts_by_guid, port->guid);
+    const expected_host *host = hash_map_get(&input->plan->hosts_by_guid, HASH_NUMBER(port->guid));
     char context[CONTEXT_BYTES];
     if (!host)
         return false;

@@ -17,13 +17,13 @@ static void fault_free(fault *each)
 
 static void join_group(fault_list *self, fault *added)
 {
-    uint64_t key = guid_map_key(added->cause) + guid_map_key(added->kind->id);
-    fault *first = guid_map_get(&self->causes, key);
+    uint64_t key = hash_of(hash_text(added->cause)) + hash_of(hash_text(added->kind->id));
+    fault *first = hash_map_get(&self->causes, HASH_NUMBER(key));
     if (first && first->kind == added->kind && strcmp(first->cause, added->cause) == 0) {
         first->last_same->next_same = added;
     } else {
         first = added;
-        self->is_out_of_memory |= guid_map_put(&self->causes, key, added) < 0;
+        self->is_out_of_memory |= hash_map_put(&self->causes, HASH_NUMBER(key), added) < 0;
     }
     first->last_same = added;
     first->same_count++;
@@ -79,7 +79,7 @@ void faults_free(fault_list *self)
         next = each->next;
         fault_free(each);
     }
-    guid_map_free(&self->causes);
+    hash_map_free(&self->causes);
     *self = (fault_list){0};
 }
 

@@ -32,7 +32,7 @@ struct fault {
 /* All zero is empty. As with findings, running out of memory is reported at the end. */
 typedef struct {
     fault *first, *last;
-    guid_map causes;
+    hash_map causes;
     bool is_out_of_memory;
 } fault_list;
 

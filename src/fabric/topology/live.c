@@ -105,7 +105,7 @@ static int copy_node(topology *fabric, ibnd_node_t *found)
 
 static topo_port *find_port(const topology *fabric, uint64_t node_guid, int number)
 {
-    const topo_node *node = guid_map_get(&fabric->nodes_by_key, node_guid);
+    const topo_node *node = hash_map_get(&fabric->nodes_by_key, HASH_NUMBER(node_guid));
     return node ? node_port(node, number) : NULL;
 }
 

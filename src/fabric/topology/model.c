@@ -15,7 +15,7 @@ static int no_memory(void)
 
 int topology_node(topology *self, uint64_t key, node_kind kind, topo_node **out)
 {
-    if ((*out = guid_map_get(&self->nodes_by_key, key)))
+    if ((*out = hash_map_get(&self->nodes_by_key, HASH_NUMBER(key))))
         return 0;
     if (self->node_count == TOPOLOGY_NODES_MAX)
         return error_set(-E2BIG, "more than %d nodes, which no subnet can have", TOPOLOGY_NODES_MAX);
@@ -25,7 +25,7 @@ int topology_node(topology *self, uint64_t key, node_kind kind, topo_node **out)
         return no_memory();
     *node = (topo_node){.index = self->node_count, .kind = kind, .guid = key};
     self->nodes[self->node_count++] = node;
-    return guid_map_put(&self->nodes_by_key, key, node);
+    return hash_map_put(&self->nodes_by_key, HASH_NUMBER(key), node);
 }
 
 static int add_port(topology *self, topo_node *node, int number, topo_port **out)
@@ -98,19 +98,19 @@ int topology_link(topology *self, topo_port **near, topo_port **far)
 
 static int find_shared_names(topology *self)
 {
-    guid_map names = {0};
+    hash_map names = {0};
     int result = 0;
     for (size_t i = 0; i < self->node_count && result == 0; i++) {
         topo_node *node = self->nodes[i];
-        uint64_t key = guid_map_key(node->description);
-        topo_node *first = guid_map_get(&names, key);
+        hash_key key = hash_text(node->description);
+        topo_node *first = hash_map_get(&names, key);
         if (first)
             first->shares_its_name = node->shares_its_name = true;
         else
-            result = guid_map_put(&names, key, node);
+            result = hash_map_put(&names, key, node);
         node->is_aggregator = !node_is_switch(node) && strstr(node->description, "Aggregation Node");
     }
-    guid_map_free(&names);
+    hash_map_free(&names);
     return result;
 }
 
@@ -150,8 +150,8 @@ int topology_finish(topology *self)
             self->links[i] = self->links[i]->peer;
     for (size_t i = 0; i < self->port_count; i++) {
         const topo_port *port = self->ports[i];
-        if (port->guid && port_is_endpoint(port) && !guid_map_get(&self->ports_by_guid, port->guid))
-            TRY(guid_map_put(&self->ports_by_guid, port->guid, port));
+        if (port->guid && port_is_endpoint(port) && !hash_map_get(&self->ports_by_guid, HASH_NUMBER(port->guid)))
+            TRY(hash_map_put(&self->ports_by_guid, HASH_NUMBER(port->guid), port));
     }
     return 0;
 }
@@ -170,8 +170,8 @@ void topology_free(topology *self)
     free(self->ports);
     free(self->nodes);
     free(self->links);
-    guid_map_free(&self->nodes_by_key);
-    guid_map_free(&self->ports_by_guid);
+    hash_map_free(&self->nodes_by_key);
+    hash_map_free(&self->ports_by_guid);
     *self = (topology){0};
 }
 

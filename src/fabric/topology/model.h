@@ -1,7 +1,7 @@
 /* A fabric as plain data. Readers fill it, from saved text or from the wire, and checks only look at it. */
 #pragma once
 
-#include "fabric/topology/guid_map.h"
+#include "base/hash_map.h"
 #include "fabric/topology/speed.h"
 
 enum {
@@ -132,7 +132,7 @@ typedef struct {
     topo_port **ports;
     topo_port **links; /* one end of each cable: the host's, if it has one */
     size_t node_count, node_capacity, port_count, port_capacity, link_count, link_capacity;
-    guid_map nodes_by_key, ports_by_guid; /* the second is set by topology_finish, and holds the first of each GUID */
+    hash_map nodes_by_key, ports_by_guid; /* the second is set by topology_finish, and holds the first of each GUID */
 
     bool is_live;
     const topo_port *local_port;

@@ -105,7 +105,7 @@ static bool take_id(char **at, cable_end *end)
         end->kind = kind;
         return true;
     }
-    end->key = guid_map_key(id);
+    end->key = hash_of(hash_text(id));
     end->name = id;
     return true;
 }

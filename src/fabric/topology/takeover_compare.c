@@ -89,7 +89,7 @@ size_t takeover_compare(const topology *before, const topology *after, fault_lis
     size_t compared = 0;
     for (size_t i = 0; i < before->port_count; i++) {
         const topo_port *was = before->ports[i];
-        const topo_node *node = guid_map_get(&after->nodes_by_key, was->node->guid);
+        const topo_node *node = hash_map_get(&after->nodes_by_key, HASH_NUMBER(was->node->guid));
         compared += compare_port(was, node ? node_port(node, was->number) : NULL, out);
         if (was->number == 0 && node && node->forwarding && was->node->forwarding &&
             memcmp(node->forwarding, was->node->forwarding,

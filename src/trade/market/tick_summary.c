@@ -55,7 +55,7 @@ int tick_summary_read(tick_summary *self, tick_source *source, const instrument_
     tw_tick tick;
     while (result == 0 && (result = ticks_next(source, &tick)) > 0)
         result = add_tick(self, known, &tick);
-    free(known);
+    tick_symbols_destroy(known);
     return result;
 }
 

@@ -5,16 +5,13 @@
 #include <strings.h>
 
 #include "base/error.h"
-#include "base/random.h"
+#include "base/hash_map.h"
 #include "trade/market/products.h"
 #include "trade/market/ticks.h"
 
-enum { SLOTS = 2 * TICK_SYMBOLS_MAX };
-
 struct tick_symbols {
     const instrument_list *instruments;
-    size_t count;
-    uint16_t slots[SLOTS]; /* open addressing: an item's index + 1, or 0 */
+    hash_map by_symbol; /* in lower case */
     tick_symbol items[TICK_SYMBOLS_MAX];
 };
 
@@ -28,30 +25,36 @@ tick_symbols *tick_symbols_create(const instrument_list *instruments)
     return self;
 }
 
-static uint16_t *find_slot(tick_symbols *self, const char *symbol)
+void tick_symbols_destroy(tick_symbols *self)
 {
-    uint64_t hash = 0;
-    for (const char *at = symbol; *at; at++)
-        hash = hash * 131 + (unsigned)tolower((unsigned char)*at);
-    size_t slot = random_mix(hash) % SLOTS;
-    while (self->slots[slot] && strcasecmp(self->items[self->slots[slot] - 1].contract.symbol, symbol) != 0)
-        slot = (slot + 1) % SLOTS;
-    return &self->slots[slot];
+    if (self)
+        hash_map_free(&self->by_symbol);
+    free(self);
+}
+
+/* A text that is too long for a symbol fills all of `lower`, and so matches none. */
+static hash_key key_of(const char *symbol, char lower[TW_SYMBOL_SIZE])
+{
+    size_t size = 0;
+    for (; size < TW_SYMBOL_SIZE && symbol[size]; size++)
+        lower[size] = (char)tolower((unsigned char)symbol[size]);
+    return (hash_key){lower, size};
 }
 
 tick_symbol *tick_symbols_get(tick_symbols *self, const char *symbol, const char *exchange)
 {
-    uint16_t *slot = find_slot(self, symbol);
-    if (*slot)
-        return &self->items[*slot - 1];
-    tick_symbol added = {.index = self->count};
+    char lower[TW_SYMBOL_SIZE];
+    tick_symbol *found = hash_map_get(&self->by_symbol, key_of(symbol, lower));
+    if (found)
+        return found;
+    tick_symbol added = {.index = self->by_symbol.count};
     int known = product_describe(symbol, *exchange ? exchange_parse(exchange) : -1, &added.contract);
     if (known < 0)
         return NULL;
-    slot = find_slot(self, added.contract.symbol);
-    if (*slot)
-        return &self->items[*slot - 1];
-    if (self->count == TICK_SYMBOLS_MAX) {
+    hash_key key = key_of(added.contract.symbol, lower);
+    if ((found = hash_map_get(&self->by_symbol, key)))
+        return found;
+    if (added.index == TICK_SYMBOLS_MAX) {
         error_write("there are more than %d symbols", TICK_SYMBOLS_MAX);
         return NULL;
     }
@@ -62,7 +65,6 @@ tick_symbol *tick_symbols_get(tick_symbols *self, const char *symbol, const char
         }
     }
     added.hours_known = known;
-    self->items[self->count] = added;
-    *slot = (uint16_t)++self->count;
-    return &self->items[*slot - 1];
+    self->items[added.index] = added;
+    return hash_map_put(&self->by_symbol, key, &self->items[added.index]) == 0 ? &self->items[added.index] : NULL;
 }

@@ -12,8 +12,9 @@ typedef struct {
 
 typedef struct tick_symbols tick_symbols;
 
-/* `instruments` may be NULL. Returns NULL, with the sentence set, if there is no memory. Release it with free. */
+/* `instruments` may be NULL. Returns NULL, with the sentence set, if there is no memory. */
 tick_symbols *tick_symbols_create(const instrument_list *instruments);
+void tick_symbols_destroy(tick_symbols *self);
 
 /* Finds or adds a symbol, in any letter case. `exchange` is its name, or "". NULL, with a sentence, if it cannot be. */
 tick_symbol *tick_symbols_get(tick_symbols *self, const char *symbol, const char *exchange);

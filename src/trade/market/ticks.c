@@ -233,7 +233,7 @@ void ticks_close(tick_source *self)
     }
     for (size_t i = 0; i < self->note_count; i++)
         free(self->notes[i]);
-    free(self->symbols);
+    tick_symbols_destroy(self->symbols);
     free(self->generator);
     free(self);
 }

@@ -22,7 +22,7 @@ static topology fabric;
 
 static topo_port *host(uint64_t guid)
 {
-    topo_port *port = guid_map_get(&fabric.ports_by_guid, guid);
+    topo_port *port = hash_map_get(&fabric.ports_by_guid, HASH_NUMBER(guid));
     assert_non_null(port);
     return port;
 }

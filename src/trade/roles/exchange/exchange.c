@@ -84,8 +84,9 @@ void exchange_close(exchange_simulator *self)
     store_recent_free(&self->by_client_id);
     store_recent_free(&self->by_cancel_id);
     store_recent_free(&self->by_request);
-    void *blocks[] = {self->password,      self->sessions,    self->books,           self->orders.items,
-                      self->details.items, self->fills.items, self->by_symbol.slots, self};
+    hash_map_free(&self->by_symbol);
+    void *blocks[] = {self->password,      self->sessions,    self->books, self->orders.items,
+                      self->details.items, self->fills.items, self};
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
         free(blocks[i]);
 }
@@ -134,7 +135,7 @@ void exchange_quote(exchange_simulator *self, const tw_tick *tick, int64_t wall_
     size_t book = store_find(&self->by_symbol, store_key_of(0, tick->symbol, sizeof tick->symbol));
     self->now_ns = wall_ns;
     reports_stop_being_late(self);
-    if (book != STORE_ABSENT && !(tick->flags & TW_TICK_STALE))
+    if (book != HASH_ABSENT && !(tick->flags & TW_TICK_STALE))
         matching_quote(self, &self->books[book], tick);
     send_unless_held(self);
 }

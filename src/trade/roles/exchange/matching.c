@@ -86,7 +86,7 @@ static void take_liquidity(exchange_simulator *self, order_book *book, size_t in
     order_list *resting = &book->resting[other_side];
     quoted_side *quoted = &book->quoted[other_side];
     while (lots > 0) {
-        size_t best = resting->count ? resting->items[resting->count - 1] : STORE_ABSENT;
+        size_t best = resting->count ? resting->items[resting->count - 1] : HASH_ABSENT;
         const exchange_order *other = resting->count ? order_at(self, best) : NULL;
         uint64_t trade = next_trade(self, book);
         int32_t traded;
@@ -132,7 +132,7 @@ static const char *order_fault(const exchange_simulator *self, size_t index)
 {
     const exchange_order *order = order_at(self, index);
     const order_detail *detail = &self->details.items[index];
-    if (detail->book == STORE_ABSENT || book_of(self, index)->terms.exchange != session_of(self, index)->exchange)
+    if (detail->book == HASH_ABSENT || book_of(self, index)->terms.exchange != session_of(self, index)->exchange)
         return "this exchange does not list the symbol";
     const order_book *book = book_of(self, index);
     if (detail->malformed || order->lots <= 0 ||
@@ -177,7 +177,7 @@ void matching_add(exchange_simulator *self, size_t index)
     order->state = fault ? TW_REJECTED : TW_QUEUED;
     if (fault) {
         simulator_report report = report_about(self, index, EXEC_REJECTED);
-        report.reason = self->details.items[index].book == STORE_ABSENT ? REJECT_UNKNOWN_SYMBOL : REJECT_OTHER;
+        report.reason = self->details.items[index].book == HASH_ABSENT ? REJECT_UNKNOWN_SYMBOL : REJECT_OTHER;
         report.text = fault;
         report_add(session_of(self, index), report);
         return;

@@ -77,7 +77,7 @@ void report_add(simulator_session *session, simulator_report report)
         add_disordered(session, &report);
     else
         *LIST_ADD(session->ready) = report;
-    if (random_percent(&session->random, self->options.nonsense_percent) && report.order != STORE_ABSENT)
+    if (random_percent(&session->random, self->options.nonsense_percent) && report.order != HASH_ABSENT)
         add_nonsense(session, report.order);
 }
 
@@ -107,7 +107,7 @@ static char *add_execution(char *at, const simulator_report *report, const excha
     at = fix_add_price(at, TAG_PRICE, order->price);
     if (order->request)
         at = fix_add_number(at, TAG_SECONDARY_CL_ORD_ID, order->request);
-    if (report->order != STORE_ABSENT)
+    if (report->order != HASH_ABSENT)
         at = fix_add_terms(at, order->offset, order->flags, !report->text);
     if (report->status_request)
         at = fix_add_number(at, TAG_ORD_STATUS_REQ_ID, report->status_request);
@@ -121,7 +121,7 @@ static char *add_execution(char *at, const simulator_report *report, const excha
 static void write_report(simulator_session *session, const simulator_report *report, const fix_stamp *stamp)
 {
     static const exchange_order no_order = {.symbol = "[N/A]"};
-    bool known = report->order != STORE_ABSENT;
+    bool known = report->order != HASH_ABSENT;
     char *out = session->fix.state.phase == FIX_DOWN ? NULL : connection_claim(session);
     if (!out)
         return;
@@ -153,7 +153,7 @@ static void forget_in(report_list *list, uint64_t last_report, size_t orders)
         simulator_report report = list->items[i];
         if (report.number <= last_report || report.order < orders)
             continue;
-        report.order -= report.order == STORE_ABSENT ? 0 : orders;
+        report.order -= report.order == HASH_ABSENT ? 0 : orders;
         list->items[kept++] = report;
     }
     list->count = kept;

@@ -18,14 +18,14 @@ static store_key key_of(const simulator_session *session, const char *client_id)
 static size_t find_order(const simulator_session *session, const char *client_id)
 {
     size_t number = store_recent_find(&session->owner->by_client_id, key_of(session, client_id));
-    return number == STORE_ABSENT ? number : number - session->owner->forgotten;
+    return number == HASH_ABSENT ? number : number - session->owner->forgotten;
 }
 
 /* A report about an order that the simulator does not hold. */
 static simulator_report refusal(const char *client_id, char event, uint8_t reason, const char *text)
 {
     simulator_report report = {.stamp.type = FIX_EXECUTION_REPORT,
-                               .order = STORE_ABSENT,
+                               .order = HASH_ABSENT,
                                .event = event,
                                .status = EXEC_REJECTED,
                                .reason = reason,
@@ -37,7 +37,7 @@ static simulator_report refusal(const char *client_id, char event, uint8_t reaso
 static void run_cancel(simulator_session *session, const simulator_request *request)
 {
     exchange_simulator *self = session->owner;
-    bool known = request->order != STORE_ABSENT;
+    bool known = request->order != HASH_ABSENT;
     if (known && order_is_resting(&self->orders.items[request->order])) {
         matching_cancel(self, request->order, request->client_id);
         return;
@@ -67,7 +67,7 @@ static void take_order(simulator_session *session, const fix_message *message, s
     exchange_simulator *self = session->owner;
     request->order = self->orders.count;
     if (request->order - self->yesterdays_orders >= self->options.orders_per_day &&
-        find_order(session, request->client_id) == STORE_ABSENT) {
+        find_order(session, request->client_id) == HASH_ABSENT) {
         if (!self->is_full)
             log_line("the simulator has taken its %zu orders for the day, and rejects more until the feed ends it",
                      self->options.orders_per_day);
@@ -105,7 +105,7 @@ static void take_cancel(simulator_session *session, const fix_message *message, 
     exchange_simulator *self = session->owner;
     bool fits = fix_text_copy(fix_get(message, TAG_ORIG_CL_ORD_ID), request->original_id, sizeof request->original_id);
     request->is_cancel = true;
-    request->order = fits ? find_order(session, request->original_id) : STORE_ABSENT;
+    request->order = fits ? find_order(session, request->original_id) : HASH_ABSENT;
     if (self->by_cancel_id.today.count < self->options.orders_per_day)
         store_recent_insert(&self->by_cancel_id, key_of(session, request->client_id), 0);
     *LIST_ADD(session->held) = *request;
@@ -117,9 +117,9 @@ static void answer_status(simulator_session *session, const fix_message *message
     exchange_simulator *self = session->owner;
     simulator_report report = refusal(client_id, EXEC_STATUS, REJECT_UNKNOWN_ORDER, "unknown order");
     size_t order = find_order(session, client_id);
-    if (order != STORE_ABSENT) {
+    if (order != HASH_ABSENT) {
         report = report_about(self, order, EXEC_STATUS);
-    } else if (store_recent_find(&self->by_cancel_id, key_of(session, client_id)) != STORE_ABSENT) {
+    } else if (store_recent_find(&self->by_cancel_id, key_of(session, client_id)) != HASH_ABSENT) {
         report = refusal(client_id, EXEC_STATUS, 0, NULL);
         report.status = EXEC_PENDING_CANCEL;
     }

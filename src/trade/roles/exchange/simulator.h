@@ -10,7 +10,7 @@
 /* An ExecutionReport or an OrderCancelReject, with all that is needed to encode it again. */
 typedef struct {
     fix_stamp stamp;
-    size_t order; /* or STORE_ABSENT */
+    size_t order; /* or HASH_ABSENT */
     char client_id[EXCHANGE_ID_SIZE], original_id[EXCHANGE_ID_SIZE];
     char trade_id[TW_TRADE_ID_SIZE];
     const char *text;        /* a literal, or NULL */
@@ -24,7 +24,7 @@ typedef struct {
 
 /* A held order, or a cancel. */
 typedef struct {
-    size_t order; /* or STORE_ABSENT, in a cancel for an order that never came */
+    size_t order; /* or HASH_ABSENT, in a cancel for an order that never came */
     bool is_cancel;
     char client_id[EXCHANGE_ID_SIZE], original_id[EXCHANGE_ID_SIZE];
 } simulator_request;
@@ -68,7 +68,7 @@ typedef struct {
 
 /* What the simulator keeps about an order beside its public record. */
 typedef struct {
-    size_t book;    /* or STORE_ABSENT */
+    size_t book;    /* or HASH_ABSENT */
     double value;   /* of its fills, for AvgPx alone */
     bool malformed; /* it has no price or quantity that can be read exactly */
 } order_detail;
@@ -89,7 +89,7 @@ struct exchange_simulator {
     size_t yesterdays_orders, yesterdays_fills; /* at the start of their lists */
     uint64_t yesterdays_last_report;
     bool is_full; /* today */
-    store_map by_symbol;
+    hash_map by_symbol;
     store_recent by_client_id, by_cancel_id, by_request; /* the first gives orders' numbers */
     uint64_t duplicates, reports, trades[EXCHANGE_COUNT];
     fix_message logon;

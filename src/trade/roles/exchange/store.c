@@ -1,17 +1,9 @@
-/* Growing arrays, and a hash table with linear probing. */
 #include "trade/roles/exchange/store.h"
 
 #include <string.h>
 
 #include "base/array.h"
 #include "base/log.h"
-#include "base/random.h"
-
-struct store_slot {
-    store_key key;
-    size_t value;
-    bool used;
-};
 
 static void *checked(void *memory)
 {
@@ -46,66 +38,37 @@ store_key store_key_of(uint64_t number, const char *text, size_t size)
     return key;
 }
 
-static struct store_slot *slot_of(const store_map *self, const store_key *key)
+size_t store_find(const hash_map *self, store_key key)
 {
-    uint64_t words[sizeof *key / sizeof(uint64_t)], hash = 0;
-    memcpy(words, key, sizeof words);
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        hash = random_mix(hash + words[i]);
-    for (;; hash++) {
-        struct store_slot *slot = &self->slots[hash & (self->capacity - 1)];
-        if (!slot->used || memcmp(&slot->key, key, sizeof *key) == 0)
-            return slot;
-    }
+    return hash_map_get_index(self, HASH_OBJECT(key));
 }
 
-size_t store_find(const store_map *self, store_key key)
+bool store_insert(hash_map *self, store_key key, size_t value)
 {
-    const struct store_slot *slot = self->capacity ? slot_of(self, &key) : NULL;
-    return slot && slot->used ? slot->value : STORE_ABSENT;
-}
-
-bool store_insert(store_map *self, store_key key, size_t value)
-{
-    if (self->count >= self->capacity / 2) {
-        store_map old = *self;
-        self->capacity = MAX(old.capacity * 2, 64);
-        self->slots = store_zeroed(self->capacity, sizeof *self->slots);
-        for (size_t i = 0; i < old.capacity; i++)
-            if (old.slots[i].used)
-                *slot_of(self, &old.slots[i].key) = old.slots[i];
-        free(old.slots);
-    }
-    struct store_slot *slot = slot_of(self, &key);
-    if (slot->used)
-        return false;
-    *slot = (struct store_slot){key, value, true};
-    self->count++;
-    return true;
+    return store_find(self, key) == HASH_ABSENT &&
+           checked(hash_map_put_index(self, HASH_OBJECT(key), value) == 0 ? self : NULL);
 }
 
 size_t store_recent_find(const store_recent *self, store_key key)
 {
     size_t value = store_find(&self->today, key);
-    return value != STORE_ABSENT ? value : store_find(&self->yesterday, key);
+    return value != HASH_ABSENT ? value : store_find(&self->yesterday, key);
 }
 
 bool store_recent_insert(store_recent *self, store_key key, size_t value)
 {
-    return store_find(&self->yesterday, key) == STORE_ABSENT && store_insert(&self->today, key, value);
+    return store_find(&self->yesterday, key) == HASH_ABSENT && store_insert(&self->today, key, value);
 }
 
 void store_recent_roll(store_recent *self)
 {
-    store_map emptied = self->yesterday;
-    if (emptied.count > 0)
-        memset(emptied.slots, 0, emptied.capacity * sizeof *emptied.slots);
-    emptied.count = 0;
+    hash_map emptied = self->yesterday;
+    hash_map_clear(&emptied);
     *self = (store_recent){.today = emptied, .yesterday = self->today};
 }
 
 void store_recent_free(store_recent *self)
 {
-    free(self->today.slots);
-    free(self->yesterday.slots);
+    hash_map_free(&self->today);
+    hash_map_free(&self->yesterday);
 }

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "base/common.h"
+#include "base/hash_map.h"
 
 /* All zero is empty. */
 #define LIST_OF(type)                                                                                                  \
@@ -32,23 +32,16 @@ typedef struct {
     char text[KEY_TEXT_SIZE];
 } store_key;
 
-#define STORE_ABSENT SIZE_MAX
-
-/* From keys to indexes. All zero is empty. */
-typedef struct {
-    struct store_slot *slots;
-    size_t count, capacity;
-} store_map;
-
 /* The text is cut to `size`, or at its first zero. */
 store_key store_key_of(uint64_t number, const char *text, size_t size);
-size_t store_find(const store_map *self, store_key key);
+/* HASH_ABSENT if the key is not there. */
+size_t store_find(const hash_map *self, store_key key);
 /* Returns false, and changes nothing, if the key is there. */
-bool store_insert(store_map *self, store_key key, size_t value);
+bool store_insert(hash_map *self, store_key key, size_t value);
 
 /* A map that keeps each key until the second roll after it came. All zero is empty. */
 typedef struct {
-    store_map today, yesterday;
+    hash_map today, yesterday;
 } store_recent;
 
 size_t store_recent_find(const store_recent *self, store_key key);
