@@ -1,7 +1,5 @@
 #include "base/histogram.h"
 
-#include "base/common.h"
-
 enum { STEPS = 1 << HISTOGRAM_STEP_BITS };
 
 static unsigned bucket_of(uint64_t value)
@@ -35,14 +33,17 @@ void histogram_merge(histogram *self, const histogram *other)
     self->max = MAX(self->max, other->max);
 }
 
+static bucket_list buckets_of(const histogram *self)
+{
+    return (bucket_list){self->buckets, bucket_of(self->max) + 1, bucket_top, self->max};
+}
+
 uint64_t histogram_percentile(const histogram *self, double percent)
 {
-    double wanted = (double)self->count * percent / 100 - 1e-6;
-    uint64_t seen = 0;
-    for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
-        seen += self->buckets[bucket];
-        if (seen > 0 && (double)seen >= wanted)
-            return MIN(bucket_top(bucket), self->max);
-    }
-    return 0;
+    return buckets_percentile(buckets_of(self), percent);
+}
+
+percentiles histogram_summarise(const histogram *self)
+{
+    return buckets_summarise(buckets_of(self));
 }

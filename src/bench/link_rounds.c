@@ -1,8 +1,10 @@
 /* The timed loops. The driver announces each round on the link, and the server plays its half. */
 #include "base/clock.h"
+
 #include "base/error.h"
+#include "base/percentiles.h"
 #include "bench/link.h"
-#include "bench/link_stats.h"
+#include <stdlib.h>
 
 enum { ROUND_ECHO = 0x42570001, ROUND_RING, ROUND_STREAM };
 enum { TRIPS_MIN = 10, TRIPS_MAX = 5000, STREAM_MAX = 2000000 };
@@ -191,7 +193,7 @@ static int measure_row(driver *self, link_bench_row *row, int rounds)
             self->rounds[i][round] = *figures[i];
     }
     for (size_t i = 0; i < COUNT_OF(figures); i++)
-        *figures[i] = samples_percentile(self->rounds[i], (size_t)rounds, 50);
+        *figures[i] = samples_median(self->rounds[i], (size_t)rounds);
     return 0;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "bench/link_stats.h"
+#include "base/percentiles.h"
 #include "bench/order_ticks.h"
 
 static const paced_ticks paces[ORDER_CASES] = {
@@ -67,7 +67,7 @@ static double median_ratio(const double *above, const double *below, unsigned ro
     double ratios[ORDER_BENCH_ROUNDS_MAX];
     for (unsigned i = 0; i < rounds; i++)
         ratios[i] = below[i] > 0 ? above[i] / below[i] : 0;
-    return samples_percentile(ratios, rounds, 50);
+    return samples_median(ratios, rounds);
 }
 
 int order_bench_run(const run_request *request, unsigned rounds, bool is_paced, order_bench *out)

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/percentiles.h"
 
 /* A child sends one when it is ready, and one when it has finished. The parent answers each with the time to stop at.
  */
@@ -120,18 +122,12 @@ static int measure(const partitions_bench *bench, const int *cores, unsigned cou
     return result;
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median_of(const double *values, int count)
+/* Leaves the rounds in their order, in which they are reported. */
+static double median_of(const double *rounds, int count)
 {
     double sorted[PARTITIONS_ROUNDS_MAX];
-    for (int i = 0; i < count; i++)
-        sorted[i] = values[i];
-    qsort(sorted, (size_t)count, sizeof *sorted, by_value);
-    return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+    memcpy(sorted, rounds, (size_t)count * sizeof *rounds);
+    return samples_median(sorted, (size_t)count);
 }
 
 int partitions_bench_run(partitions_bench *self)

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "bench/link_stats.h"
+#include "base/percentiles.h"
 #include "bench/resume_relay.h"
 
 #define MESSAGE_INTERVAL_NS (50 * NS_PER_US)
@@ -78,9 +78,9 @@ static int take_turns(resume_bench *self, resume_run *runs, int count, int reset
             TRY(run_reset(&runs[i], reset));
         ratios[reset] = runs[0].pauses_ns[reset] / runs[count - 1].pauses_ns[reset];
     }
-    self->ratio = samples_percentile(ratios, (size_t)resets, 50);
+    self->ratio = samples_median(ratios, (size_t)resets);
     for (int i = 0; i < count; i++) {
-        runs[i].result->p50_ns = samples_percentile(runs[i].pauses_ns, (size_t)resets, 50);
+        runs[i].result->p50_ns = samples_median(runs[i].pauses_ns, (size_t)resets);
         runs[i].result->max_ns = samples_percentile(runs[i].pauses_ns, (size_t)resets, 100);
     }
     return 0;

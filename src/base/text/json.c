@@ -29,6 +29,15 @@ json_t *json_text(const char *text)
     return string;
 }
 
+json_t *json_percentiles(percentiles summary)
+{
+    json_t *object = json_pack("{sI}", "samples", (json_int_t)summary.samples);
+    for (size_t i = 0; i < PERCENTILE_POINTS; i++)
+        json_object_set_new(object, percentile_points[i].key,
+                            summary.samples ? json_integer((json_int_t)summary.at[i]) : json_null());
+    return object;
+}
+
 int json_print(FILE *out, json_t *document)
 {
     if (!document)

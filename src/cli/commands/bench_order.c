@@ -14,18 +14,19 @@ static json_t *ratio_json(double ratio)
 static json_t *result_json(const order_bench *bench, unsigned rounds, bool is_paced)
 {
     const histogram *path = bench->path_ns;
-    json_t *document =
-        json_pack("{ss sb si s{so so} s{so so}}", "transport", bench->transport, "emulated", bench->is_emulated,
-                  "rounds", (int)rounds, "latency_ns", "order_path", latency_json(&path[ORDERS_STEP]), "tcp_order_path",
-                  latency_json(&path[ORDERS_STEP_TCP]), "ratio", "p50", ratio_json(bench->p50_to_tcp), "p99",
-                  ratio_json(bench->p99_to_tcp));
+    json_t *document = json_pack("{ss sb si s{so so} s{so so}}", "transport", bench->transport, "emulated",
+                                 bench->is_emulated, "rounds", (int)rounds, "latency_ns", "order_path",
+                                 json_percentiles(histogram_summarise(&path[ORDERS_STEP])), "tcp_order_path",
+                                 json_percentiles(histogram_summarise(&path[ORDERS_STEP_TCP])), "ratio", "p50",
+                                 ratio_json(bench->p50_to_tcp), "p99", ratio_json(bench->p99_to_tcp));
     if (is_paced)
-        json_object_update_new(document, json_pack("{s{so so so} s{so so}}", "burst", "latency_ns",
-                                                   latency_json(&path[ORDERS_BURST]), "usual_latency_ns",
-                                                   latency_json(&path[ORDERS_USUAL]), "ratio",
-                                                   ratio_json(bench->burst_p99_to_usual), "after_quiet", "latency_ns",
-                                                   latency_json(&path[ORDERS_AFTER_QUIET]), "ratio",
-                                                   ratio_json(bench->after_quiet_p50_to_step)));
+        json_object_update_new(document,
+                               json_pack("{s{so so so} s{so so}}", "burst", "latency_ns",
+                                         json_percentiles(histogram_summarise(&path[ORDERS_BURST])), "usual_latency_ns",
+                                         json_percentiles(histogram_summarise(&path[ORDERS_USUAL])), "ratio",
+                                         ratio_json(bench->burst_p99_to_usual), "after_quiet", "latency_ns",
+                                         json_percentiles(histogram_summarise(&path[ORDERS_AFTER_QUIET])), "ratio",
+                                         ratio_json(bench->after_quiet_p50_to_step)));
     return document;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/percentiles.h"
 #include "fabric/baseline/rows.h"
 
 #define SIGMAS_PER_DEVIATION 1.4826 /* turns a median absolute deviation into a standard one */
@@ -39,10 +40,10 @@ static double reference_figure(const reference *self, baseline_figure figure, do
     for (size_t i = 0; i < self->count; i++)
         if (self->runs[i]->figures[figure] > 0)
             values[count++] = self->runs[i]->figures[figure];
-    double median = median_of(values, count);
+    double median = samples_median(values, count);
     for (size_t i = 0; i < count; i++)
         values[i] = fabs(values[i] - median);
-    *noise = count < SPREAD_RUNS_MIN ? 0 : fmin(3 * SIGMAS_PER_DEVIATION * median_of(values, count), median / 2);
+    *noise = count < SPREAD_RUNS_MIN ? 0 : fmin(3 * SIGMAS_PER_DEVIATION * samples_median(values, count), median / 2);
     return median;
 }
 

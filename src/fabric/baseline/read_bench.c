@@ -18,8 +18,7 @@ static const struct {
 static const struct {
     const char *key;
     baseline_figure figure;
-} percentiles[] = {
-    {"p50", FIGURE_TYPICAL_US}, {"p99", FIGURE_P99_US}, {"p99_9", FIGURE_P99_9_US}, {"max", FIGURE_MAX_US}};
+} points[] = {{"p50", FIGURE_TYPICAL_US}, {"p99", FIGURE_P99_US}, {"p99_9", FIGURE_P99_9_US}, {"max", FIGURE_MAX_US}};
 
 static const struct {
     const char *key, *test;
@@ -38,8 +37,8 @@ static int set_figure(baseline_row *row, baseline_figure figure, const json_t *o
 static int add_row(baseline_rows *rows, baseline_row row, const char *test, const json_t *latency, double to_us)
 {
     snprintf(row.test, sizeof row.test, "%s", test);
-    for (size_t i = 0; i < COUNT_OF(percentiles); i++)
-        TRY(set_figure(&row, percentiles[i].figure, latency, percentiles[i].key, to_us));
+    for (size_t i = 0; i < COUNT_OF(points); i++)
+        TRY(set_figure(&row, points[i].figure, latency, points[i].key, to_us));
     if (!row_is_measured(&row))
         return error_set(-EINVAL, "%s measured nothing", test);
     return baseline_rows_add(rows, &row);

@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/percentiles.h"
 
 const figure_info figure_table[FIGURE_COUNT] = {
     [FIGURE_MIN_US] = {"min_us", "least", "us", false, 0, 0},
@@ -140,20 +141,6 @@ json_t *row_json(const baseline_row *self)
     return NULL;
 }
 
-static int order_values(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-double median_of(double *values, size_t count)
-{
-    if (count == 0)
-        return 0;
-    qsort(values, count, sizeof *values, order_values);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
-
 static baseline_row merge_repeats(const baseline_row *repeats, size_t count, double *scratch)
 {
     baseline_row merged = *repeats;
@@ -162,7 +149,7 @@ static baseline_row merge_repeats(const baseline_row *repeats, size_t count, dou
         for (size_t i = 0; i < count; i++)
             if (repeats[i].figures[figure] > 0)
                 scratch[measured++] = repeats[i].figures[figure];
-        merged.figures[figure] = median_of(scratch, measured);
+        merged.figures[figure] = samples_median(scratch, measured);
     }
     return merged;
 }

@@ -40,9 +40,6 @@ int rows_by_run(const baseline_rows *rows, baseline_rows *out);
 /* How many rows from `at` on are alike. */
 size_t rows_alike_count(const baseline_rows *self, size_t at);
 
-/* Sorts the values. With none it gives 0. */
-double median_of(double *values, size_t count);
-
 /* "2026-03-01T08:30:00Z". Returns `out`. */
 char *date_format(char out[DATE_TEXT_MAX], int64_t time_s);
 /* Reads that, or a day alone with the year first. */

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/percentiles.h"
 #include "msg/url.h"
 
 enum { WARM_UP_TRIPS = 5, CALLERS_MAX = 64 };
@@ -14,28 +15,23 @@ enum { WARM_UP_TRIPS = 5, CALLERS_MAX = 64 };
 /* A slow path gets fewer trips, so that it cannot hold up the inspection. */
 #define PROBE_NS (500 * NS_PER_MS)
 
-static int time_trip(tw_link *link, uint64_t number, int64_t *out_ns)
+static int time_trip(tw_link *link, uint64_t number, double *out_ns)
 {
     const uint64_t message[PROBE_BYTES / sizeof(uint64_t)] = {number};
     tw_msg echo;
     int64_t start_ns = clock_now_ns();
     TRY(tw_send(link, message, sizeof message, TW_WAIT));
     TRY(tw_recv(link, &echo, TW_WAIT));
-    *out_ns = clock_now_ns() - start_ns;
+    *out_ns = (double)(clock_now_ns() - start_ns);
     if (echo.len != sizeof message || memcmp(echo.data, message, sizeof message) != 0)
         return error_set(-EBADMSG, "what answers is not 'tickwire inspect --listen'");
     return 0;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    const int64_t *first = a, *second = b;
-    return (*first > *second) - (*first < *second);
-}
-
 static int time_trips(tw_link *link, probe_result *out)
 {
-    int64_t trips_ns[PROBE_TRIPS_MAX], transport;
+    double trips_ns[PROBE_TRIPS_MAX];
+    int64_t transport;
     uint64_t number = 0;
     int count = 0;
     while (number < WARM_UP_TRIPS)
@@ -44,12 +40,11 @@ static int time_trips(tw_link *link, probe_result *out)
     while (count < PROBE_TRIPS_MIN || (count < PROBE_TRIPS_MAX && clock_now_ns() < end_ns))
         TRY(time_trip(link, ++number, &trips_ns[count++]));
     TRY(tw_stat(link, "transport", &transport));
-    qsort(trips_ns, (size_t)count, sizeof trips_ns[0], compare_times);
     *out = (probe_result){.transport = url_scheme((int)transport),
                           .trips = count,
-                          .p50_ns = trips_ns[(count - 1) / 2],
-                          .p99_ns = trips_ns[(count * 99 - 1) / 100],
-                          .max_ns = trips_ns[count - 1]};
+                          .p50_ns = (int64_t)samples_percentile(trips_ns, (size_t)count, 50),
+                          .p99_ns = (int64_t)samples_percentile(trips_ns, (size_t)count, 99),
+                          .max_ns = (int64_t)samples_percentile(trips_ns, (size_t)count, 100)};
     return 0;
 }
 

@@ -7,11 +7,7 @@
 
 #include "base/array.h"
 #include "base/text/json.h"
-
-static const struct {
-    const char *key, *label;
-    double percent;
-} points[] = {{"p50", "p50", 50}, {"p99", "p99", 99}, {"p99_9", "p99.9", 99.9}, {"max", "max", 100}};
+#include "trade/tools/watch/durations.h"
 
 typedef struct {
     trace_stamp *stamps;
@@ -90,39 +86,28 @@ int latency_gather(const supervisor *run, latency_table *table, timed_orders *ti
     return result;
 }
 
-json_t *latency_json(const histogram *samples)
-{
-    json_t *object = json_pack("{sI}", "samples", (json_int_t)samples->count);
-    for (size_t i = 0; i < COUNT_OF(points); i++)
-        json_object_set_new(object, points[i].key,
-                            samples->count ? json_integer((json_int_t)histogram_percentile(samples, points[i].percent))
-                                           : json_null());
-    return object;
-}
-
 json_t *latency_table_json(const latency_table *table)
 {
-    json_t *object = json_object(), *hops = json_object();
+    percentiles spans[LATENCY_SPANS];
     for (size_t i = 0; i < LATENCY_SPANS; i++)
-        json_object_set_new(i < LATENCY_HOPS ? hops : object, latency_spans[i].key, latency_json(&table->ns[i]));
-    json_object_set_new(object, "hops", hops);
-    return object;
+        spans[i] = histogram_summarise(&table->ns[i]);
+    return spans_json(spans);
 }
 
 void latency_print_heading(FILE *out, const char *title)
 {
     fprintf(out, "%-36s", title);
-    for (size_t i = 0; i < COUNT_OF(points); i++)
-        fprintf(out, " %10s", points[i].label);
+    for (size_t i = 0; i < PERCENTILE_POINTS; i++)
+        fprintf(out, " %10s", percentile_points[i].label);
     fprintf(out, " %9s\n", "samples");
 }
 
 void latency_print_row(FILE *out, const char *label, const histogram *samples)
 {
     fprintf(out, "  %-34s", label);
-    for (size_t i = 0; i < COUNT_OF(points); i++)
+    for (size_t i = 0; i < PERCENTILE_POINTS; i++)
         if (samples->count)
-            fprintf(out, " %10" PRIu64, histogram_percentile(samples, points[i].percent));
+            fprintf(out, " %10" PRIu64, histogram_percentile(samples, percentile_points[i].percent));
         else
             fprintf(out, " %10s", "-");
     fprintf(out, " %9" PRIu64 "\n", samples->count);

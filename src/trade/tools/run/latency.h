@@ -27,8 +27,6 @@ int latency_gather(const supervisor *run, latency_table *table, timed_orders *ti
 /* NULL if that order was not timed. */
 const timed_order *latency_find(const timed_orders *timed, uint64_t key);
 
-/* {samples, p50, p99, p99_9, max}; the last four are null with no samples. */
-struct json_t *latency_json(const histogram *samples);
 /* {order_path, tick_to_order, hops} */
 struct json_t *latency_table_json(const latency_table *table);
 void latency_print_heading(FILE *out, const char *title);

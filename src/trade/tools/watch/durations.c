@@ -25,31 +25,20 @@ void durations_merge(span_durations *self, const span_durations *other)
     }
 }
 
-static json_t *span_json(const durations *self)
+json_t *spans_json(const percentiles spans[LATENCY_SPANS])
 {
-    static const struct {
-        const char *key;
-        uint64_t thousandths;
-    } points[] = {{"p50", 500}, {"p99", 990}, {"p99_9", 999}, {"max", 1000}};
-    uint64_t count = 0, seen = self->buckets[0];
-    for (unsigned i = 0; i < DURATION_BUCKETS; i++)
-        count += self->buckets[i];
-    json_t *object = json_pack("{sI}", "samples", (json_int_t)count);
-    unsigned bucket = 0;
-    for (size_t i = 0; i < COUNT_OF(points); i++) {
-        while (seen * 1000 < count * points[i].thousandths && bucket + 1 < DURATION_BUCKETS)
-            seen += self->buckets[++bucket];
-        json_object_set_new(object, points[i].key,
-                            count ? json_integer((json_int_t)duration_bucket_top(bucket)) : json_null());
-    }
+    json_t *object = json_object(), *hops = json_object();
+    for (size_t i = 0; i < LATENCY_SPANS; i++)
+        json_object_set_new(i < LATENCY_HOPS ? hops : object, latency_spans[i].key, json_percentiles(spans[i]));
+    json_object_set_new(object, "hops", hops);
     return object;
 }
 
 json_t *durations_json(const span_durations *self)
 {
-    json_t *object = json_object(), *hops = json_object();
+    percentiles spans[LATENCY_SPANS];
     for (size_t i = 0; i < LATENCY_SPANS; i++)
-        json_object_set_new(i < LATENCY_HOPS ? hops : object, latency_spans[i].key, span_json(&self->spans[i]));
-    json_object_set_new(object, "hops", hops);
-    return object;
+        spans[i] =
+            buckets_summarise((bucket_list){self->spans[i].buckets, DURATION_BUCKETS, duration_bucket_top, UINT64_MAX});
+    return spans_json(spans);
 }
