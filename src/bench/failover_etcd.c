@@ -1,6 +1,5 @@
 #include "bench/failover_etcd.h"
 
-#include <arpa/inet.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/address.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -20,18 +20,11 @@ enum { STATUS_NOT_FOUND = 127, URL_SIZE = sizeof((private_etcd *)0)->url };
 /* Returns a socket that keeps the port from everybody who does not ask for it by number. */
 static int reserve_url(char url[URL_SIZE])
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    socklen_t size = sizeof address;
-    int on = 1, fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
-        bind(fd, (struct sockaddr *)&address, size) != 0 || getsockname(fd, (struct sockaddr *)&address, &size) != 0) {
-        int result = error_errno("cannot find a port for etcd");
-        if (fd >= 0)
-            close(fd);
-        return result;
-    }
-    snprintf(url, URL_SIZE, "http://127.0.0.1:%u", ntohs(address.sin_port));
-    return fd;
+    socket_address address;
+    TRY(address_resolve("127.0.0.1:0", &address));
+    int fd = address_reserve(&address);
+    snprintf(url, URL_SIZE, "http://127.0.0.1:%u", address_port(&address.storage));
+    return fd < 0 ? error_wrap(fd, "a port for etcd") : fd;
 }
 
 /* The environment is empty, so that no ETCD_ or proxy setting reaches it. */

@@ -3,6 +3,7 @@
 
 #include <sys/socket.h>
 
+#include "base/address.h"
 #include "base/common.h"
 #include "tickwire/msg.h"
 
@@ -73,13 +74,11 @@ int options_tos(const msg_options *options);
 int url_parse(const char *text, url_use use, const msg_options *defaults, msg_url *out);
 /* Finds the mistakes in a URL that would be mistakes on any host: it resolves no name and opens no file. */
 int url_check(const char *text, url_use use);
-/* Likewise, for a bare "host:port". */
-int url_check_host_and_port(const char *place);
 /* Reads `length` bytes of "scheme://place", or of "place" alone if `transport` is not 0. */
 int url_address_parse(const char *text, size_t length, int transport, url_address *out);
 /* Reads an IP address or host name that has no port. */
 int url_host_parse(const char *text, int transport, url_address *out);
 /* The NAME of shm://NAME. */
 const char *url_name(const url_address *address);
-uint16_t url_port(const struct sockaddr_storage *socket);
 const char *url_scheme(int transport);
+#define url_check_host_and_port address_check

@@ -1,5 +1,4 @@
 #include <microhttpd.h>
-#include <netdb.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -7,10 +6,10 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/address.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/watch_options.h"
-#include "trade/agent/fix_stream.h"
 #include "trade/tools/watch/exposition.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:9477"
@@ -98,22 +97,12 @@ static void note_connection(void *context, struct MHD_Connection *connection, vo
 
 static int open_listener(const char *text)
 {
-    fix_address address;
-    char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
-    if (fix_address_resolve(text, &address) < 0)
+    socket_address address;
+    if (address_resolve(text, &address) < 0)
         return error_wrap(-EINVAL, "--listen");
-    struct sockaddr *name = (struct sockaddr *)&address.storage;
-    int on = 1, fd = socket(name->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 || bind(fd, name, address.size) != 0 ||
-        listen(fd, CONNECTIONS_MAX) != 0 || getsockname(fd, name, &address.size) != 0) {
-        int result = error_errno("cannot listen on %s", text);
-        if (fd >= 0)
-            close(fd);
-        return result;
-    }
-    getnameinfo(name, address.size, host, sizeof host, port, sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
-    log_line(name->sa_family == AF_INET6 ? "serving http://[%s]:%s/metrics" : "serving http://%s:%s/metrics", host,
-             port);
+    int fd = address_listen(&address, CONNECTIONS_MAX);
+    if (fd >= 0)
+        log_line("serving http://%s/metrics", address_format(&address).text);
     return fd;
 }
 

@@ -19,7 +19,7 @@ static int open_side(tw_ctx *ctx, const datagram_config *config, datagram_port *
     const url_address *group = config->group;
     if (group->transport != TW_UDP && group->transport != TW_RDMA)
         return error_set(-EINVAL, "a feed's second side is rdma:// or udp://");
-    if (!is_group(group) || url_port(&group->socket) == 0)
+    if (!is_group(group) || address_port(&group->socket) == 0)
         return error_set(-EINVAL, "a feed needs a multicast group and a port, such as 239.1.2.3:7000");
     if (config->from->transport && config->from->socket.ss_family != group->socket.ss_family)
         return error_set(-EINVAL, "the group and the local address must both be IPv4, or both IPv6");
@@ -74,8 +74,10 @@ static int transmit(void *context, const void *datagram, size_t size)
 
 feed_wire sides_wire(feed_sides *self, const msg_url *url)
 {
-    feed_wire wire = {
-        .transmit = transmit, .context = self, .channel = url_port(&url->address.socket), .keyed = url->options.keyed};
+    feed_wire wire = {.transmit = transmit,
+                      .context = self,
+                      .channel = address_port(&url->address.socket),
+                      .keyed = url->options.keyed};
     if (wire.keyed)
         crypto_kdf_derive_from_key(wire.key, sizeof wire.key, 1, "tw-feeds", url->options.key);
     return wire;

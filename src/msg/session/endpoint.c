@@ -20,7 +20,7 @@ int endpoint_connect(tw_ctx *ctx, const msg_url *url, tw_link **out)
     randombytes_buf(own.session_id, sizeof own.session_id);
     if (url->address.transport == TW_SHM)
         return shm_link_connect(ctx, url, &own, out);
-    if (!url_port(&url->address.socket) || (url->options.alt.transport && !url_port(&url->options.alt.socket)))
+    if (!address_port(&url->address.socket) || (url->options.alt.transport && !address_port(&url->options.alt.socket)))
         return error_set(-EINVAL, "port 0 is only for listening");
     return stream_link_connect(ctx, url, &own, out);
 }

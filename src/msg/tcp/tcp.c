@@ -99,7 +99,7 @@ static int tcp_listen(tw_ctx *ctx, const url_address *address, const msg_options
         getsockname(fd, (struct sockaddr *)&bound, &size) != 0)
         return fail_and_close(fd, error_errno("cannot listen"));
     TRY(socket_acceptor_open(ctx, fd, TW_TCP, tcp_take, out));
-    (*out)->port = url_port(&bound);
+    (*out)->port = address_port(&bound);
     return 0;
 }
 

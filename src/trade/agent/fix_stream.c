@@ -1,37 +1,11 @@
-/* Addresses, and the system calls behind a FIX connection. */
+/* The system calls behind a FIX connection. */
 #include "trade/agent/fix_stream.h"
 
-#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/number.h"
-
-int fix_address_resolve(const char *text, fix_address *out)
-{
-    const char *colon = strrchr(text, ':');
-    char host[NI_MAXHOST];
-    int64_t port;
-    if (!colon || colon == text || integer_parse(colon + 1, 0, UINT16_MAX, &port) < 0)
-        return error_set(-EINVAL, "\"%s\" is not host:port, with a port up to 65535", text);
-    size_t bracket = text[0] == '[' && colon[-1] == ']';
-    fix_text_copy((fix_text){text + bracket, (size_t)(colon - text) - 2 * bracket}, host, sizeof host);
-
-    struct addrinfo wanted = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
-    int failure = getaddrinfo(host, colon + 1, &wanted, &found);
-    if (failure || !found)
-        return error_set(-EINVAL, "cannot resolve \"%s\": %s", text, gai_strerror(failure));
-    /* Of a name with both kinds of address, IPv4 is the one that a venue listens on. */
-    const struct addrinfo *chosen = found;
-    for (const struct addrinfo *other = found; other && chosen->ai_family != AF_INET; other = other->ai_next)
-        chosen = other->ai_family == AF_INET ? other : chosen;
-    memcpy(&out->storage, chosen->ai_addr, chosen->ai_addrlen);
-    out->size = chosen->ai_addrlen;
-    freeaddrinfo(found);
-    return 0;
-}
 
 void fix_stream_start(fix_stream *self, int fd)
 {

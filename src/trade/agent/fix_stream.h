@@ -8,14 +8,6 @@
 enum { FIX_STREAM_INPUT = 16 * FIX_MESSAGE_MAX };
 
 typedef struct {
-    struct sockaddr_storage storage;
-    socklen_t size;
-} fix_address;
-
-/* Reads "host:port" or "[v6]:port". It may block on DNS. */
-int fix_address_resolve(const char *text, fix_address *out);
-
-typedef struct {
     char *output; /* the owner's */
     size_t output_capacity, output_start, output_end;
     int fd; /* -1 when closed */

@@ -68,7 +68,7 @@ static void options_override_the_defaults_of_the_context(void **state)
     assert_ok(options_parse("wait=spin&timeout=2s&class=order", USE_CONTEXT, 0, &defaults));
     assert_ok(url_parse("TCP://[::1]:7000?timeout=forever&&alt=rdma://127.0.0.1:9", USE_LINK, &defaults, &url));
     assert_true(url.options.wait == WAIT_SPIN && url.options.timeout_ns == -1 && url.options.alt.transport == TW_RDMA);
-    assert_true(url.address.socket.ss_family == AF_INET6 && url_port(&url.address.socket) == 7000);
+    assert_true(url.address.socket.ss_family == AF_INET6 && address_port(&url.address.socket) == 7000);
     assert_int_equal(options_tos(&url.options), 26 << 2);
     assert_ok(url_parse("shm://x?tos=0x6a", USE_LINK, &defaults, &url));
     assert_int_equal(options_tos(&url.options), 0x6a);

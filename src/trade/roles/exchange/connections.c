@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "base/address.h"
 #include "base/error.h"
 #include "trade/roles/exchange/simulator.h"
 
@@ -13,20 +14,17 @@ enum { SPARE_CONNECTIONS = 128, EVENTS_MAX = 64, OUTPUT_MAX = 256 << 20 };
 
 int connections_listen(exchange_simulator *self, const char *text)
 {
-    fix_address address;
-    int on = 1;
+    socket_address address;
     self->listener = self->epoll = -1;
-    TRY(fix_address_resolve(text, &address));
-    struct sockaddr *name = (struct sockaddr *)&address.storage;
+    TRY(address_resolve(text, &address));
+    int listener = address_listen(&address, SOMAXCONN);
+    if (listener < 0)
+        return error_wrap(listener, "the exchange simulator");
+    self->listener = listener;
+    self->port = address_port(&address.storage);
     if ((self->epoll = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-        (self->listener = socket(name->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) < 0 ||
-        setsockopt(self->listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) < 0 ||
-        bind(self->listener, name, address.size) < 0 || listen(self->listener, SOMAXCONN) < 0 ||
-        getsockname(self->listener, name, &address.size) < 0 ||
-        epoll_ctl(self->epoll, EPOLL_CTL_ADD, self->listener, &(struct epoll_event){.events = EPOLLIN}) < 0)
-        return error_errno("the exchange simulator cannot listen on %s", text);
-    self->port = ntohs(name->sa_family == AF_INET ? ((struct sockaddr_in *)&address.storage)->sin_port
-                                                  : ((struct sockaddr_in6 *)&address.storage)->sin6_port);
+        epoll_ctl(self->epoll, EPOLL_CTL_ADD, listener, &(struct epoll_event){.events = EPOLLIN}) < 0)
+        return error_errno("the exchange simulator cannot wait for callers");
     return 0;
 }
 

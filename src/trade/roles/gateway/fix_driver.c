@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/address.h"
 #include "base/error.h"
 #include "trade/agent/fix_stream.h"
 #include "trade/fix/order.h"
@@ -26,7 +27,7 @@ typedef struct {
     uint16_t partition;
     fix_writer writer;
     fix_stream stream;
-    fix_address address;
+    socket_address address;
     int64_t connect_by_ns;
     char address_text[128], why[256];
 } fix_driver;
@@ -192,7 +193,7 @@ static int configure(fix_driver *self, const venue_settings *settings, const dri
     TRY(copy_secret(self->writer.password, options->password, "password"));
     if (!options->address)
         return error_set(-EINVAL, "the session with %s has no address", settings->target);
-    TRY(fix_address_resolve(options->address, &self->address));
+    TRY(address_resolve(options->address, &self->address));
     snprintf(self->address_text, sizeof self->address_text, "%s", options->address);
     self->stream.output = malloc(OUTPUT_BYTES);
     if (!self->stream.output)

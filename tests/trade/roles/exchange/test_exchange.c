@@ -321,7 +321,7 @@ static void bad_addresses_and_settings_are_named(void **state)
     venue_settings settings = venue_settings_default(0, EXCHANGE_SHFE);
     venue_driver *driver;
     assert_int_equal(driver_open(&settings, &(driver_options){.address = "127.0.0.1"}, &driver), -EINVAL);
-    assert_error_has("\"127.0.0.1\" is not host:port");
+    assert_error_has("'127.0.0.1' is not host:port");
     assert_int_equal(driver_open(&settings, &(driver_options){.address = "127.0.0.1:1", .password = "a\001b"}, &driver),
                      -EINVAL);
     assert_error_has("password");
