@@ -1,20 +1,19 @@
 #include "bench/failover_etcd.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/address.h"
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "bus/bus.h"
 
-enum { STATUS_NOT_FOUND = 127, URL_SIZE = sizeof((private_etcd *)0)->url };
+enum { URL_SIZE = sizeof((private_etcd *)0)->url };
 #define START_PATIENCE_NS (60 * NS_PER_S)
 
 /* Returns a socket that keeps the port from everybody who does not ask for it by number. */
@@ -28,7 +27,7 @@ static int reserve_url(char url[URL_SIZE])
 }
 
 /* The environment is empty, so that no ETCD_ or proxy setting reaches it. */
-_Noreturn static void become_etcd(const private_etcd *self, const char *peer_url, pid_t parent)
+static pid_t start_etcd(const private_etcd *self, const char *peer_url)
 {
     char members[URL_SIZE + sizeof "default="];
     snprintf(members, sizeof members, "default=%s", peer_url);
@@ -42,25 +41,27 @@ _Noreturn static void become_etcd(const private_etcd *self, const char *peer_url
         {"--initial-cluster", members},
         {NULL, NULL},
     };
-    char *words[2 * COUNT_OF(arguments)];
+    const char *words[2 * COUNT_OF(arguments)];
     memcpy(words, arguments, sizeof words);
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (getppid() == parent && nowhere >= 0 && dup2(nowhere, STDOUT_FILENO) >= 0 && dup2(nowhere, STDERR_FILENO) >= 0)
-        execvpe(words[0], words, (char *[]){NULL});
-    _exit(STATUS_NOT_FOUND);
+    if (nowhere < 0)
+        return error_errno("/dev/null");
+    /* etcd refuses to start if an ETCD_ variable repeats one of these flags. */
+    pid_t pid = child_start(&(child_program){
+        .words = words, .drops_environment = true, .has_own_group = true, .output = nowhere, .errors = nowhere});
+    close(nowhere);
+    return pid == -ENOENT
+               ? error_set(pid, "etcd is not in PATH (Debian's package is etcd-server): install it, or give --etcd")
+               : pid;
 }
 
 static int await_first_swap(private_etcd *self)
 {
     int64_t deadline_ns = clock_now_ns() + START_PATIENCE_NS, swap_ns;
-    for (int result, status; (result = bus_time_swap(&(bus_membership){.etcd_endpoints = self->url}, 1, &swap_ns));) {
-        if (waitpid(self->pid, &status, WNOHANG) == self->pid) {
+    for (int result; (result = bus_time_swap(&(bus_membership){.etcd_endpoints = self->url}, 1, &swap_ns));) {
+        if (waitpid(self->pid, NULL, WNOHANG) == self->pid) {
             self->pid = 0;
-            bool is_missing = WIFEXITED(status) && WEXITSTATUS(status) == STATUS_NOT_FOUND;
-            return error_set(-ENOENT, "etcd %s (Debian's package is etcd-server): install it, or give --etcd",
-                             is_missing ? "is not in PATH" : "ended as it started");
+            return error_set(-ECHILD, "etcd ended as it started: give --etcd to use one that is running");
         }
         if (clock_now_ns() > deadline_ns)
             return error_wrap(result, "etcd has not started in a minute");
@@ -72,11 +73,8 @@ static int await_first_swap(private_etcd *self)
 static int launch(private_etcd *self, const char *peer_url)
 {
     TRY(folder_create_temporary(self->folder, "tickwire-etcd"));
-    pid_t parent = getpid(), pid = fork();
-    if (pid == 0)
-        become_etcd(self, peer_url, parent);
-    if (pid < 0)
-        return error_errno("cannot start etcd");
+    pid_t pid = start_etcd(self, peer_url);
+    TRY(pid);
     self->pid = pid;
     return await_first_swap(self);
 }
@@ -95,10 +93,7 @@ int private_etcd_start(private_etcd *self)
 
 void private_etcd_stop(private_etcd *self)
 {
-    if (self->pid) {
-        kill(self->pid, SIGKILL);
-        waitpid(self->pid, NULL, 0);
-    }
+    child_kill(&self->pid);
     if (self->folder[0])
         folder_remove(self->folder);
     *self = (private_etcd){0};

@@ -4,10 +4,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/log.h"
@@ -75,11 +74,11 @@ static int run_pair(link_bench *self, const char *place, const char *query, char
 {
     char url[URL_SIZE];
     int ports[2];
-    pid_t server = pipe(ports) == 0 ? fork() : -1;
-    if (server < 0)
-        return error_errno("cannot start the benchmark's other end");
+    if (pipe(ports) != 0)
+        return error_errno("cannot create a pipe");
+    pid_t server = child_fork("the benchmark's other end", SIGKILL);
+    TRY(server);
     if (server == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
         bool failed = cpu_pin(self->cores[1]) < 0 ||
                       serve(url_format(url, place, 0, query), end_with_rings(rings, 1), ports[1]) < 0;
         if (failed)
@@ -94,8 +93,7 @@ static int run_pair(link_bench *self, const char *place, const char *query, char
     close(ports[0]);
     if (result == 0)
         result = drive(self, url_format(url, place, port, query), end_with_rings(rings, 0));
-    kill(server, SIGKILL);
-    waitpid(server, NULL, 0);
+    child_kill(&server);
     return result;
 }
 

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/cpu.h"
 #include "base/error.h"
@@ -64,14 +64,15 @@ static int start_child(const partitions_bench *bench, child *children, uint32_t 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) < 0)
         return error_errno("cannot create a socket");
     self->fd = fds[0];
-    self->pid = fork();
+    /* No signal ends it: it sees its socket close, and removes its folder first. */
+    self->pid = child_fork("a partition", 0);
     if (self->pid == 0) {
         for (uint32_t i = 0; i <= index; i++)
             close(children[i].fd);
         run_child(self->folder, index, core, fds[1]);
     }
     close(fds[1]);
-    return self->pid < 0 ? error_errno("cannot start a partition") : 0;
+    return MIN(self->pid, 0);
 }
 
 /* Gives the latest time, and the sums of the rest. */
@@ -117,7 +118,7 @@ static int measure(const partitions_bench *bench, const int *cores, unsigned cou
         if (children[i].fd >= 0)
             close(children[i].fd);
         if (children[i].pid > 0)
-            waitpid(children[i].pid, NULL, 0);
+            child_wait(children[i].pid);
     }
     return result;
 }

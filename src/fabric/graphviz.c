@@ -1,12 +1,11 @@
 /* Runs dot between two files in memory, so that neither side can block on a pipe. */
 #include "fabric/graphviz.h"
 
-#include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text/json.h"
@@ -27,21 +26,12 @@ void graphviz_put_text(FILE *out, const char *text)
 
 static int run_dot(int input, int output)
 {
-    char program[] = "dot", format[] = "-Tsvg", *words[] = {program, format, NULL};
-    posix_spawn_file_actions_t actions;
-    pid_t child = 0;
-    int status = 0;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    int number = posix_spawnp(&child, program, &actions, NULL, words, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (number)
-        return error_set(error_negative(number), "cannot run dot (%s); install graphviz", strerror(number));
-    while (waitpid(child, &status, 0) < 0)
-        if (errno != EINTR)
-            return error_errno("waiting for dot");
-    return status == 0 ? 0 : error_set(-EIO, "dot could not draw it");
+    pid_t pid = child_start(
+        &(child_program){.words = (const char *[]){"dot", "-Tsvg", NULL}, .input = input, .output = output});
+    if (pid < 0)
+        return error_wrap(pid, "install graphviz");
+    int status = child_wait(pid);
+    return status > 0 ? error_set(-EIO, "dot could not draw it") : status;
 }
 
 static int render(int input, int output, const char *dot, size_t size, const char *svg_path)

@@ -4,17 +4,17 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "fabric/topology/takeover.h"
 
 enum { SIMULATOR, MASTER, STANDBY, WATCHER, PROCESS_COUNT };
-enum { PATIENCE_S = 120, POLL_MS = 20, CANNOT_RUN = 127, WORDS_MAX = 32 };
+enum { PATIENCE_S = 120, POLL_MS = 20 };
 
 static const char *const process_names[PROCESS_COUNT] = {"ibsim", "master", "standby", "watcher"};
 
@@ -32,41 +32,30 @@ static void note_interruption(int number)
     is_interrupted = number;
 }
 
-/* Debian keeps opensm where a user's PATH does not look. */
-static void execute(const char *const *words)
-{
-    char path[PATH_MAX], *copy[WORDS_MAX] = {strdup(words[0])};
-    for (size_t i = 1; words[i] && i < WORDS_MAX - 1; i++)
-        copy[i] = strdup(words[i]);
-    execvp(words[0], copy);
-    if (path_format(path, "/usr/sbin/%s", words[0]) == 0)
-        execv(path, copy);
-}
-
 /* Each runs in a folder of its own, in which "log" takes its output. The watcher keeps our standard output. */
 static int start(rehearsal *self, int process, const char *host, const char *const *words)
 {
     char folder[PATH_MAX];
     TRY(path_format(folder, "%s/%s", self->folder, process_names[process]));
     TRY(folder_create(folder));
-    pid_t parent = getpid(), pid = fork();
-    if (pid) {
-        self->pids[process] = MAX(pid, 0);
-        return pid < 0 ? error_errno("fork") : 0;
-    }
-    int log = chdir(folder) == 0 ? open("log", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
-    if (log < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent || dup2(log, STDERR_FILENO) < 0 ||
-        (process != WATCHER && dup2(log, STDOUT_FILENO) < 0))
-        _exit(CANNOT_RUN);
+    char log_path[PATH_MAX], socket_name[PATH_MAX], cache[PATH_MAX], scratch[PATH_MAX], node[PATH_MAX],
+        library[PATH_MAX];
+    TRY(path_format(log_path, "%s/log", folder));
+    TRY(path_format(socket_name, "IBSIM_SOCKNAME=%s", self->socket_name));
+    TRY(path_format(cache, "OSM_CACHE_DIR=%s", folder));
+    TRY(path_format(scratch, "OSM_TMP_DIR=%s", folder));
+    TRY(path_format(node, "SIM_HOST=%s", host ? host : ""));
+    TRY(path_format(library, "LD_PRELOAD=%s", self->library));
     /* Without a server's name the library uses only our own socket, and with the library no real port is opened. */
-    unsetenv("IBSIM_SERVER_NAME");
-    setenv("IBSIM_SOCKNAME", self->socket_name, 1);
-    setenv("OSM_CACHE_DIR", folder, 1);
-    setenv("OSM_TMP_DIR", folder, 1);
-    if (!host || (setenv("SIM_HOST", host, 1) == 0 && setenv("LD_PRELOAD", self->library, 1) == 0))
-        execute(words);
-    fprintf(stderr, "cannot run %s: %s\n", words[0], strerror(errno));
-    _exit(CANNOT_RUN);
+    const char *settings[] = {"IBSIM_SERVER_NAME", socket_name, cache, scratch, host ? node : NULL, library, NULL};
+    int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (log < 0)
+        return error_errno("%s", log_path);
+    pid_t pid = child_start(&(child_program){
+        .words = words, .settings = settings, .folder = folder, .output = process == WATCHER ? 0 : log, .errors = log});
+    close(log);
+    self->pids[process] = MAX(pid, 0);
+    return pid < 0 ? error_wrap(pid, "a rehearsal needs ibsim and opensm") : 0;
 }
 
 static bool file_holds(const char *path, const char *text)
@@ -152,15 +141,6 @@ static int start_manager(rehearsal *self, int process, const char *ready)
     return await_ready(self, process, log, ready);
 }
 
-static void stop(rehearsal *self, int process)
-{
-    if (self->pids[process]) {
-        kill(self->pids[process], SIGKILL);
-        waitpid(self->pids[process], NULL, 0);
-    }
-    self->pids[process] = 0;
-}
-
 static int rehearse(rehearsal *self, const char *const *watcher)
 {
     char log[PATH_MAX];
@@ -174,7 +154,7 @@ static int rehearse(rehearsal *self, const char *const *watcher)
     TRY(start(self, WATCHER, self->plan->managers[1].simulator_id, watcher));
     int result = await(self, WATCHER, log, TAKEOVER_WATCHING, &status);
     if (result == 0) {
-        stop(self, MASTER);
+        child_kill(&self->pids[MASTER]);
         result = await(self, WATCHER, NULL, NULL, &status);
     }
     TRY(result);
@@ -201,7 +181,7 @@ int takeover_rehearse(const expected_fabric *plan, const char *const *watcher)
     signal(SIGTERM, note_interruption);
     int result = rehearse(&self, watcher);
     for (int process = PROCESS_COUNT - 1; process >= 0; process--)
-        stop(&self, process);
+        child_kill(&self.pids[process]);
     folder_remove(self.folder);
     return result;
 }

@@ -1,12 +1,10 @@
 #include "trade/tools/run/nursery.h"
 
-#include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/error.h"
 
@@ -16,7 +14,7 @@ static void serve(int socket, size_t *request)
     while (recv(socket, request, sizeof *request, 0) == sizeof *request) {
         pid_t between = fork(), child = -1;
         if (between > 0) {
-            waitpid(between, NULL, 0);
+            child_wait(between);
             continue;
         }
         pid_t parent = getpid();
@@ -40,9 +38,7 @@ int nursery_open(nursery *self, size_t *request)
     int ends[2];
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return error_errno("cannot prepare to restart processes");
-    fflush(NULL);
-    pid_t pid = fork();
-    int result = pid < 0 ? error_errno("cannot prepare to restart processes") : 0;
+    pid_t pid = child_fork("the process that restarts others", 0);
     if (pid <= 0)
         close(ends[0]);
     if (pid == 0) {
@@ -51,7 +47,7 @@ int nursery_open(nursery *self, size_t *request)
     }
     close(ends[1]);
     *self = (nursery){MAX(pid, 0), ends[0]};
-    return result;
+    return MIN(pid, 0);
 }
 
 int nursery_fork(const nursery *self, size_t request)
@@ -67,8 +63,7 @@ void nursery_close(nursery *self)
     if (!self->pid)
         return;
     close(self->socket);
-    kill(self->pid, SIGKILL);
-    waitpid(self->pid, NULL, 0);
+    child_kill(&self->pid);
     prctl(PR_SET_CHILD_SUBREAPER, 0);
     *self = (nursery){0};
 }
