@@ -81,4 +81,3 @@ int url_host_parse(const char *text, int transport, url_address *out);
 /* The NAME of shm://NAME. */
 const char *url_name(const url_address *address);
 const char *url_scheme(int transport);
-#define url_check_host_and_port address_check

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/address.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/replay_options.h"
@@ -24,14 +25,14 @@ static int check_host(const char *host)
 
 static int read_hosts(const cli_args *args, run_request *request)
 {
-    static char etcd[BUS_MEMBERS_MAX * (HOST_MAX + 20)];
+    static char etcd[BUS_MEMBERS_MAX * (sizeof(address_text) + 8)];
     text_list *hosts = &request->hosts;
     for (const char *host; (host = cli_text_at(args, "host", (int)hosts->count));) {
         if (hosts->count == BUS_MEMBERS_MAX)
             return error_set(-E2BIG, "--host: a partition has at most %d replicas", BUS_MEMBERS_MAX);
         TRY(check_host(host));
-        snprintf(etcd + strlen(etcd), sizeof etcd - strlen(etcd),
-                 strchr(host, ':') ? "%shttp://[%s]:%d" : "%shttp://%s:%d", hosts->count ? "," : "", host, ETCD_PORT);
+        snprintf(etcd + strlen(etcd), sizeof etcd - strlen(etcd), "%shttp://%s", hosts->count ? "," : "",
+                 address_join(host, ETCD_PORT).text);
         hosts->items[hosts->count++] = host;
     }
     if (hosts->count > 0 && !request->transport)

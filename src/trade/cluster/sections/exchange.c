@@ -6,7 +6,7 @@
 
 static int is_host_and_port(const void *field)
 {
-    return url_check_host_and_port(*(const char *const *)field);
+    return address_check(*(const char *const *)field);
 }
 
 /* clang-format off */

@@ -51,7 +51,7 @@ static int check(const cluster *layout, const section *head, const char **key)
     if (!is_plugin && !venue->address)
         return error_set(-EINVAL, "it needs 'address', the exchange's host:port");
     *key = "address";
-    TRY(is_plugin ? 0 : url_check_host_and_port(venue->address));
+    TRY(is_plugin ? 0 : address_check(venue->address));
     unsigned served = 0, sessions = 0;
     *key = "exchanges";
     TRY(cluster_venue_exchanges(venue, &served));

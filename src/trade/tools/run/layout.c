@@ -4,13 +4,15 @@
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <sched.h>
+#include <signal.h>
 #include <sodium.h>
 #include <stdarg.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/address.h"
+#include "base/child.h"
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -67,22 +69,24 @@ PRINTF_LIKE(3, 4) static void set(builder *self, const char *key, const char *fo
     set_text(self, key, value);
 }
 
-/* The socket stays bound and never listens. A role can then take the port, and nobody gets it by chance. */
+static int reserve_address(builder *self, socket_address *out)
+{
+    if (self->plan->port_count == PLAN_PORTS_MAX)
+        return error_set(-EMFILE, "a run has at most %d ports", PLAN_PORTS_MAX);
+    bool is_here = inet_pton(AF_INET, self->host, &(struct in_addr){0}) == 1 && self->current->kind != SECTION_EXCHANGE;
+    TRY(address_resolve_host(is_here ? self->host : "127.0.0.1", out));
+    int fd = address_reserve(out);
+    TRY(fd);
+    self->plan->ports[self->plan->port_count++] = fd;
+    return 0;
+}
+
 static unsigned reserve_port(builder *self)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET};
-    socklen_t size = sizeof address;
-    if (inet_pton(AF_INET, self->host, &address.sin_addr) != 1 || self->current->kind == SECTION_EXCHANGE)
-        address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    int on = 1, fd = self->plan->port_count < PLAN_PORTS_MAX ? socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
-    if (fd >= 0)
-        self->plan->ports[self->plan->port_count++] = fd;
-    if ((fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
-         bind(fd, (struct sockaddr *)&address, size) != 0 ||
-         getsockname(fd, (struct sockaddr *)&address, &size) != 0) &&
-        self->result == 0)
-        self->result = error_errno("cannot use a port on %s", self->host);
-    return ntohs(address.sin_port);
+    socket_address address = {0};
+    if (self->result == 0)
+        self->result = reserve_address(self, &address);
+    return address_port(&address.storage);
 }
 
 static unsigned take_port(builder *self)
@@ -104,7 +108,7 @@ static void move_to_host(builder *self, unsigned replica)
 
 static void set_host_and_port(builder *self, const char *key, const char *scheme, const char *host, unsigned port)
 {
-    set(self, key, strchr(host, ':') ? "%s%s[%s]:%u" : "%s%s%s:%u", scheme, scheme[0] ? "://" : "", host, port);
+    set(self, key, "%s%s%s", scheme, scheme[0] ? "://" : "", address_join(host, port).text);
 }
 
 static void set_shm(builder *self, const char *key)
@@ -123,8 +127,8 @@ static void set_link(builder *self, const char *key)
 
 static int listen_once(const char *host)
 {
-    char url[160];
-    snprintf(url, sizeof url, strchr(host, ':') ? "rdma://[%s]:0" : "rdma://%s:0", host);
+    char url[sizeof "rdma://" + sizeof(address_text)];
+    snprintf(url, sizeof url, "rdma://%s", address_join(host, 0).text);
     tw_ctx *ctx;
     tw_link *listener;
     TRY(tw_open(NULL, &ctx));
@@ -140,16 +144,16 @@ static int try_rdma_address(const char *host)
     char refusal[512] = "";
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_errno("cannot try RDMA on %s", host);
-    pid_t pid = fork();
+    pid_t pid = child_fork("a trial of RDMA", SIGKILL);
     if (pid == 0)
         _exit(listen_once(host) < 0 && write(ends[1], error_text(), strlen(error_text())) != 0);
-    int result = pid < 0 ? error_errno("cannot try RDMA on %s", host) : 0;
+    int result = MIN(pid, 0);
     close(ends[1]);
     if (read(ends[0], refusal, sizeof refusal - 1) > 0)
         result = error_set(-ENODEV, "%s", refusal);
     close(ends[0]);
     if (pid > 0)
-        waitpid(pid, NULL, 0);
+        child_wait(pid);
     return result;
 }
 

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -32,10 +33,8 @@ child_process *supervisor_child_of(const supervisor *self, const section *role)
 static void detach_from(pid_t parent, const sigset_t *mask, const char *name)
 {
     setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    child_bind(parent, SIGTERM);
     prctl(PR_SET_NAME, name);
-    if (getppid() != parent)
-        _exit(STATUS_FAILED);
     signal(SIGTTOU, SIG_IGN);
     sigprocmask(SIG_SETMASK, mask, NULL);
     dup2(STDERR_FILENO, STDOUT_FILENO); /* Standard output is the result's. */
@@ -84,11 +83,10 @@ static int start(supervisor *self, child_process *child)
     int ends[2] = {-1, -1};
     if (child->process->launcher && pipe2(ends, O_CLOEXEC) != 0)
         return error_errno("cannot start %s", child->process->head.name);
-    fflush(NULL);
-    pid_t parent = getpid(), pid = fork();
+    pid_t parent = getpid(), pid = child_fork(child->process->head.name, 0);
     if (pid == 0)
         become(self, child, parent, ends[0]);
-    int result = pid < 0 ? error_errno("cannot start %s", child->process->head.name) : 0;
+    int result = MIN(pid, 0);
     if (ends[0] >= 0)
         close(ends[0]);
     if (pid > 0)
@@ -363,9 +361,10 @@ int supervisor_relay(const cluster *layout, const process_section *process)
     signal(SIGCHLD, SIG_DFL); /* A launcher may leave it ignored, and then no child's end is reported. */
     sigprocmask(SIG_BLOCK, &heeded, &before);
     int ended = signalfd(-1, &heeded, SFD_CLOEXEC), status = 0;
-    pid_t parent = getpid(), pid = ended < 0 ? -1 : fork();
-    if (pid < 0)
+    if (ended < 0)
         return error_errno("cannot start %s", process->head.name);
+    pid_t parent = getpid(), pid = child_fork(process->head.name, 0);
+    TRY(pid);
     if (pid == 0) {
         detach_from(parent, &before, process->head.name);
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
