@@ -7,6 +7,7 @@ option(TICKWIRE_TESTS "Build the tests" OFF)
 
 include(cmake/compiler.cmake)
 include(cmake/layers.cmake)
+include(cmake/features.cmake)
 include(cmake/install.cmake)
 include(cmake/python.cmake)
 add_subdirectory(examples)

@@ -1,5 +1,6 @@
 #include "fabric/topology/asker.h"
 
+#include <endian.h>
 #include <infiniband/mad.h>
 #include <infiniband/umad.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@ enum {
     PACKET_BYTES = 1024,
     PHYSICAL_LINK_UP = 5,
     PERMISSIVE_LID = 0xffff,
+    CAPABILITY_NO_SUBNET_MANAGEMENT = 1 << 10, /* IsSMdisabled */
 };
 
 static const struct {
@@ -27,7 +29,9 @@ static const struct {
 };
 
 struct fabric_asker {
-    struct ibmad_port *port;
+    struct ibmad_port
+        *ports[2]; /* by queue pair. A card with several planes has a device for each; otherwise they are one. */
+    void *opened;
     int hurry_ms, failure, in_flight;
     struct {
         question asked;
@@ -40,7 +44,9 @@ static int port_merit(const umad_port_t *port)
 {
     if (!port || strcmp(port->link_layer, "Ethernet") == 0)
         return 0;
-    return port->state == STATE_ACTIVE ? 3 : port->phys_state == PHYSICAL_LINK_UP ? 2 : 1;
+    int merit = port->state == STATE_ACTIVE ? 3 : port->phys_state == PHYSICAL_LINK_UP ? 2 : 1;
+    /* A virtual function, or the data device of a card with several planes, cannot walk the fabric by itself. */
+    return 2 * merit + !(be32toh(port->capmask) & CAPABILITY_NO_SUBNET_MANAGEMENT);
 }
 
 int local_port_find(local_port *where)
@@ -68,6 +74,44 @@ int local_port_find(local_port *where)
     return 0;
 }
 
+#ifdef TICKWIRE_HAS_MAD_PORT_PAIRS
+#define OPEN_NEEDS "root and the ib_umad module"
+
+static bool open_ports(fabric_asker *self, local_port where, int *classes, int count)
+{
+    struct ibmad_ports_pair *pair = self->opened = mad_rpc_open_port2(where.device, where.port, classes, count, 1);
+    if (pair) {
+        self->ports[0] = pair->smi.port;
+        self->ports[1] = pair->gsi.port;
+    }
+    return pair;
+}
+
+static void close_ports(fabric_asker *self)
+{
+    mad_rpc_close_port2(self->opened);
+}
+#else
+#define OPEN_NEEDS                                                                                                     \
+    "root and the ib_umad module, and on a card with an SMI device of its own, a build with a newer rdma-core"
+
+static bool open_ports(fabric_asker *self, local_port where, int *classes, int count)
+{
+    self->opened = self->ports[0] = self->ports[1] = mad_rpc_open_port(where.device, where.port, classes, count);
+    return self->opened;
+}
+
+static void close_ports(fabric_asker *self)
+{
+    mad_rpc_close_port(self->opened);
+}
+#endif
+
+static struct ibmad_port *port_for(const fabric_asker *self, const question *asked)
+{
+    return self->ports[kinds[asked->kind].queue_pair];
+}
+
 int asker_open(const local_port *where, fabric_asker **out)
 {
     int classes[COUNT_OF(kinds)];
@@ -76,19 +120,18 @@ int asker_open(const local_port *where, fabric_asker **out)
     fabric_asker *self = *out = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "not enough memory to ask the fabric");
-    local_port copy = *where;
-    if ((self->port = mad_rpc_open_port(copy.device, copy.port, classes, COUNT_OF(classes))))
+    if (open_ports(self, *where, classes, COUNT_OF(classes)))
         return 0;
     free(self);
     *out = NULL;
-    return error_set(-EACCES, "cannot open %s port %d for management: that takes root and the ib_umad module",
-                     where->device, where->port);
+    return error_set(-EACCES, "cannot open %s port %d for management: that takes " OPEN_NEEDS, where->device,
+                     where->port);
 }
 
 void asker_close(fabric_asker *self)
 {
     if (self)
-        mad_rpc_close_port(self->port);
+        close_ports(self);
     free(self);
 }
 
@@ -107,7 +150,9 @@ static void receive(fabric_asker *self)
 {
     _Alignas(uint64_t) uint8_t packet[PACKET_BYTES];
     int length = IB_MAD_SIZE;
-    int result = umad_recv(mad_rpc_portid(self->port), packet, &length, self->hurry_ms ? self->hurry_ms : PATIENCE_MS);
+    /* Every question ends in an answer or a timeout, so it is safe to wait on the port of any one of them. */
+    int result = umad_recv(mad_rpc_portid(port_for(self, &self->slots[0].asked)), packet, &length,
+                           self->hurry_ms ? self->hurry_ms : PATIENCE_MS);
     if (result < 0) {
         /* umad_recv turns a poll that a signal broke into EIO, and a stopped process that continues meets that. */
         if (errno == EINTR)
@@ -144,7 +189,8 @@ static int send_question(fabric_asker *self, question *asked, uint32_t id)
     int length = mad_build_pkt(packet, &call, &to, NULL, asked->data);
     if (length < 0)
         return -1;
-    return umad_send(mad_rpc_portid(self->port), mad_rpc_class_agent(self->port, call.mgtclass), packet, length,
+    struct ibmad_port *port = port_for(self, asked);
+    return umad_send(mad_rpc_portid(port), mad_rpc_class_agent(port, call.mgtclass), packet, length,
                      self->hurry_ms ? self->hurry_ms : TIMEOUT_MS, self->hurry_ms ? 0 : RETRIES);
 }
 

@@ -8,7 +8,6 @@
 
 enum {
     CAPABILITY_MANAGER = 1 << 1,
-    CAPABILITY_EXTENDED_SPEEDS = 1 << 14,
     PHYSICAL_DISABLED = 3,
     DISCOVERY_IN_FLIGHT = 4,
 };
@@ -18,34 +17,15 @@ static int field(uint8_t *attribute, enum MAD_FIELDS name)
     return (int)mad_get_field(attribute, 0, name);
 }
 
-/* The fastest in a pair of PortInfo's masks. */
-static lane_speed decode_speed(int basic, int extended)
-{
-    static const lane_speed basics[] = {SPEED_SDR, SPEED_DDR, SPEED_QDR};
-    static const lane_speed extendeds[] = {SPEED_FDR, SPEED_EDR, SPEED_HDR, SPEED_NDR};
-    for (int bit = COUNT_OF(extendeds) - 1; bit >= 0; bit--)
-        if (extended >> bit & 1)
-            return extendeds[bit];
-    for (int bit = COUNT_OF(basics) - 1; bit >= 0; bit--)
-        if (basic >> bit & 1)
-            return basics[bit];
-    return SPEED_UNKNOWN;
-}
-
-static void copy_rate(topo_port *port, ibnd_port_t *found, int capabilities)
+static void copy_rate(topo_port *port, ibnd_port_t *found, uint8_t *owner_info)
 {
     static const int widths[] = {[1] = 1, [2] = 4, [4] = 8, [8] = 12, [16] = 2};
-    uint8_t *info = found->info;
-    size_t width = (size_t)field(info, IB_PORT_LINK_WIDTH_ACTIVE_F);
+    size_t width = (size_t)field(found->info, IB_PORT_LINK_WIDTH_ACTIVE_F);
     port->width = width < COUNT_OF(widths) ? widths[width] : 0;
-    int extended = capabilities & CAPABILITY_EXTENDED_SPEEDS ? ~0 : 0;
-    port->speed =
-        decode_speed(field(info, IB_PORT_LINK_SPEED_ACTIVE_F), field(info, IB_PORT_LINK_SPEED_EXT_ACTIVE_F) & extended);
-    if (port->speed == SPEED_QDR && field(found->ext_info, IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F) & 1)
-        port->speed = SPEED_FDR10;
-    extended &= field(info, IB_PORT_LINK_SPEED_EXT_SUPPORTED_F) & field(info, IB_PORT_LINK_SPEED_EXT_ENABLED_F);
-    port->enabled_speed =
-        decode_speed(field(info, IB_PORT_LINK_SPEED_SUPPORTED_F) & field(info, IB_PORT_LINK_SPEED_ENABLED_F), extended);
+    port_speeds speeds = speeds_decode(found->info, owner_info);
+    bool is_fdr10 = speeds.active == SPEED_QDR && field(found->ext_info, IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F) & 1;
+    port->speed = is_fdr10 ? SPEED_FDR10 : speeds.active;
+    port->enabled_speed = speeds.enabled;
 }
 
 static void copy_port(topo_port *port, ibnd_port_t *found)
@@ -56,9 +36,8 @@ static void copy_port(topo_port *port, ibnd_port_t *found)
     port->state = (port_state)MIN(field(info, IB_PORT_STATE_F), STATE_ACTIVE);
     if (port->state == STATE_UNKNOWN) /* it gave no PortInfo */
         return;
-    int capabilities =
-        field(node_is_switch(port->node) && node->ports[0] ? node->ports[0]->info : info, IB_PORT_CAPMASK_F);
-    copy_rate(port, found, capabilities);
+    uint8_t *owner_info = node_is_switch(port->node) && node->ports[0] ? node->ports[0]->info : info;
+    copy_rate(port, found, owner_info);
     port->is_disabled = field(info, IB_PORT_PHYS_STATE_F) == PHYSICAL_DISABLED;
     port->mtu_bytes = mtu_code_bytes((unsigned)field(info, IB_PORT_NEIGHBOR_MTU_F));
     int vls = field(info, IB_PORT_OPER_VLS_F);
@@ -76,7 +55,7 @@ static void copy_port(topo_port *port, ibnd_port_t *found)
     port->lid = found->base_lid;
     port->lmc = found->lmc;
     port->manager_lid = field(info, IB_PORT_SMLID_F);
-    port->claims_manager = capabilities & CAPABILITY_MANAGER;
+    port->claims_manager = field(owner_info, IB_PORT_CAPMASK_F) & CAPABILITY_MANAGER;
 }
 
 static int copy_node(topology *fabric, ibnd_node_t *found)
