@@ -107,6 +107,7 @@ HEALTHY = {
     "proc/1/comm": "systemd",
     "proc/self/limits": limits("unlimited"),
     "proc/meminfo": "SwapTotal:  0 kB\nSwapFree:  0 kB",
+    "proc/sys/kernel/osrelease": "5.12.0",
     "proc/sys/vm/overcommit_memory": "0",
     "proc/sys/kernel/numa_balancing": "0",
     "tickwire/access": "allowed rdma_cm\nallowed uverbs0",
@@ -114,6 +115,25 @@ HEALTHY = {
     "tickwire/mtu/mlx5_0/1": "4096",
     "tickwire/qos": DCB,
     "tickwire/ethtool": ETHTOOL,
+}
+
+
+NET = "sys/class/net"
+# The RoCE port as a sound bond of 2 x 100 Gb/s.
+BOND = {
+    f"{NET}/eth2/bonding/slaves": "eth3 eth4",
+    f"{NET}/eth2/bonding/mode": "802.3ad 4",
+    f"{NET}/eth2/bonding/ad_aggregator": "1",
+    **{
+        f"{NET}/{member}/{name}": text
+        for member in ("eth3", "eth4")
+        for name, text in {
+            "operstate": "up",
+            "speed": "100000",
+            "bonding_slave/mii_status": "up",
+            "bonding_slave/ad_aggregator_id": "1",
+        }.items()
+    },
 }
 
 

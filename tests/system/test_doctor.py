@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import PROGRAM, SOURCE, shared, tickwire, tickwire_json
-from host_tree import CARD, CLOCK, CPU, DCB, ETHTOOL, HUGE, IB, PCI, PCI2, PFC, ROCE, SLOT, limits, link, write_tree
+from host_tree import BOND, CARD, CLOCK, CPU, DCB, ETHTOOL, HUGE, IB, NET, PCI, PCI2, PFC, ROCE, SLOT, limits, link, write_tree
 
 SOUND = {"memlock", "gid_routable", "pfc_on"}
 UNITS = "etc/systemd/system"
@@ -22,6 +22,8 @@ SPEED = f"{PCI}/current_link_speed"
 GEN4 = "16.0 GT/s PCIe"
 DOWN = {f"{IB}/state": "1: DOWN", f"{IB}/phys_state": "2: Polling"}
 NO_OUTPUT = {QOS: None, STATISTICS: None}
+IBACM, IBACM_OPTIONS = {"proc/70/comm": "ibacm"}, "etc/rdma/ibacm_opts.cfg"
+IBACM_SOCKET = {"run/ibacm-unix.sock": "", "run/ibacm.sock": link("ibacm-unix.sock")}
 DEEP = {f"{CPU}/cpu3/cpuidle/state2/disable": "0"}
 
 
@@ -55,6 +57,19 @@ CASES = [
     (["--rate", "200"], "warning port_slow", "100 Gb/s, but 200"),
     ({f"{IB}/rate": "25 Gb/sec (1X EDR)"}, "warning port_slow", "one lane"),
     ({f"{ROCE}/rate": "25 Gb/sec (1X EDR)"}, None, ""),
+    (BOND, None, ""),
+    ({**BOND, f"{NET}/eth4/bonding_slave/mii_status": "down"}, "warning bond_member_down", "ip link set eth4 up"),
+    ({**BOND, f"{NET}/eth4/operstate": "down", f"{NET}/eth4/speed": "-1"}, "warning bond_member_down", "eth4"),
+    ({**BOND, f"{NET}/eth4/bonding_slave/ad_aggregator_id": "2"}, "warning bond_member_idle", "LACP"),
+    ({**BOND, f"{NET}/eth3/speed": "25000"}, "warning bond_member_slow", "25 Gb/s, and another at 100"),
+    ({**BOND, f"{NET}/eth2/bonding/slaves": "eth3"}, "warning bond_alone", "one member"),
+    (IBACM, "warning ibacm", "acme_plus_kernel_only yes"),
+    ({**IBACM, IBACM_OPTIONS: "# acme_plus_kernel_only yes\nacme_plus_kernel_only no"}, "warning ibacm", "ToS"),
+    ({**IBACM, IBACM_OPTIONS: "ACME_plus_kernel_only\tyes", "run/ibacm-unix.sock": ""}, None, ""),
+    ({**IBACM_SOCKET, IBACM_OPTIONS: "acme_plus_kernel_only yes"}, "warning ibacm", "Symlinks="),
+    ({"proc/sys/kernel/osrelease": "5.10.0-60.oe2203.x86_64"}, "info fork_unsafe", "RDMAV_FORK_SAFE"),
+    ({"proc/sys/kernel/osrelease": "4.18.0-553.el8_10.x86_64"}, "info fork_unsafe", "5.12"),
+    ({"proc/sys/kernel/osrelease": "6.1.0"}, None, ""),
     ({f"{IB}/state": "2: INIT"}, "error port_init", "subnet manager"),
     (DOWN, "warning port_down", "Polling"),
     ({**DOWN, **NO_OUTPUT, f"{IB}/rate": None, f"{ROCE}/state": "1: DOWN"}, "error port_down", "ip link set eth2 up"),
@@ -355,3 +370,19 @@ def test_real_mlnx_qos(tmp_path):
     report = doctor(root, "--qos", shared("data/nic/mlnx_qos-filtered-pfc5.txt"))
     assert report["orders"] == {"dscp": 40, "priority": 5}
     assert faults(report) == {"warning tos_forced", "info dscp_assumed"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "rate", "advice"),
+    [
+        ({}, 200, None),
+        ({f"{NET}/eth4/operstate": "down"}, 100, "every member of eth2"),
+        ({f"{NET}/eth2/bonding/mode": "active-backup 1"}, 100, "802.3ad"),
+    ],
+)
+def test_a_bond_has_the_rate_of_the_members_that_carry_traffic(tmp_path, changes, rate, advice):
+    root = write_tree(tmp_path / "host", {**BOND, f"{IB}/rate": "200 Gb/sec (4X HDR)", **changes})
+    report = doctor(root, "--rate", 200, "--save", tmp_path / "saved", status=1 if advice else 0)
+    assert report["ports"][1]["rate_gbps"] == rate
+    assert advice in said(report, "port_slow") if advice else not faults(report)
+    assert doctor(tmp_path / "saved", "--rate", 200, status=1 if advice else 0) == report

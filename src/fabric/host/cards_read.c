@@ -101,6 +101,7 @@ static int read_port(host *self, host_card *card, int number)
     port->is_infiniband = !card->is_iwarp && strcmp(shown->link_layer, "InfiniBand") == 0;
     card->is_active |= port->is_active;
     read_rate(self, port);
+    port->link_rate_mbps = shown->rate_mbps;
     host_read_addresses(self, port);
     read_mtu(self, port);
     return host_read_counters(self, port);
@@ -146,5 +147,6 @@ int host_read_cards(host *self)
             if (integer_parse(port, 0, UINT8_MAX, &number) == 0)
                 TRY(read_port(self, card, (int)number));
     }
+    host_read_bonds(self);
     return 0;
 }

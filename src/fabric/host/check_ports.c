@@ -35,14 +35,21 @@ static bool is_alike(const port_state *port, const port_state *other)
 
 static void check_rate(host *self, const port_state *port)
 {
-    static const char fix[] = "reseat or replace the cable, and check the speed of the switch's port";
-    int64_t rate = port->shown.rate_mbps, expected = self->request.rate_mbps;
+    const char *fix = "reseat or replace the cable, and check the speed of the switch's port";
+    /* --rate is that of the whole port. Ports of one model are compared cable by cable, since only some may be bonds.
+     */
+    int64_t expected = self->request.rate_mbps, rate = expected ? port->shown.rate_mbps : port->link_rate_mbps;
+    if (port->bond.mode && !port->bond.shares_load && rate * (int64_t)port->bond.count >= expected && expected)
+        fix = TEXT("in the mode %s a bond has one member's rate: expect that, or use 802.3ad",
+                   host_word(self, port->bond.mode));
+    else if (port->bond.mode)
+        fix = TEXT("see that every member of %s has a link at its full speed", host_word(self, port->shown.interface));
     const char *source = "was expected";
     if (rate == HOST_UNKNOWN || (port->card->is_software && !expected))
         return;
     FOR_EACH_PORT (other)
-        if (!self->request.rate_mbps && is_alike(port, other) && other->shown.rate_mbps > expected) {
-            expected = other->shown.rate_mbps;
+        if (!self->request.rate_mbps && is_alike(port, other) && other->link_rate_mbps > expected) {
+            expected = other->link_rate_mbps;
             source = TEXT("is the rate of %s, of the same model", other->name);
         }
     if (rate < expected)

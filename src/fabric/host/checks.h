@@ -13,12 +13,30 @@ typedef struct {
     int64_t numa_node; /* or HOST_UNKNOWN */
 } host_card;
 
+enum { BOND_MEMBERS_MAX = 16 };
+
+typedef struct {
+    const char *name;
+    bool is_up, is_aggregated; /* a member that the switch has left out of the group is up, and carries nothing */
+    int64_t rate_mbps;         /* or HOST_UNKNOWN */
+} bond_member;
+
+/* Ethernet interfaces that act as one. All zero if the port is on none. */
+typedef struct {
+    const char *mode;
+    bool shares_load;
+    size_t count;
+    bond_member members[BOND_MEMBERS_MAX];
+} host_bond;
+
 typedef struct {
     host_port shown;
     const host_card *card;
     const char *path, *name; /* the name is "mlx5_0/1" */
     bool is_active, is_roce, is_infiniband, is_narrow;
     bool has_gids, has_roce_v1, has_roce_v2;
+    int64_t link_rate_mbps; /* of one cable, where `shown` has that of a whole bond */
+    host_bond bond;
 } port_state;
 
 typedef struct {
@@ -68,11 +86,14 @@ tree_folder host_processes(host *self, const char *name, const char *part);
 
 int host_read_cards(host *self);
 int host_read_counters(host *self, port_state *port);
+void host_read_bonds(host *self);
 void host_read_addresses(host *self, port_state *port);
 
 void host_check_cards(host *self);
 void host_check_pci(host *self);
 void host_check_ports(host *self);
+void host_check_bonds(host *self);
+void host_check_verbs(host *self);
 void host_check_counters(host *self);
 void host_check_addresses(host *self);
 void host_check_memlock(host *self);
