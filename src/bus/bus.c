@@ -325,6 +325,8 @@ void bus_get_status(const bus *self, bus_status *out)
     out->snapshot = self->archiver.snapshot_sequence;
     if (self->replica.now_ns < self->peers.foreign_until_ns)
         out->alarms |= BUS_ALARM_FOREIGN;
+    if (atomic_load_explicit(&self->store.inspector.is_at_risk, memory_order_relaxed))
+        out->alarms |= BUS_ALARM_ETCD;
     for (unsigned member = 0; member < out->member_count; member++)
         memcpy(out->members[member].name, self->roster.names[member], BUS_NAME_MAX);
 }
@@ -338,7 +340,7 @@ const char *bus_role_name(bus_role role)
 const char *bus_alarm_name(uint32_t alarm)
 {
     static const char *const names[] = {"disk_low",        "disk_failing", "journal_filling", "membership",
-                                        "too_few_members", "snapshot",     "foreign"};
+                                        "too_few_members", "snapshot",     "foreign",         "etcd"};
     return alarm && alarm <= BUS_ALARM_LAST ? names[__builtin_ctz(alarm)] : "unknown";
 }
 

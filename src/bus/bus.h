@@ -129,7 +129,8 @@ enum {
     BUS_ALARM_TOO_FEW = 16,   /* fewer than min_insync members answer, so nothing commits */
     BUS_ALARM_SNAPSHOT = 32,  /* the last one failed */
     BUS_ALARM_FOREIGN = 64,   /* this folder, or a peer, has another history or configuration */
-    BUS_ALARM_LAST = BUS_ALARM_FOREIGN,
+    BUS_ALARM_ETCD = 128,     /* it may answer reads, but would refuse a swap now or soon */
+    BUS_ALARM_LAST = BUS_ALARM_ETCD,
 };
 
 typedef struct {

@@ -130,13 +130,17 @@ def make_certificates(folder):
 
 
 class Etcd(contextlib.AbstractContextManager):
-    """With a `network`, node N runs on host `hosts[N]`, by default N. `certificates` is from make_certificates."""
+    """With a `network`, node N runs on host `hosts[N]`, by default N. `certificates` is from make_certificates.
 
-    def __init__(self, folder, nodes=1, network=None, hosts=None, certificates=None):
+    `settings` maps a node to more options. Such a node takes all its options from a configuration file.
+    """
+
+    def __init__(self, folder, nodes=1, network=None, hosts=None, certificates=None, settings=None):
         if not shutil.which("etcd"):
             pytest.skip("etcd is not installed")
         self.folder, self.network, self.certificates = Path(folder) / "etcd", network, certificates
         self.folder.mkdir(parents=True, exist_ok=True)
+        self.settings = settings or {}
         self.hosts = list(hosts or range(nodes))
         ports = free_ports(2 * nodes)
         addresses = [network.address(host) if network else "127.0.0.1" for host in self.hosts]
@@ -149,6 +153,8 @@ class Etcd(contextlib.AbstractContextManager):
             for node in range(nodes):
                 self.start(node)
             for node in range(nodes):
+                if not self.settings.get(node, {}).get("enable-grpc-gateway", True):
+                    continue
                 wait_for(lambda node=node: "header" in self.call("kv/range", {"key": "eA=="}, node), self._logs)
         except BaseException:
             self.__exit__()
@@ -183,6 +189,10 @@ class Etcd(contextlib.AbstractContextManager):
             options |= {option: self.certificates / name for option, name in files.items()}
             options["client-cert-auth"] = "true"
         flags = [f"--{option}={value}" for option, value in options.items()]
+        if node in self.settings:
+            file = self.folder / f"e{node}.yml"
+            file.write_text(json.dumps(options | {"pre-vote": True} | self.settings[node], default=str))
+            flags = [f"--config-file={file}"]
         # A bare environment, so that no proxy or ETCD_ setting reaches it. It ends with this process.
         command = [*self._enter(node), "setpriv", "--pdeathsig", "KILL", "etcd", *flags]
         with (self.folder / f"e{node}.log").open("a") as log:

@@ -164,3 +164,34 @@ def test_network_partitions_one_way_too(tmp_path):
                 group.progress(among=None if cut == "from one backup" else [group.members[other] for other in others])
                 net.heal()
             assert group.settle()["epoch"] >= 4
+
+
+def wait_for_risk(group, sentence):
+    for member in group.members:
+        group.until(lambda member=member: "etcd" in member.ask()["alarms"] and sentence in member.log.read_text())
+
+
+def test_an_endpoint_with_no_gateway_is_named_while_another_serves(tmp_path):
+    with Etcd(tmp_path, nodes=2, settings={1: {"enable-grpc-gateway": False}}) as etcd:  # noqa: SIM117
+        with Group(tmp_path, names="a", etcd=etcd.endpoints) as group:
+            wait_for_risk(group, f"{etcd.urls[1]} has no v3 JSON gateway")
+            assert "enable-grpc-gateway: true" in group.story()
+            assert group.primary().ask()["alarms"] == ["etcd"]
+
+
+def test_a_filling_and_a_full_etcd_are_named_before_a_swap_is_needed(tmp_path):
+    quota, filler = 1 << 20, {"key": "eA==", "value": base64.b64encode(bytes(8192)).decode()}
+    settings = {0: {"quota-backend-bytes": quota, "enable-grpc-gateway": True, "backend-batch-limit": 1}}
+    with Etcd(tmp_path, settings=settings) as etcd, Group(tmp_path, names="a", etcd=etcd.endpoints) as group:
+        (member,) = group.members
+        assert group.primary().ask()["alarms"] == []
+        while int(etcd.call("maintenance/status", {})["dbSize"]) < 0.8 * quota:
+            assert "header" in etcd.call("kv/put", filler)
+        member.close()
+        group.restart(member)
+        wait_for_risk(group, "over 80% of its quota")
+        group.primary()
+        while "header" in etcd.call("kv/put", filler):
+            pass
+        wait_for_risk(group, "database space exceeded; if its database is full, run etcdctl compact")
+        assert member.ask()["alarms"] == ["etcd"]

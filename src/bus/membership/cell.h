@@ -15,6 +15,9 @@ struct cell {
     /* Removes the value for good. */
     void (*erase)(cell *self);
     void (*close)(cell *self);
+    /* Changes nothing. Fails, with a sentence, if reads may work but a swap would be refused now or soon. May be NULL.
+     */
+    int (*inspect)(cell *self);
 };
 
 int cell_open_file(const char *path, int64_t timeout_ns, cell **out);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "bus/membership/cell.h"
@@ -14,13 +15,14 @@
 enum {
     ENDPOINTS_MAX = 9,
     URL_MAX = 256,
-    REPLY_MAX = 16384,
+    REPLY_MAX = 4 << 20, /* for the page of metrics; the other replies are small */
     TOKEN_MAX = 2048,
     BASE64 = sodium_base64_VARIANT_ORIGINAL,
     BASE64_MAX = sodium_base64_ENCODED_LEN(CELL_TEXT_MAX, BASE64),
-    GRPC_UNAUTHENTICATED = 16,
+    FULL_PERCENT = 80,
     /* Checking a password is slow on purpose. */
     LOGIN_TIMEOUT_MS = 5000,
+    INSPECTION_TIMEOUT_MS = 500,
     PATIENCE_MAX = 8,
 };
 
@@ -34,8 +36,8 @@ typedef struct {
     json_t *login; /* NULL without credentials */
     char token[TOKEN_MAX];
     char key[BASE64_MAX];
-    char reply[REPLY_MAX];
-    size_t reply_size;
+    char *reply; /* with a zero byte after it, once there is any */
+    size_t reply_size, reply_capacity;
     char curl_error[CURL_ERROR_SIZE];
 } etcd;
 
@@ -48,13 +50,16 @@ static size_t collect_reply(char *data, size_t one, size_t size, void *context)
 {
     (void)one;
     etcd *self = context;
-    if (size > REPLY_MAX - self->reply_size)
+    if (size > REPLY_MAX - self->reply_size ||
+        array_reserve(&self->reply, &self->reply_capacity, self->reply_size + size + 1, 1) < 0)
         return 0;
     memcpy(self->reply + self->reply_size, data, size);
     self->reply_size += size;
+    self->reply[self->reply_size] = '\0';
     return size;
 }
 
+/* With no body it is a GET. */
 static CURLcode transfer(etcd *self, const char *url, const char *body, long timeout_ms)
 {
     char authorization[TOKEN_MAX + 32];
@@ -65,12 +70,33 @@ static CURLcode transfer(etcd *self, const char *url, const char *body, long tim
     self->curl_error[0] = '\0';
     curl_easy_setopt(self->curl, CURLOPT_URL, url);
     curl_easy_setopt(self->curl, CURLOPT_POSTFIELDS, body);
+    curl_easy_setopt(self->curl, CURLOPT_HTTPGET, (long)!body);
     curl_easy_setopt(self->curl, CURLOPT_TIMEOUT_MS, timeout_ms);
     curl_easy_setopt(self->curl, CURLOPT_CONNECTTIMEOUT_MS, self->timeout_ms * self->patience);
     curl_easy_setopt(self->curl, CURLOPT_HTTPHEADER, self->token[0] ? &with_token : &fail_fast);
     CURLcode code = curl_easy_perform(self->curl);
     curl_easy_setopt(self->curl, CURLOPT_HTTPHEADER, NULL);
     return code;
+}
+
+/* Refusals that last until an operator acts, by their gRPC status. */
+static const struct refusal {
+    json_int_t status;
+    int code;
+    const char *fix;
+} refusals[] = {
+    {7, -EACCES, "; grant this user readwrite on the prefix /tickwire/"},
+    {8, -ENOSPC, "; if its database is full, run etcdctl compact, defrag and alarm disarm"},
+    {15, -EUCLEAN, "; replace the damaged member, and run etcdctl alarm disarm"},
+    {16, -EKEYEXPIRED, ""},
+};
+
+static struct refusal refusal_of(const json_t *reply)
+{
+    for (size_t i = 0; i < COUNT_OF(refusals); i++)
+        if (json_integer_value(json_object_get(reply, "code")) == refusals[i].status)
+            return refusals[i];
+    return (struct refusal){.code = -EIO, .fix = ""};
 }
 
 static int judge_reply(etcd *self, const char *endpoint, json_t **reply)
@@ -81,12 +107,17 @@ static int judge_reply(etcd *self, const char *endpoint, json_t **reply)
     if (status == 200 && json_object_get(*reply, "header"))
         return 0;
     const char *message = json_string_value(json_object_get(*reply, "message"));
-    int code = json_integer_value(json_object_get(*reply, "code")) == GRPC_UNAUTHENTICATED ? -EKEYEXPIRED : -EIO;
+    struct refusal refusal = refusal_of(*reply);
+    int code = !message && status == 404 ? -ENOSYS : refusal.code;
     if (message)
-        error_write("etcd at %s: %s", endpoint, message);
+        error_write("etcd at %s: %s%s", endpoint, message, refusal.fix);
+    else if (code == -ENOSYS)
+        error_write("etcd at %s has no v3 JSON gateway: it needs version 3.4 or later, and with a configuration file, "
+                    "the line 'enable-grpc-gateway: true'",
+                    endpoint);
     else
         error_write("etcd at %s: HTTP status %ld: %.*s", endpoint, status, (int)MIN(self->reply_size, 200),
-                    self->reply);
+                    self->reply_size ? self->reply : "");
     json_decref(*reply);
     return code;
 }
@@ -196,12 +227,62 @@ static void etcd_erase(cell *calls)
         json_decref(reply);
 }
 
+static double read_metric(const etcd *self, const char *line_start)
+{
+    const char *line = self->reply_size ? strstr(self->reply, line_start) : NULL;
+    return line ? strtod(line + strlen(line_start), NULL) : 0;
+}
+
+/* Before version 3.6, only the page of metrics gives the quota. */
+static int check_room(etcd *self)
+{
+    char url[URL_MAX + 32];
+    snprintf(url, sizeof url, "%s/metrics", self->endpoints[self->current]);
+    if (transfer(self, url, NULL, INSPECTION_TIMEOUT_MS) != CURLE_OK)
+        return 0;
+    double size = read_metric(self, "\netcd_mvcc_db_total_size_in_bytes "),
+           quota = read_metric(self, "\netcd_server_quota_backend_bytes ");
+    if (quota <= 0 || size < quota * FULL_PERCENT / 100)
+        return 0;
+    return error_set(-ENOSPC,
+                     "etcd at %s has used over %d%% of its quota of %.0f bytes: run etcdctl compact and defrag, or "
+                     "raise --quota-backend-bytes",
+                     self->endpoints[self->current], FULL_PERCENT, quota);
+}
+
+/*
+ * Offers each endpoint a swap that expects a value that no membership has. etcd checks its quota, its alarms and our
+ * rights before it compares, so the swap meets all that a real one would, and stores nothing. An endpoint that does
+ * not answer is left to the real calls.
+ */
+static int etcd_inspect(cell *calls)
+{
+    etcd *self = CONTAINER_OF(calls, etcd, calls);
+    char longest[CELL_TEXT_MAX] = "";
+    memset(longest, '-', sizeof longest - 1);
+    json_t *request = swap_request(self, longest, longest), *reply;
+    int result = 0;
+    self->timeout_ms = INSPECTION_TIMEOUT_MS;
+    for (unsigned i = 0; i < self->endpoint_count && result == 0; i++) {
+        self->current = i;
+        if ((result = call_current(self, "kv/txn", request, &reply)) == 0) {
+            json_decref(reply);
+            result = check_room(self);
+        } else if (result != -ENOSYS && result != -ENOSPC && result != -EACCES && result != -EUCLEAN) {
+            result = 0;
+        }
+    }
+    json_decref(request);
+    return result;
+}
+
 static void etcd_close(cell *calls)
 {
     etcd *self = CONTAINER_OF(calls, etcd, calls);
     curl_easy_cleanup(self->curl);
     json_decref(self->login);
     sodium_memzero(self->token, sizeof self->token);
+    free(self->reply);
     free(self);
 }
 
@@ -266,7 +347,7 @@ int cell_open_etcd(const bus_membership *config, const char *key, cell **out)
     etcd *self = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "not enough memory for an etcd client");
-    self->calls = (cell){etcd_swap, etcd_erase, etcd_close};
+    self->calls = (cell){etcd_swap, etcd_erase, etcd_close, etcd_inspect};
     self->timeout_ms = MAX(config->etcd_timeout_ns / NS_PER_MS, 1);
     self->patience = 1;
     to_base64(self->key, key);

@@ -89,7 +89,7 @@ int cell_open_file(const char *path, int64_t timeout_ns, cell **out)
     locked_file *self = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "not enough memory to open %s", path);
-    self->calls = (cell){file_swap, file_erase, file_close};
+    self->calls = (cell){.swap = file_swap, .erase = file_erase, .close = file_close};
     self->timeout_ns = timeout_ns;
     int result = resolve(self, path);
     if (result < 0)

@@ -102,7 +102,8 @@ int store_open(store *self, const bus_membership *config, const roster *members)
     *self = (store){.roster = *members, .requests.fd = -1};
     char key[CELL_TEXT_MAX];
     snprintf(key, sizeof key, "/tickwire/%s/%u/membership", members->cluster, members->partition);
-    return open_cell(*config, key, &self->cell);
+    TRY(open_cell(*config, key, &self->cell));
+    return self->cell->inspect ? open_cell(*config, key, &self->inspector.cell) : 0;
 }
 
 int store_exchange(store *self, const view *base, const view *next, view *answer)
@@ -139,7 +140,7 @@ int store_start(store *self, const cpu_set_t *cores, mailbox *member, unsigned n
     TRY(mailbox_open(&self->requests));
     TRY(worker_start(&self->thread, "bus-membership", cores, store_thread, self));
     self->running = true;
-    return 0;
+    return inspector_start(&self->inspector, cores);
 }
 
 void store_stop(store *self)
@@ -151,6 +152,7 @@ void store_stop(store *self)
         pthread_join(self->thread, NULL);
     }
     mailbox_close(&self->requests);
+    inspector_stop(&self->inspector);
     self->cell->close(self->cell);
     *self = (store){0};
 }

@@ -1,13 +1,14 @@
 /* The membership store: the view as JSON in a cell, and the thread that waits for it. One request at a time. */
 #pragma once
 
-#include "bus/membership/cell.h"
+#include "bus/membership/inspector.h"
 #include "bus/replica/view.h"
 #include "bus/roster.h"
 #include "bus/worker.h"
 
 typedef struct {
     cell *cell;
+    inspector inspector;
     roster roster;
     mailbox requests, *member;
     unsigned news_bit;
