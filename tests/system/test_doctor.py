@@ -12,7 +12,25 @@ from pathlib import Path
 
 import pytest
 from harness import PROGRAM, SOURCE, shared, tickwire, tickwire_json
-from host_tree import BOND, CARD, CLOCK, CPU, DCB, ETHTOOL, HUGE, IB, NET, PCI, PCI2, PFC, ROCE, SLOT, limits, link, write_tree
+from host_tree import (
+    BOND,
+    CARD,
+    CLOCK,
+    CPU,
+    DCB,
+    ETHTOOL,
+    HUGE,
+    IB,
+    NET,
+    PCI,
+    PCI2,
+    PFC,
+    ROCE,
+    SLOT,
+    limits,
+    link,
+    write_tree,
+)
 
 SOUND = {"memlock", "gid_routable", "pfc_on"}
 UNITS = "etc/systemd/system"

@@ -2,9 +2,11 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/number.h"
 #include "base/text/json.h"
 #include "cli/cli.h"
@@ -33,20 +35,29 @@ static int check_config_dir(const char *path)
                                 CONFIG_DIR_MAX);
 }
 
-static int read_request(const cli_args *args, plan_request *request)
+/* A plan that is merely in the folder, and has no real switch, may be a draft. */
+static bool is_binding(const cli_args *args, const fabric_plan *last)
 {
-    *request = (plan_request){.switch_ports = 36,
+    return cli_has(args, "from") || plan_switch_is_real(&last->switches[0]);
+}
+
+static int read_request(const cli_args *args, const fabric_plan *last, plan_request *request)
+{
+    *request = (plan_request){.switch_ports = last ? last->request.switch_ports : 36,
                               .min_spines = 2,
                               .is_one_switch = cli_has(args, "one-switch"),
                               .is_roce = cli_has(args, "roce"),
                               .needs_dual_ports = cli_has(args, "dual-port"),
+                              .may_move_uplinks = cli_has(args, "move-uplinks"),
                               .config_dir = cli_text(args, "config-dir", "/etc/opensm")};
     TRY(read_count(args, "switch-ports", PLAN_SWITCH_PORTS_MIN, PLAN_SWITCH_PORTS_MAX, &request->switch_ports));
     TRY(read_count(args, "spare-ports", 0, request->switch_ports - 1, &request->spare_ports));
     TRY(read_count(args, "spines", 2, PLAN_SWITCH_PORTS_MAX / 2, &request->min_spines));
     if (request->is_one_switch && cli_has(args, "spines"))
         return error_set(-EINVAL, "--one-switch has no spines; drop it or --spines");
-    if (plan_rate_find(cli_text(args, "rate", "100"), request->is_roce, &request->rate) < 0)
+    bool keeps_rate = last && last->request.is_roce == request->is_roce && is_binding(args, last);
+    const char *rate = keeps_rate ? last->request.rate->name : "100";
+    if (plan_rate_find(cli_text(args, "rate", rate), request->is_roce, &request->rate) < 0)
         return error_wrap(-EINVAL, "--rate");
     return check_config_dir(request->config_dir);
 }
@@ -89,12 +100,47 @@ static int print_text(const fabric_plan *plan, const findings *advice, const cha
     return advice->count ? findings_print(stdout, advice) : 0;
 }
 
+static int read_last(const cli_args *args, const char *folder, fabric_plan *plan)
+{
+    char path[PATH_MAX];
+    if (cli_has(args, "fresh"))
+        return cli_has(args, "from") ? error_set(-EINVAL, "--fresh keeps nothing; drop it or --from") : 0;
+    TRY(path_format(path, "%s/plan.json", folder));
+    if (!cli_has(args, "from") && access(path, F_OK) != 0)
+        return 0;
+    int result = fabric_plan_read_last(plan, cli_text(args, "from", folder));
+    return result < 0 ? error_wrap(result, "the last plan (--fresh leaves it unread)") : 0;
+}
+
+/* Asking for other switches replaces a draft. Leaving an option out never does. */
+static int check_last(const cli_args *args, fabric_plan *plan)
+{
+    if (!plan->last)
+        return 0;
+    const plan_request *was = &plan->last->request, *now = &plan->request;
+    if (was->is_roce == now->is_roce && was->is_one_switch == now->is_one_switch &&
+        was->switch_ports == now->switch_ports)
+        return 0;
+    bool is_left_out = (was->is_roce && !now->is_roce) || (was->is_one_switch && !now->is_one_switch);
+    if (is_left_out || is_binding(args, plan->last))
+        return error_set(-EINVAL,
+                         "the last plan has --switch-ports %d%s%s, %s. Give the same to keep its cables, or --fresh to "
+                         "lay the fabric out anew",
+                         was->switch_ports, was->is_roce ? " --roce" : "", was->is_one_switch ? " --one-switch" : "",
+                         was->is_roce ? "on Ethernet" : "on InfiniBand");
+    fabric_plan_forget_last(plan);
+    plan->replaces_last = true;
+    return read_request(args, NULL, &plan->request);
+}
+
 static int make_plan(const cli_args *args, fabric_plan *plan)
 {
     const char *folder = cli_text(args, "out", "");
     if (!*folder)
         return error_set(-EINVAL, "--out DIR must say where the plan goes");
-    TRY(read_request(args, &plan->request));
+    TRY(read_last(args, folder, plan));
+    TRY(read_request(args, plan->last, &plan->request));
+    TRY(check_last(args, plan));
     TRY(read_load(args, &plan->load));
     TRY(fabric_plan_read_hosts(plan, args->operands[0], cli_text(args, "columns", NULL)));
     TRY(fabric_plan_lay_out(plan));
@@ -129,7 +175,12 @@ const cli_command fabric_plan_command = {
     .options =
         (const cli_option[]){
             {.name = "out", .value = "DIR", .help = "where the plan goes"},
-            {.name = "switch-ports", .value = "N", .help = "ports on each switch (36)"},
+            {.name = "from",
+             .value = "DIR",
+             .help = "the last plan, whose cables and addresses stay (the one in --out)"},
+            {.name = "move-uplinks", .help = "if the spines are full, move some uplinks to new ones"},
+            {.name = "fresh", .help = "lay the fabric out anew, whatever plan --out holds"},
+            {.name = "switch-ports", .value = "N", .help = "ports on each switch (as in the last plan, or 36)"},
             {.name = "spare-ports", .value = "N", .help = "ports to leave free on each switch (0)"},
             {.name = "rate", .value = "RATE", .help = "of every link: QDR, FDR, EDR, HDR, NDR or Gb/s (100)"},
             {.name = "dual-port", .help = "require two ports on every host, not only those with a port2_guid"},

@@ -5,12 +5,14 @@
 
 #include "fabric/plan/policy.h"
 #include "fabric/plan/sizing.h"
+#include "fabric/plan/wiring.h"
 
 /* Hosts with two ports were bought to outlive a switch, so one switch is no advice for them. */
 static void advise_one_switch(const fabric_plan *plan, findings *out)
 {
     int usable = plan->request.switch_ports - plan->request.spare_ports;
-    if (!plan->spine_count || fabric_plan_host_ports(plan) > plan->host_count || plan->host_count > usable / 2)
+    if (!plan->spine_count || (plan->last && plan->has_real_guids) || fabric_plan_host_ports(plan) > plan->host_count ||
+        plan->host_count > usable / 2)
         return;
     int64_t saved_ns = fabric_plan_latency(plan, plan->request.is_roce, 3).total_ns -
                        fabric_plan_latency(plan, plan->request.is_roce, 1).total_ns;
@@ -84,8 +86,50 @@ static void advise_load(const fabric_plan *plan, findings *out)
                      "it needs depth=%" PRId64 ", and a typical card allows %d", depth, SIZING_CARD_DEPTH_MAX);
 }
 
+static void advise_growth(const fabric_plan *plan, findings *out)
+{
+    if (plan->replaces_last)
+        findings_add(out, "plan_replaced", SEVERITY_INFO, "cables.csv", "cable by the new list",
+                     "the folder held a plan for other switches, so this one was laid out anew");
+    if (!plan->last)
+        return;
+    if (plan->request.rate != plan->last->request.rate)
+        findings_add(out, "rate_changed", SEVERITY_INFO, "--rate",
+                     "give the last plan's rate, unless every link is to change",
+                     "the last plan was for %s, and this one is for %s", plan->last->request.rate->name,
+                     plan->request.rate->name);
+    int first_new, kept = wiring_count_kept(plan, &first_new), added = fabric_plan_cable_count(plan) - kept;
+    int removed = fabric_plan_cable_count(plan->last) - kept;
+    if (added)
+        findings_add(out, "cables_added", SEVERITY_INFO, "cables.csv",
+                     "lay them, and install the new OpenSM and host files",
+                     "%d cables stay where they are; numbers %d to %d are new; switches to add: %d", kept, first_new,
+                     first_new + added - 1, fabric_plan_switch_count(plan) - fabric_plan_switch_count(plan->last));
+    if (removed > 0)
+        findings_add(out, "cables_removed", SEVERITY_INFO, "cables.csv",
+                     "unplug them first, since a new cable may take their ports",
+                     "cables of the last plan whose numbers are no longer listed: %d", removed);
+}
+
+/* A host whose role has changed keeps its cables. */
+static void advise_zones(const fabric_plan *plan, findings *out)
+{
+    for (const plan_host *host = plan->hosts; host < plan->hosts + plan->host_count; host++)
+        for (int port = 0; port < host->port_count; port++) {
+            const plan_switch *leaf = &plan->switches[host->leaves[port]];
+            if (host_role_zone(host->role) == ZONE_MARKET && leaf->zone == ZONE_TRADING)
+                findings_add(
+                    out, "zones_share_leaf", SEVERITY_WARNING, host->name,
+                    "to move a host, plan once without it and once more with it",
+                    "this market-data host shares %s with trading hosts, whose orders may queue behind its ticks",
+                    leaf->name);
+        }
+}
+
 void fabric_plan_advise(const fabric_plan *self, findings *out)
 {
+    advise_growth(self, out);
+    advise_zones(self, out);
     advise_load(self, out);
     advise_one_switch(self, out);
     advise_replicas(self, out);

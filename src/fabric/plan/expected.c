@@ -5,34 +5,15 @@
 
 #include "base/array.h"
 #include "base/file.h"
-#include "base/text/json.h"
 #include "base/text/table.h"
-
-enum { KNOWN_VERSION = 1, DOCUMENT_BYTES_MAX = 64 << 20 };
-
-static int unpack(json_t *value, const char *format, ...)
-{
-    json_error_t problem;
-    va_list arguments;
-    va_start(arguments, format);
-    int result = json_vunpack_ex(value, &problem, 0, format, arguments);
-    va_end(arguments);
-    return result == 0 ? 0 : error_set(-EINVAL, "%s", problem.text);
-}
-
-static int parse_guid(const char *text, uint64_t *out)
-{
-    char *end = NULL;
-    *out = text && strncasecmp(text, "0x", 2) == 0 && strlen(text) <= 18 ? strtoull(text, &end, 16) : 0;
-    return *out && !*end ? 0 : error_set(-EINVAL, "'%s' is not a GUID such as 0x0002c90300000101", text ? text : "");
-}
+#include "fabric/plan/document.h"
 
 static int read_switch(expected_fabric *self, json_t *value)
 {
     expected_switch *each = &self->switches[self->switch_count++];
     const char *guid;
-    TRY(unpack(value, "{ss ss}", "name", &each->name, "guid", &guid));
-    TRY(parse_guid(guid, &each->guid));
+    TRY(plan_unpack(value, "{ss ss}", "name", &each->name, "guid", &guid));
+    TRY(plan_parse_guid(guid, &each->guid));
     return hash_map_put(&self->switches_by_name, hash_text(each->name), each);
 }
 
@@ -41,13 +22,13 @@ static int read_host(expected_fabric *self, json_t *value)
     expected_host *host = &self->hosts[self->host_count++];
     const char *role;
     json_t *guids, *pkeys;
-    TRY(unpack(value, "{ss ss so so}", "host", &host->name, "role", &role, "port_guids", &guids, "pkeys", &pkeys));
+    TRY(plan_unpack(value, "{ss ss so so}", "host", &host->name, "role", &role, "port_guids", &guids, "pkeys", &pkeys));
     host->may_manage = strcmp(role, "management") == 0;
     for (size_t i = 0; i < json_array_size(pkeys); i++)
         pkey_set_add(&host->pkeys, (uint16_t)json_integer_value(json_array_get(pkeys, i)));
     for (size_t i = 0; i < json_array_size(guids); i++) {
         uint64_t guid;
-        TRY(parse_guid(json_string_value(json_array_get(guids, i)), &guid));
+        TRY(plan_parse_guid(json_string_value(json_array_get(guids, i)), &guid));
         TRY(hash_map_put(&self->hosts_by_guid, HASH_NUMBER(guid), host));
     }
     return 0;
@@ -58,14 +39,14 @@ static int read_partition(expected_fabric *self, json_t *value)
     if (self->partition_count == COUNT_OF(self->partitions))
         return error_set(-E2BIG, "there are more than %zu", COUNT_OF(self->partitions));
     expected_partition *each = &self->partitions[self->partition_count++];
-    return unpack(value, "{ss si si}", "name", &each->name, "pkey", &each->pkey, "sl", &each->sl);
+    return plan_unpack(value, "{ss si si}", "name", &each->name, "pkey", &each->pkey, "sl", &each->sl);
 }
 
 static int read_class(expected_fabric *self, json_t *value)
 {
     const char *name;
     int sl;
-    TRY(unpack(value, "{ss si}", "name", &name, "sl", &sl));
+    TRY(plan_unpack(value, "{ss si}", "name", &name, "sl", &sl));
     if (sl < 0 || sl >= SERVICE_LEVELS)
         return error_set(-EINVAL, "there is no SL %d", sl);
     if (strcmp(name, "order") == 0)
@@ -79,15 +60,15 @@ static int read_manager(expected_fabric *self, json_t *value)
 {
     expected_manager *each = &self->managers[self->managers[0].host ? 1 : 0];
     const char *guid;
-    TRY(unpack(value, "{ss ss ss ss}", "host", &each->host, "sim_id", &each->simulator_id, "folder", &each->folder,
-               "port_guid", &guid));
-    return parse_guid(guid, &each->guid);
+    TRY(plan_unpack(value, "{ss ss ss ss}", "host", &each->host, "sim_id", &each->simulator_id, "folder", &each->folder,
+                    "port_guid", &guid));
+    return plan_parse_guid(guid, &each->guid);
 }
 
 static int read_weight(arbitration_table *weights, json_t *value)
 {
     int vl, weight;
-    TRY(unpack(value, "{si si}", "vl", &vl, "weight", &weight));
+    TRY(plan_unpack(value, "{si si}", "vl", &vl, "weight", &weight));
     arbitration_add(weights, vl, weight);
     return 0;
 }
@@ -129,14 +110,10 @@ static int read_lists(expected_fabric *self)
 
 static int read_settings(expected_fabric *self)
 {
-    int version;
     const char *network, *rate;
     json_t *sl2vl;
-    TRY(unpack(self->document, "{si}", "version", &version));
-    if (version != KNOWN_VERSION)
-        return error_set(-EINVAL, "it has version %d, and this program reads version %d", version, KNOWN_VERSION);
-    TRY(unpack(self->document, "{ss ss si si si so}", "network", &network, "rate", &rate, "width", &self->width, "mtu",
-               &self->mtu_bytes, "high_limit", &self->high_limit, "sl2vl", &sl2vl));
+    TRY(plan_unpack(self->document, "{ss ss si si si so}", "network", &network, "rate", &rate, "width", &self->width,
+                    "mtu", &self->mtu_bytes, "high_limit", &self->high_limit, "sl2vl", &sl2vl));
     if (strcmp(network, "infiniband") != 0)
         return error_set(-EINVAL, "it plans a %s network, and only InfiniBand can be checked this way", network);
     if ((self->speed = speed_named(rate, strlen(rate))) == SPEED_UNKNOWN)
@@ -150,20 +127,9 @@ static int read_settings(expected_fabric *self)
 
 static int read_document(expected_fabric *self)
 {
-    char path[PATH_MAX], *text;
-    size_t size;
-    json_error_t problem;
-    TRY(path_format(path, "%s/plan.json", self->folder));
-    int result = file_read(path, DOCUMENT_BYTES_MAX, &text, &size);
-    if (result < 0)
-        return error_wrap(result, "a plan is a folder that 'tickwire fabric plan' wrote");
-    size_t mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    self->document = json_loadb(text + mark, size - mark, 0, &problem);
-    free(text);
-    if (!self->document)
-        return error_set(-EINVAL, "%s:%d: %s", path, problem.line, problem.text);
-    result = read_settings(self);
-    return result < 0 ? error_wrap(result, "%s", path) : 0;
+    TRY(plan_document_read(self->folder, &self->document));
+    int result = read_settings(self);
+    return result < 0 ? error_wrap(result, "%s/plan.json", self->folder) : 0;
 }
 
 enum { KIND, FROM, FROM_PORT, FROM_GUID, TO, TO_PORT };
@@ -185,7 +151,7 @@ static int read_cable(expected_fabric *self, table *rows)
     TRY(read_end(self, rows, TO, TO_PORT, &cable.to, &cable.to_port));
     if (strcasecmp(table_text(rows, KIND), "host") != 0)
         TRY(read_end(self, rows, FROM, FROM_PORT, &cable.from, &cable.from_port));
-    else if (parse_guid(table_text(rows, FROM_GUID), &cable.guid) < 0 ||
+    else if (plan_parse_guid(table_text(rows, FROM_GUID), &cable.guid) < 0 ||
              !(cable.host = hash_map_get(&self->hosts_by_guid, HASH_NUMBER(cable.guid))))
         return table_error(rows, FROM_GUID, "no host in plan.json has the port GUID '%s'", table_text(rows, FROM_GUID));
     TRY(array_reserve(&self->cables, &self->cable_capacity, self->cable_count + 1, sizeof cable));

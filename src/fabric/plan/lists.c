@@ -10,8 +10,8 @@
 #include "base/text/table.h"
 #include "fabric/plan/plan.h"
 
-#define PLACEHOLDER_LEAF_GUID UINT64_C(0x02ee1eaf00000000) /* 0x02 marks a GUID that no maker assigns */
-#define PLACEHOLDER_SPINE_GUID UINT64_C(0x02ee591e00000000)
+#define PLACEHOLDER_LEAF_GUID ((uint64_t)PLAN_PLACEHOLDER_PREFIX << 48 | UINT64_C(0x1eaf00000000))
+#define PLACEHOLDER_SPINE_GUID ((uint64_t)PLAN_PLACEHOLDER_PREFIX << 48 | UINT64_C(0x591e00000000))
 
 enum { NAME, GUID, ROLE, GUID2, PARTITION };
 enum { GUID_DIGITS = 16, GUID_DIGITS_MIN = 12 };
@@ -201,25 +201,45 @@ static int read_switch(const fabric_plan *self, table *rows, const plan_switch *
     return 0;
 }
 
-/* Leaves and spines are taken in the file's order. Those left over are spares. */
+typedef struct {
+    plan_switch items[PLAN_SWITCHES_MAX];
+    bool is_spine[PLAN_SWITCHES_MAX], is_used[PLAN_SWITCHES_MAX];
+    int count;
+} switch_list;
+
+typedef enum { BY_GUID, BY_NAME, BY_ORDER } switch_match;
+
+/* A switch of the last plan keeps its place, wherever it stands in the file. Those left over are spares. */
+static void assign_switches(fabric_plan *self, switch_list *list)
+{
+    bool is_named[PLAN_SWITCHES_MAX] = {0};
+    for (switch_match match = self->last ? BY_GUID : BY_ORDER; match <= BY_ORDER; match++)
+        for (int i = 0; i < fabric_plan_switch_count(self); i++)
+            for (int k = 0; k < list->count && !is_named[i]; k++) {
+                plan_switch *planned = &self->switches[i], *listed = &list->items[k];
+                if (list->is_used[k] || list->is_spine[k] != (i >= self->leaf_count) ||
+                    (match == BY_GUID && planned->guid != listed->guid) ||
+                    (match == BY_NAME && strcasecmp(planned->name, listed->name) != 0))
+                    continue;
+                is_named[i] = list->is_used[k] = true;
+                memcpy(planned->name, listed->name, sizeof planned->name);
+                planned->guid = listed->guid;
+            }
+}
+
 static int read_switches(fabric_plan *self, table *rows, int found[2])
 {
-    plan_switch listed[PLAN_SWITCHES_MAX] = {0};
+    switch_list list = {0};
     int result;
-    for (int count = 0; (result = table_next(rows)) > 0; count++) {
-        bool is_spine = false;
-        if (count == PLAN_SWITCHES_MAX)
+    for (; (result = table_next(rows)) > 0; list.count++) {
+        if (list.count == PLAN_SWITCHES_MAX)
             return table_error(rows, NAME, "a plan takes at most %d switches", PLAN_SWITCHES_MAX);
-        TRY(read_switch(self, rows, listed, count, &listed[count]));
+        TRY(read_switch(self, rows, list.items, list.count, &list.items[list.count]));
         if (self->spine_count)
-            TRY(read_level(rows, listed[count].name, &is_spine));
-        int number = found[is_spine]++;
-        if (number < (is_spine ? self->spine_count : self->leaf_count)) {
-            plan_switch *planned = &self->switches[is_spine ? self->leaf_count + number : number];
-            memcpy(planned->name, listed[count].name, sizeof planned->name);
-            planned->guid = listed[count].guid;
-        }
+            TRY(read_level(rows, list.items[list.count].name, &list.is_spine[list.count]));
+        found[list.is_spine[list.count]]++;
     }
+    assign_switches(self, &list);
     return result;
 }
 
@@ -240,18 +260,42 @@ static int load_switches(fabric_plan *self, const char *path, const char *column
     if (result == 0 && (found[0] < self->leaf_count || found[1] < self->spine_count))
         return error_set(-EINVAL, "%s: the plan needs %d leaves and %d spines, and this lists %d and %d", path,
                          self->leaf_count, self->spine_count, found[0], found[1]);
-    self->has_real_guids = true;
     return result;
+}
+
+static bool has_switch_named(const fabric_plan *plan, const char *name)
+{
+    for (int i = 0; plan && i < fabric_plan_switch_count(plan); i++)
+        if (strcasecmp(plan->switches[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static void name_switch(fabric_plan *self, int index)
+{
+    const fabric_plan *last = self->last;
+    plan_switch *planned = &self->switches[index];
+    bool is_spine = index >= self->leaf_count;
+    int place = is_spine ? index - self->leaf_count : index, number = place;
+    if (last && place < (is_spine ? last->spine_count : last->leaf_count)) {
+        const plan_switch *was = &last->switches[is_spine ? last->leaf_count + place : place];
+        memcpy(planned->name, was->name, sizeof planned->name);
+        planned->guid = was->guid;
+        return;
+    }
+    char name[PLAN_NAME_MAX];
+    do
+        snprintf(name, sizeof name, "%s%d", is_spine ? "spine" : "leaf", ++number);
+    while (has_switch_named(last, name) || has_switch_named(self, name));
+    memcpy(planned->name, name, sizeof name);
+    planned->guid = (is_spine ? PLACEHOLDER_SPINE_GUID : PLACEHOLDER_LEAF_GUID) + (uint64_t)(place + 1) * 16;
 }
 
 int fabric_plan_name_switches(fabric_plan *self, const char *path, const char *columns)
 {
-    for (int i = 0; i < fabric_plan_switch_count(self); i++) {
-        bool is_spine = i >= self->leaf_count;
-        int number = (is_spine ? i - self->leaf_count : i) + 1;
-        snprintf(self->switches[i].name, PLAN_NAME_MAX, "%s%d", is_spine ? "spine" : "leaf", number);
-        self->switches[i].guid = (is_spine ? PLACEHOLDER_SPINE_GUID : PLACEHOLDER_LEAF_GUID) + (uint64_t)number * 16;
-    }
+    for (int i = 0; i < fabric_plan_switch_count(self); i++)
+        name_switch(self, i);
+    self->has_real_guids = true;
     if (path)
         TRY(load_switches(self, path, columns));
     for (int i = 0; i < fabric_plan_switch_count(self); i++) {
@@ -261,6 +305,7 @@ int fabric_plan_name_switches(fabric_plan *self, const char *path, const char *c
                              "the host %s, on line %" PRId64 " of the node list, has the name of a switch; rename it, "
                              "or name the switches with --switches",
                              host->name, host->line);
+        self->has_real_guids &= plan_switch_is_real(&self->switches[i]);
         make_id(self->switches[i].id, self->switches[i].name, 's', i + 1);
     }
     return 0;

@@ -74,8 +74,14 @@ bool plan_hosts_are_replicas(const plan_host *a, const plan_host *b)
            strcasecmp(a->partition, b->partition) == 0;
 }
 
+int fabric_plan_cable_count(const fabric_plan *self)
+{
+    return fabric_plan_host_ports(self) + self->leaf_count * fabric_plan_uplinks(self);
+}
+
 void fabric_plan_free(fabric_plan *self)
 {
+    fabric_plan_forget_last(self);
     free(self->hosts);
     self->hosts = NULL;
 }

@@ -11,6 +11,9 @@ enum {
     PLAN_SWITCH_PORTS_MAX = 128,
     PLAN_SWITCHES_MAX = 2 * PLAN_SWITCH_PORTS_MAX,
     PLAN_MTU = 2048,
+    PLAN_PLACEHOLDER_PREFIX = 0x02ee, /* of a GUID; 0x02 marks one that no maker assigns */
+    PLAN_HOSTS_PER_OCTET = 250,
+    PLAN_HOST_NUMBER_MAX = 256 * PLAN_HOSTS_PER_OCTET,
 };
 
 typedef enum {
@@ -44,6 +47,9 @@ typedef struct {
     int port_count;
     uint64_t guids[2]; /* 0 only on RoCE */
     int leaves[2], leaf_ports[2];
+    int number;      /* from 1; it gives the host its addresses */
+    int cables[2];   /* the numbers on their labels */
+    bool is_kept[2]; /* the cable is where the last plan had it */
 } plan_host;
 
 typedef struct {
@@ -54,13 +60,20 @@ typedef struct {
     int host_ports;
 } plan_switch;
 
+/* A cable from a leaf to a spine. */
+typedef struct {
+    int number;
+    uint8_t leaf_port, spine_port;
+} plan_uplink;
+
 typedef struct {
     int switch_ports;
     int spare_ports; /* left free on every switch */
-    int min_spines;
+    int min_spines, min_bundle;
     bool is_one_switch;
     bool is_roce;
     bool needs_dual_ports;
+    bool may_move_uplinks; /* of the last plan, if nothing fits otherwise */
     const plan_rate *rate;
     const char *config_dir; /* where the subnet managers keep their files */
 } plan_request;
@@ -72,16 +85,20 @@ typedef struct {
     int64_t fibre_m, microwave_m;
 } plan_load;
 
-typedef struct {
+typedef struct fabric_plan {
     plan_request request;
     plan_load load;
     plan_host *hosts;
     int host_count;
     plan_switch switches[PLAN_SWITCHES_MAX]; /* the leaves, then the spines */
     int leaf_count, spine_count;
-    int bundle; /* cables between each leaf and each spine */
+    int bundle;                                                        /* cables between each leaf and each spine */
+    plan_uplink uplinks[PLAN_SWITCH_PORTS_MAX][PLAN_SWITCH_PORTS_MAX]; /* by leaf, then spine * bundle + strand */
     bool has_real_guids;
-    int managers[2]; /* the hosts of the master and the standby */
+    bool has_second_subnets;  /* for second ports */
+    int managers[2];          /* the hosts of the master and the standby */
+    struct fabric_plan *last; /* the plan that this one grows from, or NULL */
+    bool replaces_last;       /* its folder held a plan for other switches */
 } fabric_plan;
 
 /* plan.c */
@@ -92,6 +109,7 @@ int plan_rate_find(const char *text, bool is_roce, const plan_rate **out);
 int fabric_plan_host_ports(const fabric_plan *self);
 /* Whether both are cores of one named partition. */
 bool plan_hosts_are_replicas(const plan_host *a, const plan_host *b);
+int fabric_plan_cable_count(const fabric_plan *self);
 void fabric_plan_free(fabric_plan *self);
 
 static inline int fabric_plan_switch_count(const fabric_plan *self)
@@ -99,29 +117,32 @@ static inline int fabric_plan_switch_count(const fabric_plan *self)
     return self->leaf_count + self->spine_count;
 }
 
-/* Of each leaf. They take its highest ports, so that hosts can be added below them. */
+/* Of each leaf. */
 static inline int fabric_plan_uplinks(const fabric_plan *self)
 {
     return self->spine_count * self->bundle;
 }
 
-static inline int fabric_plan_leaf_port(const fabric_plan *self, int spine, int strand)
+static inline const plan_uplink *fabric_plan_uplink(const fabric_plan *self, int leaf, int spine, int strand)
 {
-    return self->request.switch_ports - fabric_plan_uplinks(self) + spine * self->bundle + strand + 1;
+    return &self->uplinks[leaf][spine * self->bundle + strand];
 }
 
-static inline int fabric_plan_spine_port(const fabric_plan *self, int leaf, int strand)
+static inline bool plan_switch_is_real(const plan_switch *self)
 {
-    return leaf * self->bundle + strand + 1;
+    return self->guid >> 48 != PLAN_PLACEHOLDER_PREFIX;
 }
 
-/* The steps, in order. `request` is set before the first. */
+/* The steps, in order. `request` is set before the hosts are read. */
 
+/* last.c, and optional. Sets `last` from a folder that an earlier plan was written to. */
+int fabric_plan_read_last(fabric_plan *self, const char *folder);
+void fabric_plan_forget_last(fabric_plan *self);
 /* lists.c. `columns` is the user's --columns, or NULL. */
 int fabric_plan_read_hosts(fabric_plan *self, const char *path, const char *columns);
 /* tree.c. If nothing fits, the sentence says what would. */
 int fabric_plan_lay_out(fabric_plan *self);
-/* lists.c. With no `path`, the switches get plain names and the simulator's GUIDs. */
+/* lists.c. With no `path`, new switches get plain names and the simulator's GUIDs. */
 int fabric_plan_name_switches(fabric_plan *self, const char *path, const char *columns);
 /* folder.c */
 int fabric_plan_write(const fabric_plan *self, const char *folder);

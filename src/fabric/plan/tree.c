@@ -1,6 +1,7 @@
 /*
  * Lays out the two-level fat tree with the fewest switches. Every leaf has the same bundle of cables to every spine,
- * which is the shape that ftree routes evenly, and at least as many uplinks as host ports.
+ * which is the shape that ftree routes evenly, and at least as many uplinks as host ports. A tree that grows from
+ * the last plan keeps its cables, so it can only gain leaves, spines and thicker bundles.
  */
 #include <limits.h>
 #include <stdio.h>
@@ -8,7 +9,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "fabric/plan/plan.h"
+#include "fabric/plan/wiring.h"
 
 typedef struct {
     int ports[ZONE_COUNT];
@@ -26,6 +27,8 @@ typedef struct {
     fabric_plan *plan;
     plan_host **order;
     demand demand;
+    leaf_zone claims[PLAN_SWITCH_PORTS_MAX]; /* of each leaf, by the hosts that stay on it; ZONE_ANY if none */
+    int claimed[ZONE_COUNT];
 } planner;
 
 static int divide_up(int count, int parts)
@@ -50,19 +53,37 @@ static bool starts_group(const planner *self, int at)
     return at == 0 || compare_groups(self->order[at - 1], self->order[at]) != 0;
 }
 
+static void claim_leaves(planner *self)
+{
+    for (int leaf = 0; leaf < PLAN_SWITCH_PORTS_MAX; leaf++)
+        self->claims[leaf] = ZONE_ANY;
+    for (const plan_host *host = self->plan->hosts; host < self->plan->hosts + self->plan->host_count; host++)
+        for (int port = 0; port < host->port_count; port++)
+            if (host->is_kept[port])
+                self->claims[host->leaves[port]] = MIN(self->claims[host->leaves[port]], host_role_zone(host->role));
+    for (int leaf = 0; leaf < PLAN_SWITCH_PORTS_MAX; leaf++)
+        self->claimed[self->claims[leaf]]++;
+}
+
+/* Only hosts with a cable to lay can ask for more leaves. */
 static void measure_demand(planner *self)
 {
     demand *total = &self->demand;
+    bool group_grows = false;
     for (int i = 0, run = 0; i < self->plan->host_count; i++) {
         const plan_host *host = self->order[i];
         leaf_zone zone = host_role_zone(host->role);
         run = starts_group(self, i) ? 1 : run + 1;
+        group_grows = (group_grows && run > 1) || !host->is_kept[0];
         /* Cores with no partition named may still be replicas, and a partition's other hosts may have a standby. */
         bool is_core = host->role == HOST_CORE, is_named = host->partition[0];
         int apart = is_core && is_named ? run : MIN(run, is_core || is_named ? 2 : 1);
-        total->ports[zone] += host->port_count;
-        total->needed[zone] = MAX(total->needed[zone], host->port_count);
-        total->wanted[zone] = MAX(total->wanted[zone], MAX(apart, host->port_count));
+        for (int port = 0; port < host->port_count; port++) {
+            total->ports[host->is_kept[port] && zone != ZONE_ANY ? self->claims[host->leaves[port]] : zone]++;
+            if (!host->is_kept[port])
+                total->needed[zone] = MAX(total->needed[zone], host->port_count);
+        }
+        total->wanted[zone] = MAX(total->wanted[zone], MAX(group_grows ? apart : 0, total->needed[zone]));
     }
 }
 
@@ -93,10 +114,37 @@ static int pick_leaf(const fabric_plan *plan, const plan_host *host, int port, c
 static int barred_leaf(const planner *self, int at, int port)
 {
     const plan_host *host = self->order[at];
-    if (port > 0)
-        return host->leaves[0];
+    if (port > 0 || host->is_kept[1])
+        return host->leaves[!port];
     bool is_second = !starts_group(self, at) && starts_group(self, at - 1);
     return is_second && host_role_zone(host->role) == ZONE_ANY ? self->order[at - 1]->leaves[0] : -1;
+}
+
+/* Empties the leaves of all but the cables that stay. */
+static void reset_leaves(planner *self, const shape *tree)
+{
+    fabric_plan *plan = self->plan;
+    plan->leaf_count = tree->leaves[ZONE_TRADING] + tree->leaves[ZONE_MARKET];
+    memset(plan->switches, 0, sizeof plan->switches);
+    for (int i = 0, trading = self->claimed[ZONE_TRADING]; i < plan->leaf_count; i++)
+        plan->switches[i].zone = self->claims[i] != ZONE_ANY              ? self->claims[i]
+                                 : trading++ < tree->leaves[ZONE_TRADING] ? ZONE_TRADING
+                                                                          : ZONE_MARKET;
+    for (const plan_host *host = plan->hosts; host < plan->hosts + plan->host_count; host++)
+        for (int port = 0; port < host->port_count; port++)
+            if (host->is_kept[port])
+                plan->switches[host->leaves[port]].host_ports++;
+}
+
+/* Of the group that starts at `at`, by the cables that stay. */
+static void start_crowding(const planner *self, int at, crowding *group)
+{
+    *group = (crowding){0};
+    do
+        for (int port = 0; port < self->order[at]->port_count; port++)
+            if (self->order[at]->is_kept[port])
+                group->ports[self->order[at]->leaves[port]][port]++;
+    while (++at < self->plan->host_count && !starts_group(self, at));
 }
 
 /* Returns the most host ports on one leaf. */
@@ -105,22 +153,22 @@ static int place_hosts(planner *self, const shape *tree)
     fabric_plan *plan = self->plan;
     crowding group = {0};
     int most = 0;
-    plan->leaf_count = tree->leaves[ZONE_TRADING] + tree->leaves[ZONE_MARKET];
-    memset(plan->switches, 0, sizeof plan->switches);
-    for (int i = tree->leaves[ZONE_TRADING]; i < plan->leaf_count; i++)
-        plan->switches[i].zone = ZONE_MARKET;
+    reset_leaves(self, tree);
     for (int i = 0; i < plan->host_count; i++) {
         plan_host *host = self->order[i];
         if (starts_group(self, i))
-            group = (crowding){0};
+            start_crowding(self, i, &group);
         for (int port = 0; port < host->port_count; port++) {
+            if (host->is_kept[port])
+                continue;
             int leaf = pick_leaf(plan, host, port, &group, barred_leaf(self, i, port));
             host->leaves[port] = leaf;
             host->leaf_ports[port] = ++plan->switches[leaf].host_ports;
             group.ports[leaf][port]++;
-            most = MAX(most, host->leaf_ports[port]);
         }
     }
+    for (int leaf = 0; leaf < plan->leaf_count; leaf++)
+        most = MAX(most, plan->switches[leaf].host_ports);
     return most;
 }
 
@@ -128,7 +176,7 @@ static bool fit_spines(const plan_request *request, int leaves, int load, shape 
 {
     int usable = request->switch_ports - request->spare_ports;
     for (tree->spines = request->min_spines; tree->spines < usable; tree->spines++) {
-        tree->bundle = divide_up(load, tree->spines);
+        tree->bundle = MAX(divide_up(load, tree->spines), request->min_bundle);
         if (load + tree->spines * tree->bundle <= usable && leaves * tree->bundle <= usable)
             return true;
     }
@@ -151,10 +199,13 @@ static int split_leaves(const demand *total, const int *least, int leaves, shape
                divide_up(total->ports[ZONE_TRADING] + total->ports[ZONE_MARKET] + total->ports[ZONE_ANY], leaves));
 }
 
-static bool find_shape(planner *self, const plan_request *request, const int *least, shape *out)
+static bool find_shape(planner *self, const plan_request *request, const int *leaves_asked, shape *out)
 {
+    const int least[ZONE_ANY] = {MAX(leaves_asked[ZONE_TRADING], self->claimed[ZONE_TRADING]),
+                                 MAX(leaves_asked[ZONE_MARKET], self->claimed[ZONE_MARKET])};
+    int standing = self->plan->last ? self->plan->last->leaf_count : 0;
     int fewest = INT_MAX, usable = request->switch_ports - request->spare_ports;
-    for (int leaves = 2; leaves <= usable && leaves + request->min_spines < fewest; leaves++) {
+    for (int leaves = MAX(2, standing); leaves <= usable && leaves + request->min_spines < fewest; leaves++) {
         shape tree = {0};
         if (split_leaves(&self->demand, least, leaves, &tree) > usable / 2)
             continue;
@@ -210,6 +261,30 @@ static int most_host_ports(const plan_request *request)
     return request->is_one_switch ? usable : most;
 }
 
+/* Thick bundles fill the spines. Thinner ones, to more spines, make room for leaves and leave every host where it is.
+ */
+static bool choose_thinner_shape(planner *self, shape *out)
+{
+    plan_request request = self->plan->request;
+    while (--request.min_bundle > 0)
+        if (choose_shape(self, &request, out))
+            return true;
+    return false;
+}
+
+static int refuse_growth(planner *self)
+{
+    char advice[128] = "";
+    if (choose_thinner_shape(self, &(shape){0}))
+        snprintf(advice, sizeof advice, "--move-uplinks, which moves no host");
+    suggest(self, offsetof(plan_request, spare_ports), 0, "spare-ports", advice, sizeof advice);
+    return error_set(
+        -EINVAL,
+        "%d hosts with %d ports do not fit unless cables of the last plan move. %s%s%s--fresh lays the fabric out anew",
+        self->plan->host_count, fabric_plan_host_ports(self->plan), *advice ? "They would fit with " : "", advice,
+        *advice ? "; " : "");
+}
+
 static int refuse(planner *self)
 {
     const plan_request *request = &self->plan->request;
@@ -230,22 +305,27 @@ static int refuse(planner *self)
 static void place_on_one_switch(planner *self)
 {
     self->plan->leaf_count = 1;
-    self->plan->switches[0].zone = ZONE_ANY;
+    self->plan->switches[0] = (plan_switch){.zone = ZONE_ANY};
     for (int i = 0; i < self->plan->host_count; i++)
-        for (int port = 0; port < self->order[i]->port_count; port++)
-            self->order[i]->leaf_ports[port] = ++self->plan->switches[0].host_ports;
+        for (int port = 0; port < self->order[i]->port_count; port++) {
+            self->plan->switches[0].host_ports++;
+            if (!self->order[i]->is_kept[port])
+                self->order[i]->leaf_ports[port] = self->plan->switches[0].host_ports;
+        }
 }
 
-/* A sweep takes processor time, so the subnet managers go as far from the order path as the list allows. */
+/* A sweep takes processor time, so the subnet managers go as far from the order path as the list allows.
+ * Of hosts that are equally good, the one that had the job keeps it. */
 static int pick_manager(const fabric_plan *plan, const plan_host *master)
 {
     static const int burden[HOST_ROLE_COUNT] = {
         [HOST_MANAGEMENT] = 0, [HOST_STORAGE] = 1, [HOST_MARKET] = 2,  [HOST_FRONT] = 3,
         [HOST_GATEWAY] = 4,    [HOST_CORE] = 5,    [HOST_STRATEGY] = 6};
-    int best = 0, least = INT_MAX;
+    int best = 0, least = INT_MAX, was = plan->last ? plan->last->managers[master != NULL] : -1;
     for (int i = 0; i < plan->host_count; i++) {
         const plan_host *host = &plan->hosts[i];
         int cost = 2 * burden[host->role] + (master && master->leaves[0] == host->leaves[0]);
+        cost = 2 * cost + (was < 0 || plan->last->hosts[was].number != host->number);
         if (host != master && cost < least) {
             least = cost;
             best = i;
@@ -258,15 +338,19 @@ static int lay_out(planner *self)
 {
     fabric_plan *plan = self->plan;
     shape tree = {0};
+    TRY(wiring_inherit(plan));
+    claim_leaves(self);
     measure_demand(self);
-    if (!choose_shape(self, &plan->request, &tree))
-        return refuse(self);
+    if (!choose_shape(self, &plan->request, &tree) &&
+        !(plan->request.may_move_uplinks && choose_thinner_shape(self, &tree)))
+        return plan->last ? refuse_growth(self) : refuse(self);
     if (plan->request.is_one_switch)
         place_on_one_switch(self);
     else
         place_hosts(self, &tree);
     plan->spine_count = tree.spines;
     plan->bundle = tree.bundle;
+    wiring_finish(plan);
     plan->managers[0] = pick_manager(plan, NULL);
     plan->managers[1] = pick_manager(plan, &plan->hosts[plan->managers[0]]);
     return 0;

@@ -14,7 +14,8 @@ static void put_end(csv_writer *csv, const char *name, int port, uint64_t guid)
 
 static void put_switch_end(csv_writer *csv, const fabric_plan *plan, int index, int port)
 {
-    put_end(csv, plan->switches[index].name, port, plan->has_real_guids ? plan->switches[index].guid : 0);
+    put_end(csv, plan->switches[index].name, port,
+            plan_switch_is_real(&plan->switches[index]) ? plan->switches[index].guid : 0);
 }
 
 static void begin_cable(csv_writer *csv, int number, const char *kind)
@@ -33,20 +34,19 @@ static void end_cable(csv_writer *csv, const fabric_plan *plan, int index, int p
 void plan_write_cables(FILE *out, const fabric_plan *plan)
 {
     csv_writer csv = {.out = out};
-    int number = 0;
     fputs("cable,kind,from,from_port,from_guid,to,to_port,to_guid,rate\n", out);
     for (const plan_host *host = plan->hosts; host < plan->hosts + plan->host_count; host++)
         for (int port = 0; port < host->port_count; port++) {
-            begin_cable(&csv, ++number, "host");
+            begin_cable(&csv, host->cables[port], "host");
             put_end(&csv, host->name, port + 1, host->guids[port]);
             end_cable(&csv, plan, host->leaves[port], host->leaf_ports[port]);
         }
     for (int leaf = 0; leaf < plan->leaf_count; leaf++)
         for (int uplink = 0; uplink < fabric_plan_uplinks(plan); uplink++) {
-            int spine = uplink / plan->bundle, strand = uplink % plan->bundle;
-            begin_cable(&csv, ++number, "uplink");
-            put_switch_end(&csv, plan, leaf, fabric_plan_leaf_port(plan, spine, strand));
-            end_cable(&csv, plan, plan->leaf_count + spine, fabric_plan_spine_port(plan, leaf, strand));
+            const plan_uplink *cable = &plan->uplinks[leaf][uplink];
+            begin_cable(&csv, cable->number, "uplink");
+            put_switch_end(&csv, plan, leaf, cable->leaf_port);
+            end_cable(&csv, plan, plan->leaf_count + uplink / plan->bundle, cable->spine_port);
         }
 }
 
@@ -120,12 +120,12 @@ static void put_simulated_switch(FILE *out, const fabric_plan *plan, int index)
     bool is_leaf = index < plan->leaf_count;
     for (int peer = 0; peer < (is_leaf ? plan->spine_count : plan->leaf_count); peer++)
         for (int strand = 0; strand < plan->bundle; strand++) {
-            int leaf_port = fabric_plan_leaf_port(plan, is_leaf ? peer : index - plan->leaf_count, strand);
-            int spine_port = fabric_plan_spine_port(plan, is_leaf ? index : peer, strand);
+            const plan_uplink *cable =
+                fabric_plan_uplink(plan, is_leaf ? index : peer, is_leaf ? peer : index - plan->leaf_count, strand);
             if (is_leaf)
-                put_link(out, plan, leaf_port, plan->switches[plan->leaf_count + peer].id, spine_port);
+                put_link(out, plan, cable->leaf_port, plan->switches[plan->leaf_count + peer].id, cable->spine_port);
             else
-                put_link(out, plan, spine_port, plan->switches[peer].id, leaf_port);
+                put_link(out, plan, cable->spine_port, plan->switches[peer].id, cable->leaf_port);
         }
 }
 

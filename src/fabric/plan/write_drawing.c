@@ -80,7 +80,7 @@ static void put_hosts(FILE *out, const fabric_plan *plan, int leaf, int x, int w
     fprintf(out,
             "  h%d [pos=\"%d,%d!\" label=<<table border=\"0\" cellborder=\"1\" color=\"white\" cellspacing=\"0\">\n",
             leaf, x, -(SWITCH_HEIGHT + rows * ROW_HEIGHT) / 2 - 2);
-    for (int row = 1; row <= rows; row++)
+    for (int row = 1; row <= plan->request.switch_ports; row++)
         for (int i = 0; i < plan->host_count; i++)
             for (int port = 0; port < plan->hosts[i].port_count; port++)
                 if (plan->hosts[i].leaves[port] == leaf && plan->hosts[i].leaf_ports[port] == row)

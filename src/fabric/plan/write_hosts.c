@@ -111,26 +111,22 @@ typedef struct {
 
 /*
  * If any host has two ports, each partition has a second subnet for them, so that an address picks a port. A host with
- * one port has an address in both. The host's number is its row in the node list. Returns the count.
+ * one port has an address in both. Returns the count.
  */
-static int list_addresses(const fabric_plan *plan, int index, int sides, host_address out[2 * PLAN_PARTITION_COUNT])
+static int list_addresses(const fabric_plan *plan, int index, host_address out[2 * PLAN_PARTITION_COUNT])
 {
     const plan_host *host = &plan->hosts[index];
-    int count = 0;
+    int count = 0, sides = 1 + plan->has_second_subnets;
     for (const plan_partition *each = plan_partitions; each < plan_partitions + PLAN_PARTITION_COUNT; each++)
         for (int side = 0; side < sides && fabric_plan_membership(plan, each, index) != MEMBER_NONE; side++) {
             host_address *next = &out[count++];
             *next = (host_address){.partition = each, .port = MIN(side + 1, host->port_count)};
             snprintf(next->interface, sizeof next->interface, "%s%c", each->interface, next->port == 1 ? '1' : '2');
             snprintf(next->address, sizeof next->address, "10.%d.%d.%d/16", (uint8_t)(each->pkey + side),
-                     (uint8_t)(index / 250), (uint8_t)(index % 250 + 1));
+                     (uint8_t)((host->number - 1) / PLAN_HOSTS_PER_OCTET),
+                     (uint8_t)((host->number - 1) % PLAN_HOSTS_PER_OCTET + 1));
         }
     return count;
-}
-
-static int count_sides(const fabric_plan *plan)
-{
-    return fabric_plan_host_ports(plan) > plan->host_count ? 2 : 1;
 }
 
 void plan_write_addresses(FILE *out, const fabric_plan *plan)
@@ -138,8 +134,8 @@ void plan_write_addresses(FILE *out, const fabric_plan *plan)
     csv_writer csv = {.out = out};
     host_address addresses[2 * PLAN_PARTITION_COUNT];
     fputs("host,port,partition,membership,interface,address\n", out);
-    for (int i = 0, sides = count_sides(plan); i < plan->host_count; i++)
-        for (int at = 0, count = list_addresses(plan, i, sides, addresses); at < count; at++) {
+    for (int i = 0; i < plan->host_count; i++)
+        for (int at = 0, count = list_addresses(plan, i, addresses); at < count; at++) {
             const plan_partition *partition = addresses[at].partition;
             csv_put_text(&csv, plan->hosts[i].name);
             csv_put_integer(&csv, addresses[at].port);
@@ -162,7 +158,7 @@ static void put_pattern(FILE *out, const char *name)
     fputs("')\n", out);
 }
 
-static void put_case(FILE *out, const fabric_plan *plan, int index, int sides)
+static void put_case(FILE *out, const fabric_plan *plan, int index)
 {
     const plan_host *host = &plan->hosts[index];
     host_address addresses[2 * PLAN_PARTITION_COUNT];
@@ -174,7 +170,7 @@ static void put_case(FILE *out, const fabric_plan *plan, int index, int sides)
         else
             fprintf(out, "%016" PRIx64 ")}\n", host->guids[port - 1]);
     }
-    for (int at = 0, count = list_addresses(plan, index, sides, addresses); at < count; at++)
+    for (int at = 0, count = list_addresses(plan, index, addresses); at < count; at++)
         fprintf(out, "    join \"$parent%d\" %s %d %s\n", addresses[at].port, addresses[at].interface,
                 addresses[at].partition->pkey, addresses[at].address);
     fputs("    ;;\n", out);
@@ -188,8 +184,8 @@ void plan_write_interfaces(FILE *out, const fabric_plan *plan)
     else
         fputs(script_infiniband, out);
     fputs(script_join, out);
-    for (int i = 0, sides = count_sides(plan); i < plan->host_count; i++)
-        put_case(out, plan, i, sides);
+    for (int i = 0; i < plan->host_count; i++)
+        put_case(out, plan, i);
     fputs("*.*) exec \"$0\" \"${host%.*}\" \"$parent1\" \"$parent2\" ;; # try it with less of its domain\n"
           "*) fail \"$host is not in the plan; give this host's name in the node list\" ;;\n"
           "esac\n",

@@ -1,9 +1,9 @@
 /* plan.json: what 'fabric check --plan' and 'fabric drill' expect of the fabric, beyond its cables. */
-#include "base/text/json.h"
+#include "fabric/plan/document.h"
 #include "fabric/plan/sizing.h"
 #include "fabric/plan/writers.h"
 
-enum { PLAN_VERSION = 1, LINK_WIDTH = 4 };
+enum { LINK_WIDTH = 4 };
 
 static json_t *json_guid(uint64_t guid)
 {
@@ -81,8 +81,8 @@ static json_t *json_host(const fabric_plan *plan, int index)
         if (member != MEMBER_NONE)
             json_array_append_new(pkeys, json_integer(each->pkey | (member == MEMBER_FULL ? PLAN_FULL_MEMBER : 0)));
     }
-    return json_pack("{so ss ss so so}", "host", json_text(host->name), "sim_id", host->id, "role",
-                     host_role_name(host->role), "port_guids", guids, "pkeys", pkeys);
+    return json_pack("{so si ss ss so so}", "host", json_text(host->name), "number", host->number, "sim_id", host->id,
+                     "role", host_role_name(host->role), "port_guids", guids, "pkeys", pkeys);
 }
 
 static json_t *json_queues(const fabric_plan *plan)
@@ -99,12 +99,13 @@ json_t *fabric_plan_json(const fabric_plan *plan)
     json_t *hosts = json_array();
     for (int i = 0; i < plan->host_count; i++)
         json_array_append_new(hosts, json_host(plan, i));
-    return json_pack("{si ss ss ss si si si si sb so so so so so so si so so so}", "version", PLAN_VERSION, "network",
-                     request->is_roce ? "roce" : "infiniband", "routing",
+    return json_pack("{si ss ss ss si si si si sb sb so so so so so so si so so so}", "version", PLAN_VERSION,
+                     "network", request->is_roce ? "roce" : "infiniband", "routing",
                      request->is_roce ? "ecmp" : (plan->spine_count ? "ftree" : "minhop"), "rate", request->rate->name,
                      "rate_gbps", request->rate->gbps, "width", LINK_WIDTH, "mtu", PLAN_MTU, "switch_ports",
-                     request->switch_ports, "placeholder_guids", !plan->has_real_guids, "managers", json_managers(plan),
-                     "classes", json_classes(), "partitions", json_partitions(), "sl2vl", json_sl2vl(), "vlarb_high",
-                     json_arbitration(true), "vlarb_low", json_arbitration(false), "high_limit", PLAN_HIGH_LIMIT,
-                     "switches", json_switches(plan), "hosts", hosts, "queues", json_queues(plan));
+                     request->switch_ports, "placeholder_guids", !plan->has_real_guids, "second_subnets",
+                     plan->has_second_subnets, "managers", json_managers(plan), "classes", json_classes(), "partitions",
+                     json_partitions(), "sl2vl", json_sl2vl(), "vlarb_high", json_arbitration(true), "vlarb_low",
+                     json_arbitration(false), "high_limit", PLAN_HIGH_LIMIT, "switches", json_switches(plan), "hosts",
+                     hosts, "queues", json_queues(plan));
 }

@@ -14,15 +14,13 @@ static void put_markdown(FILE *out, const char *text)
 
 void plan_write_shape(FILE *out, const fabric_plan *plan)
 {
-    int host_ports = fabric_plan_host_ports(plan);
     fprintf(out, "%d hosts on ", plan->host_count);
     if (plan->spine_count)
         fprintf(out, "%d leaves and %d spines", plan->leaf_count, plan->spine_count);
     else
         fputs("one switch", out);
-    fprintf(out, " of %d ports, with %d cables of %s %s.", plan->request.switch_ports,
-            host_ports + plan->leaf_count * fabric_plan_uplinks(plan), plan->request.rate->name,
-            plan_network_of(plan->request.is_roce)->name);
+    fprintf(out, " of %d ports, with %d cables of %s %s.", plan->request.switch_ports, fabric_plan_cable_count(plan),
+            plan->request.rate->name, plan_network_of(plan->request.is_roce)->name);
 }
 
 static void put_advice(FILE *out, const fabric_plan *plan)
@@ -65,7 +63,7 @@ static void put_layout(FILE *out, const fabric_plan *plan)
 static void put_comparison(FILE *out, const fabric_plan *plan)
 {
     int switches = fabric_plan_switch_count(plan), hops = plan->spine_count ? 3 : 1;
-    int ports = 2 * (fabric_plan_host_ports(plan) + plan->leaf_count * fabric_plan_uplinks(plan));
+    int ports = 2 * fabric_plan_cable_count(plan);
     int64_t infiniband_ns = fabric_plan_latency(plan, false, hops).total_ns;
     int64_t roce_ns = fabric_plan_latency(plan, true, hops).total_ns;
     fprintf(out,

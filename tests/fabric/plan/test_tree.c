@@ -59,7 +59,7 @@ static void assert_ports_are_sound(const fabric_plan *plan)
         assert_true(host->port_count == 1 || host->leaves[0] != host->leaves[1]);
         for (int port = 0; port < host->port_count; port++) {
             assert_in_range(host->leaves[port], 0, plan->leaf_count - 1);
-            assert_in_range(host->leaf_ports[port], 1, fabric_plan_leaf_port(plan, 0, 0) - 1);
+            assert_in_range(host->leaf_ports[port], 1, fabric_plan_uplink(plan, 0, 0, 0)->leaf_port - 1);
             assert_true(zone == ZONE_ANY || zone == plan->switches[host->leaves[port]].zone);
             assert_false(taken[host->leaves[port]] >> host->leaf_ports[port] & 1);
             taken[host->leaves[port]] |= UINT64_C(1) << host->leaf_ports[port];
