@@ -43,7 +43,10 @@ struct conn {
     int transport; /* TW_TCP, TW_RDMA or TW_SHM */
     ctx_task task; /* the owner's */
     void *owner;
+    struct seal *seal; /* NULL unless it is encrypted: see session/seal.h */
 };
+
+void seal_free(struct seal *self);
 
 /* Bytes or an error have arrived, or `write` can go on. It is needless for bytes that the running `read` returns. */
 static inline void conn_notify(conn *self)
@@ -59,6 +62,7 @@ static inline void conn_close(conn *self)
         return;
     ctx_task_cancel(&self->task);
     self->task.run = NULL;
+    seal_free(self->seal);
     self->ops->close(self);
 }
 

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-enum { FRAME_DATA = 0x74770001, FRAME_ACK, FRAME_END, FRAME_CLOSE, FRAME_ATTACH };
+enum { FRAME_DATA = 0x74770001, FRAME_ACK, FRAME_END, FRAME_CLOSE, FRAME_ATTACH, FRAME_SEALED };
 
 /* The payload follows, padded to 8 bytes. */
 typedef struct {

@@ -223,40 +223,6 @@ void tw_close(tw_link *link)
     error_write("%s", sentence);
 }
 
-typedef int link_opener(tw_ctx *ctx, const msg_url *url, tw_link **out);
-
-static int link_open(tw_ctx *ctx, const char *text, url_use use, link_opener *opener, tw_link **out)
-{
-    if (!ctx || !text || !out)
-        return error_set(-EINVAL, "opening a link needs a context, a URL and somewhere to put the link");
-    *out = NULL;
-    msg_url url;
-    int result = url_parse(text, use, &ctx->defaults, &url);
-    if (result == 0)
-        result = opener(ctx, &url, out);
-    return result < 0 ? error_wrap(result, "%.*s", (int)MIN(strcspn(text, "?"), URL_TEXT_MAX), text) : 0;
-}
-
-int tw_listen(tw_ctx *ctx, const char *url, tw_link **out)
-{
-    return link_open(ctx, url, USE_LINK, endpoint_listen, out);
-}
-
-int tw_connect(tw_ctx *ctx, const char *url, tw_link **out)
-{
-    return link_open(ctx, url, USE_LINK, endpoint_connect, out);
-}
-
-int tw_publish(tw_ctx *ctx, const char *url, tw_link **out)
-{
-    return link_open(ctx, url, USE_FEED, feed_publish, out);
-}
-
-int tw_subscribe(tw_ctx *ctx, const char *url, tw_link **out)
-{
-    return link_open(ctx, url, USE_FEED, feed_subscribe, out);
-}
-
 int link_stat_find(const link_stat *rows, size_t count, const char *key, int64_t *value)
 {
     for (size_t i = 0; i < count; i++) {

@@ -146,6 +146,7 @@ static const option table[] = {
     {"from", USE_ANY, as_host, AT(from)},
     {"alt", USE_ANY, as_address, AT(alt)},
     {"key_file", USE_ANY, as_key_file, AT(key)},
+    {"encrypt", USE_LINK, as_choice, AT(encrypt), .choices = {"auto", "yes", "no"}},
     {"connect_timeout", USE_LINK, as_duration, AT(connect_timeout_ns), .min = -1, .max = DURATION_MAX},
     {"retry", USE_LINK, as_duration, AT(retry_ns), .min = NS_PER_US, .max = DURATION_MAX},
     {"handshake_timeout", USE_LINK, as_duration, AT(handshake_timeout_ns), .min = NS_PER_MS, .max = DURATION_MAX},
@@ -239,6 +240,11 @@ int options_check_spelling(const char *query, url_use use)
 {
     msg_options unused = options_default;
     return apply_all(query, use, 0, &unused, false);
+}
+
+bool options_are_named(const msg_options *options)
+{
+    return options->keyring || options->name[0];
 }
 
 int options_tos(const msg_options *options)

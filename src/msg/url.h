@@ -8,6 +8,7 @@
 #include "tickwire/msg.h"
 
 enum { URL_NAME_MAX = 80, URL_TEXT_MAX = 128, KEY_SIZE = 32, MAX_MSG_LIMIT = 16 << 20, MAX_MSG_DEFAULT = 64 << 10 };
+enum { LINK_NAME_SIZE = 32 };
 
 typedef struct {
     int transport;                  /* TW_SHM, TW_TCP, TW_RDMA or TW_UDP; 0 if there is no address */
@@ -18,6 +19,7 @@ typedef struct {
 
 typedef enum { WAIT_AUTO, WAIT_SPIN, WAIT_SLEEP } wait_mode;
 typedef enum { CLASS_NONE, CLASS_ORDER, CLASS_MARKET, CLASS_BULK } traffic_class;
+typedef enum { ENCRYPT_AUTO, ENCRYPT_YES, ENCRYPT_NO } encrypt_mode;
 typedef enum { POLLER_EPOLL, POLLER_POLL } poller_kind;
 
 /* Every number is an int64_t so that the table can fill it. "0: unset" leaves the default to the transport. */
@@ -45,6 +47,12 @@ typedef struct {
     int64_t peer_timeout_ns; /* 0: none */
     int64_t linger_ns;
     int64_t ack_timeout_ns; /* how long an RDMA device waits before it sends again; 0: unset */
+    int64_t encrypt;        /* encrypt_mode */
+
+    /* Named links, which no URL can ask for: see named.h. */
+    struct link_keyring *keyring; /* a listener's */
+    char name[LINK_NAME_SIZE];    /* the connector's, padded with zeros */
+    uint8_t name_key[KEY_SIZE];   /* a hash of its secret; only the connector keeps it */
 
     /* Feeds. */
     int64_t rate;              /* bytes a second; 0: no pacing */
@@ -68,6 +76,8 @@ extern const msg_options options_default;
 int options_parse(const char *query, url_use use, int transport, msg_options *options);
 /* Checks what options_parse would, except the values that name a host or a file. */
 int options_check_spelling(const char *query, url_use use);
+/* Whether they are those of a named link or its listener. */
+bool options_are_named(const msg_options *options);
 /* The ToS byte that tos= or class= asks for, or -1 if neither was given. */
 int options_tos(const msg_options *options);
 

@@ -272,11 +272,16 @@ static void rc_load(rc_conn *self, struct ibv_send_wr *request, const void *data
     self->copied_sends += !(request->send_flags & IBV_SEND_INLINE);
 }
 
+bool rc_takes_lone(const rc_conn *self, size_t len)
+{
+    return len - 1 < RC_SLOT_SIZE && rc_room(self);
+}
+
 /* It borrows the ready-made request, and leaves it as it was. */
 bool rc_send_lone_any(rc_conn *self, const void *data, size_t len)
 {
     struct ibv_send_wr *request = &self->request;
-    if (len - 1 >= RC_SLOT_SIZE || !rc_room(self))
+    if (!rc_takes_lone(self, len))
         return false;
     rc_load(self, request, data, (uint32_t)len);
     if (rc_has_news(self))

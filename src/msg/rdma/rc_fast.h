@@ -7,6 +7,8 @@
 #include "msg/copy.h"
 #include "msg/rdma/rc.h"
 
+/* Whether rc_send_lone would give true. */
+bool rc_takes_lone(const rc_conn *self, size_t len);
 bool rc_send_lone_any(rc_conn *self, const void *data, size_t len);
 /* Counts what a poll for one completion gave, so that `read` finds it. */
 void rc_keep_polled(rc_conn *self, int count);

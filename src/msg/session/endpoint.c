@@ -10,6 +10,9 @@ int endpoint_check_url(const msg_url *url)
     int alt = url->options.alt.transport;
     if (alt && (url->address.transport == TW_SHM || alt == TW_SHM || alt == TW_UDP))
         return error_set(-EINVAL, "alt= joins two rdma:// or tcp:// addresses");
+    if (url->options.encrypt == ENCRYPT_YES && url->address.transport != TW_SHM && !url->options.keyed &&
+        !options_are_named(&url->options))
+        return error_set(-EINVAL, "encrypt=yes needs a key_file=");
     return 0;
 }
 

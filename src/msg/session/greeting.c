@@ -18,7 +18,7 @@ void greeting_start(greeting *self, conn *connection, bool listening, hello own,
                     void (*run)(ctx_task *task))
 {
     randombytes_buf(own.nonce, sizeof own.nonce);
-    handshake_start(&self->handshake, listening, &own, options->key);
+    handshake_start(&self->handshake, listening, connection->transport, &own, options);
     self->conn = connection;
     conn_own(connection, self, run);
     ctx_hurry(connection->ctx);
@@ -29,6 +29,14 @@ greeting *greeting_of(ctx_task *task)
     return conn_owner(task);
 }
 
+static int greeting_finish(greeting *self)
+{
+    seal_keys keys;
+    int result = handshake_take_keys(&self->handshake, &keys) ? seal_start(self->conn, &keys) : 0;
+    sodium_memzero(&keys, sizeof keys);
+    return result;
+}
+
 int greeting_advance(greeting *self)
 {
     handshake *shake = &self->handshake;
@@ -36,7 +44,7 @@ int greeting_advance(greeting *self)
         void *buffer;
         size_t wanted = handshake_input(shake, &buffer);
         if (!wanted && !shake->output_size)
-            return 0;
+            return shake->state == HANDSHAKE_AGREED ? greeting_finish(self) : 0;
         ssize_t size = wanted ? self->conn->ops->read(self->conn, buffer, wanted)
                               : self->conn->ops->write(self->conn, shake->output, shake->output_size);
         if (size <= 0)

@@ -16,7 +16,7 @@ void greeting_start(greeting *self, conn *connection, bool listening, hello own,
                     void (*run)(ctx_task *task));
 greeting *greeting_of(ctx_task *task);
 
-/* Gives 0 once the handshake is agreed or needs judging, -EAGAIN, or an error. */
+/* Gives -EAGAIN, an error, or 0: the handshake needs judging, or it is over and the connection has its keys. */
 int greeting_advance(greeting *self);
 
 /* Passes the connection to a new owner, whose task then runs once. */

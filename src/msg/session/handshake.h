@@ -1,22 +1,27 @@
 /*
- * The start of every connection, as a pure state machine: no system call and no clock.
+ * The start of every connection, as a state machine with no clock and no input or output of its own.
  *
- *     connector: hello            listener: hello
- *     connector: proof            listener: verdict, with its own proof
+ *     connector: hello                     listener: hello, with its share
+ *     connector: its share, and proof      listener: verdict, with its own proof
  *
- * A proof is a keyed BLAKE2b of both hellos, each of which holds a fresh nonce. The connector proves itself first,
- * so a stranger learns nothing to guess the key against. With no key_file= the key is all zero.
+ * Where there is a key or a name, and the transport is not shm, the shares are a key exchange (exchange.h). The
+ * connection's secret is a keyed BLAKE2b of its result and of all that was said, so a changed option fails the proofs.
+ * Those and the keys that encrypt come from that secret. With no key_file= the key is all zero.
  */
 #pragma once
 
-#include "msg/url.h"
+#include "msg/session/exchange.h"
+#include "msg/session/seal.h"
 
 #define HANDSHAKE_MAGIC UINT64_C(0x455249574b434954) /* "TICKWIRE" */
 
-enum { PROTOCOL_VERSION = 1, SESSION_ID_SIZE = 16, NONCE_SIZE = 16, PROOF_SIZE = 32, PATH_COUNT = 2 };
+enum { PROTOCOL_VERSION = 2, SESSION_ID_SIZE = 16, NONCE_SIZE = 16, PROOF_SIZE = 32, PATH_COUNT = 2 };
 
-/* Unknown bits are ignored. FEATURE_RDMA_WRITE is reserved for polling memory behind an RDMA WRITE. */
-enum { FEATURE_KEY = 1, FEATURE_SPIN = 2, FEATURE_RDMA_WRITE = 4 };
+/* Unknown bits are ignored. */
+enum { FEATURE_KEY = 1, FEATURE_SPIN = 2, FEATURE_NAME = 4, FEATURE_CLEAR = 8, FEATURE_AES = 16 };
+
+/* Every release's hello starts with the magic and the versions, and is at least this long. */
+enum { HELLO_SIZE_MIN = 72 };
 
 typedef struct {
     uint64_t magic;
@@ -28,16 +33,19 @@ typedef struct {
     uint8_t nonce[NONCE_SIZE];
     uint32_t max_msg, buffer;
     int64_t resume_ns, peer_timeout_ns;
+    char name[LINK_NAME_SIZE]; /* the connector's */
+    uint8_t share[SHARE_SIZE]; /* the listener's */
 } hello;
-ASSERT_SIZE(hello, 72);
+ASSERT_SIZE(hello, 136);
 
 typedef enum { VERDICT_NEW = 1, VERDICT_KNOWN, VERDICT_UNKNOWN, VERDICT_WRONG_KEY } verdict;
 
 typedef struct {
     uint64_t verdict; /* 0 from the connector */
+    uint8_t share[SHARE_SIZE]; /* the connector's */
     uint8_t mac[PROOF_SIZE];
 } proof;
-ASSERT_SIZE(proof, 40);
+ASSERT_SIZE(proof, 72);
 
 /* What both ends work out alike from the two hellos. */
 typedef struct {
@@ -59,8 +67,11 @@ typedef enum {
 typedef struct {
     handshake_state state;
     bool listening;
+    bool exchanges; /* keys: there is something to prove, and a path to be overheard on */
     verdict verdict;
-    uint8_t key[KEY_SIZE];
+    const msg_options *options;
+    key_exchange exchange;
+    uint8_t secret[KEY_SIZE]; /* the key at first, and the connection's own once the shares are known */
     hello own, peer;
     proof own_proof, peer_proof;
     size_t received;    /* of the message that is awaited */
@@ -71,13 +82,18 @@ typedef struct {
 /* A hello with these options. The caller adds the nonce, and a connector the fields that name its session. */
 hello hello_from_options(const msg_options *options);
 
-void handshake_start(handshake *self, bool listening, const hello *own, const uint8_t key[KEY_SIZE]);
+void handshake_hash_secret(const char *secret, uint8_t key[KEY_SIZE]);
+
+/* `options` must outlive it. */
+void handshake_start(handshake *self, bool listening, int transport, const hello *own, const msg_options *options);
 /* Where the next bytes go, and how many are wanted: never more than belong to the handshake. */
 size_t handshake_input(handshake *self, void **buffer);
 /* Gives -EPROTO, -EACCES, or -ESRCH if the listener does not know the session. */
 int handshake_read(handshake *self, size_t size);
 void handshake_judge(handshake *self, verdict decision);
 link_terms handshake_terms(const handshake *self);
+/* Once it is agreed: gives whether the connection is to be encrypted, and with what. It forgets the secret. */
+bool handshake_take_keys(handshake *self, seal_keys *out);
 
 /* Ring space that no message may take, kept for control frames and markers. */
 enum { RING_SLACK = 4096, RING_MIN = 64 << 10 };

@@ -59,14 +59,19 @@ static void visitor_expire(ctx_timer *timer, int64_t now_ns)
     visitor_free(CONTAINER_OF(timer, visitor, timer));
 }
 
-/* A session may come back through any listener of its context, but only under the key that it began with. */
+/* A session may come back through any listener of its context, but only under the key and name that it began with. */
 static endpoint *visitor_session(visitor *self)
 {
     const tw_link *link = &self->listener->link;
     if (link->url.address.transport == TW_SHM)
         return NULL;
     endpoint *known = endpoint_find(link->ctx, false, self->greeting.handshake.peer.session_id);
-    return known && sodium_memcmp(known->link.url.options.key, link->url.options.key, KEY_SIZE) == 0 ? known : NULL;
+    if (!known)
+        return NULL;
+    const msg_options *first = &known->link.url.options, *now = &link->url.options;
+    bool same = sodium_memcmp(first->key, now->key, KEY_SIZE) == 0 && first->keyring == now->keyring &&
+                strcmp(first->name, self->greeting.handshake.peer.name) == 0;
+    return same ? known : NULL;
 }
 
 static int visitor_judge(visitor *self)
@@ -89,8 +94,10 @@ static void visitor_admit(visitor *self)
             stream_link_offer(end, &self->greeting);
         return;
     }
-    int result = (link->url.address.transport == TW_SHM ? shm_link_adopt : stream_link_adopt)(link->ctx, &link->url,
-                                                                                              &self->greeting, &end);
+    msg_url url = link->url;
+    memcpy(url.options.name, self->greeting.handshake.peer.name, sizeof url.options.name);
+    int result =
+        (url.address.transport == TW_SHM ? shm_link_adopt : stream_link_adopt)(link->ctx, &url, &self->greeting, &end);
     if (result < 0) {
         if (result != -EPIPE && result != -ECONNRESET)
             listener_fail(owner, result);

@@ -160,26 +160,31 @@ static inline char *session_lone_payload(const session *self)
     return self->rx + sizeof(frame_header);
 }
 
+/* Whether session_take_payload will do for a message: it is not too long, and would owe no ACK. */
+static inline bool session_may_take(const session *self, size_t length)
+{
+    return LIKELY(length <= self->terms.max_msg && self->taken + frame_size(length) < self->ack_at);
+}
+
 /*
  * The usual case of session_read and session_take in one: an idle session, released, takes a message that is, or is
- * about to be, at session_lone_payload. Gives false, having changed nothing, if it is too long or would owe an ACK.
+ * about to be, at session_lone_payload.
  */
-static inline bool session_take_payload(session *self, size_t length, tw_msg *msg)
+static inline void session_take_payload(session *self, size_t length, tw_msg *msg)
 {
-    uint64_t end = self->taken + frame_size(length);
-    if (UNLIKELY(length > self->terms.max_msg || end >= self->ack_at))
-        return false;
-    self->taken = self->received = self->filled = end;
+    self->received = self->filled = self->taken += frame_size(length);
     *msg = (tw_msg){session_lone_payload(self), length, ++self->received_count};
-    return true;
 }
 
 /* The same, if the `size` bytes read to the start of the ring are exactly one message. `size` may be an error. */
 static inline bool session_take_lone(session *self, size_t size, tw_msg *msg)
 {
     const frame_header *header = (const void *)self->rx;
-    return LIKELY(frame_size(header->length) == size && header->type == FRAME_DATA) &&
-           session_take_payload(self, header->length, msg);
+    if (UNLIKELY(frame_size(header->length) != size || header->type != FRAME_DATA ||
+                 !session_may_take(self, header->length)))
+        return false;
+    session_take_payload(self, header->length, msg);
+    return true;
 }
 
 /* The next bytes to write, or 0. Then say how many were written. */

@@ -29,7 +29,8 @@ struct stream {
     stream_path paths[PATH_COUNT];
 };
 
-extern const link_ops stream_ops;
+/* The calls that suit a connection, which may be NULL. */
+const link_ops *stream_ops_for(const conn *connection);
 
 static inline stream *stream_of(tw_link *link)
 {

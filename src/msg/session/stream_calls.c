@@ -9,7 +9,7 @@ void stream_write(stream *self)
     const void *data;
     size_t size;
     while (self->conn && (size = session_output(&self->session, &data))) {
-        ssize_t written = self->conn->ops->write(self->conn, data, size);
+        ssize_t written = conn_write(self->conn, data, size);
         if (written < 0)
             conn_notify(self->conn);
         else
@@ -23,7 +23,7 @@ void stream_write(stream *self)
 static inline void write_burst(stream *self, const char *frames, size_t size)
 {
     self->session.burst_end = self->session.head;
-    ssize_t written = self->conn->ops->write(self->conn, frames, size);
+    ssize_t written = conn_write(self->conn, frames, size);
     if (LIKELY(written >= 0))
         self->session.sent += (size_t)written;
     else
@@ -43,7 +43,7 @@ bool stream_read(stream *self)
     ssize_t size = 0;
     if (self->conn) {
         size_t room = session_input(&self->session, &buffer);
-        size = self->conn->ops->read(self->conn, buffer, room);
+        size = conn_read(self->conn, buffer, room);
     }
     if (size)
         take_input(self, size);
@@ -78,25 +78,10 @@ __attribute__((noinline)) static int recv_any(stream *self, tw_msg *msg, ssize_t
 __attribute__((noinline)) static int recv_bytes(stream *self, tw_msg *msg)
 {
     session *state = &self->session;
-    ssize_t size = self->conn->ops->read(self->conn, state->rx, state->rx_room);
+    ssize_t size = conn_read(self->conn, state->rx, state->rx_room);
     if (LIKELY(session_take_lone(state, (size_t)size, msg)))
         return 0;
     return size ? recv_any(self, msg, size) : -EAGAIN;
-}
-
-static inline int recv_rdma(stream *self, tw_msg *msg)
-{
-    rc_conn *rc = rc_of(self->conn);
-    size_t len = 0;
-    rc_outcome outcome = rc_poll_lone(rc, &len);
-    if (outcome != RC_LONE)
-        return outcome == RC_NOTHING ? -EAGAIN : recv_bytes(self, msg);
-    if (UNLIKELY(!session_take_payload(&self->session, len, msg))) {
-        rc_leave_lone(rc);
-        return recv_bytes(self, msg);
-    }
-    rc_take_lone(rc, session_lone_payload(&self->session), len);
-    return 0;
 }
 
 static int stream_recv(tw_link *link, tw_msg *msg)
@@ -105,7 +90,44 @@ static int stream_recv(tw_link *link, tw_msg *msg)
     if (!session_is_idle(&self->session))
         return recv_any(self, msg, 0);
     session_release(&self->session);
-    return self->conn->transport == TW_RDMA ? recv_rdma(self, msg) : recv_bytes(self, msg);
+    return recv_bytes(self, msg);
+}
+
+/* A sealed message is copied before it is opened, since the peer's card could change it between check and use. */
+__attribute__((always_inline)) static inline int recv_rdma(stream *self, tw_msg *msg, bool sealed)
+{
+    session *state = &self->session;
+    if (!session_is_idle(state))
+        return recv_any(self, msg, 0);
+    session_release(state);
+    rc_conn *rc = rc_of(self->conn);
+    size_t size = 0, tag_size = sealed ? CIPHER_TAG_SIZE : 0;
+    rc_outcome outcome = sealed && UNLIKELY(rc->base.seal->filled) ? RC_MUST_READ : rc_poll_lone(rc, &size);
+    if (outcome != RC_LONE)
+        return outcome == RC_NOTHING ? -EAGAIN : recv_bytes(self, msg);
+    size_t len = size - tag_size;
+    if (UNLIKELY(!session_may_take(state, len))) {
+        rc_leave_lone(rc);
+        return recv_bytes(self, msg);
+    }
+    if (!sealed)
+        session_take_payload(state, len, msg);
+    rc_take_lone(rc, session_lone_payload(state), size);
+    if (sealed && UNLIKELY(!seal_open_lone(rc->base.seal, session_lone_payload(state), len)))
+        return recv_bytes(self, msg);
+    if (sealed)
+        session_take_payload(state, len, msg);
+    return 0;
+}
+
+static int stream_recv_rdma(tw_link *link, tw_msg *msg)
+{
+    return recv_rdma(stream_of(link), msg, false);
+}
+
+static int stream_recv_sealed_rdma(tw_link *link, tw_msg *msg)
+{
+    return recv_rdma(stream_of(link), msg, true);
 }
 
 /* Room comes from acknowledgements, which a program that only sends has not read yet. */
@@ -118,10 +140,22 @@ COLD static int make_room(stream *self, size_t len)
     return endpoint_refuse(&self->end, len, state->terms.max_msg, state->ending, state->last_frame);
 }
 
-/* For a session with no output. Gives false if the message has to go as a frame. */
+/* This and the next are for a session with no output. They give false if the message has to go as a frame. */
+static inline bool send_sealed_lone(rc_conn *rc, const void *data, size_t len)
+{
+    seal *sealer = rc->base.seal;
+    if (UNLIKELY(!rc_takes_lone(rc, len + CIPHER_TAG_SIZE)))
+        return false;
+    cipher_seal(&sealer->sending, FRAME_DATA, sealer->out, data, len);
+    return rc_send_lone(rc, sealer->out, len + CIPHER_TAG_SIZE);
+}
+
 static inline bool send_lone(stream *self, const void *data, size_t len)
 {
-    return self->conn->transport == TW_RDMA && rc_send_lone(rc_of(self->conn), data, len);
+    if (self->conn->transport != TW_RDMA)
+        return false;
+    rc_conn *rc = rc_of(self->conn);
+    return rc->base.seal ? send_sealed_lone(rc, data, len) : rc_send_lone(rc, data, len);
 }
 
 static inline void send_frame(stream *self, char *payload, size_t len, unsigned flags)
@@ -151,14 +185,30 @@ __attribute__((noinline)) static int send_any(stream *self, const void *data, si
 
 static int stream_send(tw_link *link, const void *data, size_t len, unsigned flags)
 {
-    stream *self = stream_of(link);
+    return send_any(stream_of(link), data, len, flags);
+}
+
+__attribute__((always_inline)) static inline int send_rdma(stream *self, const void *data, size_t len, unsigned flags,
+                                                           bool sealed)
+{
     session *state = &self->session;
     if (UNLIKELY((flags & TW_MORE) || session_has_output(state) || !session_has_room(state, len)))
         return send_any(self, data, len, flags);
-    if (!send_lone(self, data, len))
+    rc_conn *rc = rc_of(self->conn);
+    if (UNLIKELY(!(sealed ? send_sealed_lone(rc, data, len) : rc_send_lone(rc, data, len))))
         return send_any(self, data, len, 0);
     session_sent_lone(state, data, len);
     return 0;
+}
+
+static int stream_send_rdma(tw_link *link, const void *data, size_t len, unsigned flags)
+{
+    return send_rdma(stream_of(link), data, len, flags, false);
+}
+
+static int stream_send_sealed_rdma(tw_link *link, const void *data, size_t len, unsigned flags)
+{
+    return send_rdma(stream_of(link), data, len, flags, true);
 }
 
 static int stream_claim(tw_link *link, size_t max, void **buf)
@@ -230,6 +280,7 @@ static int stream_stat(tw_link *link, const char *key, int64_t *value)
     const link_stat rows[] = {
         {"up", state->generation && !state->ending},
         {"connected", state->state == SESSION_ATTACHED && !state->ending},
+        {"encrypted", self->conn && self->conn->seal},
         {"ending", state->ending},
         {"transport", self->transport},
         {"max_msg", state->generation ? state->terms.max_msg : hello_from_options(&link->url.options).max_msg},
@@ -247,14 +298,18 @@ static int stream_stat(tw_link *link, const char *key, int64_t *value)
     return result < 0 && self->conn && self->conn->ops->stat ? self->conn->ops->stat(self->conn, key, value) : result;
 }
 
-const link_ops stream_ops = {
-    .recv = stream_recv,
-    .send = stream_send,
-    .claim = stream_claim,
-    .commit = stream_commit,
-    .flush = stream_flush,
-    .shutdown = stream_shutdown,
-    .ready = stream_ready,
-    .stat = stream_stat,
-    .close = stream_close,
-};
+#define STREAM_OPS(receiver, sender)                                                                                   \
+    {                                                                                                                  \
+        .recv = (receiver), .send = (sender), .claim = stream_claim, .commit = stream_commit, .flush = stream_flush,   \
+        .shutdown = stream_shutdown, .ready = stream_ready, .stat = stream_stat, .close = stream_close                 \
+    }
+
+const link_ops *stream_ops_for(const conn *connection)
+{
+    static const link_ops bytes = STREAM_OPS(stream_recv, stream_send),
+                          rdma = STREAM_OPS(stream_recv_rdma, stream_send_rdma),
+                          sealed_rdma = STREAM_OPS(stream_recv_sealed_rdma, stream_send_sealed_rdma);
+    if (!connection || connection->transport != TW_RDMA)
+        return &bytes;
+    return connection->seal ? &sealed_rdma : &rdma;
+}

@@ -99,7 +99,7 @@ static void spare_run(ctx_task *task)
     stream *self = path->stream;
     ssize_t size = 1;
     while (size > 0 && path->attach_received < sizeof path->attach) {
-        size = path->spare->ops->read(path->spare, (char *)&path->attach + path->attach_received,
+        size = conn_read(path->spare, (char *)&path->attach + path->attach_received,
                                       sizeof path->attach - path->attach_received);
         path->attach_received += (size_t)MAX(size, 0);
     }
@@ -171,6 +171,8 @@ void stream_settle(stream *self)
     }
     if (state->resumes != self->reported_resumes)
         report_resume(self);
+    if (!self->closed)
+        self->end.link.ops = stream_ops_for(self->conn);
     stream_write(self);
     ctx_timer_set(self->end.link.ctx, &self->timer, MIN(self->deadline_ns, session_deadline_ns(state)));
     link_activate(&self->end.link);
@@ -265,7 +267,7 @@ static int stream_create(tw_ctx *ctx, const msg_url *url, stream **out)
     stream *self = *out = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "not enough memory for a link");
-    link_init(&self->end.link, &stream_ops, ctx, url);
+    link_init(&self->end.link, stream_ops_for(NULL), ctx, url);
     self->transport = url->address.transport;
     self->timer.fire = timer_fire;
     for (int i = 0; i < PATH_COUNT; i++)

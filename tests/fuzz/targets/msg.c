@@ -58,8 +58,10 @@ static void take_url(const fuzz_step *step)
 static void take_handshake(fuzz_input bytes)
 {
     handshake self;
-    hello own = hello_from_options(&options_default);
-    handshake_start(&self, fuzz_byte(&bytes) & 1, &own, (const uint8_t[KEY_SIZE]){1});
+    msg_options options = options_default;
+    hello own = hello_from_options(&options);
+    options.key[0] = 1;
+    handshake_start(&self, fuzz_byte(&bytes) & 1, TW_TCP, &own, &options);
     for (void *buffer; bytes.size;) {
         self.output_size = 0;
         size_t size = MIN(handshake_input(&self, &buffer), MIN(bytes.size, 50));
