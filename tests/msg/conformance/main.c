@@ -167,6 +167,7 @@ int main(int count, char **words)
         suite.poll_only |= option == 'p';
     }
     base_url = optind < count ? words[optind] : "shm://";
+    suite.keyed = strstr(base_url, "key_file=");
     if ((control = launcher ? launcher_connect(launcher) : launcher_fork()) < 0)
         return give_up();
     return test_messages() + test_waiting() + test_endings() != 0;

@@ -79,7 +79,7 @@ static int write_garbage(conn *connection, uint64_t seed)
 {
     char bytes[GARBAGE_SIZE];
     pattern_fill(bytes, sizeof bytes, seed);
-    return (int)connection->ops->write(connection, bytes, sizeof bytes);
+    return (int)conn_write(connection, bytes, sizeof bytes);
 }
 
 static int garbage(tw_link *link, int64_t seed)

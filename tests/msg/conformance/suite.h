@@ -12,6 +12,7 @@ typedef struct {
     char url[512];       /* the listener's, for a connector */
     int64_t patience_ns; /* longer than anything that works could take */
     bool light, poll_only;
+    bool keyed; /* the base URL has a key_file= */
 } suite_state;
 
 extern suite_state suite;
