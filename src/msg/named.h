@@ -13,9 +13,11 @@ typedef struct link_keyring {
     void (*refused)(struct link_keyring *self, const char *name);
 } link_keyring;
 
+void link_hash_secret(const char *secret, uint8_t key[KEY_SIZE]);
+
 /* As tw_listen and tw_connect. A name has fewer than LINK_NAME_SIZE bytes, and is not hidden from the path. */
 int link_listen_named(tw_ctx *ctx, const char *url, link_keyring *keyring, tw_link **out);
-int link_connect_named(tw_ctx *ctx, const char *url, const char *name, const char *secret, tw_link **out);
+int link_connect_named(tw_ctx *ctx, const char *url, const char *name, const uint8_t key[KEY_SIZE], tw_link **out);
 
 /* The name whose secret the connector of an accepted link has proved. */
 const char *link_name(const tw_link *link);

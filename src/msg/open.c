@@ -49,13 +49,13 @@ int link_listen_named(tw_ctx *ctx, const char *url, link_keyring *keyring, tw_li
     return link_open(ctx, url, USE_LINK, &options, endpoint_listen, out);
 }
 
-int link_connect_named(tw_ctx *ctx, const char *url, const char *name, const char *secret, tw_link **out)
+int link_connect_named(tw_ctx *ctx, const char *url, const char *name, const uint8_t key[KEY_SIZE], tw_link **out)
 {
     msg_options options = ctx->defaults;
     if (!name[0] || strlen(name) >= sizeof options.name)
         return error_set(-EINVAL, "a name has 1 to %d bytes", LINK_NAME_SIZE - 1);
     memcpy(options.name, name, strlen(name));
-    handshake_hash_secret(secret, options.name_key);
+    memcpy(options.name_key, key, KEY_SIZE);
     return link_open(ctx, url, USE_LINK, &options, endpoint_connect, out);
 }
 

@@ -1,19 +1,23 @@
 """What a cluster refuses to someone who lacks a secret or a key, or who has only an account's own."""
 
 import os
+import select
+import socket
 import struct
-from contextlib import ExitStack, suppress
-from hashlib import blake2b
+import subprocess
+import threading
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
 from cluster_shapes import use_cores
+from harness import BUILD
 from platform_kit import FRAME_VERSION, PATIENCE_S, Platform, secret_of, wait_for
 from python_kit import tw
 from trader_kit import QUEUED, REPORT_ACCOUNT, REPORT_CANCEL_REJECTED, Report, Trader, log_in
 
-LOGIN, CHALLENGE, PROOF, WELCOME, REFUSED, CORE_READY, ATTACH, ATTACHED, _, ORDER, CANCEL, QUERY, REPORT = range(1, 14)
-HELLO, JOIN = 32, 97
+LOGIN, _, _, WELCOME, REFUSED, CORE_READY, ATTACH, ATTACHED, _, ORDER, CANCEL, QUERY, REPORT = range(1, 14)
+HELLO = 32
 
 
 @pytest.fixture
@@ -50,12 +54,46 @@ class Link:
         return frame[1]
 
 
+class Recorder:
+    """Relays one TCP connection, and keeps what passes each way."""
+
+    def __init__(self, target):
+        self.door = socket.create_server(("127.0.0.1", 0))
+        self.port, self.heard = self.door.getsockname()[1], [b"", b""]
+        self.thread = threading.Thread(target=self.relay, args=(target,), daemon=True)
+        self.thread.start()
+
+    def relay(self, target):
+        with self.door.accept()[0] as near, socket.create_connection(("127.0.0.1", target)) as far, suppress(OSError):
+            while True:
+                source = select.select([near, far], [], [])[0][0]
+                if not (data := source.recv(1 << 16)):
+                    return
+                self.heard[source is far] += data
+                (near if source is far else far).sendall(data)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.thread.join(PATIENCE_S)
+        self.door.close()
+
+
 def padded(account):
     return account.encode().ljust(16, b"\0")
 
 
-def proof_of(secret, text):
-    return blake2b(text, digest_size=32, key=blake2b(secret.encode(), digest_size=32).digest()).digest()
+@contextmanager
+def link_as(platform, url, account):
+    """A bare link that has proved the account's secret."""
+    door = platform.shm("relay")
+    with subprocess.Popen([BUILD / "tests/msg/session/named_relay", door, url, account, secret_of(account)]) as relay:
+        try:
+            with Link(door) as link:
+                yield link
+        finally:
+            relay.kill()
 
 
 def test_a_wrong_secret_and_an_unknown_account_look_alike(platform):
@@ -68,26 +106,27 @@ def test_a_wrong_secret_and_an_unknown_account_look_alike(platform):
             trader.login(account, secret)
 
 
-def test_a_recorded_login_is_useless(platform):
-    platform.start("front", "core")
-    login, proof = padded("A1") + bytes(range(32)), None
-    for wanted in (WELCOME, REFUSED):
-        with Link(platform.shm("front")) as link:
-            link.send(LOGIN, login)
-            nonce = link.expect(CHALLENGE)
-            proof = proof or proof_of(secret_of("A1"), b"S" + login + nonce)
-            link.send(PROOF, proof)
-            assert link.receive()[0] == wanted
+@pytest.mark.parametrize(("option", "readable"), [("", False), ("?encrypt=no", True)])
+def test_a_relay_between_a_strategy_and_its_front_reads_no_order(platform, option, readable):
+    port = platform.port()
+    platform.sections["front"]["listen"] = f"tcp://127.0.0.1:{port}{option}"
+    platform.open_market()
+    with Recorder(port) as relay, Trader(f"front=tcp://127.0.0.1:{relay.port}{option}") as trader:
+        trader.login("A1")
+        symbol = trader.reach(QUEUED).symbol
+    assert [symbol in heard for heard in relay.heard] == [readable, readable]
 
 
 def test_no_order_gets_past_the_login(platform):
     platform.open_market()
-    with Link(platform.shm("front")) as link:
+    with Link(platform.shm("front")) as link, pytest.raises(OSError, match="takes only logins"):
+        link.send(ORDER, bytes(40))
+    with link_as(platform, platform.shm("front"), "A1") as link:
         link.send(ORDER, bytes(40))
         assert link.receive()[0] == REFUSED
     with (
         Trader(f"front={platform.shm('core')}") as direct,
-        pytest.raises(PermissionError, match="cannot use the front"),
+        pytest.raises(OSError, match="cannot use the front.*takes no logins"),
     ):
         direct.login("A1")
     assert platform.records("order") == platform.records("login") == []
@@ -104,11 +143,9 @@ def test_an_account_sees_and_cancels_only_its_own_orders(platform):
 
 def test_frames_that_name_another_account_count_as_the_senders_own(platform):
     platform.open_market()
-    with log_in(platform, "A1") as owner, Link(platform.shm("front")) as link:
+    with log_in(platform, "A1") as owner, link_as(platform, platform.shm("front"), "A2") as link:
         order = owner.reach(QUEUED).order
-        login = padded("A2") + bytes(32)
-        link.send(LOGIN, login)
-        link.send(PROOF, proof_of(secret_of("A2"), b"S" + login + link.expect(CHALLENGE)))
+        link.send(LOGIN, b"")
         link.expect(WELCOME)
         link.send(ATTACH, padded("A1") + struct.pack("<QII", 7, 1, 1), number=0)
         assert struct.unpack_from("<QI", link.expect(ATTACHED))[1] == 1
@@ -171,12 +208,8 @@ def test_only_an_accounts_secret_joins_a_replay_and_strangers_keep_nobody_out(pl
     platform.sections["feed"].update(speed="step", control=control)
     platform.sections["strategy"] = {"account": "A1"}
     platform.start("front", "core", "gateway", "exchange", "feed").wait_healthy()
-    # The second is the right secret, in a proof that was made for a front.
-    for secret, purpose in [(secret_of("A2"), b"R"), (secret_of("A1"), b"S")]:
-        with Link(control) as link:
-            link.send(JOIN, padded("A1"))
-            link.send(PROOF, proof_of(secret, purpose + padded("A1") + bytes(32) + link.expect(CHALLENGE)))
-            assert link.receive()[0] == REFUSED
+    with Link(control) as link, pytest.raises(OSError, match="takes only logins"):
+        link.receive()
     with (
         log_in(platform, "A2", f"replay={control}") as other,
         pytest.raises(PermissionError, match="no .strategy. has"),
@@ -184,9 +217,7 @@ def test_only_an_accounts_secret_joins_a_replay_and_strangers_keep_nobody_out(pl
         other.poll_until(lambda: False)
     with ExitStack() as strangers:
         for _ in range(40):
-            link = strangers.enter_context(Link(control))
-            link.send(JOIN, padded("A1"))
-            link.expect(CHALLENGE)
+            strangers.enter_context(Link(control))
         with log_in(platform, "A1", f"replay={control} feed={platform.shm('ticks')}") as trader:
             trader.call("subscribe", None)
             trader.poll_until(lambda: trader.ticks)

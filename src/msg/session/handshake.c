@@ -38,7 +38,7 @@ hello hello_from_options(const msg_options *options)
     return own;
 }
 
-void handshake_hash_secret(const char *secret, uint8_t key[KEY_SIZE])
+void link_hash_secret(const char *secret, uint8_t key[KEY_SIZE])
 {
     crypto_generichash(key, KEY_SIZE, (const uint8_t *)secret, strlen(secret), NULL, 0);
 }
@@ -72,7 +72,7 @@ static void choose_key(handshake *self)
     memcpy(name_key, options->name_key, sizeof name_key);
     if (options->keyring) {
         const char *secret = options->keyring->secret_of(options->keyring, self->peer.name);
-        handshake_hash_secret(secret ? secret : "", name_key);
+        link_hash_secret(secret ? secret : "", name_key);
         uint8_t unknown[KEY_SIZE];
         randombytes_buf(secret ? unknown : name_key, KEY_SIZE);
     }

@@ -82,8 +82,6 @@ typedef struct {
 /* A hello with these options. The caller adds the nonce, and a connector the fields that name its session. */
 hello hello_from_options(const msg_options *options);
 
-void handshake_hash_secret(const char *secret, uint8_t key[KEY_SIZE]);
-
 /* `options` must outlive it. */
 void handshake_start(handshake *self, bool listening, int transport, const hello *own, const msg_options *options);
 /* Where the next bytes go, and how many are wanted: never more than belong to the handshake. */

@@ -1,4 +1,5 @@
 /* A strategy's session: it logs in at every front, attaches through one, and moves on when that one fails. */
+#include <sodium.h>
 #include <stdio.h>
 
 #include "base/error.h"
@@ -15,17 +16,11 @@ void trader_fail(tw_trader *trader, int code)
 static int connect_front(tw_trader *trader, front_link *front)
 {
     tw_link *link;
-    TRY(tw_connect(trader->ctx, front->url, &link));
+    TRY(link_connect_named(trader->ctx, front->url, trader->account, trader->key, &link));
     channel_open(&front->channel, link);
-    front->stage = LINK_CHALLENGED;
+    front->stage = LINK_LOGGING_IN;
     front->core_ready = false;
-
-    login_frame login = {.head = frame_make(FRAME_LOGIN, 0, 0, 0)};
-    memcpy(login.account, trader->account, sizeof login.account);
-    login_random(login.nonce, sizeof login.nonce);
-    memcpy(front->exchange.account, trader->account, sizeof trader->account);
-    memcpy(front->exchange.strategy_nonce, login.nonce, sizeof login.nonce);
-    channel_post(&front->channel, &login, sizeof login);
+    channel_post_head(&front->channel, frame_make(FRAME_LOGIN, 0, 0, 0));
     return 0;
 }
 
@@ -33,13 +28,13 @@ int fronts_start(tw_trader *trader, const char *account, const char *secret)
 {
     if (!account[0] || strlen(account) >= sizeof trader->account)
         return error_set(-EINVAL, "'%s' is no account: an id has 1 to %d characters", account, ACCOUNT_ID_SIZE - 1);
-    TRY(login_key(secret, trader->key));
+    link_hash_secret(secret, trader->key);
     memcpy(trader->account, account, strlen(account));
     while (trader->session == 0)
-        login_random(&trader->session, sizeof trader->session);
+        randombytes_buf(&trader->session, sizeof trader->session);
     for (unsigned i = 0; i < trader->front_count; i++)
         TRY(connect_front(trader, &trader->fronts[i]));
-    return 0;
+    return trader->replay ? replay_connect(trader) : 0;
 }
 
 /* Starts over through the first front that can reach the core, if there is one. */
@@ -119,8 +114,6 @@ static int take_refusal(tw_trader *trader, const front_link *front, refusal why)
         if (is_in_use(trader, front))
             attach(trader);
         return 0;
-    case REFUSAL_SECRET:
-        return error_set(-EACCES, "%s refused the login of %s: wrong account or secret", front->url, trader->account);
     case REFUSAL_UNKNOWN:
         return error_set(-EACCES, "the core has no account %s: it reads the accounts when it starts", trader->account);
     case REFUSAL_REPLACED:
@@ -135,23 +128,11 @@ static int take_refusal(tw_trader *trader, const front_link *front, refusal why)
     }
 }
 
-static int take_login_frame(tw_trader *trader, front_link *front, frame_head head, const tw_msg *message)
+static int take_login_frame(front_link *front, frame_head head, const tw_msg *message)
 {
     TRY(frame_check_version(message, front->url));
-    proof_frame frame;
-    bool whole = frame_read(message, &frame, sizeof frame);
-    if (whole && head.kind == FRAME_CHALLENGE && front->stage == LINK_CHALLENGED) {
-        memcpy(front->exchange.front_nonce, frame.bytes, sizeof frame.bytes);
-        frame.head = frame_make(FRAME_PROOF, 0, 0, 0);
-        login_prove(trader->key, LOGIN_BY_STRATEGY, &front->exchange, frame.bytes);
-        channel_post(&front->channel, &frame, sizeof frame);
-        front->stage = LINK_PROVING;
-        return 0;
-    }
-    if (!whole || head.kind != FRAME_WELCOME || front->stage != LINK_PROVING)
+    if (head.kind != FRAME_WELCOME)
         return error_set(-EPROTO, "%s is not a Tickwire front", front->url);
-    if (!login_verify(trader->key, LOGIN_BY_FRONT, &front->exchange, frame.bytes))
-        return error_set(-EACCES, "%s does not know the secret of %s", front->url, trader->account);
     front->stage = LINK_WELCOMED;
     return 0;
 }
@@ -162,7 +143,7 @@ static int take_frame(tw_trader *trader, front_link *front, const tw_msg *messag
     if (head.kind == FRAME_REFUSED)
         return take_refusal(trader, front, head.detail);
     if (UNLIKELY(front->stage != LINK_WELCOMED))
-        return take_login_frame(trader, front, head, message);
+        return take_login_frame(front, head, message);
     switch (head.kind) {
     case FRAME_REPORT:
         if (front == trader->attached)
@@ -184,13 +165,13 @@ static int take_frame(tw_trader *trader, front_link *front, const tw_msg *messag
 
 static int take_ending(tw_trader *trader, front_link *front, int ending)
 {
-    if (ending == -EACCES || ending == -EPROTO)
-        return error_wrap(ending, "cannot use the front at %s", front->url);
     channel_close(&front->channel);
+    front->stage = LINK_LOGGING_IN;
     front->core_ready = false;
+    int result = ending == -EACCES || ending == -EPROTO ? error_wrap(ending, "cannot use the front") : 0;
     if (is_in_use(trader, front))
         attach(trader);
-    return connect_front(trader, front);
+    return result < 0 ? result : connect_front(trader, front);
 }
 
 /*

@@ -1,5 +1,7 @@
 /* A strategy's part in a replay: it takes turns when the feed says so, and hands over its own record. */
 #include "trade/wire/replay.h"
+#include <stdlib.h>
+
 #include "base/error.h"
 #include "base/memory.h"
 #include "trade/client/state.h"
@@ -10,6 +12,7 @@ typedef enum { REPLAY_JOINING, REPLAY_JOINED, REPLAY_FREE, REPLAY_STEP, REPLAY_E
 
 struct replay_part {
     replay_stage stage;
+    char *url;
     channel control;
     bool has_turn;
     turn_frame turn;
@@ -34,8 +37,15 @@ int replay_open(tw_trader *trader, const char *url)
     if (!(trader->replay = memory_map(sizeof *trader->replay, "a trader's part in a replay")))
         return -ENOMEM;
     limit_events(trader);
+    if (!(trader->replay->url = strdup(url)))
+        return error_set(-ENOMEM, "not enough memory for a trader");
+    return url_check(url, USE_LINK) < 0 ? error_wrap(-EINVAL, "replay=") : 0;
+}
+
+int replay_connect(tw_trader *trader)
+{
     tw_link *control;
-    TRY(tw_connect(trader->ctx, url, &control));
+    TRY(link_connect_named(trader->ctx, trader->replay->url, trader->account, trader->key, &control));
     channel_open(&trader->replay->control, control);
     return 0;
 }
@@ -44,6 +54,7 @@ void replay_leave(tw_trader *trader)
 {
     if (trader->replay) {
         channel_close(&trader->replay->control);
+        free(trader->replay->url);
         memory_unmap(trader->replay, sizeof *trader->replay);
     }
     trader->replay = NULL;
@@ -106,30 +117,15 @@ static bool may_join(tw_trader *trader)
 
 static void join(tw_trader *trader)
 {
-    join_frame frame = {.head = frame_make(FRAME_JOIN, (uint16_t)trader->partition, trader->account_index, 0)};
-    memcpy(frame.account, trader->account, sizeof frame.account);
-    channel_post(&trader->replay->control, &frame, sizeof frame);
+    channel_post_head(&trader->replay->control, frame_make(FRAME_JOIN, 0, trader->account_index, 0));
     trader->replay->stage = REPLAY_JOINED;
-}
-
-static void prove_secret(tw_trader *trader, const tw_msg *challenge)
-{
-    proof_frame frame;
-    if (!frame_read(challenge, &frame, sizeof frame))
-        return;
-    login_exchange exchange = {.account = ""};
-    memcpy(exchange.account, trader->account, sizeof exchange.account);
-    memcpy(exchange.front_nonce, frame.bytes, sizeof exchange.front_nonce);
-    frame.head = frame_make(FRAME_PROOF, 0, 0, 0);
-    login_prove(trader->key, LOGIN_FOR_REPLAY, &exchange, frame.bytes);
-    channel_post(&trader->replay->control, &frame, sizeof frame);
 }
 
 static int explain_refusal(const tw_trader *trader, refusal why)
 {
     return error_set(-EACCES, "the feed does not let %s join the replay: %s", trader->account,
                      why == REFUSAL_UNKNOWN ? "no [strategy] has that account, or it has joined already"
-                                            : "wrong account or secret");
+                                            : "it does not understand this version of the library");
 }
 
 static bool may_end_turn(const tw_trader *trader)
@@ -175,15 +171,17 @@ bool replay_poll(tw_trader *trader)
     int result = channel_recv(&replay->control, &message);
     if (result == -EAGAIN)
         return false;
+    if (result == -EACCES || result == -EPROTO) {
+        trader_fail(trader, error_wrap(result, "cannot join the replay"));
+        return true;
+    }
     if (result < 0) {
         trader_fail(trader, replay->stage == REPLAY_ENDING ? error_set(-EPIPE, "the replay is over")
                                                            : error_wrap(-ECONNRESET, "the replay broke off"));
         return true;
     }
     frame_head head = frame_head_of(&message);
-    if (head.kind == FRAME_CHALLENGE)
-        prove_secret(trader, &message);
-    else if (head.kind == FRAME_REFUSED)
+    if (head.kind == FRAME_REFUSED)
         trader_fail(trader, explain_refusal(trader, head.detail));
     else if (head.kind == FRAME_START)
         replay->stage = head.detail ? REPLAY_STEP : REPLAY_FREE;

@@ -10,6 +10,8 @@ typedef struct replay_part replay_part;
 
 /* Sets the trader's `replay`. */
 int replay_open(tw_trader *trader, const char *url);
+/* Once the trader has its account. */
+int replay_connect(tw_trader *trader);
 /* Takes the trader out of the replay, if it is in one, and lifts the limits. */
 void replay_leave(tw_trader *trader);
 

@@ -1,18 +1,18 @@
 /* The inside of a tw_trader, shared by the files of this folder. */
 #pragma once
 
+#include "msg/named.h"
 #include "trade/client/replay.h"
 #include "trade/metrics/counters.h"
 #include "trade/metrics/trace.h"
 #include "trade/wire/channel.h"
-#include "trade/wire/login.h"
 #include "trade/wire/outbox.h"
 #include "trade/wire/ticks.h"
 
 enum { TRADER_FRONTS_MAX = 8, TRADER_REPORTS_HELD = 4096, TRADER_SYMBOLS_MAX = 4096 };
 
 /* How far the link to a front has come. */
-typedef enum { LINK_CHALLENGED, LINK_PROVING, LINK_WELCOMED } front_stage;
+typedef enum { LINK_LOGGING_IN, LINK_WELCOMED } front_stage;
 
 /* One link to each front, all logged in, so that a failover needs only an ATTACH. */
 typedef struct {
@@ -20,7 +20,6 @@ typedef struct {
     channel channel;
     front_stage stage;
     bool core_ready;
-    login_exchange exchange;
 } front_link;
 
 typedef struct {
@@ -78,7 +77,7 @@ struct tw_trader {
     unsigned symbol_count;
 
     char account[ACCOUNT_ID_SIZE];
-    uint8_t key[LOGIN_KEY_SIZE];
+    uint8_t key[KEY_SIZE];
     uint64_t session;
     uint64_t login_query; /* 0 until the first ATTACHED */
     uint32_t attempt;

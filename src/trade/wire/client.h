@@ -1,10 +1,9 @@
 /*
  * Frames between a strategy and its partition's core. The front answers the login itself, and passes the rest on.
+ * The link is named after the account (msg/named.h), so its handshake has already proved the secret, both ways.
  *
  *     strategy              front                 core
  *     LOGIN         ->
- *                   <-      CHALLENGE
- *     PROOF         ->
  *                   <-      WELCOME or REFUSED
  *                   <-      CORE_READY                          whenever that changes; `detail` 0 is "not now"
  *     ATTACH        ------------------------->
@@ -23,26 +22,9 @@
 #include "trade/schema/records.h"
 #include "trade/wire/frame.h"
 
-enum { LOGIN_NONCE_SIZE = 32, LOGIN_PROOF_SIZE = 32 };
-
-typedef struct {
-    frame_head head;
-    char account[ACCOUNT_ID_SIZE];
-    uint8_t nonce[LOGIN_NONCE_SIZE];
-} login_frame;
-ASSERT_SIZE(login_frame, 64);
-
-/* CHALLENGE holds the front's nonce, PROOF the strategy's proof and WELCOME the front's. */
-typedef struct {
-    frame_head head;
-    uint8_t bytes[LOGIN_PROOF_SIZE];
-} proof_frame;
-ASSERT_SIZE(proof_frame, 48);
-
 /* The `detail` of REFUSED, and of a DETACH from the core. */
 typedef enum {
-    REFUSAL_SECRET = 1, /* or there is no such account: the front does not say which */
-    REFUSAL_PROTOCOL,
+    REFUSAL_PROTOCOL = 2,
     REFUSAL_UNKNOWN,   /* the front knows the account, and the core does not */
     REFUSAL_REPLACED,  /* by a later login */
     REFUSAL_BEHIND,    /* not final: attach again */

@@ -13,9 +13,7 @@ enum { FRAME_VERSION = 2 };
 typedef enum {
     /* wire/client.h: strategy, front and core */
     FRAME_LOGIN = 1,
-    FRAME_CHALLENGE,
-    FRAME_PROOF,
-    FRAME_WELCOME,
+    FRAME_WELCOME = 4,
     FRAME_REFUSED,
     FRAME_CORE_READY,
     FRAME_ATTACH,

@@ -2,7 +2,8 @@
  * The frames by which a replay paces the strategies and the simulator, and gathers each side's own record.
  *
  * With a strategy, on the feed's control link:
- *   JOIN -> CHALLENGE, then PROOF -> START (`detail` is 1 in step mode) or REFUSED. wire/client.h has those frames.
+ *   JOIN -> START (`detail` is 1 in step mode) or REFUSED. The link is named after the account, as a front's is.
+ *           JOIN's `key` is the account's index.
  *   TURN -> IDLE (`number` is its last request). In step mode a strategy is given events only during its turn.
  *   END  -> FINISHED. AUDIT frames come from it at any time before that.
  * With the exchange simulator:
@@ -18,13 +19,6 @@
 #include "trade/wire/ticks.h"
 
 enum { REPLAY_STRATEGIES_MAX = SYNC_ACCOUNTS_MAX };
-
-/* `key` is the account's index and `detail` its partition. */
-typedef struct {
-    frame_head head;
-    char account[ACCOUNT_ID_SIZE];
-} join_frame;
-ASSERT_SIZE(join_frame, 32);
 
 /* Take the reports and ticks up to these, and answer once every request that they cause has been answered. */
 typedef struct {

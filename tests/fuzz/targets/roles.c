@@ -5,8 +5,9 @@
 #include "fuzz/support/array_log.h"
 #include "fuzz/support/books.h"
 #include "fuzz/support/fix_text.h"
+#include "msg/named.h"
 #include "trade/roles/core/state.h"
-#include "trade/wire/login.h"
+#include "trade/wire/client.h"
 #include "trade/wire/replay.h"
 
 /* A step below STEP_ORDER gives its bytes as a frame to that end of a link. */
@@ -31,6 +32,7 @@ enum { LINKS_MAX = 256, QUEUE_MAX = 32, TURNS_PER_STEP = 6 };
 struct tw_link {
     tw_link *peer, *next_waiting;
     const char *url; /* of a listener */
+    const char *name; /* that its connector has proved */
     bool is_open;
     unsigned first, count;
     tw_msg queue[QUEUE_MAX], held;
@@ -73,6 +75,26 @@ int __wrap_tw_connect(tw_ctx *ctx, const char *url, tw_link **out)
             listener->next_waiting = far;
         }
     return 0;
+}
+
+int __wrap_link_listen_named(tw_ctx *ctx, const char *url, link_keyring *keyring, tw_link **out)
+{
+    (void)keyring;
+    return __wrap_tw_listen(ctx, url, out);
+}
+
+int __wrap_link_connect_named(tw_ctx *ctx, const char *url, const char *name, const uint8_t *key, tw_link **out)
+{
+    (void)key;
+    TRY(__wrap_tw_connect(ctx, url, out));
+    (*out)->peer->name = name;
+    return 0;
+}
+
+/* The stranger has proved the secret of an account that is no longer there. */
+const char *__wrap_link_name(const tw_link *link)
+{
+    return link->name ? link->name : "A9";
 }
 
 int __wrap_tw_subscribe(tw_ctx *ctx, const char *url, tw_link **out)
@@ -157,7 +179,7 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *out)
     return 0;
 }
 
-void __wrap_login_random(void *bytes, size_t size)
+void __wrap_randombytes_buf(void *bytes, size_t size)
 {
     memset(bytes, ++world.draws | 0x80, size);
 }
@@ -266,7 +288,6 @@ static void start(cluster *layout, bool in_replay)
     world.ends[CORE_FROM_FRONT] = to_core->peer;
 
     world.ends[STRATEGY_FROM_FEED] = &world.links[world.link_count];
-    world.ends[STRATEGY_FROM_REPLAY] = &world.links[world.link_count + 2 * in_replay];
     REQUIRE_OK(tw_trader_open(in_replay ? "front=shm://front feed=shm://ticks replay=shm://replay"
                                         : "front=shm://front feed=shm://ticks",
                               &world.trader));
@@ -274,6 +295,7 @@ static void start(cluster *layout, bool in_replay)
     tw_link *to_front = &world.links[world.link_count];
     poll_strategy();
     world.ends[STRATEGY_FROM_FRONT] = to_front;
+    world.ends[STRATEGY_FROM_REPLAY] = in_replay ? to_front + 2 : world.ends[STRATEGY_FROM_FEED];
     world.ends[FRONT_FROM_STRATEGY] = to_front->peer;
 
     play(FRONT_FROM_STRANGER, "shm://front", PEER_UNKNOWN);
@@ -372,8 +394,7 @@ void fuzz_write_seeds(void)
     seed_frame(CORE_FROM_FEED, frame_make(FRAME_FEED_ATTACH, 0, 0, 0), "", 0);
 
     seed_start("strategy", 0);
-    SEED(FRONT_FROM_STRANGER, login_frame, frame_make(FRAME_LOGIN, 0, 0, 0), .account = "A2");
-    SEED(FRONT_FROM_STRANGER, proof_frame, .head = frame_make(FRAME_PROOF, 0, 0, 0));
+    seed_frame(FRONT_FROM_STRANGER, frame_make(FRAME_LOGIN, 0, 0, 0), "", 0);
     SEED(FRONT_FROM_STRATEGY, request_frame, frame_make(FRAME_ORDER, 0, 1, 3),
          .order = {.symbol = "rb2505", .price = 35000000, .lots = 1, .side = TW_BUY, .offset = TW_OPEN});
     SEED(FRONT_FROM_STRATEGY, attach_frame, frame_make(FRAME_ATTACH, 0, 0, 0), "A2", 7, 1, 1);
@@ -394,5 +415,5 @@ void fuzz_write_seeds(void)
     seed_frame(STRATEGY_FROM_REPLAY, frame_make(FRAME_END, 0, 0, 0), "", 0);
 
     seed_start("early", 2);
-    SEED(STRATEGY_FROM_FRONT, proof_frame, .head = frame_make(FRAME_WELCOME, 0, 0, 0));
+    seed_frame(STRATEGY_FROM_FRONT, frame_make(FRAME_WELCOME, 0, 0, 0), "", 0);
 }

@@ -172,7 +172,7 @@ static void only_a_peer_with_the_key_gets_in(void **state)
     snprintf(options, sizeof options, "key_file=%s", test_file("key", "0123456789abcdef", 16));
     suite_listen(suite.keyed ? "" : options);
     if (suite.keyed)
-        snprintf(options, sizeof options, "%s", strstr(suite.url, "key_file="));
+        sscanf(strstr(suite.url, "key_file="), "%255[^&]", options);
     suite_state keyed = suite;
     withhold_from_peer(options);
     suite_start_peer(ROLE_EXPECT_ERROR, EACCES);

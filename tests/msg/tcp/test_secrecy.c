@@ -97,6 +97,13 @@ static void turn(void)
         tw_accept(listener, &far, 0);
 }
 
+static int connect_as(const char *url, const char *name, const char *secret, tw_link **out)
+{
+    uint8_t key[KEY_SIZE];
+    link_hash_secret(secret, key);
+    return link_connect_named(ctx, url, name, key, out);
+}
+
 /* Gives the connector's ending, or 0 once both ends are up. With a name, the listener has the keyring. */
 static int meet_as(const char *name, const char *secret, const char *connector, const char *listening)
 {
@@ -110,7 +117,7 @@ static int meet_as(const char *name, const char *secret, const char *connector, 
     snprintf(url, sizeof url, "tcp://127.0.0.1:0?%s", listening);
     assert_ok(name ? link_listen_named(ctx, url, &keyring, &listener) : tw_listen(ctx, url, &listener));
     snprintf(url, sizeof url, "%s?%s", relay_url, connector);
-    assert_ok(name ? link_connect_named(ctx, url, name, secret, &near) : tw_connect(ctx, url, &near));
+    assert_ok(name ? connect_as(url, name, secret, &near) : tw_connect(ctx, url, &near));
     WHILE_PATIENT(!stat_of(near, "ending") && (!far || !stat_of(near, "up")))
     {
         turn();
@@ -303,7 +310,7 @@ static void another_account_cannot_resume_a_session_whose_id_it_has_overheard(vo
     tw_link *thief;
     assert_ok(meet_as("A1", "secret-one", "resume=60s", ""));
     snprintf(url, sizeof url, "tcp://127.0.0.1:%d", (int)stat_of(listener, "port"));
-    assert_ok(link_connect_named(ctx, url, "A2", "secret-two", &thief));
+    assert_ok(connect_as(url, "A2", "secret-two", &thief));
     hello *forged = &stream_of(thief)->paths[0].dialer.greeting.handshake.own;
     memcpy(forged->session_id, ways[TO_LISTENER].tape + offsetof(hello, session_id), SESSION_ID_SIZE);
     forged->resuming = true;

@@ -14,7 +14,7 @@ static void detach(front *self, front_client *client)
     channel *primary = self->cores[client->partition].primary;
     if (client->stage >= CLIENT_ATTACHING && primary) {
         attach_frame frame = {.head = frame_make(FRAME_DETACH, 0, client->route, 0)};
-        memcpy(frame.account, client->exchange.account, sizeof frame.account);
+        memcpy(frame.account, client->account, sizeof frame.account);
         channel_post(primary, &frame, sizeof frame);
     }
     client->stage = MIN(client->stage, CLIENT_LOGGED_IN);
@@ -41,7 +41,7 @@ static int take_attach(front *self, front_client *client, const tw_msg *message)
     client->route = ++self->attachments << FRONT_SLOT_BITS | (uint32_t)(client - self->slots);
     client->stage = CLIENT_ATTACHING;
     frame.head = frame_make(FRAME_ATTACH, 0, client->route, frame.head.number);
-    memcpy(frame.account, client->exchange.account, sizeof frame.account);
+    memcpy(frame.account, client->account, sizeof frame.account);
     channel_post(primary, &frame, sizeof frame);
     return 0;
 }
@@ -270,6 +270,6 @@ int front_agent_open(const agent_setup *setup, agent **out)
     char url[CLUSTER_URL_MAX];
     snprintf(url, sizeof url, "%s", SECTION_AS(front_section, setup->role)->listen);
     TRY(url_add_option(url, "class", "order"));
-    TRY(tw_listen(setup->ctx, url, &self->listener));
+    TRY(front_listen(self, setup->ctx, url));
     return tw_watch(self->listener, TW_READ, 0);
 }

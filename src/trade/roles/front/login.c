@@ -17,50 +17,37 @@ static int refuse(front_client *client, refusal why)
     return -EACCES;
 }
 
-static int challenge(front_client *client, const login_frame *login)
+static const char *secret_of(link_keyring *keyring, const char *name)
 {
-    login_exchange *exchange = &client->exchange;
-    *exchange = (login_exchange){.account = ""};
-    memcpy(exchange->account, login->account, strnlen(login->account, sizeof login->account - 1));
-    memcpy(exchange->strategy_nonce, login->nonce, sizeof login->nonce);
-    login_random(exchange->front_nonce, sizeof exchange->front_nonce);
-
-    proof_frame frame = {.head = frame_make(FRAME_CHALLENGE, 0, 0, 0)};
-    memcpy(frame.bytes, exchange->front_nonce, sizeof frame.bytes);
-    channel_post(&client->channel, &frame, sizeof frame);
-    client->stage = CLIENT_CHALLENGED;
-    return 0;
+    const account_row *account = accounts_find(&CONTAINER_OF(keyring, front, keyring)->accounts, name);
+    return account ? account->secret : NULL;
 }
 
-/* An unknown account costs the same work and gets the same answer as a wrong secret. */
-static int verify(front *self, front_client *client, proof_frame *frame)
+static void note_refusal(link_keyring *keyring, const char *name)
 {
-    const account_row *account = accounts_find(&self->accounts, client->exchange.account);
-    uint8_t key[LOGIN_KEY_SIZE];
-    TRY(login_key(account ? account->secret : "", key));
-    if (!login_verify(key, LOGIN_BY_STRATEGY, &client->exchange, frame->bytes) || !account) {
-        log_line("refused a login as '%s': %s", client->exchange.account, account ? "wrong secret" : "no such account");
-        self->refused_logins++;
-        return refuse(client, REFUSAL_SECRET);
-    }
-    frame->head = frame_make(FRAME_WELCOME, 0, 0, 0);
-    login_prove(key, LOGIN_BY_FRONT, &client->exchange, frame->bytes);
-    channel_post(&client->channel, frame, sizeof *frame);
-    client->partition = account->partition;
-    front_tell_core_state(self, client);
-    return 0;
+    log_line("refused a login as '%s': %s", name, secret_of(keyring, name) ? "wrong secret" : "no such account");
+    CONTAINER_OF(keyring, front, keyring)->refused_logins++;
+}
+
+int front_listen(front *self, tw_ctx *ctx, const char *url)
+{
+    self->keyring = (link_keyring){.secret_of = secret_of, .refused = note_refusal};
+    return link_listen_named(ctx, url, &self->keyring, &self->listener);
 }
 
 int front_login_take(front *self, front_client *client, const tw_msg *message)
 {
-    login_frame login;
-    proof_frame proof;
-    frame_kind kind = frame_head_of(message).kind;
-    if (client->stage == CLIENT_NEW && kind == FRAME_LOGIN && frame_read(message, &login, sizeof login))
-        return challenge(client, &login);
-    if (client->stage == CLIENT_CHALLENGED && kind == FRAME_PROOF && frame_read(message, &proof, sizeof proof))
-        return verify(self, client, &proof);
-    if (frame_check_version(message, "a strategy") < 0)
-        log_line("refused a login: %s", error_text());
-    return refuse(client, REFUSAL_PROTOCOL);
+    if (frame_head_of(message).kind != FRAME_LOGIN) {
+        if (frame_check_version(message, "a strategy") < 0)
+            log_line("refused a login: %s", error_text());
+        return refuse(client, REFUSAL_PROTOCOL);
+    }
+    const account_row *account = accounts_find(&self->accounts, link_name(client->channel.link));
+    if (!account)
+        return refuse(client, REFUSAL_UNKNOWN);
+    memcpy(client->account, account->id, sizeof client->account);
+    client->partition = account->partition;
+    channel_post_head(&client->channel, frame_make(FRAME_WELCOME, 0, 0, 0));
+    front_tell_core_state(self, client);
+    return 0;
 }

@@ -1,17 +1,17 @@
 /* The inside of a front. It keeps nothing that matters: a strategy that loses it goes on through another. */
 #pragma once
 
+#include "msg/named.h"
 #include "trade/agent/agent.h"
 #include "trade/agent/upstream.h"
 #include "trade/cluster/accounts.h"
-#include "trade/wire/login.h"
+#include "trade/wire/client.h"
 
 /* A route has the client's slot in its low bits and a count of attachments above, so that an old route matches none. */
 enum { FRONT_SLOT_BITS = 8, FRONT_CLIENTS_MAX = 1 << FRONT_SLOT_BITS };
 
 typedef enum {
     CLIENT_NEW,
-    CLIENT_CHALLENGED,
     CLIENT_LOGGED_IN,
     CLIENT_ATTACHING,
     CLIENT_ATTACHED,
@@ -24,7 +24,7 @@ typedef struct {
     bool holds_request; /* the core's link was full */
     request_frame request;
     int64_t login_deadline_ns;
-    login_exchange exchange;
+    char account[ACCOUNT_ID_SIZE];
 } front_client;
 
 typedef struct {
@@ -36,11 +36,14 @@ typedef struct {
     front_client *active[FRONT_CLIENTS_MAX];
     upstream *cores;
     tw_link *listener;
+    link_keyring keyring;
     uint64_t refused_logins, slow_clients;
     account_list accounts;
     front_client slots[FRONT_CLIENTS_MAX];
 } front;
 
+/* Listens for strategies that prove their account's secret. */
+int front_listen(front *self, tw_ctx *ctx, const char *url);
 /* Takes a frame from a client that has not logged in. A negative result means that it has been refused. */
 int front_login_take(front *self, front_client *client, const tw_msg *message);
 /* Tells a client that is logged in whether its partition has a primary. */

@@ -6,25 +6,26 @@
 static void send_away(replay_caller *caller)
 {
     channel_close(&caller->channel);
-    *caller = (replay_caller){.is_challenged = false};
+    *caller = (replay_caller){.came_ns = 0};
 }
 
 static void refuse(replay_caller *caller, refusal why, const char *cause)
 {
-    log_line("refused to let '%s' join the replay: %s", caller->exchange.account, cause);
+    log_line("refused to let '%s' join the replay: %s", link_name(caller->channel.link), cause);
     channel_post_head(&caller->channel, frame_make(FRAME_REFUSED, (uint16_t)why, 0, 0));
     send_away(caller);
 }
 
-static void challenge(replay_caller *caller, const join_frame *join)
+static const char *secret_of(link_keyring *keyring, const char *name)
 {
-    caller->join = join->head;
-    memcpy(caller->exchange.account, join->account, strnlen(join->account, sizeof join->account - 1));
-    proof_frame frame = {.head = frame_make(FRAME_CHALLENGE, 0, 0, 0)};
-    login_random(frame.bytes, sizeof frame.bytes);
-    memcpy(caller->exchange.front_nonce, frame.bytes, sizeof frame.bytes);
-    channel_post(&caller->channel, &frame, sizeof frame);
-    caller->is_challenged = true;
+    const account_row *account = accounts_find(&CONTAINER_OF(keyring, replay, keyring)->accounts, name);
+    return account ? account->secret : NULL;
+}
+
+static void note_refusal(link_keyring *keyring, const char *name)
+{
+    log_line("refused to let '%s' join the replay: %s", name,
+             secret_of(keyring, name) ? "wrong secret" : "no such account");
 }
 
 /* Strategies take their turns in the cluster file's order, not in the order that they happened to join. */
@@ -39,24 +40,19 @@ static replay_strategy *place_of(replay *self, const char *account)
     return NULL;
 }
 
-static int admit(replay *self, replay_caller *caller, const proof_frame *proof)
+static void admit(replay *self, replay_caller *caller, frame_head join)
 {
-    const account_row *account = accounts_find(&self->accounts, caller->exchange.account);
-    replay_strategy *place = place_of(self, caller->exchange.account);
-    uint8_t key[LOGIN_KEY_SIZE];
-    TRY(login_key(account ? account->secret : "", key));
-    if (!login_verify(key, LOGIN_FOR_REPLAY, &caller->exchange, proof->bytes) || !account) {
-        refuse(caller, REFUSAL_SECRET, account ? "wrong secret" : "no such account");
-    } else if (!place || place->account[0]) {
+    const char *name = link_name(caller->channel.link);
+    const account_row *account = accounts_find(&self->accounts, name);
+    replay_strategy *place = account ? place_of(self, name) : NULL;
+    if (!place || place->account[0]) {
         refuse(caller, REFUSAL_UNKNOWN, place ? "it has joined already" : "no [strategy] has that account");
-    } else {
-        *place =
-            (replay_strategy){.channel = caller->channel, .partition = account->partition, .index = caller->join.key};
-        memcpy(place->account, caller->exchange.account, sizeof place->account);
-        *caller = (replay_caller){.is_challenged = false};
-        channel_post_head(&place->channel, frame_make(FRAME_START, self->role->speed == SPEED_STEP, 0, 0));
+        return;
     }
-    return 1;
+    *place = (replay_strategy){.channel = caller->channel, .partition = account->partition, .index = join.key};
+    memcpy(place->account, account->id, sizeof place->account);
+    *caller = (replay_caller){.came_ns = 0};
+    channel_post_head(&place->channel, frame_make(FRAME_START, self->role->speed == SPEED_STEP, 0, 0));
 }
 
 static int poll_caller(replay *self, replay_caller *caller)
@@ -65,18 +61,12 @@ static int poll_caller(replay *self, replay_caller *caller)
     int result = channel_recv(&caller->channel, &message);
     if (result == -EAGAIN)
         return 0;
-    join_frame join;
-    proof_frame proof;
-    frame_kind kind = result == 0 ? frame_head_of(&message).kind : 0;
-    if (caller->is_challenged && kind == FRAME_PROOF && frame_read(&message, &proof, sizeof proof))
-        return admit(self, caller, &proof);
-    if (!caller->is_challenged && kind == FRAME_JOIN && frame_read(&message, &join, sizeof join))
-        challenge(caller, &join);
-    else if (result == 0)
-        refuse(caller, REFUSAL_PROTOCOL,
-               frame_check_version(&message, "it") < 0 ? error_text() : "it did not prove a secret");
-    else
+    if (result < 0)
         send_away(caller);
+    else if (frame_head_of(&message).kind == FRAME_JOIN)
+        admit(self, caller, frame_head_of(&message));
+    else
+        refuse(caller, REFUSAL_PROTOCOL, frame_check_version(&message, "it") < 0 ? error_text() : "it did not ask to");
     return 1;
 }
 
@@ -122,7 +112,8 @@ int door_open(replay *self, tw_ctx *ctx)
         return 0;
     self->strategy_count = cluster_count(self->cluster, SECTION_STRATEGY, UNSET);
     TRY(accounts_load(self->cluster->settings->accounts, self->cluster->partitions, &self->accounts));
-    TRY(tw_listen(ctx, self->role->control, &self->listener));
+    self->keyring = (link_keyring){.secret_of = secret_of, .refused = note_refusal};
+    TRY(link_listen_named(ctx, self->role->control, &self->keyring, &self->listener));
     return tw_watch(self->listener, TW_READ, 0);
 }
 

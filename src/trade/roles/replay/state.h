@@ -4,13 +4,14 @@
  */
 #pragma once
 
+#include "msg/named.h"
 #include "trade/agent/agent.h"
 #include "trade/agent/mark_stream.h"
 #include "trade/agent/progress.h"
 #include "trade/cluster/accounts.h"
 #include "trade/market/settlement.h"
 #include "trade/market/ticks.h"
-#include "trade/wire/login.h"
+#include "trade/wire/client.h"
 #include "trade/wire/replay.h"
 
 enum { REPLAY_CALLERS_MAX = 2 * REPLAY_STRATEGIES_MAX };
@@ -37,9 +38,6 @@ typedef struct {
 typedef struct {
     channel channel;
     int64_t came_ns;
-    bool is_challenged;
-    frame_head join;
-    login_exchange exchange;
 } replay_caller;
 
 /* Before the first tick, the replay makes sure that the journals and the simulator have the same past. */
@@ -80,6 +78,7 @@ typedef struct {
 
     /* door.c */
     tw_link *listener;
+    link_keyring keyring;
     account_list accounts;
     replay_caller callers[REPLAY_CALLERS_MAX];
 
