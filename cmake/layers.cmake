@@ -1,7 +1,7 @@
 # One static library per layer, from the files in its folder; then libtickwire and the program.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(MSG_DEPS REQUIRED IMPORTED_TARGET libibverbs librdmacm libsodium)
+pkg_check_modules(MSG_DEPS REQUIRED IMPORTED_TARGET libibverbs librdmacm libsodium>=1.0.18)
 pkg_check_modules(TOOL_DEPS REQUIRED IMPORTED_TARGET jansson zlib uchardet libcurl)
 pkg_check_modules(FABRIC_DEPS REQUIRED IMPORTED_TARGET libibnetdisc libibmad libibumad libpcap)
 pkg_check_modules(WATCH_DEPS REQUIRED IMPORTED_TARGET libmicrohttpd ncursesw)

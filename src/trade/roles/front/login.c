@@ -45,7 +45,7 @@ int front_login_take(front *self, front_client *client, const tw_msg *message)
     const account_row *account = accounts_find(&self->accounts, link_name(client->channel.link));
     if (!account)
         return refuse(client, REFUSAL_UNKNOWN);
-    memcpy(client->account, account->id, sizeof client->account);
+    memcpy(client->account, link_name(client->channel.link), sizeof client->account);
     client->partition = account->partition;
     channel_post_head(&client->channel, frame_make(FRAME_WELCOME, 0, 0, 0));
     front_tell_core_state(self, client);

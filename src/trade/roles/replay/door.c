@@ -50,7 +50,7 @@ static void admit(replay *self, replay_caller *caller, frame_head join)
         return;
     }
     *place = (replay_strategy){.channel = caller->channel, .partition = account->partition, .index = join.key};
-    memcpy(place->account, account->id, sizeof place->account);
+    memcpy(place->account, name, sizeof place->account);
     *caller = (replay_caller){.came_ns = 0};
     channel_post_head(&place->channel, frame_make(FRAME_START, self->role->speed == SPEED_STEP, 0, 0));
 }
