@@ -41,7 +41,7 @@ ASSERT_SIZE(hello, 136);
 typedef enum { VERDICT_NEW = 1, VERDICT_KNOWN, VERDICT_UNKNOWN, VERDICT_WRONG_KEY } verdict;
 
 typedef struct {
-    uint64_t verdict; /* 0 from the connector */
+    uint64_t verdict;          /* 0 from the connector */
     uint8_t share[SHARE_SIZE]; /* the connector's */
     uint8_t mac[PROOF_SIZE];
 } proof;

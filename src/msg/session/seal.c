@@ -105,7 +105,8 @@ ssize_t seal_write(conn *connection, const void *data, size_t size)
             cipher_seal(&self->sending, FRAME_SEALED, self->out + sizeof header, (const char *)data + done, part);
             self->record_size = sizeof header + header.length;
         }
-        ssize_t taken = connection->ops->write(connection, self->out + self->written, self->record_size - self->written);
+        ssize_t taken =
+            connection->ops->write(connection, self->out + self->written, self->record_size - self->written);
         if (UNLIKELY(taken < 0))
             return done ? (ssize_t)done : taken;
         self->written += (size_t)taken;

@@ -100,7 +100,7 @@ static void spare_run(ctx_task *task)
     ssize_t size = 1;
     while (size > 0 && path->attach_received < sizeof path->attach) {
         size = conn_read(path->spare, (char *)&path->attach + path->attach_received,
-                                      sizeof path->attach - path->attach_received);
+                         sizeof path->attach - path->attach_received);
         path->attach_received += (size_t)MAX(size, 0);
     }
     if (size == 0)

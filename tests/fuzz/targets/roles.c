@@ -31,7 +31,7 @@ enum { LINKS_MAX = 256, QUEUE_MAX = 32, TURNS_PER_STEP = 6 };
 
 struct tw_link {
     tw_link *peer, *next_waiting;
-    const char *url; /* of a listener */
+    const char *url;  /* of a listener */
     const char *name; /* that its connector has proved */
     bool is_open;
     unsigned first, count;
