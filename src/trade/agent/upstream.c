@@ -87,7 +87,7 @@ COLD static int refuse_core(upstream *self, upstream_core *refused)
     return all ? error : 0;
 }
 
-/* A core that is full closes a link without a word, and so does one of release 0.1. */
+/* A core that is full closes a link without a word. */
 COLD static void note_ending(upstream *self, upstream_core *from, int ending)
 {
     from->is_refused = false;

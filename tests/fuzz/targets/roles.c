@@ -238,7 +238,7 @@ static void take_turns(int count)
         poll_strategy();
         SUCCEEDS(world.front->poll(world.front, &turn), "");
         REQUIRE_OK(world.core->poll(world.core, &turn));
-        world.core->warm(world.core, &turn);
+        world.core->rehearse(world.core, &turn);
     }
 }
 

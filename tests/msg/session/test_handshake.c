@@ -123,9 +123,9 @@ static void a_newer_peer_is_accepted_only_if_it_still_speaks_this_version(void *
 {
     (void)state;
     meeting self;
-    for (uint16_t oldest = PROTOCOL_VERSION; oldest <= PROTOCOL_VERSION + 1; oldest++) {
+    for (int oldest = PROTOCOL_VERSION; oldest <= PROTOCOL_VERSION + 1; oldest++) {
         prepare(&self, "", 0, "", 0);
-        self.listener.own.version_min = oldest;
+        self.listener.own.version_min = (uint16_t)oldest;
         self.listener.own.version_max = 9;
         self.listener.own.features |= 0x8000;
         assert_int_equal(meet(&self, VERDICT_NEW), oldest == PROTOCOL_VERSION ? 0 : -EPROTO);
