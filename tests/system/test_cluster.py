@@ -1,6 +1,7 @@
 """The cluster, accounts and positions files: mistakes, the ways that people save them, and their manual."""
 
 import gzip
+import json
 import re
 
 import pytest
@@ -147,6 +148,18 @@ def test_a_mistake_in_the_positions_is_found_before_anything_starts(platform, ro
     error = refusal(platform)
     assert ("positions.csv:3" in error, sentence in error) == (True, True), error
     assert not (platform.folder / "cores").exists()
+
+
+def test_a_limit_holds_under_its_chinese_name_and_other_columns_are_named(platform):
+    platform.write_private("accounts.csv", "id,cash,secret,最大持仓,branch\nA1,5000000,password,0,north\n")
+    done = tickwire("run", platform.write(), "--json")
+    (account,) = json.loads(done.stdout)["accounts"]
+    assert account["rejected"] > 0 and account["positions"] == [] and "not read: branch" in done.stderr
+
+
+def test_too_many_accounts_are_refused_at_the_first_that_does_not_fit(platform):
+    platform.write_private("accounts.csv", "id,cash,secret\n" + "".join(f"A{i},1,password\n" for i in range(70000)))
+    assert "accounts.csv:60002: column 'id': a partition has" in tickwire("run", platform.write(), status=2).stderr
 
 
 def test_a_brokers_exports_start_a_run_that_reconciles(platform):

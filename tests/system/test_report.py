@@ -175,7 +175,8 @@ def test_real_days_with_settlements(tmp_path):
 def test_yesterdays_lots_gain_and_lose_with_no_order(tmp_path):
     with Platform(tmp_path) as platform:
         prices = {"11 14:59:58": 12300, "11 14:59:59": 12200, "12 09:00:00": 12240, "12 09:00:01": 12270}
-        files(tmp_path, [HEADER, *(tick(f"2018-10-{moment}", price) for moment, price in prices.items())])
+        rows = [tick(f"2018-10-{moment}", price) for moment, price in prices.items()]
+        files(tmp_path, [HEADER, *rows[:2], *(row.replace("12250\n", "12200\n") for row in rows[2:])])
         (tmp_path / "positions.csv").write_text("account,symbol,side,lots,price\nA2,ru1901,long,3,12250\n")
         platform.sections["cluster"]["positions"] = "positions.csv"
         platform.sections["feed"]["speed"] = "max"

@@ -7,7 +7,7 @@
 #include "base/common.h"
 
 /* A file is refused once it passes either of the last two, so that a small gzip cannot keep a reader busy. */
-enum { LINE_BYTES_MAX = 64 * 1024, FILE_LINES_MAX = 4000000, FILE_TEXT_BYTES_MAX = 128 << 20 };
+enum { LINE_BYTES_MAX = 64 * 1024, FILE_LINES_MAX = 5000000, FILE_TEXT_BYTES_MAX = 128 << 20 };
 
 typedef struct line_reader line_reader;
 

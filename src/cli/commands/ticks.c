@@ -90,6 +90,8 @@ static int summarise(const tick_options *options, bool as_json)
     int result = tick_summary_read(&summary, source, options->instruments);
     for (size_t i = 0; ticks_note(source, i); i++)
         fprintf(stderr, "warning: %s\n", ticks_note(source, i));
+    if (options->instruments && options->instruments->unread[0])
+        fprintf(stderr, "warning: %s\n", options->instruments->unread);
     if (result == 0)
         result = as_json ? print_json(&summary, source) : print_text(&summary, options);
     tick_summary_free(&summary);
@@ -126,7 +128,7 @@ const cli_command ticks_command = {
     .min_operands = 1,
     .max_operands = CLI_MANY,
     .summary = "Summarise tick files, read and merged as a run would",
-    .details = "Reads CTP, vn.py, TqSdk, WonderTrader and Chinese column names, plain or gzipped, in UTF-8, UTF-16 or "
+    .details = "Reads CTP's, the common vendors' and Chinese column names, plain or gzipped, in UTF-8, UTF-16 or "
                "GBK.\nA stale tick is outside trading hours, or older than one before it.",
     .example = "tickwire ticks ru1901_20181012.csv.gz --instruments contracts.csv",
     .options =

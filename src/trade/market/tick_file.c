@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "trade/market/prices.h"
 #include "trade/market/products.h"
@@ -33,45 +34,49 @@ enum {
     UPPER_LIMIT,
     LOWER_LIMIT,
     PRE_SETTLE,
+    SETTLE,
 };
 
-/* CTP, vn.py, TqSdk, WonderTrader and Chinese names. Some recorders mistranslate turnover as 换手率. */
+/*
+ * The names of CTP, vn.py, TqSdk, WonderTrader, RiceQuant, JoinQuant, MyQuant and Wind, and Chinese ones. Some
+ * recorders mistranslate turnover as 换手率.
+ */
 static const table_column columns[] = {
     [SYMBOL] = {"symbol", "InstrumentID|code|vt_symbol|instrument|contract|order_book_id|合约代码|合约|代码", false},
     [EXCHANGE] = {"exchange", "ExchangeID|exchg|交易所代码|交易所", false},
     [TRADING_DAY] = {"trading_day", "trading_date|trade_date|交易日", false},
     [ACTION_DAY] = {"action_day", "action_date|业务日期", false},
     [DATE] = {"date", "日期|自然日", false},
-    [TIME] = {"time", "UpdateTime|action_time|datetime|datetime_nano|timestamp|最后修改时间|更新时间|时间", true},
+    [TIME] =
+        {"time",
+         "UpdateTime|action_time|datetime|datetime_nano|timestamp|created_at|trade_time|最后修改时间|更新时间|时间",
+         true},
     [MILLISECONDS] = {"milliseconds", "UpdateMillisec|millisec|最后修改毫秒|更新毫秒|毫秒", false},
     [LAST] = {"last", "LastPrice|price|current|最新价|最新|成交价", true},
-    [BID] = {"bid", "BidPrice1|bid_price|bid_price_0|bid1|申买价一|买价一|买一价|买1价|买价", false},
-    [BID_LOTS] = {"bid_lots", "BidVolume1|bid_qty|bid_qty_0|bid_volume|申买量一|买量一|买一量|买1量|买量", false},
-    [ASK] = {"ask", "AskPrice1|ask_price|ask_price_0|ask1|申卖价一|卖价一|卖一价|卖1价|卖价", false},
-    [ASK_LOTS] = {"ask_lots", "AskVolume1|ask_qty|ask_qty_0|ask_volume|申卖量一|卖量一|卖一量|卖1量|卖量", false},
-    [VOLUME] = {"total_volume", "volume|总成交量|成交量|数量", false},
-    [TURNOVER] = {"total_turnover", "turnover|amount|成交金额|成交额|换手率", false},
-    [OPEN_INTEREST] = {"open_interest", "持仓量|持仓", false},
-    [UPPER_LIMIT] = {"upper_limit", "UpperLimitPrice|limit_up|涨停板价|涨停价", false},
-    [LOWER_LIMIT] = {"lower_limit", "LowerLimitPrice|limit_down|跌停板价|跌停价", false},
-    [PRE_SETTLE] = {"pre_settle", "PreSettlementPrice|pre_settlement|prev_settlement|上次结算价|昨结算价|昨结算",
-                    false},
+    [BID] = {"bid",
+             "BidPrice1|bid_price|bid_price_0|bid1|bid1_price|b1|b1_p|bp1|bid_p|bid_p1|buy1|best_bid|申买价一|申买价1|"
+             "买价一|买价1|买一价|买1价|买价",
+             false},
+    [BID_LOTS] = {"bid_lots",
+                  "BidVolume1|bid_qty|bid_qty_0|bid_volume|bid1_volume|bid_vol|bid_vol1|bid_size|bid_size1|"
+                  "bsize1|b1_v|bv1|bid_v|bid_v1|bc1|申买量一|申买量1|买量一|买量1|买一量|买1量|买量",
+                  false},
+    [ASK] = {"ask",
+             "AskPrice1|ask_price|ask_price_0|ask1|ask1_price|a1|a1_p|ap1|sp1|ask_p|ask_p1|sale1|sell1|best_ask|"
+             "申卖价一|申卖价1|卖价一|卖价1|卖一价|卖1价|卖价",
+             false},
+    [ASK_LOTS] = {"ask_lots",
+                  "AskVolume1|ask_qty|ask_qty_0|ask_volume|ask1_volume|ask_vol|ask_vol1|ask_size|ask_size1|"
+                  "asize1|a1_v|av1|sv1|ask_v|ask_v1|sc1|申卖量一|申卖量1|卖量一|卖量1|卖一量|卖1量|卖量",
+                  false},
+    [VOLUME] = {"total_volume", "cum_volume|acc_volume|volume|vol|总成交量|累计成交量|总量|成交量|数量", false},
+    [TURNOVER] = {"total_turnover", "cum_amount|turnover|amount|amt|money|总成交额|成交金额|成交额|换手率", false},
+    [OPEN_INTEREST] = {"open_interest", "open_int|oi|cum_position|position|持仓量|持仓", false},
+    [UPPER_LIMIT] = {"upper_limit", UPPER_LIMIT_NAMES, false},
+    [LOWER_LIMIT] = {"lower_limit", LOWER_LIMIT_NAMES, false},
+    [PRE_SETTLE] = {"pre_settle", PRE_SETTLE_NAMES, false},
+    [SETTLE] = {"settlement", SETTLE_NAMES, false},
 };
-
-/* Looks for a word of `name` that is a contract of a known product, such as ru1901. */
-static tick_symbol *symbol_in_name(tick_file *self, const char *name)
-{
-    for (const char *at = name; *at; at++) {
-        char letters[3], digits[6], symbol[TW_SYMBOL_SIZE];
-        instrument contract;
-        if ((at > name && isalnum((unsigned char)at[-1])) || sscanf(at, "%2[A-Za-z]%5[0-9]", letters, digits) != 2)
-            continue;
-        snprintf(symbol, sizeof symbol, "%s%s", letters, digits);
-        if (strlen(digits) >= 3 && strlen(digits) <= 4 && product_describe(symbol, -1, &contract) > 0)
-            return tick_symbols_get(self->symbols, symbol, "");
-    }
-    return NULL;
-}
 
 /* TqSdk has the symbol in its column names, as in SHFE.cu1909.last_price. Failing that, the file's name may. */
 static int find_only_symbol(tick_file *self, const char *file_name)
@@ -83,15 +88,23 @@ static int find_only_symbol(tick_file *self, const char *file_name)
         snprintf(symbol, sizeof symbol, "%.*s", (int)(dot - start), start);
         self->only_symbol = tick_symbols_get(self->symbols, symbol, "");
     }
-    if (!self->only_symbol && (self->only_symbol = symbol_in_name(self, file_name)))
-        self->notes |= 1U << NOTE_SYMBOL_FROM_NAME;
-    return self->only_symbol ? 0 : table_missing(self->rows, SYMBOL);
+    if (self->only_symbol)
+        return 0;
+    char symbol[TW_SYMBOL_SIZE];
+    int found = tick_symbol_in_name(file_name, symbol);
+    if (found < 0)
+        return error_wrap(found, "%s has no symbol column", self->path);
+    if (found == 0)
+        return table_missing(self->rows, SYMBOL);
+    self->notes |= 1U << NOTE_SYMBOL_FROM_NAME;
+    return (self->only_symbol = tick_symbols_get(self->symbols, symbol, "")) ? 0
+                                                                             : error_wrap(-EINVAL, "%s", self->path);
 }
 
 int tick_file_open(tick_file *self, const char *path, const tick_options *options, tick_symbols *symbols)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    *self = (tick_file){.options = options, .symbols = symbols, .first_day = options->date};
+    *self = (tick_file){.path = path, .options = options, .symbols = symbols, .first_day = options->date};
     if (!self->first_day && (self->first_day = stamp_find_date(name, NULL)))
         self->undated_notes = 1U << NOTE_DATE_FROM_NAME;
     if (!self->first_day) {
@@ -100,6 +113,9 @@ int tick_file_open(tick_file *self, const char *path, const tick_options *option
     }
     TRY(table_open(path, columns, COUNT_OF(columns), options->columns, &self->rows));
     table_allow_any_length(self->rows);
+    struct stat file;
+    self->can_reread = stat(path, &file) == 0 && S_ISREG(file.st_mode);
+    self->has_pre_settle = table_has(self->rows, PRE_SETTLE);
     /* WonderTrader's 00:01:30.000 is 130000, which must not be read as 13:00:00. */
     self->habits.packed_ms = strncasecmp(table_header(self->rows, TIME), "action", 6) == 0;
     return table_has(self->rows, SYMBOL) ? 0 : find_only_symbol(self, name);
@@ -127,25 +143,59 @@ static uint32_t date_in_trading_day(const tick_file *self, uint32_t day, int64_t
     return calendar_add_days(calendar_previous_trading_day(self->options->holidays, day), time_ns < NIGHT_UNTIL_NS);
 }
 
+static bool is_czce(const instrument *contract)
+{
+    return contract->exchange == EXCHANGE_CZCE ||
+           (contract->exchange == EXCHANGE_COUNT && isupper((unsigned char)contract->symbol[0]));
+}
+
+static bool is_shanghai(const instrument *contract)
+{
+    return contract->exchange == EXCHANGE_SHFE || contract->exchange == EXCHANGE_INE;
+}
+
+/* The date that true_date takes for the calendar's in the evening, unless a later trading day beside it bears that out.
+ */
+static uint32_t doubtful_date(const instrument *contract, row_dates row)
+{
+    uint32_t date = row.date;
+    if (!date && (is_czce(contract) || is_shanghai(contract)))
+        date = row.action_day || is_shanghai(contract) ? row.action_day : row.trading_day;
+    return row.trading_day > date ? 0 : date;
+}
+
 /*
  * On a Friday night SHFE and INE say TradingDay Monday and ActionDay Friday, DCE says Monday for both, and CZCE says
  * Friday for both. Returns 0 if the row has no date.
  */
 static uint32_t true_date(const tick_file *self, const instrument *contract, row_dates row, int64_t time_ns)
 {
-    bool czce = contract->exchange == EXCHANGE_CZCE ||
-                (contract->exchange == EXCHANGE_COUNT && isupper((unsigned char)contract->symbol[0]));
-    bool shanghai = contract->exchange == EXCHANGE_SHFE || contract->exchange == EXCHANGE_INE;
     uint32_t stated = row.action_day ? row.action_day : row.trading_day;
     if (row.date || !stated)
         return row.date;
-    if (!is_night(time_ns) || (czce && time_ns >= NIGHT_FROM_NS))
+    if (!is_night(time_ns) || (is_czce(contract) && time_ns >= NIGHT_FROM_NS))
         return stated;
     if (time_ns < NIGHT_UNTIL_NS && row.trading_day)
         return date_in_trading_day(self, row.trading_day, time_ns);
-    if (row.action_day && (shanghai || row.action_day < row.trading_day))
+    if (row.action_day && (is_shanghai(contract) || row.action_day < row.trading_day))
         return row.action_day;
     return date_in_trading_day(self, stated, time_ns);
+}
+
+static bool bears_trading_day(tick_file *self, const tick_row *row, int64_t time_ns)
+{
+    size_t exchange = row->symbol->contract.exchange;
+    if (!row->doubtful_date || !is_night(time_ns))
+        return false;
+    if (self->nights[exchange] == NIGHT_NOT_KNOWN && time_ns >= NIGHT_FROM_NS &&
+        row->doubtful_date == self->daytime_date)
+        self->nights[exchange] = NIGHT_BEARS_CALENDAR_DATE;
+    if (self->nights[exchange] == NIGHT_NOT_KNOWN)
+        tick_file_survey_nights(self, exchange);
+    if (self->nights[exchange] != NIGHT_BEARS_TRADING_DAY)
+        return false;
+    self->notes |= 1U << NOTE_NIGHT_BEARS_TRADING_DAY;
+    return true;
 }
 
 /* A row with no date is in the trading day of the row before, unless that would take it hours back. */
@@ -184,7 +234,11 @@ static int read_moment(tick_file *self, tick_row *row)
 
     const instrument *contract = &row->symbol->contract;
     tw_tick *tick = &row->tick;
-    uint32_t date = time.date ? time.date : true_date(self, contract, dates, time.time_ns);
+    dates.date = time.date ? time.date : dates.date;
+    row->doubtful_date = time.lost_hour ? 0 : doubtful_date(contract, dates);
+    uint32_t date = bears_trading_day(self, row, time.time_ns)
+                        ? date_in_trading_day(self, row->doubtful_date, time.time_ns)
+                        : true_date(self, contract, dates, time.time_ns);
     if (time.lost_hour)
         tick->time_ns = hourless_moment(self, date ? date : self->first_day, time.time_ns);
     else
@@ -194,6 +248,8 @@ static int read_moment(tick_file *self, tick_row *row)
     if (time.lost_hour ||
         !calendar_tick_in_hours(self->options->holidays, row->symbol->hours_known ? contract : NULL, tick->time_ns))
         tick->flags |= TW_TICK_STALE;
+    else if (!is_night(time.time_ns))
+        self->daytime_date = date;
     return 0;
 }
 
@@ -206,8 +262,12 @@ static int read_quote(table *rows, size_t price_column, size_t lots_column, int6
     return 0;
 }
 
-static int read_values(table *rows, tw_tick *tick)
+static int read_values(table *rows, tick_row *row)
 {
+    tw_tick *tick = &row->tick;
+    row->has_volume = !table_is_absent(rows, VOLUME);
+    row->has_turnover = !table_is_absent(rows, TURNOVER);
+    TRY(price_read(rows, SETTLE, &row->settlement));
     TRY(price_read(rows, LAST, &tick->last));
     TRY(read_quote(rows, BID, BID_LOTS, &tick->bid, &tick->bid_lots));
     TRY(read_quote(rows, ASK, ASK_LOTS, &tick->ask, &tick->ask_lots));
@@ -219,21 +279,47 @@ static int read_values(table *rows, tw_tick *tick)
     return price_read(rows, PRE_SETTLE, &tick->pre_settle);
 }
 
+static void count_row(tick_file *self, const tw_tick *tick)
+{
+    self->counts.all++;
+    self->counts.out_of_hours += (tick->flags & TW_TICK_STALE) != 0;
+    self->counts.quoted += tick->bid != TW_NO_PRICE || tick->ask != TW_NO_PRICE;
+    self->counts.with_lots += tick->bid_lots > 0 || tick->ask_lots > 0;
+    if (!table_has(self->rows, BID) || !table_has(self->rows, ASK))
+        self->notes |= 1U << NOTE_NO_QUOTES;
+    else if (!table_has(self->rows, BID_LOTS) || !table_has(self->rows, ASK_LOTS))
+        self->notes |= 1U << NOTE_NO_QUOTE_LOTS;
+}
+
+static void note_the_whole(tick_file *self)
+{
+    if (self->counts.all == 0)
+        self->notes |= 1U << NOTE_NO_ROWS;
+    else if (self->counts.quoted == 0)
+        self->notes |= 1U << NOTE_NO_QUOTES;
+    else if (self->counts.with_lots == 0)
+        self->notes |= 1U << NOTE_NO_QUOTE_LOTS;
+    if (self->counts.out_of_hours >= 3 && self->counts.out_of_hours * 5 > self->counts.all &&
+        !(self->notes & 1U << NOTE_LOST_HOUR))
+        self->notes |= 1U << NOTE_OUT_OF_HOURS;
+}
+
 int tick_file_next(tick_file *self, tick_row *out)
 {
     int result = table_next(self->rows);
-    if (result == 0 && self->previous_ns == 0)
-        self->notes |= 1U << NOTE_NO_ROWS;
+    if (result == 0)
+        note_the_whole(self);
     if (result <= 0)
         return result;
     TRY(table_check_whole(self->rows));
-    *out = (tick_row){.symbol = self->only_symbol};
+    *out = (tick_row){.symbol = self->only_symbol, .line = table_line(self->rows)};
     if (!out->symbol)
         out->symbol = tick_symbols_get(self->symbols, table_text(self->rows, SYMBOL), table_text(self->rows, EXCHANGE));
     if (!out->symbol)
         return table_blame(self->rows, SYMBOL), -EINVAL;
     memcpy(out->tick.symbol, out->symbol->contract.symbol, TW_SYMBOL_SIZE);
     TRY(read_moment(self, out));
-    TRY(read_values(self->rows, &out->tick));
+    TRY(read_values(self->rows, out));
+    count_row(self, &out->tick);
     return 1;
 }

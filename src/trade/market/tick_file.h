@@ -14,15 +14,31 @@ typedef enum {
     NOTE_SYMBOL_FROM_NAME,
     NOTE_OUT_OF_ORDER,
     NOTE_NO_ROWS,
+    NOTE_NO_QUOTES,
+    NOTE_NO_QUOTE_LOTS,
+    NOTE_NIGHT_BEARS_TRADING_DAY,
+    NOTE_OUT_OF_HOURS,
+    NOTE_VOLUME_PER_ROW,
+    NOTE_TURNOVER_PER_ROW,
+    NOTE_TOTAL_DIPS,
+    NOTE_TOTAL_RESTARTS,
     NOTE_KINDS,
 } tick_note;
 
 typedef struct {
     tw_tick tick;
     tick_symbol *symbol;
+    int64_t line;
+    int64_t settlement;     /* the exchange's price for the row's own day, or TW_NO_PRICE */
+    uint32_t doubtful_date; /* taken for the calendar's date, though at night it could be the trading day; or 0 */
+    bool has_volume, has_turnover;
 } tick_row;
 
+/* What the doubtful dates of one exchange's night rows are. */
+typedef enum { NIGHT_NOT_KNOWN, NIGHT_BEARS_CALENDAR_DATE, NIGHT_BEARS_TRADING_DAY } night_dating;
+
 typedef struct {
+    const char *path;
     const tick_options *options;
     tick_symbols *symbols;
     table *rows;
@@ -30,8 +46,15 @@ typedef struct {
     uint32_t first_day;       /* the trading day that rows with no date start on */
     unsigned undated_notes;   /* the notes that such rows earn */
     stamp_habits habits;
+    night_dating nights[EXCHANGE_COUNT + 1];
+    uint32_t daytime_date; /* of the last row in a day session */
+    bool can_reread;       /* it is not a pipe */
+    bool has_pre_settle;
     int64_t previous_ns; /* the last row's stamp, or 0 */
-    unsigned notes;      /* a bit for each tick_note */
+    struct {
+        int64_t all, out_of_hours, quoted, with_lots;
+    } counts;       /* of rows */
+    unsigned notes; /* a bit for each tick_note */
 } tick_file;
 
 /* Close the file even if this fails. */
@@ -39,3 +62,13 @@ int tick_file_open(tick_file *self, const char *path, const tick_options *option
 /* Returns 1 with a row, or 0 at the end. It is flagged stale only for what the row itself shows. */
 int tick_file_next(tick_file *self, tick_row *out);
 void tick_file_close(tick_file *self);
+
+/* The symbol that a file's name holds, taken whole: SR601C5600 is not SR601. Returns 1, 0 if there is none, or an
+ * error. */
+int tick_symbol_in_name(const char *name, char symbol[TW_SYMBOL_SIZE]);
+
+/* Reads the file again from its start, until the order of its rows shows how that exchange's nights are dated. */
+void tick_file_survey_nights(tick_file *self, size_t exchange);
+
+/* Whether the moment lies from 06:00 to 18:00. */
+bool tick_is_daytime(int64_t time_ns);

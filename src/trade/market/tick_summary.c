@@ -5,9 +5,18 @@
 #include "base/error.h"
 #include "trade/market/tick_symbols.h"
 
-static int add_live_tick(symbol_summary *symbol, const tw_tick *tick)
+static void settle_last_day(symbol_summary *symbol, tick_source *source)
+{
+    if (symbol->day_count == 0 || symbol->contract.multiplier == 0)
+        return;
+    day_summary *day = &symbol->days[symbol->day_count - 1];
+    day->settlement = ticks_settlement_price(source, day->totals.trading_day, &symbol->contract, &day->totals);
+}
+
+static int add_live_tick(symbol_summary *symbol, tick_source *source, const tw_tick *tick)
 {
     if (symbol->day_count == 0 || symbol->days[symbol->day_count - 1].totals.trading_day != tick->trading_day) {
+        settle_last_day(symbol, source);
         day_summary *days = reallocarray(symbol->days, symbol->day_count + 1, sizeof *days);
         if (!days)
             return error_set(-ENOMEM, "no memory for the summary");
@@ -17,14 +26,12 @@ static int add_live_tick(symbol_summary *symbol, const tw_tick *tick)
     day_summary *day = &symbol->days[symbol->day_count - 1];
     day->ticks++;
     settlement_add(&day->totals, &symbol->contract, tick);
-    if (symbol->contract.multiplier > 0)
-        day->settlement = settlement_price(&day->totals, &symbol->contract);
     symbol->first_ns = symbol->first_ns ? symbol->first_ns : tick->time_ns;
     symbol->last_ns = tick->time_ns;
     return 0;
 }
 
-static int add_tick(tick_summary *self, tick_symbols *known, const tw_tick *tick)
+static int add_tick(tick_summary *self, tick_source *source, tick_symbols *known, const tw_tick *tick)
 {
     const tick_symbol *found = tick_symbols_get(known, tick->symbol, "");
     if (!found)
@@ -41,7 +48,7 @@ static int add_tick(tick_summary *self, tick_symbols *known, const tw_tick *tick
     if (tick->last != TW_NO_PRICE && (symbol->min_price == TW_NO_PRICE || tick->last < symbol->min_price))
         symbol->min_price = tick->last;
     if (!(tick->flags & TW_TICK_STALE))
-        return add_live_tick(symbol, tick);
+        return add_live_tick(symbol, source, tick);
     self->stale++;
     symbol->stale++;
     return 0;
@@ -54,7 +61,9 @@ int tick_summary_read(tick_summary *self, tick_source *source, const instrument_
     int result = self->symbols && known ? 0 : error_set(-ENOMEM, "no memory for the summary");
     tw_tick tick;
     while (result == 0 && (result = ticks_next(source, &tick)) > 0)
-        result = add_tick(self, known, &tick);
+        result = add_tick(self, source, known, &tick);
+    for (size_t i = 0; i < self->count && result == 0; i++)
+        settle_last_day(&self->symbols[i], source);
     tick_symbols_destroy(known);
     return result;
 }

@@ -1,14 +1,12 @@
-/* Merges tick files by time, and flags the ticks that only their neighbours show to be stale. */
+/* Merges tick files by time, and words what had to be assumed about each. */
 #include "trade/market/ticks.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "trade/market/generator.h"
-#include "trade/market/tick_file.h"
-
-enum { LOOK_AHEAD_ROWS = 4096, WITNESSES = 3 };
+#include "trade/market/tick_stream.h"
 
 static const char *const note_texts[NOTE_KINDS] = {
     [NOTE_LOST_HOUR] = "the times have minutes and seconds but no hour, which a spreadsheet drops when it saves them. "
@@ -20,100 +18,48 @@ static const char *const note_texts[NOTE_KINDS] = {
     [NOTE_OUT_OF_ORDER] = "the rows are not in time order, and a tick that is older than an earlier one of its symbol "
                           "is stale. If the date column holds trading days, say --columns trading_day=HEADER",
     [NOTE_NO_ROWS] = "there is a header but no tick",
+    [NOTE_NO_QUOTES] =
+        "the file gives no quotes, so the built-in strategy sends nothing and the simulator fills nothing "
+        "against it. If it has them, say --columns bid=HEADER,bid_lots=HEADER,ask=HEADER,ask_lots=HEADER",
+    [NOTE_NO_QUOTE_LOTS] = "the quotes have no lots, so the simulator fills any size against them. If the file has "
+                           "them, say --columns bid_lots=HEADER,ask_lots=HEADER",
+    [NOTE_NIGHT_BEARS_TRADING_DAY] =
+        "each night comes before the day session of the same date, so that date is read as "
+        "the trading day",
+    [NOTE_OUT_OF_HOURS] =
+        "over a fifth of the rows are outside trading hours, and so stale. Times are read as Beijing's, "
+        "on the 24-hour clock, unless they name a zone or say PM; and the hours are the product's",
+    [NOTE_VOLUME_PER_ROW] = "the volume falls too often to be the day's total, so it is read as each row's own, and "
+                            "added up",
+    [NOTE_TURNOVER_PER_ROW] =
+        "the turnover falls too often to be the day's total, so it is read as each row's own, and "
+        "added up",
+    [NOTE_TOTAL_DIPS] = "the day's volume falls for one row, which is given the totals of the row before",
+    [NOTE_TOTAL_RESTARTS] =
+        "the volume starts again within a trading day, so it is added to what came before. If a new "
+        "trading day starts here, check the dates",
 };
-
-/* A file, and the rows that have been read ahead of the one to be given out next. */
-typedef struct {
-    const char *path;
-    tick_file file;
-    tick_row *rows; /* a ring */
-    size_t first, count;
-    bool judged;       /* the first row has been compared with those after it */
-    int64_t order_ns;  /* and this is its place in the merge */
-    int ending;        /* 1 while there may be more rows, then 0 or an error */
-    char *sentence;    /* the error's, which waits until the rows before it are out */
-    int64_t newest_ns; /* of the live ticks given out */
-    unsigned notes_made;
-} stream;
 
 struct tick_source {
     tick_options options;
     tick_generator *generator;
     tick_symbols *symbols;
+    uint32_t swept_day;
     char *notes[TICK_FILES_MAX * NOTE_KINDS];
     size_t note_count, stream_count;
-    stream streams[];
+    tick_stream streams[];
 };
 
-/* The row `ahead` places after the next one, or NULL. */
-static tick_row *stream_peek(stream *self, size_t ahead)
-{
-    if (self->count == 0)
-        self->first = 0;
-    while (self->count <= ahead && self->count < LOOK_AHEAD_ROWS && self->ending > 0) {
-        self->ending = tick_file_next(&self->file, &self->rows[(self->first + self->count) % LOOK_AHEAD_ROWS]);
-        self->count += self->ending > 0;
-        if (self->ending < 0)
-            self->sentence = strdup(error_text());
-    }
-    return ahead < self->count ? &self->rows[(self->first + ahead) % LOOK_AHEAD_ROWS] : NULL;
-}
-
-/*
- * Logging in delivers the last tick of the session before, often under today's date, which can put it hours into the
- * future. Believed, it would make the rest of the day look old. So a row that leaps ahead needs the next rows of its
- * symbol to agree; if they are all hours earlier, returns the stamp of the first. Otherwise 0.
- */
-static int64_t contradicted_at(stream *self, const tick_row *row)
-{
-    int64_t newest_ns = row->symbol->newest_ns, leap_ns = row->tick.time_ns - NS_PER_HOUR, first_ns = 0, others_ns = 0;
-    const tick_row *later;
-    for (size_t ahead = 1, seen = 0; leap_ns > newest_ns && seen < WITNESSES && (later = stream_peek(self, ahead));
-         ahead++) {
-        if (later->tick.flags & TW_TICK_STALE)
-            continue;
-        others_ns = later->tick.time_ns;
-        if (later->symbol != row->symbol || later->tick.time_ns < newest_ns)
-            continue;
-        if (later->tick.time_ns >= leap_ns)
-            return 0;
-        first_ns = seen++ ? first_ns : later->tick.time_ns;
-    }
-    /* A quiet contract may not tick again soon, and then the others bear witness. */
-    return first_ns || newest_ns || others_ns >= leap_ns ? first_ns : others_ns;
-}
-
-/* A stale stamp may be anything, and must not hold up the live rows behind it. */
-static int64_t stale_order_ns(stream *self, int64_t time_ns)
-{
-    if (self->order_ns)
-        return self->order_ns;
-    const tick_row *later = stream_peek(self, 1);
-    for (size_t ahead = 2; later && later->tick.flags & TW_TICK_STALE; ahead++)
-        later = stream_peek(self, ahead);
-    return later ? MIN(time_ns, later->tick.time_ns) : time_ns;
-}
-
-static void judge_first_row(stream *self, tick_row *row)
-{
-    tw_tick *tick = &row->tick;
-    int64_t before_ns = tick->flags & TW_TICK_STALE ? 0 : contradicted_at(self, row);
-    if (before_ns) {
-        tick->flags |= TW_TICK_STALE;
-        tick->time_ns -= ((tick->time_ns - before_ns) / NS_PER_DAY + 1) * NS_PER_DAY;
-        tick->trading_day = calendar_trading_day(self->file.options->holidays, tick->time_ns);
-    }
-    self->order_ns = tick->flags & TW_TICK_STALE ? stale_order_ns(self, tick->time_ns) : tick->time_ns;
-    self->judged = true;
-}
-
-static int make_notes(tick_source *self, stream *from)
+static int make_notes(tick_source *self, tick_stream *from)
 {
     for (unsigned kind = 0; kind < NOTE_KINDS && from->notes_made != from->file.notes; kind++) {
         if (!(from->file.notes & ~from->notes_made & 1U << kind))
             continue;
-        if (asprintf(&self->notes[self->note_count], "%s: %s", from->path, note_texts[kind]) < 0)
-            return error_set(-ENOMEM, "no memory to read %s", from->path);
+        char line[24] = "";
+        if (from->note_lines[kind])
+            snprintf(line, sizeof line, ":%" PRId64, from->note_lines[kind]);
+        if (asprintf(&self->notes[self->note_count], "%s%s: %s", from->file.path, line, note_texts[kind]) < 0)
+            return error_set(-ENOMEM, "no memory to read %s", from->file.path);
         self->note_count++;
         from->notes_made |= 1U << kind;
     }
@@ -139,13 +85,8 @@ static int open_files(tick_source *self)
         return -ENOMEM;
     while (self->stream_count < self->options.path_count) {
         const char *path = self->options.paths[self->stream_count];
-        stream *opened = &self->streams[self->stream_count++];
-        *opened = (stream){.path = path, .rows = calloc(LOOK_AHEAD_ROWS, sizeof(tick_row)), .ending = 1};
-        if (!opened->rows)
-            return error_set(-ENOMEM, "no memory to read %s", path);
-        TRY(tick_file_open(&opened->file, path, &self->options, self->symbols));
-        if (!stream_peek(opened, 0))
-            TRY(opened->ending);
+        tick_stream *opened = &self->streams[self->stream_count++];
+        TRY(tick_stream_open(opened, path, &self->options, self->symbols));
         TRY(make_notes(self, opened));
     }
     return 0;
@@ -158,7 +99,7 @@ int ticks_open(const tick_options *options, tick_source **out)
                          TICK_FILES_MAX);
     if (options->date && !calendar_is_date(options->date))
         return error_set(-EINVAL, "%u is not a date, such as 20181012", options->date);
-    tick_source *self = calloc(1, sizeof *self + options->path_count * sizeof(stream));
+    tick_source *self = calloc(1, sizeof *self + options->path_count * sizeof(tick_stream));
     if (!self)
         return error_set(-ENOMEM, "no memory to read ticks");
     self->options = *options;
@@ -172,18 +113,14 @@ int ticks_open(const tick_options *options, tick_source **out)
 }
 
 /* Finds the stream whose next row is earliest, if any has one. */
-static int choose_stream(tick_source *self, stream **out)
+static int choose_stream(tick_source *self, tick_stream **out)
 {
     int64_t earliest_ns = INT64_MAX;
-    for (stream *at = self->streams; at < self->streams + self->stream_count; at++) {
-        tick_row *row = stream_peek(at, 0);
-        if (!row && at->ending < 0)
-            return error_set(at->ending, "%s", at->sentence ? at->sentence : "no memory to read ticks");
-        if (!row)
-            continue;
-        if (!at->judged)
-            judge_first_row(at, row);
-        if (at->order_ns < earliest_ns) {
+    for (tick_stream *at = self->streams; at < self->streams + self->stream_count; at++) {
+        int has_row = tick_stream_prepare(at);
+        TRY(has_row);
+        TRY(make_notes(self, at));
+        if (has_row && at->order_ns < earliest_ns) {
             earliest_ns = at->order_ns;
             *out = at;
         }
@@ -195,26 +132,25 @@ int ticks_next(tick_source *self, tw_tick *tick)
 {
     if (self->generator)
         return tick_generator_next(self->generator, tick);
-    stream *from = NULL;
+    tick_stream *from = NULL;
     TRY(choose_stream(self, &from));
     if (!from)
         return 0;
-    const tick_row *row = &from->rows[from->first];
-    from->first = (from->first + 1) % LOOK_AHEAD_ROWS;
-    from->count--;
-    from->judged = false;
-    *tick = row->tick;
-    if (!(tick->flags & TW_TICK_STALE)) {
-        if (tick->time_ns < row->symbol->newest_ns - NS_PER_MINUTE ||
-            (tick->time_ns < from->newest_ns - NS_PER_HOUR && row->symbol->newest_ns))
-            from->file.notes |= 1U << NOTE_OUT_OF_ORDER;
-        if (tick->time_ns < row->symbol->newest_ns)
-            tick->flags |= TW_TICK_STALE;
-        row->symbol->newest_ns = MAX(row->symbol->newest_ns, tick->time_ns);
-        from->newest_ns = MAX(from->newest_ns, tick->time_ns);
-    }
+    TRY(tick_stream_take(from, tick));
     TRY(make_notes(self, from));
     return 1;
+}
+
+int64_t ticks_settlement_price(tick_source *self, uint32_t day, const instrument *contract, const settlement *totals)
+{
+    for (size_t i = 0; i < self->stream_count && self->swept_day != day; i++)
+        tick_official_sweep(&self->streams[i], day);
+    self->swept_day = day;
+    const tick_symbol *symbol = self->symbols ? tick_symbols_find(self->symbols, contract->symbol) : NULL;
+    for (size_t i = 0; i < self->stream_count && symbol; i++)
+        tick_official_scout(&self->streams[i], symbol, day);
+    int64_t official = symbol ? tick_official_price(symbol, day) : TW_NO_PRICE;
+    return official != TW_NO_PRICE || totals->trading_day != day ? official : settlement_price(totals, contract);
 }
 
 const char *ticks_note(const tick_source *self, size_t index)
@@ -226,11 +162,8 @@ void ticks_close(tick_source *self)
 {
     if (!self)
         return;
-    for (size_t i = 0; i < self->stream_count; i++) {
-        tick_file_close(&self->streams[i].file);
-        free(self->streams[i].rows);
-        free(self->streams[i].sentence);
-    }
+    for (size_t i = 0; i < self->stream_count; i++)
+        tick_stream_close(&self->streams[i]);
     for (size_t i = 0; i < self->note_count; i++)
         free(self->notes[i]);
     tick_symbols_destroy(self->symbols);

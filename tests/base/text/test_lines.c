@@ -109,7 +109,7 @@ static void a_file_past_the_limits_is_refused_unless_its_reader_renews_them(void
     }
     gzclose(file);
     assert_int_equal(lines_each(path, pass_line, &(int){0}), -EINVAL);
-    assert_error_has("empty.gz:4000001: the file is too long");
+    assert_error_has("empty.gz:5000001: the file is too long");
     assert_ok(lines_each(path, pass_line, &(int){LINES_RENEW}));
 }
 

@@ -169,9 +169,10 @@ static int settle(replay *self)
         return MOVED;
     if (self->cursor < self->instruments.count) {
         const replay_instrument *each = &self->by_symbol[self->cursor++];
-        record_settle_price price = {.price = settlement_price(&each->day, each->contract)};
+        record_settle_price price = {
+            .price = ticks_settlement_price(self->source, self->trading_day, each->contract, &each->day)};
         memcpy(price.symbol, each->contract->symbol, sizeof price.symbol);
-        if (each->day.trading_day == self->trading_day && price.price != TW_NO_PRICE)
+        if (price.price != TW_NO_PRICE)
             write_to_all(self, RECORD_SETTLE_PRICE, &price, sizeof price);
         return MOVED;
     }
