@@ -136,4 +136,6 @@ def test_what_would_move_a_cable_is_refused_unless_asked_for(tmp_path):
     cables = out / "cables.csv"
     cables.write_text(cables.read_text().replace(",leaf1,2,", ",leaf1,1,"))
     assert "cables.csv:3: column 'to_port': an earlier cable is in that port" in refusal(tmp_path, "--one-switch")
+    cables.write_text("\n".join(cables.read_text().splitlines()[:2]))
+    assert "cables.csv lists only 1 cables" in refusal(tmp_path, "--one-switch")
     assert len(plan(tmp_path, tmp_path / "nodes.csv", "--fresh")[1]["switches"]) > 1

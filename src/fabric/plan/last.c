@@ -171,6 +171,18 @@ static int read_cable(reader *self, table *rows)
                                                            : read_uplink(self, rows, number);
 }
 
+/* A cable that the list has lost would be laid out again, in some other port. */
+static int check_complete(const reader *self, const char *path)
+{
+    const fabric_plan *plan = self->plan;
+    int listed = (int)self->numbers.count, needed = fabric_plan_cable_count(plan);
+    if (listed < needed || (plan->spine_count && !plan->bundle))
+        return error_set(-EINVAL,
+                         "%s lists only %d cables: every host port needs one, and every leaf as many to each spine",
+                         path, listed);
+    return 0;
+}
+
 static int read_cables(reader *self, const char *folder)
 {
     static const table_column columns[] = {
@@ -186,7 +198,7 @@ static int read_cables(reader *self, const char *folder)
     table_close(rows);
     for (const listed_uplink *each = self->uplinks; result == 0 && each < self->uplinks + self->uplink_count; each++)
         self->plan->uplinks[each->leaf][each->spine * self->plan->bundle + each->strand] = each->cable;
-    return result;
+    return result < 0 ? result : check_complete(self, path);
 }
 
 int fabric_plan_read_last(fabric_plan *self, const char *folder)
