@@ -1,5 +1,5 @@
 # The manual pages and the bash completion, which package/ makes from the headers and from the program's own tables.
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 3.6 REQUIRED COMPONENTS Interpreter)
 add_executable(describe EXCLUDE_FROM_ALL package/describe.c)
 target_include_directories(describe PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_compile_options(describe PRIVATE ${TICKWIRE_STRICT_WARNINGS})

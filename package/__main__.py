@@ -6,6 +6,7 @@ import subprocess
 import sys
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import Optional
 
 from package import completion, library_pages, program_pages, tables
 
@@ -17,12 +18,14 @@ def release_date() -> str:
     seconds = os.environ.get("SOURCE_DATE_EPOCH")
     if not seconds and shutil.which("git"):
         command = ["git", "-C", str(SOURCE), "log", "-1", "--format=%ct"]
-        seconds = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+        seconds = subprocess.run(
+            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, encoding="ascii", check=False
+        ).stdout
     moment = float(seconds or (SOURCE / "CMakeLists.txt").stat().st_mtime)
     return datetime.fromtimestamp(moment, timezone.utc).strftime("%Y-%m-%d")
 
 
-def main(out: Path, version: str, describe: str | None) -> None:
+def main(out: Path, version: str, describe: Optional[str]) -> None:
     pages = library_pages.pages(SOURCE / "include/tickwire")
     files = {}
     if describe:

@@ -2,8 +2,8 @@
 
 import re
 import textwrap
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import List
 
 from package.roff import Page, bold, prose, reference
 
@@ -17,26 +17,26 @@ PIECE = re.compile(
 FUNCTION = re.compile(r"(?!typedef)[\w *]+?\b(tw_\w+)\(")
 
 
-@dataclass
 class Entry:
     """A comment, and the declarations under it up to the next comment or empty line."""
 
-    paragraphs: list[str]
-    code: list[str] = field(default_factory=list)
+    def __init__(self, paragraphs: List[str]) -> None:
+        self.paragraphs = paragraphs
+        self.code: List[str] = []
 
-    def functions(self) -> list[str]:
-        return [found[1] for each in self.code if (found := FUNCTION.match(each))]
+    def functions(self) -> List[str]:
+        return [found[1] for found in map(FUNCTION.match, self.code) if found]
 
 
-def comment_paragraphs(comment: str) -> list[str]:
+def comment_paragraphs(comment: str) -> List[str]:
     text = re.sub(r"^ *\* ?", "", comment[2:-2], flags=re.MULTILINE)
     return [" ".join(each.split()) for each in text.strip().split("\n\n")]
 
 
-def read_header(path: Path) -> list[Entry]:
+def read_header(path: Path) -> List[Entry]:
     """The first entry is the comment that opens the file."""
     text = path.read_text(encoding="utf-8").replace('extern "C" {', "")
-    entries: list[Entry] = []
+    entries: List[Entry] = []
     end = 0
     for piece in PIECE.finditer(text):
         if piece["comment"] or "\n\n" in text[end : piece.start()]:
@@ -69,7 +69,7 @@ def fit(code: str) -> str:
     return "\n".join(lines)
 
 
-def start_page(names: list[str], summary: str, header: Path, code: list[str]) -> Page:
+def start_page(names: List[str], summary: str, header: Path, code: List[str]) -> Page:
     page = Page(names, 3, summary)
     page.heading("SYNOPSIS")
     page.code(f"#include <tickwire/{header.name}>")
@@ -78,7 +78,7 @@ def start_page(names: list[str], summary: str, header: Path, code: list[str]) ->
     return page
 
 
-def function_page(header: Path, entry: Entry, entries: list[Entry]) -> Page:
+def function_page(header: Path, entry: Entry, entries: List[Entry]) -> Page:
     page = start_page(entry.functions(), f"Tickwire's {header.name} API", header, entry.code)
     page.paragraph(f"Build with the flags from {bold('pkg-config --cflags --libs tickwire')}.")
     page.heading("DESCRIPTION")
@@ -96,7 +96,7 @@ def function_page(header: Path, entry: Entry, entries: list[Entry]) -> Page:
     return page
 
 
-def header_page(header: Path, entries: list[Entry], headers: list[Path]) -> Page:
+def header_page(header: Path, entries: List[Entry], headers: List[Path]) -> Page:
     summary = re.split(r"[:,.]", entries[0].paragraphs[0])[0]
     page = start_page([f"tickwire-{header.stem}"], summary[0].lower() + summary[1:], header, [])
     page.heading("DESCRIPTION")
@@ -117,7 +117,7 @@ def header_page(header: Path, entries: list[Entry], headers: list[Path]) -> Page
     return page
 
 
-def pages(folder: Path) -> list[Page]:
+def pages(folder: Path) -> List[Page]:
     made = []
     headers = sorted(folder.glob("*.h"))
     for header in headers:

@@ -1,6 +1,7 @@
 """The pages of the program: tickwire(1), one for each command and each group of commands, and tickwire-cluster(5)."""
 
 from itertools import groupby
+from typing import Dict, List
 
 from package.roff import Page, bold, escape, italic, prose, reference
 from package.tables import Command, Key, Section
@@ -21,7 +22,7 @@ def lower_first(text: str) -> str:
     return text[0].lower() + text[1:]
 
 
-def list_commands(page: Page, commands: list[Command]) -> None:
+def list_commands(page: Page, commands: List[Command]) -> None:
     page.heading("COMMANDS")
     for command in commands:
         page.item(reference(page_name(command["name"]), 1), escape(command["summary"] + "."))
@@ -33,7 +34,7 @@ def list_statuses(page: Page) -> None:
         page.item(bold(status), escape(meaning))
 
 
-def main_page(commands: list[Command]) -> Page:
+def main_page(commands: List[Command]) -> Page:
     page = Page(["tickwire"], 1, "a low-latency trading stack for futures")
     page.heading("SYNOPSIS")
     page.paragraph(f"{bold('tickwire')} {italic('COMMAND')} [{italic('options')}]")
@@ -54,7 +55,7 @@ def main_page(commands: list[Command]) -> Page:
     return page
 
 
-def group_page(group: str, commands: list[Command]) -> Page:
+def group_page(group: str, commands: List[Command]) -> Page:
     page = Page([page_name(group)], 1, f"the {group} commands")
     page.heading("SYNOPSIS")
     page.paragraph(f"{bold('tickwire ' + group)} {italic('COMMAND')} [{italic('options')}]")
@@ -93,7 +94,7 @@ def describe_key(key: Key) -> str:
     return escape(" ".join(f"{each}." for each in [key["help"], *notes] if each))
 
 
-def cluster_page(sections: list[Section]) -> Page:
+def cluster_page(sections: List[Section]) -> Page:
     page = Page([CLUSTER_PAGE[0], "cluster.ini"], 5, "the roles, processes and links of a Tickwire cluster")
     page.heading("DESCRIPTION")
     for text in (
@@ -123,8 +124,8 @@ def cluster_page(sections: list[Section]) -> Page:
     return page
 
 
-def pages(commands: list[Command], sections: list[Section]) -> list[Page]:
-    groups: dict[str, list[Command]] = {}
+def pages(commands: List[Command], sections: List[Section]) -> List[Page]:
+    groups: Dict[str, List[Command]] = {}
     for command in commands:
         if " " in command["name"]:
             groups.setdefault(command["name"].split()[0], []).append(command)

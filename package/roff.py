@@ -1,14 +1,14 @@
 """Builds a manual page out of plain text."""
 
 import re
-from collections.abc import Iterable
+from typing import Dict, Iterable, List, Tuple
 
 ESCAPES = {"\\": r"\e", "-": r"\-", "'": r"\(aq", "`": r"\(ga", '"': r"\(dq", "^": r"\(ha", "~": r"\(ti"}
 
 
 def escape(text: str) -> str:
     """Text that shows as it is typed, and can be pasted into a shell."""
-    escaped = "".join(ESCAPES.get(each, each if each.isascii() else rf"\[u{ord(each):04X}]") for each in text)
+    escaped = "".join(ESCAPES.get(each, each if ord(each) < 128 else rf"\[u{ord(each):04X}]") for each in text)
     return re.sub(r"^\.", r"\\&.", escaped, flags=re.MULTILINE)
 
 
@@ -32,7 +32,7 @@ def reference(name: str, section: int) -> str:
 class Page:
     """`names` all lead to the page, and the first is its title."""
 
-    def __init__(self, names: list[str], section: int, summary: str) -> None:
+    def __init__(self, names: List[str], section: int, summary: str) -> None:
         self.names, self.section = names, section
         self.lines = [".SH NAME", f"{escape(', '.join(names))} \\- {escape(summary)}"]
 
@@ -54,12 +54,12 @@ class Page:
         self._start_paragraph()
         self.lines += [".EX", escape(text), ".EE"]
 
-    def see_also(self, pages: Iterable[tuple[str, int]]) -> None:
+    def see_also(self, pages: Iterable[Tuple[str, int]]) -> None:
         self.heading("SEE ALSO")
         self.paragraph(",\n".join(reference(*page) for page in pages))
 
-    def files(self, version: str, date: str) -> dict[str, str]:
+    def files(self, version: str, date: str) -> Dict[str, str]:
         first, *others = (f"man{self.section}/{name}.{self.section}" for name in self.names)
         title = f'.TH {escape(self.names[0].upper())} {self.section} {date} "Tickwire {version}" Tickwire'
         text = "\n".join([title, ".nr HY 0", ".nh", ".ad l", *self.lines]) + "\n"
-        return {f"man/{first}": text} | {f"man/{other}": f".so {first}\n" for other in others}
+        return {f"man/{first}": text, **{f"man/{other}": f".so {first}\n" for other in others}}

@@ -2,7 +2,12 @@
 
 import json
 import subprocess
-from typing import TypedDict
+from typing import TYPE_CHECKING, List, Tuple
+
+if TYPE_CHECKING:
+    from typing import TypedDict
+else:
+    TypedDict = dict
 
 
 class Option(TypedDict):
@@ -18,7 +23,7 @@ class Command(TypedDict):
     summary: str
     details: str
     example: str
-    options: list[Option]
+    options: List[Option]
 
 
 class Key(TypedDict):
@@ -33,9 +38,9 @@ class Key(TypedDict):
 class Section(TypedDict):
     name: str
     help: str
-    keys: list[Key]
+    keys: List[Key]
 
 
-def read(describe: str) -> tuple[list[Command], list[Section]]:
+def read(describe: str) -> Tuple[List[Command], List[Section]]:
     tables = json.loads(subprocess.check_output([describe]))
     return tables["commands"], tables["sections"]

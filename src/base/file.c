@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/thread.h"
 
 int path_format(char out[PATH_MAX], const char *format, ...)
 {
@@ -110,7 +111,7 @@ int file_write_all(int fd, const void *data, size_t size, const char *path)
 
 static int open_draft(const char *path, mode_t mode, char draft[PATH_MAX])
 {
-    TRY(path_format(draft, "%s.%d.tmp", path, gettid()));
+    TRY(path_format(draft, "%s.%d.tmp", path, thread_id()));
     int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode);
     return fd < 0 ? error_errno("cannot write %s", path) : fd;
 }

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "bus/disk/snapshot.h"
 
 enum { REQUEST_HURRY = 1 << JOB_SLOTS, REQUEST_SNAPSHOT_DONE = REQUEST_HURRY << 1, SNAPSHOT_NICENESS = 10 };
@@ -112,7 +113,7 @@ static void *snapshot_thread(void *argument)
 {
     archiver *self = argument;
     snapshot_run *run = &self->snapshot;
-    setpriority(PRIO_PROCESS, (id_t)gettid(), SNAPSHOT_NICENESS);
+    setpriority(PRIO_PROCESS, (id_t)thread_id(), SNAPSHOT_NICENESS);
     run->result = snapshot_take(&run->source, &self->app, run->path, &self->stop);
     snprintf(run->error, sizeof run->error, "%s", error_text());
     mailbox_post(&self->requests, REQUEST_SNAPSHOT_DONE);

@@ -1,4 +1,3 @@
-#include <microhttpd.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 #include "base/address.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text/http.h"
 #include "cli/watch_options.h"
 #include "trade/tools/watch/exposition.h"
 
@@ -35,25 +35,25 @@ static int look(exporter *self)
     return survey_refresh(self->cluster_now);
 }
 
-static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status, struct MHD_Response *response)
+static http_result send_response(struct MHD_Connection *connection, unsigned status, struct MHD_Response *response)
 {
     if (!response)
         return MHD_NO;
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, PLAIN_TEXT);
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    http_result result = MHD_queue_response(connection, status, response);
     MHD_destroy_response(response);
     return result;
 }
 
-static enum MHD_Result send_text(struct MHD_Connection *connection, unsigned status, const char *text)
+static http_result send_text(struct MHD_Connection *connection, unsigned status, const char *text)
 {
     return send_response(connection, status,
                          MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY));
 }
 
-static enum MHD_Result send_metrics(exporter *self, struct MHD_Connection *connection)
+static http_result send_metrics(exporter *self, struct MHD_Connection *connection)
 {
     if (look(self) < 0)
         return send_text(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, error_text());
@@ -62,14 +62,14 @@ static enum MHD_Result send_metrics(exporter *self, struct MHD_Connection *conne
     FILE *out = open_memstream(&text, &size);
     if (out)
         exposition_write(out, self->cluster_now);
-    enum MHD_Result result = out && fclose(out) == 0 ? send_text(connection, MHD_HTTP_OK, text) : MHD_NO;
+    http_result result = out && fclose(out) == 0 ? send_text(connection, MHD_HTTP_OK, text) : MHD_NO;
     free(text);
     return result;
 }
 
 /* NOLINTBEGIN(readability-non-const-parameter): the library fixes the signature. */
-static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *url, const char *method,
-                              const char *version, const char *upload, size_t *upload_size, void **request)
+static http_result answer(void *context, struct MHD_Connection *connection, const char *url, const char *method,
+                          const char *version, const char *upload, size_t *upload_size, void **request)
 /* NOLINTEND(readability-non-const-parameter) */
 {
     (void)version, (void)upload, (void)upload_size, (void)request;

@@ -12,6 +12,7 @@ enum { LANES = 16 };
 
 typedef uint8_t lanes __attribute__((vector_size(LANES)));
 typedef int8_t signed_lanes __attribute__((vector_size(LANES)));
+typedef uint16_t lane_pairs __attribute__((vector_size(LANES)));
 typedef uint64_t lane_halves __attribute__((vector_size(LANES)));
 
 static inline lanes lanes_load(const void *at)
@@ -25,6 +26,18 @@ static inline lanes lanes_load(const void *at)
 static inline lanes lanes_of(uint64_t word)
 {
     return (lanes)(lane_halves){word, 0};
+}
+
+/* Each byte of the word in a pair of lanes. */
+static inline lane_pairs lanes_widen(uint64_t word)
+{
+#if defined(__clang__) || __GNUC__ >= 9
+    typedef uint8_t narrow __attribute__((vector_size(LANES / 2)));
+    return __builtin_convertvector((narrow)word, lane_pairs);
+#else
+    return (lane_pairs)__builtin_shuffle(lanes_of(word), (lanes){0},
+                                         (lanes){0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23});
+#endif
 }
 
 /* One bit for each lane that holds `value`. */

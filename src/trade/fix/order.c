@@ -9,9 +9,7 @@
 /* Sixteen upper-case hexadecimal digits. */
 static inline lanes hex_text(uint64_t value)
 {
-    typedef uint8_t narrow __attribute__((vector_size(LANES / 2)));
-    typedef uint16_t wide __attribute__((vector_size(LANES)));
-    wide bytes = __builtin_convertvector((narrow)__builtin_bswap64(value), wide);
+    lane_pairs bytes = lanes_widen(__builtin_bswap64(value));
     signed_lanes digits = (signed_lanes)(bytes >> 4 | (bytes & 15) << 8);
     return (lanes)(digits + '0' + ((digits > 9) & 7));
 }

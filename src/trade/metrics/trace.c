@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/random.h"
+#include "base/thread.h"
 
 #define TRACE_MAGIC UINT64_C(0x3145434152545754) /* "TWTRACE1" */
 
@@ -61,10 +62,10 @@ trace_ring *trace_inherited(int *fd)
     const char *text = getenv("TICKWIRE_TRACE_FD");
     pid_t nobody = 0;
     /* A ring has one writer: the first thread to ask. */
-    if (text && __atomic_compare_exchange_n(&writer, &nobody, gettid(), false, __ATOMIC_RELAXED, __ATOMIC_RELAXED) &&
+    if (text && __atomic_compare_exchange_n(&writer, &nobody, thread_id(), false, __ATOMIC_RELAXED, __ATOMIC_RELAXED) &&
         integer_parse(text, 0, INT32_MAX, &number) == 0)
         ring = trace_map((int)number);
-    if (__atomic_load_n(&writer, __ATOMIC_RELAXED) != gettid())
+    if (__atomic_load_n(&writer, __ATOMIC_RELAXED) != thread_id())
         return NULL;
     *fd = (int)number;
     return ring;
