@@ -13,18 +13,12 @@ maintainer=$(sed -n 's/^Maintainer: //p' "$here/debian/control")
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$here" log -1 --format=%ct 2>/dev/null || date +%s)}
 export SOURCE_DATE_EPOCH
 
-DESTDIR=$root cmake --install "$build" --prefix /usr >/dev/null
+"$here/stage.sh" "$build" "$root"
 cd "$work"
 
-# Where Debian differs from a prefix of one's own.
-# shellcheck disable=SC2016
-sed -i 's|^prefix=.*|prefix=/usr|; s| -Wl,-rpath,${libdir}||' "$root/usr/lib/pkgconfig/tickwire.pc"
+# Where Debian differs from other systems.
 mkdir "$root/lib"
 mv "$root/usr/lib/systemd" "$root/lib"
-sed -i 's|^ExecStart=tickwire |ExecStart=/usr/bin/tickwire |' "$root"/lib/systemd/system/*.service
-strip --strip-unneeded --remove-section=.comment "$root/usr/bin/tickwire" "$root/usr/lib/libtickwire.so.$version"
-strip --strip-debug --enable-deterministic-archives --remove-section=.comment "$root/usr/lib/libtickwire.a"
-find "$root/usr/share/man" -type f -exec gzip -9n {} +
 ln -sf ../../common-licenses/Apache-2.0 "$doc/LICENSE"
 install -m 644 "$here/debian/copyright" "$doc"
 install -D -m 644 "$here/debian/lintian-overrides" "$root/usr/share/lintian/overrides/tickwire"
