@@ -18,7 +18,7 @@ static inline void waiter_wake_by(waiter *self, int64_t deadline_ns)
     self->deadline_ns = MIN(self->deadline_ns, deadline_ns);
 }
 
-/* With no room left the thread stays awake, so that it misses nothing. */
+/* If `fds` is full, the thread does not sleep at all, since it could miss this descriptor's events. */
 static inline void waiter_add(waiter *self, int fd, short events)
 {
     if (self->count < WAITER_FDS)

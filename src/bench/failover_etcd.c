@@ -26,7 +26,7 @@ static int reserve_url(char url[URL_SIZE])
     return fd < 0 ? error_wrap(fd, "a port for etcd") : fd;
 }
 
-/* The environment is empty, so that no ETCD_ or proxy setting reaches it. */
+/* It gets none of our environment but PATH, so that no ETCD_ or proxy setting reaches it. */
 static pid_t start_etcd(const private_etcd *self, const char *peer_url)
 {
     char members[URL_SIZE + sizeof "default="];
@@ -46,7 +46,6 @@ static pid_t start_etcd(const private_etcd *self, const char *peer_url)
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     if (nowhere < 0)
         return error_errno("/dev/null");
-    /* etcd refuses to start if an ETCD_ variable repeats one of these flags. */
     pid_t pid = child_start(&(child_program){
         .words = words, .drops_environment = true, .has_own_group = true, .output = nowhere, .errors = nowhere});
     close(nowhere);

@@ -36,7 +36,7 @@ static bool tell_parent(int fd, int result, int64_t orders, int64_t *until_ns)
     return send(fd, &news, sizeof news, MSG_NOSIGNAL) > 0 && recv(fd, until_ns, sizeof *until_ns, 0) > 0 && result == 0;
 }
 
-/* It outlives an interrupted parent for just long enough to remove its files, which are in memory. */
+/* Ignores Ctrl-C, so that it can remove its files, which take up memory, once its parent has gone. */
 static void run_child(const char *folder, uint32_t index, int core, int fd)
 {
     partitions_load *load = NULL;

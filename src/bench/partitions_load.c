@@ -92,7 +92,7 @@ int partitions_load_close(partitions_load *self)
     return result;
 }
 
-/* The archiver needs this same core. */
+/* Waits until the journal has room. The archiver shares this core, so it must be let run. */
 static int make_room(partitions_load *self)
 {
     for (int64_t start_ns = clock_now_ns(); bus_poll(self->log, clock_now_ns()), bus_pressure(self->log);) {

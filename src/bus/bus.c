@@ -216,7 +216,7 @@ static int open_parts(bus *self, bus_config *config)
         return error_set(-ENOMEM, "not enough memory for the members' buffers");
     TRY(machine_open(&self->replica.machine, &config->app));
     self->replica.producers = config->producers;
-    /* Faults in the part that the order path will use. */
+    /* Writing these pages now keeps their page faults off the order path. */
     memset(self->replica.machine.producers, 0, config->producers * sizeof(producer_numbers));
     TRY(storage_claim(&self->storage, config));
     TRY(open_store(self, config, &cores));

@@ -85,7 +85,7 @@ static void release(lifeline_watch *self)
     free(self);
 }
 
-/* Gives whether the member still cares. */
+/* Returns false if the member has cancelled this watch. */
 static bool report(lifeline_watch *self, bool gone)
 {
     pthread_mutex_lock(&self->guard);
@@ -106,7 +106,7 @@ static void *watch_thread(void *argument)
         result = pthread_mutex_timedlock(self->mutex, &deadline);
     } while (result == ETIMEDOUT && report(self, false));
     bool gone = result == 0 || result == EOWNERDEAD;
-    /* Passing it on wakes the next member that waits. */
+    /* Other members wait on the same mutex. Repairing and unlocking it lets the next one see the death too. */
     if (result == EOWNERDEAD)
         pthread_mutex_consistent(self->mutex);
     if (gone)

@@ -157,7 +157,7 @@ static int dial(peers *self, unsigned peer, int64_t now_ns)
 
 COLD static void tend_links(peers *self, int64_t now_ns)
 {
-    /* Accepting is a system call. While the group is whole, only a restarted peer would call. */
+    /* Accepting costs a system call, so it is done less often while every peer is connected. */
     bool whole = true;
     accept_strangers(self, now_ns);
     for (peer_link *slot = self->strangers; slot < self->strangers + PEERS_STRANGERS; slot++)
@@ -189,7 +189,7 @@ static int read_frames(peers *self, unsigned peer, int64_t now_ns)
         int result = tw_recv(self->members[peer].link, &message, 0);
         if (LIKELY(result == -EAGAIN))
             break;
-        /* A clean end may be the peer's own doing, but a reset is its death. */
+        /* A live peer may close its link on purpose, so only a reset counts as its death. */
         if (UNLIKELY(result < 0))
             disconnect(self, peer, result == -ECONNRESET, now_ns);
         else if (UNLIKELY((result = replica_on_frame(self->replica, peer, message.data, message.len)) < 0))
@@ -219,7 +219,7 @@ void peers_bury_dead(peers *self, int64_t now_ns)
             continue;
         lifeline_watch_stop(self->watches[peer]);
         self->watches[peer] = NULL;
-        /* Its last records need not be lost. */
+        /* Read what the dead peer had already sent, before its link is closed. */
         while (self->members[peer].greeted && read_frames(self, peer, now_ns) > 0)
             continue;
         disconnect(self, peer, true, now_ns + RETRY_NS);
@@ -261,7 +261,7 @@ int peers_open(peers *self, const bus_config *config, const roster *members, con
                     .timeout_ns = config->failure_timeout_ns,
                     .complained_ns = -COMPLAINT_GAP_NS};
     TRY(lifeline_hold(&self->lifeline, storage_draw_id()));
-    /* Nobody dials the last member. */
+    /* Each pair has one link, which the later member dials. So the last member needs no listener. */
     if (self->me + 1 < members->count) {
         TRY(tw_listen(self->ctx, config->members[self->me].url, &self->listener));
         TRY(tw_watch(self->listener, TW_READ, BUS_WATCH_TAG));

@@ -9,7 +9,7 @@
 
 enum { WRITE_BYTES_MAX = 1 << 20 };
 
-/* What the manifest does not count is only litter, so a failure here is none. */
+/* Nothing reads a file that the manifest does not list, so a failure to remove one is ignored. */
 static void remove_unlisted(const archive *self, file_kind kind)
 {
     const manifest *files = &self->folder.manifest;
@@ -64,7 +64,7 @@ int archive_resume(archive *self, const cursor *at_end)
     if (at_end->fd < 0)
         return 0;
     TRY(open_last_segment(self));
-    /* The manifest first, since it may promise the torn record. */
+    /* The manifest may count the torn record as synced, so it is corrected before the file is cut. */
     TRY(sync_data(self->fd, self->path));
     if (!mark_equal(&self->folder.manifest.synced, &self->end))
         TRY(note_synced(self, true));

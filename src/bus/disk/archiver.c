@@ -66,7 +66,7 @@ static int install_snapshot(archiver *self, const char *path, const log_mark *ma
     int result = snapshot_load(&stored->archive.folder, path, mark, &checker);
     machine_close(&checker);
     TRY(result);
-    /* The new incarnation must be on disk before the old tail stops making sense. */
+    /* The snapshot makes the old tail useless. A crash after that must not find the old incarnation on disk. */
     if (stored->mirror.fd >= 0)
         TRY(tail_mirror_sync(&stored->mirror, &stored->live, 0, 0));
     TRY(archive_adopt_snapshot(&stored->archive, path, mark));
@@ -172,11 +172,11 @@ static bool disk_is_low(const archiver *self)
            space.f_bavail * space.f_frsize < self->reserve_bytes;
 }
 
-/* Gives the news for the member. */
+/* Updates the positions and alarms that the member reads. Returns the news bits to post to it. */
 static unsigned publish(archiver *self, bool disk_low)
 {
     const archive *files = &self->storage->archive;
-    /* An unchanged line stays in the member's cache. */
+    /* Storing the same value again would still take the cache line from the order thread, which reads it. */
     if (atomic_load_explicit(&self->archived, memory_order_relaxed) != files->end.position)
         atomic_store_explicit(&self->archived, files->end.position, memory_order_release);
     self->archived_sequence = files->end.sequence;

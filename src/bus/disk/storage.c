@@ -71,7 +71,7 @@ static int create_live(storage *self, const bus_config *config, bool torn)
     return result;
 }
 
-/* A parked tail is out of date from the first new record on. */
+/* The tail file of a clean stop lacks every later record, so it must go before the first is written. */
 static int remove_tail(const storage *self)
 {
     char path[PATH_MAX];

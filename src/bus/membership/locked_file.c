@@ -46,7 +46,7 @@ static int swap_open_file(const locked_file *self, int fd, const char *expected,
         TRY(write_at(fd, sector, CELL_TEXT_MAX, 0, self->path));
         snprintf(now, CELL_TEXT_MAX, "%s", next);
     }
-    /* After a mere read too, since the last writer may have been killed before its sync. */
+    /* Sync even after a read: the last writer may have been killed between its write and its sync. */
     return sync_data(fd, self->path);
 }
 

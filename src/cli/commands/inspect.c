@@ -80,7 +80,7 @@ static int read_request(const cli_args *args, inspect_request *out)
     return read_probing(args, out);
 }
 
-/* The counters' rises are told only once, so a file that cannot be written must not cost the other outputs. */
+/* A counter's rise appears in one report only, so every output is tried, even after one has failed. */
 static int publish(const cli_args *args, json_t *report)
 {
     static const struct {

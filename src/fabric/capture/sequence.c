@@ -183,7 +183,7 @@ int64_t sequence_answer(sequence *self, const frame *response, sequence_counts *
         counts->lost += !(*mark_at(self, position) & MARK_LOST);
         *mark_at(self, position) |= MARK_LOST;
     } else if (kind == ANSWER_SEQUENCE_NAK) {
-        /* The sender goes back over the old holes, so they no longer speak against the sniffer. */
+        /* The sender will repeat the earlier gaps too, so they stop counting as frames that the sniffer missed. */
         counts->lost++;
         self->old_holes = 0;
     }

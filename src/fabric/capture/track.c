@@ -47,7 +47,7 @@ static bool is_sniffer_copy(flow *self, const frame *seen)
     return false;
 }
 
-/* Gives whether the frame is news. */
+/* Returns false for a frame that the sniffer has already shown once. */
 static bool count_frame(capture *self, flow *on, const frame *seen)
 {
     self->frames_by_carrier[on->carrier]++;
@@ -363,7 +363,7 @@ void capture_finish(capture *self)
             sequence_finish(each->requests, &each->counts);
         if (each->peer && each->peer->own == OWN_LINK)
             each->own = OWN_LINK;
-        /* With the answers unseen, going back may have been asked for. */
+        /* If the capture lacks the other direction, a retransmission may answer a NAK, so it counts as no timeout. */
         if (!each->peer || !each->peer->frames) {
             each->counts.timeouts = 0;
             if (each->counts.retransmits)

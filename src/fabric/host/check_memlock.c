@@ -18,7 +18,7 @@ typedef struct {
     const char *source; /* "/path:line", or NULL if nothing sets it */
 } memlock;
 
-/* The first that has a file of some name hides the others. */
+/* In systemd's order: a file in an earlier folder hides those of its name in later ones. */
 static const char *const systemd_folders[] = {"etc/systemd", "run/systemd", "usr/local/lib/systemd", "usr/lib/systemd",
                                               "lib/systemd"};
 

@@ -37,7 +37,7 @@ static const struct {
 static void check_settings(host *self)
 {
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        /* With no `what`, a kernel that lacks the file lacks the fault too. */
+        /* A row with no `what` is for an optional kernel feature, so a missing file is no `unknown` finding. */
         const char *path = settings[i].path;
         const char *text = settings[i].what ? host_need(self, settings[i].what, path) : tree_text(&self->tree, path);
         if (text && strstr(text, settings[i].bad))

@@ -376,7 +376,7 @@ static void note_cut(reader *self)
 
 static bool read_file(reader *self)
 {
-    /* Bytes that no line has reached hold anything at all in OpenSM, so nothing may rest on them. */
+    /* OpenSM's buffer starts uninitialised. Ours starts with junk, so a file that reads past its line's end fails. */
     memset(self->buffer, '?', PIECE_MAX + 1);
     while (source_next(self->file, &self->cursor, self->buffer, PIECE_MAX)) {
         bool is_first_cut = self->cursor.is_cut && self->long_line != self->cursor.line;

@@ -110,7 +110,7 @@ static int pick_leaf(const fabric_plan *plan, const plan_host *host, int port, c
     return best;
 }
 
-/* Hosts that fit anywhere meet leaves of uneven load, where the emptiest leaf alone would not part a pair. */
+/* The leaf to avoid, or -1. It parts a host's two ports, and the first two storage or management hosts. */
 static int barred_leaf(const planner *self, int at, int port)
 {
     const plan_host *host = self->order[at];

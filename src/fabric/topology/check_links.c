@@ -74,7 +74,7 @@ static void survey_link(speed_survey *self, const topo_port *end)
     }
 }
 
-/* With no plan, a cable should match its like, or what both of its ends allow if that is more. */
+/* With no plan, a cable is due the usual speed of its kind, or the fastest that both ends allow if that is more. */
 static link_rate surveyed_rate(const speed_survey *self, const topo_port *end)
 {
     link_rate due = {.width = FULL_WIDTH, .speed = usual_speed(&self->hosts)};
@@ -88,7 +88,7 @@ static link_rate surveyed_rate(const speed_survey *self, const topo_port *end)
     return due;
 }
 
-/* A switch that runs nothing faster is an older one, and not a fault in each of its cables. */
+/* If no port of a switch runs at `due`, the switch is an older model, and its cables are not at fault. */
 static lane_speed speed_within_reach(const speed_survey *self, const topo_port *end, lane_speed due)
 {
     for (int side = 0; side < 2; side++, end = end->peer) {

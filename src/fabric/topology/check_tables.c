@@ -70,7 +70,7 @@ static bool compare_pkeys(const check_input *input, const topo_port *port, const
     for (int i = 0; i < partitions.count; i++) {
         uint16_t key = partitions.keys[i];
         bool is_full = pkey_set_has(actual, key | PKEY_FULL);
-        /* SELF=full raises whichever host the master runs on. */
+        /* SELF=full makes the master's own port a full member of the default partition, whatever the plan says. */
         if (membership(actual, key) == membership(due, key) ||
             (key == PKEY_DEFAULT && is_full && host_port == input->master))
             continue;

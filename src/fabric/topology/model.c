@@ -114,7 +114,7 @@ static int find_shared_names(topology *self)
     return result;
 }
 
-/* Hosts alone do not make a leaf: a spine with a stray host is told by its many neighbours that have more. */
+/* A switch with hosts is a leaf, unless several neighbours have more hosts: then it is a spine with a stray host. */
 static bool is_leaf(const topo_node *node)
 {
     const topo_node *first_fuller = NULL;

@@ -108,7 +108,7 @@ static int drill(const takeover_request *request, takeover_report *out)
     check_managers(&(check_input){.fabric = input.fabric, .master = input.master}, &out->faults);
     if (out->faults.first) /* stopping the master would now be an outage, not a drill */
         return 0;
-    /* Two managers that agree may both be wrong. */
+    /* The new master's tables may match the old one's and still differ from the plan. */
     if (request->plan) {
         check_partitions(&input, &out->faults);
         check_qos(&input, &out->faults);
