@@ -8,6 +8,6 @@ for peer in $(seq "$NODES"); do
 			echo "guest $peer ended before the barrier '$1'" >&2
 			exit 1
 		fi
-		usleep 50000
+		usleep 200000
 	done
 done

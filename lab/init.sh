@@ -65,6 +65,6 @@ busybox sync
 echo $status >"/lab/work/status.$NODE"
 # Guest 1 holds the hub, and a peer may still need this kernel to answer.
 for peer in $(busybox seq "$NODES"); do
-	until [ -s "/lab/work/status.$peer" ]; do busybox usleep 50000; done
+	until [ -s "/lab/work/status.$peer" ]; do busybox usleep 200000; done
 done
 busybox reboot -f

@@ -4,7 +4,7 @@
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/tickwire
-kernel=$cache/kernel-1 # the number is that of the folder's layout
+kernel=$cache/kernel-2 # the number is that of the folder's layout
 
 # What a guest needs before it can see the host's files. Rxe asks for crc32_generic by name, not as a dependency.
 boot_modules=(virtio_pci virtio_net 9pnet_virtio 9p crc32_generic dummy rdma_rxe rdma_ucm)
@@ -25,6 +25,18 @@ download_with_fresh_lists() {
 	download "${private[@]}"
 }
 
+# decompress IMAGE OUTPUT: under emulation a kernel takes 4 s to do this for itself, at each boot. One that is not
+# packed with xz, or has no entry for booting unpacked, stays as it is.
+decompress() {
+	local sectors offset
+	sectors=$(od -An -tu1 -j 497 -N 1 "$1") offset=$(od -An -tu4 -j 584 -N 4 "$1") # from the x86 boot header
+	if grep -qx CONFIG_PVH=y tree/boot/config-* && grep -qx CONFIG_KERNEL_XZ=y tree/boot/config-*; then
+		xz -dc --single-stream <(tail -c "+$(((sectors + 1) * 512 + offset + 1))" "$1") >"$2"
+	else
+		mv "$1" "$2"
+	fi
+}
+
 unpack() {
 	local version module name
 	mkdir -p tree/early
@@ -32,7 +44,7 @@ unpack() {
 		tar -x -C tree --exclude={sound,gpu,media,wireless,ethernet,scsi,usb,iio,staging}
 	[ -d tree/lib ] || ln -s usr/lib tree/lib
 	version=$(ls tree/lib/modules)
-	mv "tree/boot/vmlinuz-$version" tree/vmlinuz
+	decompress "tree/boot/vmlinuz-$version" tree/image
 	depmod -b "$PWD/tree" "$version"
 	modprobe -C /dev/null -d "$PWD/tree" -S "$version" -a --show-depends "${boot_modules[@]}" |
 		sed -n 's/^insmod \(.*\.ko[.a-z]*\).*/\1/p' | awk '!seen[$0]++' | while read -r module; do

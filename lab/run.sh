@@ -20,6 +20,7 @@ PATH=$PATH:/usr/sbin:/sbin
 lab=$(dirname "$(realpath "$0")")
 checkout=$(dirname "$lab")
 max_shares=24 # each takes a PCI slot
+quick_boot="mitigations=off cryptomgr.notests nokaslr no_timer_check acpi=noirq init_on_alloc=0"
 
 nodes=1 cpus=1 megabytes=1536 limit_s=0
 counting=() variables=() links=() filesystems=() guests=() followers=()
@@ -160,8 +161,8 @@ start_guest() {
 	# Emulation, because nested KVM crashes. The death signal stops a guest even if this script is killed outright.
 	setpriv --pdeathsig TERM timeout -k 2 "$limit_s" qemu-system-x86_64 -accel tcg -cpu Nehalem \
 		-smp "$cpus" -m "$megabytes" "${counting[@]}" -nodefaults -nic none -display none -no-reboot \
-		-serial "file:console.$node" -kernel "$kernel/vmlinuz" -initrd initrd "${filesystems[@]}" "${network[@]}" \
-		-append "console=ttyS0 loglevel=5 panic=-1 mitigations=off cryptomgr.notests nokaslr no_timer_check NODE=$node NODES=$nodes" \
+		-serial "file:console.$node" -kernel "$kernel/image" -initrd initrd "${filesystems[@]}" "${network[@]}" \
+		-append "console=ttyS0 loglevel=5 panic=-1 $quick_boot NODE=$node NODES=$nodes" \
 		</dev/null >"qemu.$node" 2>&1 &
 	guests+=($!)
 }

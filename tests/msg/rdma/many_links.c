@@ -3,7 +3,8 @@
 
 #include "await.h"
 
-enum { LINKS = 1000 };
+/* Each turn of a handshake visits every link, which is slow under emulation. So several connect at once. */
+enum { LINKS = 1000, AT_ONCE = 25 };
 
 static const char *ip = "10.77.0.1";
 static tw_ctx *ctx, *clients;
@@ -36,7 +37,8 @@ static void each_link_is_served_and_locks_what_is_stated(void **state)
     assert_ok(tw_open("wait=sleep&linger=0s&handshake_timeout=60s", &ctx));
     assert_ok(tw_listen(ctx, url, &listener));
     for (uint64_t at = 0; at < LINKS; at++) {
-        assert_ok(tw_connect(clients, url, &callers[at]));
+        for (uint64_t next = at; at % AT_ONCE == 0 && next < at + AT_ONCE; next++)
+            assert_ok(tw_connect(clients, url, &callers[next]));
         AWAIT(clients_ran() && tw_accept(listener, &served[at], 0) == 0);
         assert_ok(tw_watch(served[at], TW_READ, at));
     }
@@ -46,7 +48,9 @@ static void each_link_is_served_and_locks_what_is_stated(void **state)
         tw_msg message;
         AWAIT(tw_send(callers[at], &at, sizeof at, 0) == 0);
         AWAIT(tw_poll(ctx, &event, 1, NS_PER_MS) == 1);
-        assert_int_equal(event.tag, at);
+        assert_in_range(event.tag, 0, LINKS - 1);
+        assert_ptr_equal(event.link, served[event.tag]);
+        served[event.tag] = NULL; /* No link may speak twice. */
         assert_ok(tw_recv(event.link, &message, 0));
         assert_memory_equal(message.data, &at, sizeof at);
     }

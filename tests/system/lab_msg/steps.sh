@@ -16,11 +16,14 @@ await() {
 	local deadline=$((SECONDS + 180))
 	until "$@"; do
 		[ $SECONDS -lt $deadline ] || { echo "gave up waiting for: $*" >&2 && return 1; }
-		sleep 0.2
+		/lab/busybox usleep 200000 # Under emulation, a program with shared libraries is dear to start.
 	done
 }
 
-has_lines() { [ -e "$2" ] && [ "$(wc -l <"$2")" -ge "$1" ]; }
+has_lines() {
+	local lines
+	[ -e "$2" ] && mapfile lines <"$2" && [ ${#lines[@]} -ge "$1" ]
+}
 
 # drop_roce [MATCH...]: drops incoming RoCE packets, or those that also match, until drop_nothing.
 drop_roce() {
