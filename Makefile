@@ -1,7 +1,10 @@
 # A short front to CMake. Each target first installs the Debian packages that it lacks.
 PREFIX ?= /usr/local
 CONFIGURE = cmake -G Ninja --log-level=WARNING -DTICKWIRE_LTO=ON -S .
-CTEST = ctest --output-on-failure --no-tests=error -j 2
+# A test spends much of its time waiting, so two share each core.
+JOBS ?= $(shell echo $$((2 * $$(nproc))))
+CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
+FOR_CHECKS = -DTICKWIRE_TESTS=ON -DCMAKE_BUILD_TYPE=Check
 
 .PHONY: build run build-tests test build-sanitizers sanitize lint bench soak install package clean
 
@@ -25,9 +28,9 @@ test: build-tests
 
 build-sanitizers:
 	@scripts/setup.sh build test
-	@$(CONFIGURE) -B build/asan -DTICKWIRE_TESTS=ON -DTICKWIRE_SANITIZE=address,undefined >/dev/null
+	@$(CONFIGURE) -B build/asan $(FOR_CHECKS) -DTICKWIRE_SANITIZE=address,undefined >/dev/null
 	@cmake --build build/asan --target unit_tests
-	@$(CONFIGURE) -B build/tsan -DTICKWIRE_TESTS=ON -DTICKWIRE_SANITIZE=thread >/dev/null
+	@$(CONFIGURE) -B build/tsan $(FOR_CHECKS) -DTICKWIRE_SANITIZE=thread >/dev/null
 	@cmake --build build/tsan --target threads_tests
 
 sanitize: build-sanitizers
@@ -52,7 +55,7 @@ fuzz-check: build-fuzzers
 build-arm:
 	@scripts/setup.sh build test arm
 	@scripts/arm-sysroot.sh build/arm/sysroot
-	@$(CONFIGURE) -B build/arm --toolchain cmake/aarch64.cmake -DTICKWIRE_LTO=OFF -DTICKWIRE_TESTS=ON \
+	@$(CONFIGURE) -B build/arm --toolchain cmake/aarch64.cmake -DTICKWIRE_LTO=OFF $(FOR_CHECKS) \
 		-DTICKWIRE_WERROR=ON --no-warn-unused-cli >/dev/null
 	@cmake --build build/arm --target tickwire tickwire_shared unit_tests
 

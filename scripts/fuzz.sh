@@ -15,7 +15,7 @@ declare -A check_runs=([default]=3000 [opensm]=600 [plan]=1000 [roles]=1000 [jou
 build() {
 	# Coverage of the stack's depth follows its address, so it would make runs differ.
 	cmake -G Ninja --log-level=WARNING -S . -B "$out" -DCMAKE_C_COMPILER=clang -DTICKWIRE_TESTS=ON \
-		-DTICKWIRE_SANITIZE=address,undefined \
+		-DCMAKE_BUILD_TYPE=Check -DTICKWIRE_SANITIZE=address,undefined \
 		-DCMAKE_C_FLAGS='-fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth' >/dev/null
 	cmake --build "$out" --target fuzzers
 }

@@ -25,7 +25,5 @@ matching '\.py$' | xargs -r ruff check -q || status=1
 matching '\.py$' | xargs -r ruff format -q --diff || status=1
 matching '\.py$' | { grep -v '^tests/' || true; } | MYPYPATH=python xargs -r mypy --strict --explicit-package-bases \
 	--no-error-summary --cache-dir build/mypy || status=1
-matching '\.(c|cpp)$' | xargs -r -P "$(nproc)" -n 4 clang-tidy -p "${COMPILE_COMMANDS:-build}" --quiet \
-	--extra-arg=-Wno-ignored-optimization-argument 2>&1 |
-	{ grep -v ' warnings\? generated\.$' || true; } || status=1
+matching '\.(c|cpp)$' | xargs -r python3 -B scripts/tidy.py "${COMPILE_COMMANDS:-build}" || status=1
 exit "$status"

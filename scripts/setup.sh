@@ -11,7 +11,7 @@ declare -A packages=(
 	[test]="libcmocka-dev python3-pytest python3-pip python3-setuptools python3-wheel
 		g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind
 		opensm ibsim-utils libumad2sim0 infiniband-diags tshark prometheus zabbix-agent
-		dpkg-dev lintian man-db bash-completion systemd abigail-tools"
+		dpkg-dev lintian man-db bash-completion systemd abigail-tools ccache"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 nftables tcpdump rdmacm-utils ibverbs-utils"
 	[fuzz]="clang libclang-rt-dev llvm"
 	[lint]="clang-format clang-tidy shellcheck mypy libucx-dev libiceoryx-binding-c-dev libzmq3-dev"

@@ -30,12 +30,25 @@ function(tickwire_test name)
   endforeach()
 endfunction()
 
-# tickwire_pytest(FILE LABEL): a file of tests that use the built program as a user would.
+# tickwire_pytest(FILE LABEL): a file of tests that use the built program as a user would. Files run side by side, so a
+# test has its own ports, names and folders. A long file is split by the table in schedule.cmake.
+include(schedule.cmake)
 function(tickwire_pytest path label)
-  get_filename_component(name ${path} NAME_WE)
-  add_test(NAME ${label}_${name} COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider ${path})
-  set_tests_properties(${label}_${name} PROPERTIES LABELS ${label} TIMEOUT 900 RUN_SERIAL ON
-                       ENVIRONMENT "TICKWIRE_BUILD=${PROJECT_BINARY_DIR}")
+  get_filename_component(file ${path} NAME_WE)
+  set(rest "")
+  foreach(part IN LISTS ${file}_parts)
+    add_pytest(${label}_${file}.${part} ${label} ${path} -k ${part})
+    list(APPEND rest "not ${part}")
+  endforeach()
+  list(JOIN rest " and " rest)
+  add_pytest(${label}_${file} ${label} ${path} "-k=${rest}")
+endfunction()
+
+function(add_pytest name label)
+  add_test(NAME ${name} COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900
+                       ENVIRONMENT "TICKWIRE_BUILD=${PROJECT_BINARY_DIR};PYTEST_DISABLE_PLUGIN_AUTOLOAD=1")
+  schedule(${name} 5)
 endfunction()
 
 file(GLOB_RECURSE lists CONFIGURE_DEPENDS */CMakeLists.txt)

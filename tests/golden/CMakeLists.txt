@@ -22,6 +22,6 @@ file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/draft/emulated "#!/bin/sh\nexec '${emulat
 file(COPY ${CMAKE_CURRENT_BINARY_DIR}/draft/emulated DESTINATION . FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 foreach(name program arm)
   tickwire_pytest(${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py arm)
-  set_tests_properties(arm_test_${name} PROPERTIES RUN_SERIAL OFF ENVIRONMENT
+  set_tests_properties(arm_test_${name} PROPERTIES ENVIRONMENT
                        "TICKWIRE_BUILD=${TICKWIRE_NATIVE_BUILD};TICKWIRE_PROGRAM=${CMAKE_CURRENT_BINARY_DIR}/emulated")
 endforeach()

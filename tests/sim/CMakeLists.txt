@@ -15,6 +15,7 @@ add_test(NAME sim_tally COMMAND simulate tally 2000)
 add_test(NAME sim_trade COMMAND simulate trade 2000)
 add_test(NAME sim_broken_rules COMMAND simulate_broken tally 2000)
 set_tests_properties(sim_tally sim_trade sim_broken_rules PROPERTIES LABELS system TIMEOUT 600)
+schedule(sim_trade 5)
 
 # A few seeds, which also run under the sanitizers.
 add_test(NAME sim_tally_short COMMAND simulate tally 200 1000000)

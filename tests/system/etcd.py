@@ -19,16 +19,30 @@ from pathlib import Path
 import pytest
 from harness import wait_for
 
+_claims = []
+
+
+def claim_port(port):
+    """Whether the port is free, and no test process has claimed it. A claim lasts as long as this process."""
+    claim = socket.socket(socket.AF_UNIX)
+    try:
+        claim.bind(f"\0tickwire-test-port-{port}")
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+    except OSError:
+        claim.close()
+        return False
+    _claims.append(claim)
+    return True
+
 
 def free_ports(count):
-    """Loopback ports below the range that outgoing connections draw from."""
-    ports = []
-    while len(ports) < count:
-        port = 20000 + int.from_bytes(os.urandom(2), "little") % 12000
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind(("127.0.0.1", port))
-            ports += [port] * (port not in ports)
-    return ports
+    """Loopback ports in a row, below the range that outgoing connections draw from."""
+    while True:
+        first = 20000 + int.from_bytes(os.urandom(2), "little") % 12000
+        ports = list(range(first, first + count))
+        if all(map(claim_port, ports)):
+            return ports
 
 
 def _run(*command, **options):

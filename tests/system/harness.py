@@ -19,10 +19,11 @@ WAIT_LIMIT_S = 120
 
 def wait_for(condition, what, limit_s=WAIT_LIMIT_S):
     """Gives the first true value of `condition()`. `what` may be a function, which is called only on failure."""
-    deadline = time.monotonic() + limit_s
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
-        time.sleep(0.02)
+        waited_s = time.monotonic() - started
+        assert waited_s < limit_s, f"gave up waiting for {what() if callable(what) else what}"
+        time.sleep(min(0.005 + waited_s / 10, 0.1))  # A look often starts a process, so a long wait looks less often.
     return value
 
 

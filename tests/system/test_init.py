@@ -3,9 +3,7 @@
 import configparser
 import os
 import re
-import socket
 import subprocess
-from contextlib import ExitStack, suppress
 
 import pytest
 from etcd import Etcd, free_ports, wait_for
@@ -17,13 +15,8 @@ SECRETS = ["accounts.csv", "admin.key", "cluster.key"]
 HOSTS = ("--host", "127.0.0.1", "--host", "127.0.0.2", "--host", "127.0.0.3")
 
 
-def free_port_range(count=20):
-    while True:
-        (first,) = free_ports(1)
-        with suppress(OSError), ExitStack() as probes:
-            for port in range(first, first + count):
-                probes.enter_context(socket.socket()).bind(("127.0.0.1", port))
-            return first
+def free_port_range():
+    return free_ports(20)[0]
 
 
 def init(folder, *options):
