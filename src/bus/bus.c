@@ -308,6 +308,16 @@ bool bus_pressure(const bus *self)
     return self->replica.pressure;
 }
 
+uint64_t bus_sync_request(bus *self)
+{
+    return replica_sync_request(&self->replica);
+}
+
+bool bus_synced(const bus *self, uint64_t ticket)
+{
+    return replica_synced(&self->replica, ticket);
+}
+
 uint32_t bus_current_epoch(const bus *self)
 {
     return self->replica.view.epoch;

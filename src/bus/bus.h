@@ -109,6 +109,14 @@ bool bus_ready(const bus *self);
 /* Take no new work: the live journal is half full, or the disk is full or failing. Room remains to finish old work. */
 bool bus_pressure(const bus *self);
 
+/*
+ * On the primary: has every in-sync member put what is now committed on its disk, whatever the durability, and gives a
+ * ticket. It makes no system call, and may be called from `apply`. The next bus_poll starts the work.
+ */
+uint64_t bus_sync_request(bus *self);
+/* Whether they all have. It stays false while one's disk fails, and after this member has stopped being the primary. */
+bool bus_synced(const bus *self, uint64_t ticket);
+
 /* The newest epoch that this member knows of, and its primary's index in `members` (-1 if none). */
 uint32_t bus_current_epoch(const bus *self);
 int bus_primary(const bus *self);

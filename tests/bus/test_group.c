@@ -108,6 +108,26 @@ static void a_record_is_applied_only_when_all_hold_it(void **unused)
     feed_to(60000);
 }
 
+static void a_sync_is_done_only_when_every_member_has_archived(void **unused)
+{
+    (void)unused;
+    for (member *each = group; each < group + MEMBERS; each++)
+        each->config.archive_interval_ns = 3600 * NS_PER_S;
+    open_all();
+    for (uint64_t records = 10; records <= 20; records += 10) {
+        assert_int_equal(member_submit(&group[0], 1), 0);
+        feed_to(records);
+        uint64_t ticket = bus_sync_request(group[0].bus);
+        MEMBER_UNTIL(&group[0], member_status(&group[0]).archived == records + 1);
+        MEMBER_UNTIL(&group[1], member_status(&group[1]).archived == records + 1);
+        bus_poll(group[0].bus, clock_now_ns());
+        assert_false(bus_synced(group[0].bus, ticket));
+        GROUP_UNTIL(bus_synced(group[0].bus, ticket));
+        assert_int_equal(member_status(&group[2]).archived, records + 1);
+        assert_false(bus_synced(group[1].bus, ticket));
+    }
+}
+
 static void handover_loses_nothing_and_keeps_the_old_primary(void **unused)
 {
     (void)unused;
@@ -265,6 +285,7 @@ int main(void)
     tally_ballast = 200000;
     const struct CMUnitTest tests[] = {
         GROUP_TEST(a_record_is_applied_only_when_all_hold_it),
+        GROUP_TEST(a_sync_is_done_only_when_every_member_has_archived),
         GROUP_TEST(handover_loses_nothing_and_keeps_the_old_primary),
         GROUP_TEST(a_member_that_was_away_catches_up_from_the_archive),
         GROUP_TEST(a_new_member_takes_a_snapshot_when_the_start_is_gone),

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from cluster_shapes import cut_power, positions, use_cores, wait_archived
 from fix_tap import FixTap
-from harness import tickwire
+from harness import tickwire, tickwire_json
 from platform_kit import Platform, wait_for
 from trader_kit import CANCELLED, FILLED, QUEUED, SELL, TRADES, log_in
 
@@ -36,6 +36,18 @@ def test_with_disk_durability_a_power_cut_loses_nothing(tmp_path, members):
         wait_archived(platform)
         assert positions(platform) == tap.positions() == {("A1", "long"): 11}
         tap.assert_no_order_repeats()
+
+
+@pytest.mark.parametrize("members", [1, 3])
+def test_a_confirmed_withdrawal_survives_a_power_cut_of_every_core(tmp_path, members):
+    with Platform(tmp_path) as platform:
+        cores = use_cores(platform, members)
+        platform.open_market()
+        platform.admin("deposit", "A1", "-900000")
+        cut_power(platform, cores)
+        for core in cores:
+            (account, _) = tickwire_json("statement", tmp_path / "cores" / core)["accounts"]
+            assert account["balance"] == 4100000
 
 
 def test_retention_removes_old_files_and_keeps_the_books(tmp_path):
@@ -91,8 +103,14 @@ def trade_through_trouble(platform, tap, alarm, start_trouble, end_trouble):
         buyer.expect(order=to_fill, state=FILLED)
         buyer.call("cancel", to_cancel)
         buyer.expect(order=to_cancel, state=CANCELLED)
+        halted = platform.admin("halt", status=int(alarm == "disk_failing"))
+        assert ("took effect, so do not repeat it, but it is not on disk" in halted.stderr) == (alarm == "disk_failing")
+        assert buyer.ask().why == "halted"
 
         end_trouble()
+        wait_archived(platform)
+        platform.wait_status(lambda status: not status["partitions"][0]["cores"][0]["alarms"], "a sound disk")
+        platform.admin("resume")
         platform.wait_healthy()
         buyer.reach(FILLED, price=TRADES)
     wait_archived(platform)

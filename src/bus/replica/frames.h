@@ -28,8 +28,10 @@ typedef struct {
     uint64_t incarnation, sequence;
     uint32_t hears, refuses; /* a bit for each member: heard of late; its log is not a prefix of the sender's */
     view view;
+    uint64_t archived;    /* the position up to which the sender's log is on its disk */
+    uint64_t sync_wanted; /* from the primary: have it there up to here at once, and say so */
 } state_frame;
-ASSERT_SIZE(state_frame, 104);
+ASSERT_SIZE(state_frame, 120);
 
 typedef struct {
     frame_head head;

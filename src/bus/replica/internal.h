@@ -105,6 +105,9 @@ void replica_announce(replica *self);
 /* Each has lately heard the other. */
 bool replica_reaches(const replica *self, unsigned peer);
 
+/* sync.c */
+void sync_review(replica *self);
+
 /* append.c */
 void replica_apply(replica *self);
 void replica_append_epoch(replica *self);

@@ -29,7 +29,7 @@ void primary_end(replica *self)
         return;
     mark_tail_accepted(self, false);
     self->leading = self->ready = self->alone = self->direct = false;
-    self->submit_limit = 0;
+    self->submit_limit = self->sync_wanted = 0;
     self->successor = -1;
     FOR_EACH_PEER (self, peer)
         self->peers[peer].supply = (replica_supply){0};

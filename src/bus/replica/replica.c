@@ -76,6 +76,8 @@ static void send_states(replica *self)
     state_frame frame = {replica_head(self, FRAME_STATE), replica_incarnation(self), self->end.sequence, self->hears,
                          .view = self->view};
     frame.head.flags = flags;
+    frame.archived = atomic_load_explicit(self->config.archived, memory_order_relaxed);
+    frame.sync_wanted = self->sync_wanted;
     FOR_EACH_PEER (self, peer)
         frame.refuses |= (uint32_t)(self->peers[peer].supply.state == SUPPLY_REFUSED) << peer;
     FOR_EACH_PEER (self, peer) {
@@ -115,6 +117,7 @@ void replica_review(replica *self)
         backup_review(self);
     replica_apply(self);
     review_disk(self);
+    sync_review(self);
     send_states(self);
 }
 

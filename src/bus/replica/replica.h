@@ -101,6 +101,7 @@ typedef struct {
     uint64_t durable;        /* with sync_to_disk, what the disk holds; otherwise UINT64_MAX */
     uint64_t sync_valid;     /* the running sync counts only up to here, since the rest was truncated */
     uint64_t hurried;        /* the commit at the last hint to the archiver */
+    uint64_t sync_answered;  /* the primary's last wish for a sync that has been met */
     uint32_t outside_alarms; /* from the disk and the links */
     uint32_t hears;          /* a bit for each member */
     uint16_t flags;          /* as last told to the others */
@@ -114,8 +115,9 @@ typedef struct {
 
     /* As primary */
     bool leading, handover_due;
-    uint64_t epoch_end; /* the position after this epoch's EPOCH record */
-    int successor;      /* of a handover under way, or -1 */
+    uint64_t epoch_end;   /* the position after this epoch's EPOCH record */
+    uint64_t sync_wanted; /* see state_frame */
+    int successor;        /* of a handover under way, or -1 */
     int64_t handover_ns;
 
     /* As backup */
@@ -166,6 +168,8 @@ void replica_say_goodbye(replica *self);
 int replica_submit(replica *self, uint32_t producer, uint64_t number, uint16_t type, uint16_t version, const void *data,
                    size_t length, int64_t time_ns);
 int replica_handover(replica *self, unsigned successor);
+uint64_t replica_sync_request(replica *self);
+bool replica_synced(const replica *self, uint64_t ticket);
 int replica_recover(replica *self);
 void replica_get_status(const replica *self, bus_status *out);
 

@@ -15,7 +15,7 @@
 
 enum { ADMIN_TEXT_SIZE = 512 };
 
-typedef enum { ADMIN_DONE, ADMIN_REFUSED, ADMIN_NOT_PRIMARY, ADMIN_UNKNOWN_OUTCOME } admin_outcome;
+typedef enum { ADMIN_DONE, ADMIN_REFUSED, ADMIN_NOT_PRIMARY, ADMIN_UNKNOWN_OUTCOME, ADMIN_NOT_ON_DISK } admin_outcome;
 
 /* `detail` is the outcome. */
 typedef struct {

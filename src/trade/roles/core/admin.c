@@ -123,9 +123,14 @@ int admin_take(server *self, server_peer *admin, const tw_msg *message)
 /* After a failover, the record with the awaited number may be another primary's, and not our operator's action. */
 void admin_on_record(server *self, const bus_record *record, int result)
 {
-    for (unsigned i = self->front_count; i < self->peer_count; i++)
-        if (self->active[i]->awaits_record == record->sequence && record->epoch == self->epoch)
-            answer(self->active[i], result < 0 ? ADMIN_REFUSED : ADMIN_DONE, partition_result(self->state));
+    for (unsigned i = self->front_count; i < self->peer_count; i++) {
+        if (self->active[i]->awaits_record != record->sequence || record->epoch != self->epoch)
+            continue;
+        if (result < 0)
+            answer(self->active[i], ADMIN_REFUSED, partition_result(self->state));
+        else
+            confirm_once_on_disk(self, self->active[i], partition_result(self->state));
+    }
 }
 
 void admin_stop(server *self)

@@ -35,6 +35,7 @@ static void stop_serving(server *self)
     self->syncing = NULL;
     clients_stop(self);
     gateways_stop(self);
+    confirm_chores(self);
     admin_stop(self);
     if (was_serving)
         peers_announce(self);
@@ -185,6 +186,8 @@ static int do_chores(server *self)
         clients_chores(self);
         work |= gateways_chores(self);
     }
+    if (self->holds_answers)
+        work |= confirm_chores(self);
     if (self->turn.now_ns >= self->next_alarm_check_ns)
         log_alarms(self);
     return work;
@@ -252,7 +255,7 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
         else
             channel_prepare_wait(&peer->channel, false);
     }
-    if (retries)
+    if (retries || self->holds_answers)
         waiter_wake_by(wait, turn->now_ns + RETRY_NS);
     if (self->alarms_logged != self->alarms_raised)
         waiter_wake_by(wait, self->next_alarm_check_ns);

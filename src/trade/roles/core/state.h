@@ -27,6 +27,13 @@ typedef struct {
     uint64_t awaits_record; /* of an operator: the number of the record that holds its action */
 } server_peer;
 
+/* An operator's action that has taken effect, and is confirmed once it is on disk. */
+typedef struct {
+    uint64_t sequence, ticket; /* it counts while the operator awaits this record */
+    int64_t since_ns;
+    char text[ADMIN_TEXT_SIZE];
+} held_answer;
+
 /* An account's strategy. */
 typedef struct {
     server_peer *front;                  /* NULL unless one is attached, or its login is on its way into the log */
@@ -93,6 +100,8 @@ typedef struct {
     tw_link *listener, *admin_listener;
     partition_setup setup;
     server_peer slots[SERVER_PEERS_MAX];
+    held_answer held[SERVER_PEERS_MAX]; /* one for each slot */
+    bool holds_answers;
 } server;
 
 /* FRAME_TAKEN also for a number that is repeated or too far ahead: its producer sends again from where it is told. */
@@ -142,6 +151,11 @@ void gateways_prepare_wait(server *self, waiter *wait);
 void gateways_gone(server *self, const server_peer *gateway);
 void gateways_start(server *self);
 void gateways_stop(server *self);
+
+/* confirm.c */
+void confirm_once_on_disk(server *self, const server_peer *admin, const char *text);
+/* Returns true if it answered anyone. */
+bool confirm_chores(server *self);
 
 /* marks.c */
 int marks_take(server *self, server_peer *feed, const tw_msg *message);
