@@ -1,4 +1,4 @@
-/* A member and a shm feed refuse a peer of another release, and say so. test_other_releases.py tries the roles. */
+/* A member, a login and a shm feed refuse a peer of another release. test_other_releases.py tries the roles. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -6,8 +6,11 @@
 #include "bus/fixture.h"
 #include "msg/feed/broadcast.h"
 #include "msg/mirror.h"
+#include "msg/named.h"
 #include "msg/shm/rendezvous.h"
-#include "tickwire/msg.h"
+#include "tickwire/trader.h"
+
+#define SECRET "the secret of A1"
 
 /* What every release's greeting starts with. */
 typedef struct {
@@ -101,10 +104,41 @@ static void a_later_shm_feed_is_refused(void **state)
     tw_destroy(ctx);
 }
 
+static const char *secret_of(link_keyring *keyring, const char *name)
+{
+    (void)keyring;
+    (void)name;
+    return SECRET;
+}
+
+/* The first byte of its frames is all that we know of such a front. */
+static void a_login_fails_at_an_earlier_or_later_front(void **state)
+{
+    (void)state;
+    for (int is_later = 0; is_later < 2; is_later++) {
+        char options[64];
+        tw_ctx *ctx;
+        tw_link *listener, *front;
+        tw_trader *trader;
+        link_keyring keyring = {.secret_of = secret_of};
+        snprintf(options, sizeof options, "front=shm://other-front-%d", getpid());
+        assert_ok(tw_open("linger=0", &ctx));
+        assert_ok(link_listen_named(ctx, options + strlen("front="), &keyring, &listener));
+        assert_ok(tw_trader_open(options, &trader));
+        POLL_UNTIL(tw_trader_login(trader, "A1", SECRET, 0), tw_accept(listener, &front, 0) == 0);
+        assert_ok(tw_send(front, (uint8_t[16]){is_later ? 99 : 1}, 16, 0));
+        assert_int_equal(tw_trader_login(trader, "A1", SECRET, 60 * NS_PER_S), -EPROTO);
+        assert_error_has(is_later ? "is of a later release" : "is of an earlier release");
+        tw_destroy(ctx);
+        tw_trader_close(trader);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_earlier_or_later_member_is_refused),
+        cmocka_unit_test(a_login_fails_at_an_earlier_or_later_front),
         cmocka_unit_test(a_later_shm_feed_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,22 +1,28 @@
 """Every role, `admin` and the strategy library refuse a peer of an earlier or a later release, and say so."""
 
 import errno
+import socket
+import struct
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 from cluster_shapes import use_cores
 from harness import wait_for
 from platform_kit import FRAME_VERSION, PATIENCE_S, Platform
 from python_kit import tw
+from test_guards import link_as
 from trader_kit import QUEUED, Trader, log_in
+
+SHORTEST_HELLO = 72
+OTHER_LINKS = "run one release of Tickwire at both"
 
 
 class Stranger:
     """Another release, of which we know only the first byte of its frames."""
 
     def __init__(self, context, step):
-        self.context, self.links = context, []
+        self.context, self.step, self.links = context, step, []
         self.frame = bytes([FRAME_VERSION + step, 1]) + bytes(62)
         self.refusal = f"is of {'an earlier' if step < 0 else 'a later'} release of Tickwire"
 
@@ -25,22 +31,31 @@ class Stranger:
         link.send(self.frame)
         return link
 
-    def serve(self, listener, until, answers=True):
-        """Answers each caller, or hangs up on it, and gives the first true value of `until()`."""
+    def serve(self, listener, until):
+        """Answers each caller, until `until()` holds."""
 
         def turn():
-            with suppress(BlockingIOError):
-                link = listener.accept(timeout=0.01)
-                with suppress(BrokenPipeError, ConnectionResetError):
-                    if answers:
-                        link.send(self.frame)
-                        self.links.append(link)
-                    else:
-                        link.recv()
-                        link.close()
+            with suppress(BlockingIOError, BrokenPipeError, ConnectionResetError):
+                self.links.append(listener.accept(timeout=0.01))
+                self.links[-1].send(self.frame)
             return until()
 
-        return wait_for(turn, "the refusal")
+        wait_for(turn, "the refusal")
+
+    def serve_handshakes(self, port, until):
+        """As a release whose links differ too: it gives each caller's hello back, with other versions in it."""
+
+        def turn():
+            with suppress(OSError):
+                caller = callers.enter_context(listener.accept()[0])
+                hello = bytearray(caller.recv(SHORTEST_HELLO, socket.MSG_WAITALL))
+                struct.pack_into("<HH", hello, 8, *(each + self.step for each in struct.unpack_from("<HH", hello, 8)))
+                caller.sendall(hello)
+            return until()
+
+        with socket.create_server(("127.0.0.1", port)) as listener, ExitStack() as callers:
+            listener.settimeout(0.01)
+            wait_for(turn, "the refusal")
 
 
 @pytest.fixture(params=[-1, 1], ids=["earlier", "later"])
@@ -59,16 +74,22 @@ def platform(tmp_path):
 
 def url_of(platform, role, key):
     file = "admin.key" if key == "admin" else "cluster.key"
-    is_open = role in ("front", "feed")
-    return platform.sections[role][key] + ("" if is_open else f"?key_file={platform.folder / file}")
+    return f"{platform.sections[role][key]}?key_file={platform.folder / file}"
 
 
-@pytest.mark.parametrize(
-    ("role", "key"), [("core", "listen"), ("core", "admin"), ("front", "listen"), ("feed", "control")]
-)
-def test_a_listener_logs_it_and_answers_in_its_own_version(platform, stranger, role, key):
-    platform.start(role)
-    assert stranger.call(url_of(platform, role, key)).recv().data[0] == FRAME_VERSION
+@pytest.mark.parametrize("key", ["listen", "admin"])
+def test_a_core_logs_it_and_answers_in_its_own_version(platform, stranger, key):
+    platform.start("core")
+    assert stranger.call(url_of(platform, "core", key)).recv().data[0] == FRAME_VERSION
+    wait_for(lambda: stranger.refusal in platform.log("core"), "the refusal")
+    assert platform.processes["core"].poll() is None
+
+
+@pytest.mark.parametrize(("role", "key"), [("front", "listen"), ("feed", "control")])
+def test_a_strategy_is_logged_and_answered_likewise(platform, stranger, role, key):
+    with link_as(platform.start(role), platform.sections[role][key], "A1") as strategy:
+        strategy.link.send(stranger.frame)
+        assert strategy.link.recv().data[0] == FRAME_VERSION
     wait_for(lambda: stranger.refusal in platform.log(role), "the refusal")
     assert platform.processes[role].poll() is None
 
@@ -115,21 +136,32 @@ def test_one_stray_core_does_not_end_the_roles_that_another_serves(tmp_path, str
             trader.reach(QUEUED)
 
 
-@pytest.mark.parametrize("answers", [True, False], ids=["answers", "hangs up"])
-def test_admin_names_the_cause(platform, stranger, answers):
-    """A core of 0.1 hangs up."""
+def test_admin_names_the_cause(platform, stranger):
     listener = stranger.context.listen(url_of(platform, "core", "admin"))
     platform.write()
     with ThreadPoolExecutor(1) as pool:
         asking = pool.submit(platform.admin, "status", status=2)
-        stranger.serve(listener, asking.done, answers)
-    assert (stranger.refusal if answers else "of an earlier release") in asking.result().stderr
+        stranger.serve(listener, asking.done)
+    assert stranger.refusal in asking.result().stderr
 
 
-def test_a_role_names_a_core_that_keeps_hanging_up(platform, stranger):
-    listener = stranger.context.listen(url_of(platform, "core", "listen"))
-    platform.start("gateway")
-    stranger.serve(listener, lambda: "closes every link unanswered" in platform.log("gateway"), answers=False)
+@pytest.mark.parametrize("role", ["front", "gateway", "feed"])
+def test_a_role_ends_at_a_core_whose_links_differ(platform, stranger, role):
+    port = platform.port()
+    platform.sections["core"]["listen"] = f"tcp://127.0.0.1:{port}"
+    process = platform.start(role).processes[role]
+    stranger.serve_handshakes(port, lambda: process.poll() is not None)
+    assert process.returncode != 0 and OTHER_LINKS in platform.log(role)
+
+
+def test_admin_names_a_core_whose_links_differ(platform, stranger):
+    port = platform.port()
+    platform.sections["core"]["admin"] = f"tcp://127.0.0.1:{port}"
+    platform.write()
+    with ThreadPoolExecutor(1) as pool:
+        asking = pool.submit(platform.admin, "status", status=2)
+        stranger.serve_handshakes(port, asking.done)
+    assert OTHER_LINKS in asking.result().stderr
 
 
 def error_of(call, *args):
@@ -140,13 +172,12 @@ def error_of(call, *args):
     return None
 
 
-def test_a_login_fails_at_a_front_of_another_release(platform, stranger):
-    url = url_of(platform, "front", "listen")
-    listener = stranger.context.listen(url)
-    with Trader(f"front={url} spin=0") as trader, ThreadPoolExecutor(1) as pool:
+def test_a_login_fails_at_a_front_whose_links_differ(platform, stranger):
+    port = platform.port()
+    with Trader(f"front=tcp://127.0.0.1:{port} spin=0") as trader, ThreadPoolExecutor(1) as pool:
         login = pool.submit(error_of, trader.login, "A1")
-        stranger.serve(listener, login.done)
-    assert login.result().errno == errno.EPROTO and stranger.refusal in str(login.result())
+        stranger.serve_handshakes(port, login.done)
+    assert login.result().errno == errno.EPROTO and OTHER_LINKS in str(login.result())
 
 
 def test_a_strategy_is_told_once_of_a_feed_of_another_release_and_can_still_trade(tmp_path, stranger):
