@@ -1,4 +1,4 @@
-# A short front to CMake. Each target first installs the Debian packages that it lacks.
+# A short front to CMake. Each target first installs the packages that it lacks.
 PREFIX ?= /usr/local
 CONFIGURE = cmake -G Ninja --log-level=WARNING -DTICKWIRE_LTO=ON -S .
 # A test spends much of its time waiting, so two share each core.
@@ -62,6 +62,12 @@ build-arm:
 test-arm: build build-arm
 	$(CTEST) --test-dir build/arm -L 'unit|arm'
 
+.PHONY: test-old
+# The build with gcc 8, glibc 2.28 and Python 3.6, as on RHEL 8.
+test-old:
+	@scripts/setup.sh build
+	@scripts/old-toolchain.sh build/old
+
 # Writes this version's folder in tests/golden, unless it exists.
 .PHONY: golden
 golden:
@@ -93,9 +99,11 @@ soak:
 install:
 	@scripts/install.sh "$(PREFIX)"
 
+# make package [FORMAT=deb|rpm]
+FORMAT ?= $(if $(wildcard /etc/debian_version),deb,rpm)
 package: build
 	@scripts/setup.sh package
-	@package/deb.sh build build
+	@package/$(FORMAT).sh build build
 
 clean:
 	rm -rf build

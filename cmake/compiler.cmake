@@ -18,6 +18,11 @@ option(TICKWIRE_WERROR "Treat warnings as errors" OFF)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -fno-semantic-interposition $<$<BOOL:${TICKWIRE_WERROR}>:-Werror>)
 set(TICKWIRE_STRICT_WARNINGS -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_LESS 10)
+  # These compilers warn of `small |= flag` and of `{0}`.
+  list(REMOVE_ITEM TICKWIRE_STRICT_WARNINGS -Wconversion)
+  add_compile_options(-Wno-missing-field-initializers)
+endif()
 # Loops run from `items` to `items + count`, and an empty list's `items` is null. This makes clang allow that, as gcc does.
 add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-delete-null-pointer-checks>)
 
@@ -38,6 +43,10 @@ endif()
 # The order path crosses every layer, so it gains from inlining across files. The objects also keep their ordinary
 # code, which spares each test a slow link.
 if(TICKWIRE_LTO AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT TICKWIRE_SANITIZE)
-  set(TICKWIRE_LTO_COMPILE -flto=auto -ffat-lto-objects)
-  add_link_options($<IF:$<BOOL:$<TARGET_PROPERTY:TICKWIRE_LTO>>,-flto=auto,-fno-lto>)
+  set(TICKWIRE_LTO_FLAG -flto=auto)
+  if(CMAKE_C_COMPILER_VERSION VERSION_LESS 10)
+    set(TICKWIRE_LTO_FLAG -flto)
+  endif()
+  set(TICKWIRE_LTO_COMPILE ${TICKWIRE_LTO_FLAG} -ffat-lto-objects)
+  add_link_options($<IF:$<BOOL:$<TARGET_PROPERTY:TICKWIRE_LTO>>,${TICKWIRE_LTO_FLAG},-fno-lto>)
 endif()

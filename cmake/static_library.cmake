@@ -7,8 +7,10 @@ file(STRINGS ${symbol_map} public_names REGEX "^ *tw_[a-z0-9_]+;$")
 string(REGEX MATCHALL "tw_[a-z0-9_]+" public_names "${public_names}")
 list(TRANSFORM public_names PREPEND --keep-global-symbol=)
 
-if(TICKWIRE_LTO_COMPILE)
-  set(finish_lto -flto=auto -flinker-output=nolto-rel)
+if(TICKWIRE_LTO_COMPILE AND CMAKE_C_COMPILER_VERSION VERSION_LESS 9)
+  set(finish_lto -fno-lto) # It cannot finish the optimiser's work in a partial link, so the ordinary code is used.
+elseif(TICKWIRE_LTO_COMPILE)
+  set(finish_lto ${TICKWIRE_LTO_FLAG} -flinker-output=nolto-rel)
 endif()
 add_custom_command(
   OUTPUT libtickwire.a
