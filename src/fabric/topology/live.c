@@ -106,7 +106,7 @@ static int copy_nodes(topology *fabric, ibnd_fabric_t *found)
         return error_set(-ENOMEM, "not enough memory for the fabric");
     count = 0;
     for (ibnd_node_t *node = found->nodes; node; node = node->next) {
-        node->nodedesc[IB_SMP_DATA_SIZE] = 0;
+        node->nodedesc[sizeof node->nodedesc - 1] = 0; /* An older libibnetdisc has no byte to spare for this. */
         sorted[count++] = node;
     }
     qsort(sorted, count, sizeof(ibnd_node_t *), by_description);
