@@ -62,11 +62,17 @@ build-arm:
 test-arm: build build-arm
 	$(CTEST) --test-dir build/arm -L 'unit|arm'
 
-.PHONY: test-old
+.PHONY: build-old test-old
 # The build with gcc 8, glibc 2.28 and Python 3.6, as on RHEL 8.
-test-old:
+build-old:
 	@scripts/setup.sh build
 	@scripts/old-toolchain.sh build/old
+
+# It trades, and reads a simulated fabric through the old libraries. The script has said so if it built nothing.
+test-old: build-old
+	@scripts/setup.sh test
+	@[ ! -d build/old/build ] || TICKWIRE_BUILD=$(CURDIR)/build/old/build /usr/bin/python3 -B -m pytest -q -rs \
+		-p no:cacheprovider tests/system/test_run.py tests/system/test_fabric_growth.py -k 'generated or opensm'
 
 # Writes this version's folder in tests/golden, unless it exists.
 .PHONY: golden

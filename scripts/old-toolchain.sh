@@ -1,5 +1,5 @@
 #!/bin/bash
-# Builds Tickwire with tools and libraries as old as RHEL 8's, from conda-forge, and replays some ticks with the result.
+# Builds Tickwire with tools and libraries as old as RHEL 8's, from conda-forge, into FOLDER/build.
 #   scripts/old-toolchain.sh [FOLDER]             with no optimiser, which is quick
 #   scripts/old-toolchain.sh FOLDER --optimised   as a release is built
 set -euo pipefail
@@ -43,8 +43,4 @@ if [ "$(printf '%s\n' "$newest" GLIBC_2.28 | sort -V | tail -n 1)" != GLIBC_2.28
 	echo "The build needs $newest." >&2
 	exit 1
 fi
-"$work/build/tickwire" run --limit 1000 --json | python3 -c '
-import json, sys
-run = json.load(sys.stdin)
-assert run["reconciled"] and run["fills"] > 0, run'
-echo "Built with gcc 8 and glibc 2.28, and traded."
+echo "Built with gcc 8 and glibc 2.28: $work/build"
