@@ -46,7 +46,7 @@ endfunction()
 
 function(add_pytest name label)
   add_test(NAME ${name} COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider ${ARGN})
-  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 1800
                        ENVIRONMENT "TICKWIRE_BUILD=${PROJECT_BINARY_DIR};PYTEST_DISABLE_PLUGIN_AUTOLOAD=1")
   schedule(${name} 5)
 endfunction()

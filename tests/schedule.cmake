@@ -6,6 +6,9 @@ set(test_lab_msg_parts with_one with_three)
 set(test_lab_platform_parts a_drill)
 set(test_drill_parts 100_kills)
 
+# Its failure detectors and its etcd have time limits, which three emulated hosts meet only with the machine to themselves.
+set(run_alone lab_test_lab_platform.a_drill)
+
 # About how many seconds each takes alone.
 set(seconds_of
     lab_test_lab_msg.with_three 60
@@ -36,4 +39,7 @@ function(schedule name seconds)
     list(GET seconds_of ${at} seconds)
   endif()
   set_tests_properties(${name} PROPERTIES COST ${seconds})
+  if(name IN_LIST run_alone)
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON COST 1000) # First, so that it waits for no other to end.
+  endif()
 endfunction()

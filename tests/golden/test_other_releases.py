@@ -164,6 +164,21 @@ def test_admin_names_a_core_whose_links_differ(platform, stranger):
     assert OTHER_LINKS in asking.result().stderr
 
 
+def test_a_role_and_admin_name_a_core_that_keeps_hanging_up(platform):
+    def hang_up(listener):
+        with suppress(BlockingIOError, BrokenPipeError, ConnectionResetError), listener.accept(timeout=0.01) as link:
+            link.recv()
+
+    sentence = "closes every link unanswered"
+    with tw.Context(f"timeout={PATIENCE_S}s&wait=sleep") as context, ThreadPoolExecutor(1) as pool:
+        roles, operators = (context.listen(url_of(platform, "core", key)) for key in ("listen", "admin"))
+        platform.start("gateway")
+        wait_for(lambda: hang_up(roles) or sentence in platform.log("gateway"), "the gateway's line")
+        asking = pool.submit(platform.admin, "status", status=2)
+        wait_for(lambda: hang_up(operators) or asking.done(), "admin's end")
+    assert sentence in asking.result().stderr
+
+
 def error_of(call, *args):
     try:
         call(*args)

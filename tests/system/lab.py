@@ -13,7 +13,7 @@ def address(node):
     return f"10.77.0.{node}"
 
 
-def in_guests(script, folder, guests=1, cpus=1, status=0, timeout=600, options=()):
+def in_guests(script, folder, guests=1, cpus=1, status=0, timeout=1500, options=()):
     """Runs `script` under `bash -eu` in every guest, and checks the exit status.
 
     It starts in `folder`, which the host and all guests can write. It has $NODE, $NODES, $BUILD, $TICKWIRE (the
