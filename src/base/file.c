@@ -23,13 +23,13 @@ int path_format(char out[PATH_MAX], const char *format, ...)
     return 0;
 }
 
-int folder_create(const char *path)
+static int create_folders(const char *path, mode_t mode)
 {
     char partial[PATH_MAX];
     TRY(path_format(partial, "%s/", path));
     for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(partial, 0777) != 0 && errno != EEXIST)
+        if (mkdir(partial, mode) != 0 && errno != EEXIST)
             return error_errno("cannot create the folder %s", partial);
         *slash = '/';
     }
@@ -37,6 +37,16 @@ int folder_create(const char *path)
     if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
         return error_set(-ENOTDIR, "'%s' is not a folder", path);
     return 0;
+}
+
+int folder_create(const char *path)
+{
+    return create_folders(path, 0777);
+}
+
+int folder_create_private(const char *path)
+{
+    return create_folders(path, 0700);
 }
 
 int folder_create_temporary(char out[PATH_MAX], const char *prefix)

@@ -10,6 +10,8 @@ int path_format(char out[PATH_MAX], const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Creates the folder and its parents. One that exists is fine. */
 int folder_create(const char *path);
+/* The same, where only their owner may enter those that it creates. */
+int folder_create_private(const char *path);
 /* Creates a new private folder under $TMPDIR, and writes its path to `out`. */
 int folder_create_temporary(char out[PATH_MAX], const char *prefix);
 /* Removes the folder and all in it, following no link. */

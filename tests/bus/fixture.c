@@ -2,6 +2,7 @@
 
 #include <glob.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -124,4 +125,23 @@ void keep_waiting(int64_t since_ns, const char *condition)
     if (clock_now_ns() - since_ns > 60 * NS_PER_S)
         fail_msg("this never came true: %s", condition);
     clock_sleep_ns(50 * NS_PER_US);
+}
+
+void copy_files(const char *from, const char *to, const char *except)
+{
+    assert_ok(folder_create(to));
+    const member source = {.config.folder = from};
+    const char *path;
+    for (size_t i = 0; (path = member_file(&source, "*", i)); i++) {
+        char target[PATH_MAX], *data = NULL;
+        size_t size = 0;
+        if (except && strcmp(basename(path), except) == 0)
+            continue;
+        assert_ok(path_format(target, "%s/%s", to, basename(path)));
+        assert_ok(file_read(path, 1 << 30, &data, &size));
+        FILE *out = fopen(target, "we");
+        assert_non_null(out);
+        assert_true(fwrite(data, 1, size, out) == size && fclose(out) == 0);
+        free(data);
+    }
 }

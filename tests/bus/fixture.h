@@ -38,6 +38,9 @@ uint64_t digest_of(uint64_t count);
 /* The path of the nth file that matches `pattern` in the member's folder, or NULL. Valid until the next call. */
 const char *member_file(const member *self, const char *pattern, size_t nth);
 
+/* As cp does: into files that exist, or new ones. `except` is a name, or NULL. */
+void copy_files(const char *from, const char *to, const char *except);
+
 /* Fails the test after a minute. */
 void keep_waiting(int64_t since_ns, const char *condition);
 

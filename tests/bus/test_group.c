@@ -3,6 +3,7 @@
 #include <tickwire/msg.h>
 #include <unistd.h>
 
+#include "bus/disk/origin.h"
 #include "bus/fixture.h"
 
 enum { MEMBERS = 3 };
@@ -264,6 +265,90 @@ static void a_folder_of_another_history_is_left_alone(void **unused)
     assert_int_equal(group[2].state.digest, digest_of(5));
 }
 
+static void use_two(void)
+{
+    for (member *each = group; each < group + MEMBERS; each++)
+        each->config.member_count = 2;
+    member_open(&group[0]);
+    member_open(&group[1]);
+    GROUP_UNTIL(settled());
+}
+
+/* A parked tail with no origin is what a restored disk image has, for all that can be seen. */
+static void erase_origin(const member *self)
+{
+    static const ring_origin none;
+    FILE *tail = fopen(member_file(self, "tail", 0), "r+e");
+    assert_non_null(tail);
+    assert_true(fseek(tail, ORIGIN_OFFSET, SEEK_SET) == 0 && fwrite(&none, sizeof none, 1, tail) == 1);
+    assert_ok(fclose(tail));
+}
+
+/* Both close with 200 records, with the first still listed as the primary. Its folder then goes back to 100. */
+static void take_the_primary_back(void)
+{
+    use_two();
+    feed_to(100);
+    const char *backup = test_folder();
+    member_close(&group[0]);
+    member_close(&group[1]);
+    copy_files(group[0].config.folder, backup, NULL);
+    member_open(&group[0]);
+    MEMBER_UNTIL(&group[0], member_status(&group[0]).role == BUS_ROLE_PRIMARY);
+    member_open(&group[1]);
+    GROUP_UNTIL(settled());
+    feed_to(200);
+    member_close(&group[0]);
+    member_close(&group[1]);
+    assert_ok(folder_remove(group[0].config.folder));
+    copy_files(backup, group[0].config.folder, NULL);
+}
+
+static void a_restored_member_waits_for_its_peer_and_catches_up(void **unused)
+{
+    (void)unused;
+    take_the_primary_back();
+    member_open(&group[0]);
+    MEMBER_UNTIL(&group[0], member_status(&group[0]).role != BUS_ROLE_STARTING);
+    assert_int_equal(member_status(&group[0]).role, BUS_ROLE_JOINING);
+    member_open(&group[1]);
+    GROUP_UNTIL(settled());
+    assert_int_equal(group[0].state.digest, digest_of(200));
+}
+
+static void a_primary_that_cannot_know_it_went_back_learns_it_from_its_peer(void **unused)
+{
+    (void)unused;
+    take_the_primary_back();
+    erase_origin(&group[0]);
+    member_open(&group[0]);
+    MEMBER_UNTIL(&group[0], member_status(&group[0]).role == BUS_ROLE_PRIMARY);
+    member_open(&group[1]);
+    GROUP_UNTIL(settled());
+    assert_ptr_equal(primary(), &group[1]);
+    assert_int_equal(group[0].state.digest, digest_of(200));
+}
+
+static void a_recovery_from_a_backup_cannot_overwrite_a_longer_history(void **unused)
+{
+    (void)unused;
+    take_the_primary_back();
+    group[0].config.snapshot_records = 1000;
+    group[0].config.retain_bytes = 64 << 10;
+    member_open(&group[0]);
+    MEMBER_UNTIL(&group[0], bus_recover(group[0].bus) == 0);
+    GROUP_UNTIL(settled());
+    /* First the primary can compare the logs. Later it could only send a snapshot. */
+    for (int round = 0; round < 2; round++) {
+        member_open(&group[1]);
+        GROUP_UNTIL(member_status(&group[1]).alarms & BUS_ALARM_FOREIGN);
+        assert_true(group[1].state.digest == digest_of(200) && group[1].state.recoveries == 0);
+        member_close(&group[1]);
+        feed_to(60000);
+        GROUP_UNTIL(!member_file(&group[0], "journal-*00000001.log", 0));
+    }
+}
+
 static void a_caller_that_is_no_member_is_turned_away(void **unused)
 {
     (void)unused;
@@ -295,6 +380,9 @@ int main(void)
         GROUP_TEST(an_uncommitted_tail_survives_a_clean_stop_of_all),
         GROUP_TEST(a_member_with_a_bad_disk_steps_aside_and_leaves_the_set),
         GROUP_TEST(a_folder_of_another_history_is_left_alone),
+        GROUP_TEST(a_restored_member_waits_for_its_peer_and_catches_up),
+        GROUP_TEST(a_primary_that_cannot_know_it_went_back_learns_it_from_its_peer),
+        GROUP_TEST(a_recovery_from_a_backup_cannot_overwrite_a_longer_history),
         GROUP_TEST(a_caller_that_is_no_member_is_turned_away),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -200,7 +200,7 @@ static void a_lost_live_journal_halts_the_partition(void **unused)
     tally state;
     assert_true(read_all(BUS_READ_ALL, &state).tail_lost);
     assert_halted_until_recovered(100);
-    assert_int_equal(one.state.epoch, 4); /* The lost epoch 2 is not used again. */
+    assert_true(one.state.epoch > 1000); /* Neither the lost epoch 2 is used again, nor any that a backup forgot. */
 }
 
 static void a_lost_membership_halts_the_partition(void **unused)

@@ -123,7 +123,7 @@ static int start_segment(archive *self)
     TRY(note_synced(self, true));
     marked_head head = folder_make_head(&self->folder, FILE_SEGMENT, &self->end);
     TRY(folder_file_path(&self->folder, FILE_SEGMENT, self->end.sequence, self->path));
-    TRY(file_replace(self->path, &head, sizeof head, 0666));
+    TRY(file_replace(self->path, &head, sizeof head, FILE_MODE));
     TRY(sync_names(self->folder.path));
     self->segment = self->end;
     TRY(open_last_segment(self));

@@ -80,7 +80,7 @@ static int write_piece(archiver *self, const disk_job *job)
     TRY(path_format(path, "%s/received" DRAFT_SUFFIX, self->storage->archive.folder.path));
     if (job->offset == 0) {
         close_piece(self, JOB_SLOT_INSTALL);
-        self->piece_fds[JOB_SLOT_INSTALL] = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+        self->piece_fds[JOB_SLOT_INSTALL] = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, FILE_MODE);
         if (self->piece_fds[JOB_SLOT_INSTALL] < 0)
             return error_errno("cannot create %s", path);
     }

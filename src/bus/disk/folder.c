@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/log.h"
 
 #define MANIFEST_MAGIC "TWMEMBER"
 
@@ -122,7 +123,7 @@ static int open_manifest(folder *self, const char *path, int flags)
     char file[PATH_MAX];
     self->fd = -1;
     TRY(path_format(file, "%s/" MANIFEST_NAME, path));
-    self->fd = open(file, flags | O_CLOEXEC, 0666);
+    self->fd = open(file, flags | O_CLOEXEC, FILE_MODE);
     if (self->fd < 0 && (errno == ENOENT || errno == ENOTDIR))
         return error_set(-ENOENT, "%s holds no journal: it has no file called '" MANIFEST_NAME "'", path);
     /* The background threads must not depend on the working folder. */
@@ -161,7 +162,7 @@ int folder_claim(folder *self, const char *path, const char *cluster, uint32_t p
 {
     self->fd = -1;
     if (node)
-        TRY(folder_create(path));
+        TRY(folder_create_private(path));
     TRY(open_manifest(self, path, O_RDWR | (node ? O_CREAT : 0)));
     struct flock lock = {.l_type = F_WRLCK};
     if (fcntl(self->fd, F_OFD_SETLK, &lock) != 0)
@@ -212,6 +213,29 @@ void folder_remove_drafts(const folder *self)
         for (size_t at = 0; at < COUNT_OF(patterns); at++)
             if (fnmatch(patterns[at], entry->d_name, 0) == 0)
                 unlinkat(dirfd(listing), entry->d_name, 0);
+    closedir(listing);
+}
+
+static void make_private(const folder *self, int listing, const char *name)
+{
+    struct stat file;
+    if (fstatat(listing, name, &file, 0) == 0 && file.st_mode & (S_IRWXG | S_IRWXO) &&
+        fchmodat(listing, name, file.st_mode & S_IRWXU, 0) != 0)
+        log_line("warning: other users can reach %s/%s, and that cannot be changed: %s", self->path, name,
+                 strerror(errno));
+}
+
+void folder_make_private(const folder *self)
+{
+    static const char *const patterns[] = {".",       MANIFEST_NAME,   "membership",
+                                           TAIL_NAME, "journal-*.log", "snapshot-*.snap"};
+    DIR *listing = opendir(self->path);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        for (size_t at = 0; at < COUNT_OF(patterns); at++)
+            if (fnmatch(patterns[at], entry->d_name, 0) == 0)
+                make_private(self, dirfd(listing), entry->d_name);
     closedir(listing);
 }
 

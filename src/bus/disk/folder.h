@@ -6,6 +6,9 @@
 
 enum { BUS_FORMAT = 1 };
 
+/* Journals hold orders and funds. */
+enum { FILE_MODE = 0600, FOLDER_MODE = 0700 };
+
 #define MANIFEST_NAME "member"
 #define TAIL_NAME "tail"
 #define DRAFT_SUFFIX ".draft"
@@ -58,6 +61,8 @@ bool folder_is_claimed_elsewhere(const folder *self);
 int folder_load_manifest(folder *self);
 /* Keeps `next` only if it was written. */
 int folder_save_manifest(folder *self, manifest next, bool sync);
+/* Takes from the folder and its files what the umask, an earlier release or a copy let others do. */
+void folder_make_private(const folder *self);
 /* Removes the unfinished files of a member that was killed. */
 void folder_remove_drafts(const folder *self);
 

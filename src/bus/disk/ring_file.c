@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "bus/disk/origin.h"
 
 #define LIVE_FOLDER "/dev/shm"
 #define RING_MAGIC "TWRING\0"
@@ -137,12 +138,16 @@ static void write_header(journal_header *out, uint64_t capacity, uint64_t histor
         ((volatile char *)out->magic)[at] = RING_MAGIC[at];
 }
 
-int live_create(const char *path, uint64_t capacity, const journal *source, const log_mark *from, const log_mark *to,
+int live_create(const folder *owner, uint64_t capacity, const journal *source, const log_mark *from, const log_mark *to,
                 uint64_t history, uint64_t incarnation, journal *out)
 {
+    char path[PATH_MAX];
+    ring_origin origin;
+    TRY(live_path(owner, path));
+    TRY(origin_make(&origin, owner->fd, MANIFEST_NAME, from->position));
     capacity = power_of_two(capacity, 2 * (to->position - from->position));
     unlink(path);
-    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
     if (fd < 0)
         return error_errno("cannot create the live journal %s", path);
     int result;
@@ -159,8 +164,27 @@ int live_create(const char *path, uint64_t capacity, const journal *source, cons
         return result;
     }
     copy_records(out, source, from->position, to->position);
+    memcpy((uint8_t *)out->header + ORIGIN_OFFSET, &origin, sizeof origin);
     write_header(out->header, capacity, history, incarnation, to->position, from->position);
     return 0;
+}
+
+static int write_tail(const char *path, uint8_t *image, size_t size, uint64_t start)
+{
+    char draft[PATH_MAX];
+    TRY(path_format(draft, "%s" DRAFT_SUFFIX, path));
+    unlink(draft);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+    if (fd < 0)
+        return error_errno("cannot create %s", draft);
+    int result = origin_make((void *)(image + ORIGIN_OFFSET), fd, path, start);
+    if (result == 0 && (result = write_at(fd, image, size, 0, path)) == 0 && (result = sync_data(fd, path)) == 0 &&
+        rename(draft, path) != 0)
+        result = error_errno("cannot create %s", path);
+    close(fd);
+    if (result < 0)
+        unlink(draft);
+    return result;
 }
 
 int tail_park(const folder *owner, const journal *live, const log_mark *from)
@@ -175,7 +199,7 @@ int tail_park(const folder *owner, const journal *live, const log_mark *from)
     journal parked = journal_over(image, capacity);
     copy_records(&parked, live, from->position, end);
     write_header(image, capacity, live->header->history, live->header->incarnation, end, from->position);
-    int result = file_replace(path, image, journal_bytes(capacity), 0666);
+    int result = write_tail(path, image, journal_bytes(capacity), from->position);
     free(image);
     return result < 0 ? result : sync_names(owner->path);
 }
@@ -212,12 +236,15 @@ int tail_mirror_open(tail_mirror *self, const folder *owner, const journal *live
     *self = (tail_mirror){.fd = -1};
     TRY(tail_path(owner, final));
     TRY(path_format(self->path, "%s" DRAFT_SUFFIX, final));
-    self->fd = open(self->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    self->fd = open(self->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, FILE_MODE);
     if (self->fd < 0)
         return error_errno("cannot create %s", self->path);
     errno = posix_fallocate(self->fd, 0, (off_t)journal_bytes(journal_capacity(live)));
+    ring_origin origin;
     int result = errno ? error_errno("cannot make room for %s", self->path)
-                       : tail_mirror_sync(self, live, from->position, MAX(live->header->end, from->position));
+                       : origin_make(&origin, self->fd, final, from->position);
+    if (result == 0 && (result = write_at(self->fd, &origin, sizeof origin, ORIGIN_OFFSET, self->path)) == 0)
+        result = tail_mirror_sync(self, live, from->position, MAX(live->header->end, from->position));
     if (result == 0 && rename(self->path, final) != 0)
         result = error_errno("cannot create %s", final);
     if (result < 0) {

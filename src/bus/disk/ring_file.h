@@ -18,7 +18,7 @@ void ring_file_unmap(journal *self);
 uint64_t live_capacity(size_t bytes);
 
 /* Makes a live journal that holds `source`'s records from `from` to `to`; `source` may be NULL if there are none. */
-int live_create(const char *path, uint64_t capacity, const journal *source, const log_mark *from, const log_mark *to,
+int live_create(const folder *owner, uint64_t capacity, const journal *source, const log_mark *from, const log_mark *to,
                 uint64_t history, uint64_t incarnation, journal *out);
 
 /* Writes the smallest tail file that holds the records after `from`. */

@@ -101,7 +101,8 @@ static int catch_up(const folder *source, machine *twin, const atomic_bool *stop
 
 static int write_file(const folder *source, const machine *twin, const char *path, const atomic_bool *stop)
 {
-    snapshot_file file = {.fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), .path = path, .stop = stop};
+    snapshot_file file = {
+        .fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, FILE_MODE), .path = path, .stop = stop};
     if (file.fd < 0)
         return error_errno("cannot create %s", path);
     marked_head head = folder_make_head(source, FILE_SNAPSHOT, &twin->applied);

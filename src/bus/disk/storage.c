@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "bus/disk/origin.h"
 #include "bus/disk/snapshot.h"
 
 enum { SALVAGE_SEGMENT_BYTES = 256 << 20 };
@@ -37,19 +38,39 @@ static int resume_archive(storage *self, const log_mark *from, machine *state)
     return result;
 }
 
-/* Leaves no header if there is no live journal, or only one from before a snapshot replaced the archive. */
-static int find_live(storage *self)
+static void note_copy(const storage *self)
 {
-    TRY(live_path(&self->archive.folder, self->live_path));
-    TRY(ring_file_map(self->live_path, true, &self->live));
-    if (self->live.header && self->live.header->end < self->archive.end.position)
-        ring_file_unmap(&self->live);
-    log_mark end = self->archive.end;
-    return self->live.header ? ring_file_scan(&self->live, self->live_path, &end) : 0;
+    log_line(
+        "%s is a copy, or has gone back in time, so it may lack records after sequence %llu. It will catch up from "
+        "a member that is in sync. If there is none, run 'tickwire recover'",
+        self->archive.folder.path, (unsigned long long)self->archive.end.sequence);
 }
 
-/* Rule 1: only a tail file shows that nothing was lost, and so lets the member keep its incarnation. */
-static int create_live(storage *self, const bus_config *config, bool torn)
+/*
+ * Leaves no header if there is no live journal, or only one from before a snapshot replaced the archive. Gives 1 if
+ * there was one that older files, put back under it, no longer lead up to.
+ */
+static int find_live(storage *self)
+{
+    char manifest_path[PATH_MAX];
+    TRY(path_format(manifest_path, "%s/" MANIFEST_NAME, self->archive.folder.path));
+    TRY(live_path(&self->archive.folder, self->live_path));
+    TRY(ring_file_map(self->live_path, true, &self->live));
+    if (!self->live.header)
+        return 0;
+    log_mark end = self->archive.end;
+    bool went_back = origin_is_past(&self->live, &end);
+    /* A restored folder can be given the inode of one that was killed and removed. */
+    bool is_anothers = !origin_is(&self->live, manifest_path);
+    if (went_back || is_anothers || self->live.header->end < end.position) {
+        ring_file_unmap(&self->live);
+        return went_back || is_anothers;
+    }
+    return ring_file_scan(&self->live, self->live_path, &end);
+}
+
+/* Rule 1: only the member's own tail file shows that nothing was lost, and so lets it keep its incarnation. */
+static int create_live(storage *self, const bus_config *config, bool torn, bool went_back)
 {
     char path[PATH_MAX];
     journal tail;
@@ -58,15 +79,22 @@ static int create_live(storage *self, const bus_config *config, bool torn)
     log_mark from = self->archive.end, to = from;
     if (tail.header && (tail.header->end < from.position || (torn && tail.header->commit > from.position)))
         ring_file_unmap(&tail);
+    if (tail.header && origin_is_past(&tail, &from)) {
+        ring_file_unmap(&tail);
+        went_back = true;
+    }
+    went_back |= tail.header && !origin_is(&tail, path);
     int result = tail.header ? ring_file_scan(&tail, path, &to) : 0;
     uint64_t history = tail.header ? tail.header->history : self->archive.folder.manifest.head.history;
-    uint64_t incarnation = tail.header ? tail.header->incarnation : storage_draw_id();
-    if (!tail.header && from.sequence)
+    uint64_t incarnation = tail.header && !went_back ? tail.header->incarnation : storage_draw_id();
+    if (went_back)
+        note_copy(self);
+    else if (!tail.header && from.sequence)
         log_line("%s: the live journal is lost, so records after sequence %llu may be missing here", config->folder,
                  (unsigned long long)from.sequence);
     if (result == 0)
-        result =
-            live_create(self->live_path, config->journal_bytes, &tail, &from, &to, history, incarnation, &self->live);
+        result = live_create(&self->archive.folder, config->journal_bytes, &tail, &from, &to, history, incarnation,
+                             &self->live);
     ring_file_unmap(&tail);
     return result;
 }
@@ -92,13 +120,15 @@ int storage_claim(storage *self, const bus_config *config)
 int storage_open(storage *self, const bus_config *config, machine *state)
 {
     const folder *files = &self->archive.folder;
+    folder_make_private(files);
     TRY(snapshot_load_newest(files, state));
     int torn = resume_archive(self, &state->applied, state);
     TRY(torn);
-    TRY(find_live(self));
+    int went_back = find_live(self);
+    TRY(went_back);
     bool created = !self->live.header;
     if (created)
-        TRY(create_live(self, config, torn));
+        TRY(create_live(self, config, torn, went_back));
     int result = config->durability == BUS_DURABILITY_DISK
                      ? tail_mirror_open(&self->mirror, files, &self->live, &self->archive.end)
                      : remove_tail(self);

@@ -53,7 +53,7 @@ static int swap_open_file(const locked_file *self, int fd, const char *expected,
 static int file_swap(cell *calls, const char *expected, const char *next, char now[CELL_TEXT_MAX])
 {
     const locked_file *self = CONTAINER_OF(calls, locked_file, calls);
-    int fd = open(self->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    int fd = open(self->path, O_RDWR | O_CREAT | O_CLOEXEC, FILE_MODE);
     if (fd < 0)
         return error_errno("cannot open %s", self->path);
     int result = swap_open_file(self, fd, expected, next, now);

@@ -113,6 +113,11 @@ int backup_on_piece(replica *self, unsigned peer, const void *frame, size_t size
         return error_set(-EPROTO, "it sent a piece of a snapshot out of turn");
     if (!mark_is_possible(&piece->mark))
         return error_set(-EPROTO, "its snapshot is from no possible place in a log");
+    /* A snapshot replaces the archive, which may be the only copy of what a recovery went without. */
+    self->may_have_forked =
+        self->commit && self->commit == self->commit_at_recovery && self->end.epoch < self->view.recovered;
+    if (self->may_have_forked)
+        return error_set(-ESTALE, "its snapshot would replace a log from before a recovery: move this folder aside");
     if (piece->offset == 0) {
         /* Rule 1: the tail that goes here may hold records which this member once acknowledged. */
         atomic_store_explicit(&self->journal.header->incarnation, self->io.draw_id(self->io.context),
@@ -167,7 +172,7 @@ static void consider_following(replica *self)
     const state_frame *primary = &self->peers[self->view.primary].state;
     if (!self->view.version || primary->head.epoch != self->view.epoch || !(primary->head.flags & FRAME_LEADING))
         return;
-    if (election_foreign(self) || self->view.epoch < self->end.epoch || self->broken)
+    if (election_foreign(self) || self->view.epoch < self->end.epoch || self->broken || self->may_have_forked)
         return;
     if (self->job_busy[JOB_SLOT_INSTALL] || self->machine.applied.position < self->commit)
         return;

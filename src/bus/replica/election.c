@@ -54,6 +54,8 @@ void election_adopt(replica *self, const view *next)
     bool won = new_epoch && next->primary == self->config.me &&
                ((self->proposing && next->epoch == self->proposal.epoch) || BROKEN(RULE_RESTART_TAKES_EPOCH));
     self->proposing = false;
+    if (next->recovered != self->view.recovered)
+        self->commit_at_recovery = self->commit;
     self->view = *next;
     if (self->end.sequence == 0)
         atomic_store_explicit(&self->journal.header->history, next->history, memory_order_relaxed);
@@ -64,6 +66,13 @@ void election_adopt(replica *self, const view *next)
     }
     if (won && election_eligible(self) && epoch_record_fits(self))
         primary_begin(self);
+    replica_announce(self);
+}
+
+void election_stand_down(replica *self)
+{
+    atomic_store_explicit(&self->journal.header->incarnation, self->io.draw_id(self->io.context), memory_order_relaxed);
+    primary_end(self);
     replica_announce(self);
 }
 
@@ -189,6 +198,26 @@ void election_review(replica *self)
         ask_store(self);
 }
 
+/*
+ * A backup brings an old membership with it, so nothing here knows which epochs were used since. The clock gives one
+ * beyond them: its minutes pass any that restarts have reached, and its seconds order the recoveries of one day.
+ */
+static uint32_t epoch_after_recovery(const replica *self, uint32_t next)
+{
+    enum {
+        START_OF_2026_S = 1767225600,
+        DAY_S = 86400,
+        TO_0400_IN_BEIJING_S = 4 * 3600,
+        MARGIN = 1000,
+        LEAP_MAX = 15 << 20
+    };
+    int64_t seconds = MAX(self->io.wall_ns(self->io.context) / NS_PER_S, 0), minutes = (seconds - START_OF_2026_S) / 60;
+    if (minutes >= LEAP_MAX - 2 * DAY_S)
+        minutes = 0;
+    int64_t leapt = MAX(next, minutes) + MARGIN + (seconds + TO_0400_IN_BEIJING_S) % DAY_S;
+    return leapt < LEAP_MAX ? (uint32_t)leapt : next;
+}
+
 int replica_recover(replica *self)
 {
     if (!self->view_read || self->store_behind)
@@ -212,7 +241,7 @@ int replica_recover(replica *self)
     }
     view next = view_led_by_me(self);
     next.history = history_of(self);
-    next.recovered = next.epoch;
+    next.recovered = next.epoch = epoch_after_recovery(self, next.epoch);
     FOR_EACH_PEER (self, peer)
         next.in_sync[peer] = 0;
     election_propose(self, &next);

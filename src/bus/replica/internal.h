@@ -119,6 +119,8 @@ bool election_foreign(const replica *self);
 bool election_halted(const replica *self);
 void election_adopt(replica *self, const view *next);
 void election_propose(replica *self, const view *next);
+/* This member has found that it lacks committed records, so it stops being the one that the view lists. */
+void election_stand_down(replica *self);
 void election_review(replica *self);
 
 /* primary.c */

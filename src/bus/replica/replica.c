@@ -254,7 +254,7 @@ static uint32_t alarms_of(const replica *self)
     return self->outside_alarms | (self->filling ? BUS_ALARM_JOURNAL_FILLING : 0u) |
            (self->store_failing || self->store_behind ? BUS_ALARM_MEMBERSHIP : 0u) |
            (primary_lacks_members(self) ? BUS_ALARM_TOO_FEW : 0u) | (self->broken ? BUS_ALARM_SNAPSHOT : 0u) |
-           (refused || election_foreign(self) ? BUS_ALARM_FOREIGN : 0u);
+           (refused || self->may_have_forked || election_foreign(self) ? BUS_ALARM_FOREIGN : 0u);
 }
 
 void replica_get_status(const replica *self, bus_status *out)

@@ -109,6 +109,8 @@ typedef struct {
     int64_t started_ns, heartbeat_ns, retry_ns;
 
     /* Membership */
+    uint64_t commit_at_recovery; /* when this member learnt of the view's last recovery */
+    bool may_have_forked;        /* its log is from before that, and the primary no longer has the records to compare */
     bool view_read, store_busy, store_failing, store_behind, proposing, invited;
     view asked_at, proposal; /* asked_at: `view` when the store was last asked */
     int64_t store_ns;        /* of its last answer */

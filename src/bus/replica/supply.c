@@ -159,7 +159,11 @@ int supply_on_follow(replica *self, unsigned peer, const void *frame, size_t siz
     const follow_frame *follow = frame;
     self->peers[peer].supply =
         (replica_supply){.state = SUPPLY_LOG, .sent = follow->from, .incarnation = follow->incarnation};
-    if (ring_contradicts(self, &follow->from))
+    /* What a member of the set has committed is the partition's history. A primary that lacks it has gone back in time.
+     */
+    if (ring_contradicts(self, &follow->from) && follow->incarnation && follow->incarnation == self->view.in_sync[peer])
+        election_stand_down(self);
+    else if (ring_contradicts(self, &follow->from))
         refuse(self, peer);
     replica_review_now(self);
     return 0;
