@@ -50,7 +50,9 @@ def main_page(commands: List[Command]) -> Page:
     )
     list_commands(page, commands)
     list_statuses(page)
-    page.see_also([CLUSTER_PAGE, ("tickwire-msg", 3), ("tickwire-trader", 3), ("tickwire-venue", 3)])
+    page.see_also(
+        [CLUSTER_PAGE, ("tickwire-msg", 3), ("tickwire-trader", 3), ("tickwire-market", 3), ("tickwire-venue", 3)]
+    )
     page.paragraph(f"The whole manual is in {italic('share/doc/tickwire')}, under the prefix of the installation.")
     return page
 

@@ -24,6 +24,8 @@ set(seconds_of
     system_test_fabric_check 20
     lab_test_lab_inspect 20
     system_test_links 15
+    system_test_live_feed 15
+    system_test_record 15
     system_test_soak 15
     lab_test_lab_msg 15
     sim_trade 15

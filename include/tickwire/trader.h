@@ -32,6 +32,12 @@ enum tw_order_flags { TW_FAK = 1, TW_FOK = 2, TW_HEDGE = 4, TW_ARBITRAGE = 8 };
 /* TW_TICK_STALE: outside trading hours, or older than one already seen. Do not trade on it. */
 enum tw_tick_flags { TW_TICK_STALE = 1 };
 
+typedef struct tw_level {
+    int64_t bid, ask;
+    int32_t bid_lots, ask_lots;
+} tw_level;
+enum { TW_DEEPER_LEVELS = 4 };
+
 /* An absent price is TW_NO_PRICE, and an absent count is 0. */
 typedef struct tw_tick {
     char symbol[TW_SYMBOL_SIZE];
@@ -42,6 +48,10 @@ typedef struct tw_tick {
     int32_t bid_lots, ask_lots;
     int64_t volume, turnover, open_interest; /* the trading day's totals; turnover is in fen */
     int64_t upper_limit, lower_limit, pre_settle;
+    int64_t open, high, low;
+    int64_t settle;                    /* the exchange's own, which it gives after the close */
+    int64_t received_ns;               /* when a live feed got it, since 1970 UTC; or 0 */
+    tw_level deeper[TW_DEEPER_LEVELS]; /* levels 2 to 5 of the book */
 } tw_tick;
 
 typedef struct tw_funds {

@@ -7,13 +7,28 @@ and its sentence. An argument that C could not hold is a TypeError, ValueError o
 
 from ._links import Context, Link, Message, Ready, Transport
 from ._native import FeedGap
-from ._records import Funds, Missed, Offset, OrderFlags, OrderState, Position, Reason, Report, ReportKind, Side, Tick
+from ._records import (
+    Funds,
+    Level,
+    Missed,
+    Offset,
+    OrderFlags,
+    OrderState,
+    Position,
+    Reason,
+    Report,
+    ReportKind,
+    Side,
+    Tick,
+)
+from ._source import Source
 from ._trader import Trader
 
 __all__ = [
     "Context",
     "FeedGap",
     "Funds",
+    "Level",
     "Link",
     "Message",
     "Missed",
@@ -26,6 +41,7 @@ __all__ = [
     "Report",
     "ReportKind",
     "Side",
+    "Source",
     "Tick",
     "Trader",
     "Transport",

@@ -1,4 +1,4 @@
-"""Finds libtickwire, and repeats msg.h and trader.h for ctypes. A test compares all of it with the headers."""
+"""Finds libtickwire, and repeats the public headers for ctypes. A test compares all of it with them."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ TW_NO_PRICE = -(2**63)
 TW_SYMBOL_SIZE = 16
 TW_TRADE_ID_SIZE = 24
 TW_TICK_STALE = 1
+TW_DEEPER_LEVELS = 4
 
 
 def _fields(*groups: tuple[Any, str]) -> list[tuple[str, Any]]:
@@ -48,6 +49,10 @@ class tw_event(Structure):
     _fields_ = _fields((c_void_p, "link"), (c_uint64, "tag"), (c_uint32, "events reserved"))
 
 
+class tw_level(Structure):
+    _fields_ = _fields((c_int64, "bid ask"), (c_int32, "bid_lots ask_lots"))
+
+
 class tw_tick(Structure):
     _fields_ = _fields(
         (c_char * TW_SYMBOL_SIZE, "symbol"),
@@ -56,6 +61,8 @@ class tw_tick(Structure):
         (c_int64, "last bid ask"),
         (c_int32, "bid_lots ask_lots"),
         (c_int64, "volume turnover open_interest upper_limit lower_limit pre_settle"),
+        (c_int64, "open high low settle received_ns"),
+        (tw_level * TW_DEEPER_LEVELS, "deeper"),
     )
 
 
@@ -122,6 +129,9 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tw_trader_position": (POINTER(tw_position), c_void_p, c_char_p),
     "tw_trader_fd": (c_int, c_void_p),
     "tw_trader_arm": (c_int, c_void_p),
+    "tw_source_open": (c_int, c_char_p, _OUT),
+    "tw_source_send": (c_int, c_void_p, POINTER(tw_tick), c_size_t, c_int64),
+    "tw_source_close": (None, c_void_p),
     "tw_report_explain": (c_int, POINTER(tw_report), c_char_p, c_size_t),
 }
 

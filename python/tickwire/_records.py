@@ -100,6 +100,14 @@ class Missed(IntFlag):
 
 
 @dataclass(frozen=True)
+class Level:
+    bid: Decimal | None
+    ask: Decimal | None
+    bid_lots: int
+    ask_lots: int
+
+
+@dataclass(frozen=True)
 class Tick:
     """An absent price is None, and an absent count 0. Do not trade on a tick that is `stale`."""
 
@@ -119,6 +127,12 @@ class Tick:
     lower_limit: Decimal | None
     pre_settle: Decimal | None
     missed: Missed
+    open: Decimal | None = None
+    high: Decimal | None = None
+    low: Decimal | None = None
+    settle: Decimal | None = None
+    received_ns: int = 0
+    deeper: tuple[Level, ...] = ()  # levels 2 to 5, as far as either side has any
 
 
 @dataclass(frozen=True)
@@ -183,6 +197,15 @@ class Report:
         return self.text
 
 
+def _read_deeper(raw: _native.tw_tick) -> tuple[Level, ...]:
+    levels = []
+    for each in raw.deeper:
+        if each.bid == each.ask == _native.TW_NO_PRICE:
+            break
+        levels.append(Level(from_price(each.bid), from_price(each.ask), each.bid_lots, each.ask_lots))
+    return tuple(levels)
+
+
 def read_tick(raw: _native.tw_tick, missed: int) -> Tick:
     return Tick(
         symbol=from_text(raw.symbol),
@@ -200,6 +223,12 @@ def read_tick(raw: _native.tw_tick, missed: int) -> Tick:
         upper_limit=from_price(raw.upper_limit),
         lower_limit=from_price(raw.lower_limit),
         pre_settle=from_price(raw.pre_settle),
+        open=from_price(raw.open),
+        high=from_price(raw.high),
+        low=from_price(raw.low),
+        settle=from_price(raw.settle),
+        received_ns=raw.received_ns,
+        deeper=_read_deeper(raw),
         missed=Missed(missed),
     )
 

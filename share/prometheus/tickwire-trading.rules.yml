@@ -46,6 +46,12 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.cluster }}: an exchange sent partition {{ $labels.partition }} something that makes no sense"
+      - alert: TickwireSourceSilent
+        expr: tickwire_feed_source_silent == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.cluster }}: source {{ $labels.source }} gives no ticks in trading hours"
       - alert: TickwireFeedGap
         expr: increase(tickwire_strategy_feed_gaps_total[5m]) > 0
         labels:

@@ -6,9 +6,10 @@
 
 /* clang-format off */
 #define CLI_INPUT_OPTIONS                                                                                              \
-    {"ticks", "FILE", "a tick file, plain or gzipped; without any, generated ticks", true},                            \
+    {"ticks", "FILE", "tick files or a folder of them; without any, generated ticks", true},                           \
     {"instruments", "FILE", "the contracts; without it, built-in ones", false},                                        \
     {"columns", "MAP", "where the tick files' columns are, if their header does not say", false},                      \
+    {"instrument-columns", "MAP", "as --columns, for the instruments file", false},                                    \
     {"date", "YYYYMMDD", "the trading day of ticks that have no date", false},                                         \
     {"limit", "TICKS", "stop after this many ticks", false}
 
@@ -29,7 +30,7 @@
     CLI_LAYOUT_OPTIONS
 /* clang-format on */
 
-/* Takes whichever of those the command has, and its first operand as the cluster file. */
+/* Takes whichever of those the command has. Its operands are the cluster file, and more files for --ticks. */
 int cli_run_request(const cli_args *args, run_request *out);
 
 /* The exit status for what run_replay returned. It prints the sentence of a crash or an interruption. */

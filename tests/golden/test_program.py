@@ -54,7 +54,7 @@ def test_a_core_trades_on_from_a_released_journal(release, form, tmp_path):
     platform = golden_platform(tmp_path, "2018-10-15")
     with restored(release, form, tmp_path), venue(fill_at_once) as address, platform:
         del platform.sections["exchange"]
-        platform.sections["venue"]["address"] = address
+        platform.sections["venue"] |= {"address": address, "replay": "yes"}
         assert_reads_as(release, "day", tmp_path)
         before = platform.records()
         platform.open_market()

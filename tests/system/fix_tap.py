@@ -42,6 +42,7 @@ class FixTap(contextlib.AbstractContextManager):
         self.is_open = True  # while it is not, new connections are closed
         self.open_connections = set()
         platform.sections["venue"]["address"] = f"127.0.0.1:{self._listener.getsockname()[1]}"
+        platform.sections["venue"]["replay"] = "simulator"
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __exit__(self, *_):

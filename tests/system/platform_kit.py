@@ -112,7 +112,7 @@ class Platform:
     def process_names(self):
         names = []
         for heading, keys in self.sections.items():
-            if heading.split()[0] not in ("cluster", "process", "venue"):
+            if heading.split()[0] not in ("cluster", "process", "source", "venue"):
                 names.append(keys.get("process", heading.split()[-1]))
         return list(dict.fromkeys(names))
 

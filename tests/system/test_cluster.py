@@ -182,7 +182,7 @@ def test_a_brokers_exports_start_a_run_that_reconciles(platform):
 def test_the_manual_has_every_key_and_option():
     manual = (SOURCE / "docs/cluster.md").read_text()
     keys = cluster_keys()
-    options = re.findall(r"^\s+(--[a-z]+)", tickwire("run", "--help").stdout, re.MULTILINE)
+    options = re.findall(r"^\s+(--[a-z-]+)", tickwire("run", "--help").stdout, re.MULTILINE)
     assert len(keys) > 50 and len(options) > 10
     assert [name for name in keys + options if not re.search(rf"`{name}[` ]", manual)] == []
 

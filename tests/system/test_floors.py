@@ -23,7 +23,7 @@ FLOORS = [
     ["trade/agent"],
     [f"trade/roles/{role.name}" for role in (SOURCE / "src/trade/roles").iterdir()],
     ["trade/node"],
-    ["trade/tools/journal", "trade/tools/scenario", "trade/tools/watch"],
+    ["trade/tools/journal", "trade/tools/record", "trade/tools/scenario", "trade/tools/watch"],
     ["trade/tools/admin"],
     ["trade/tools/run"],
     ["trade/tools/report"],

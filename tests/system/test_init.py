@@ -87,7 +87,7 @@ def test_every_key_is_explained_and_the_defaults_shown_change_nothing(tmp_path):
     file = tmp_path / "cluster.ini"
     text = file.read_text()
     keys = cluster_keys()
-    assert set(re.findall(r"^(?:; )?(\w+) = .* ; \S", text, re.MULTILINE)) == set(keys)
+    assert set(re.findall(r"^(?:; +)?(\w+) = .* ; \S", text, re.MULTILINE)) == set(keys)
     first = tickwire_json("run", file, "--dir", tmp_path / "first")
     text, count = re.subn(r"^; (\w+ = [a-z0-9])", r"\1", text, flags=re.MULTILINE)
     file.write_text(text)

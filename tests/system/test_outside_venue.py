@@ -42,7 +42,7 @@ def run_against(folder, answer, failure_timeout):
     with Platform(folder, ticks=1) as platform, venue(answer) as address:
         del platform.sections["exchange"]
         platform.sections["cluster"]["failure_timeout"] = failure_timeout
-        platform.sections["venue"]["address"] = address
+        platform.sections["venue"] |= {"address": address, "replay": "yes"}
         platform.sections["feed"].update(speed="max", control=platform.shm("replay"))
         platform.sections["strategy"] = {"account": "A1"}
         done = tickwire("run", platform.write(), "--json")

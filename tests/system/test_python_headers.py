@@ -11,7 +11,7 @@ from harness import SOURCE
 from python_kit import tw
 
 native = tw._native
-INCLUDE = "#include <tickwire/trader.h>\n"
+INCLUDE = "#include <tickwire/market.h>\n"
 STRUCTS = {name: kind for name, kind in vars(native).items() if name.startswith("tw_")}
 SCALARS = {
     "int": ctypes.c_int,
@@ -32,7 +32,7 @@ ENUMS = {
     tw.ReportKind: "TW_REPORT_{}",
     tw.Missed: "TW_{}_MISSED",
 }
-NOT_NEEDED = {"TW_WAIT", "TW_REQUESTS_IN_FLIGHT"}
+NOT_NEEDED = {"TW_WAIT", "TW_REQUESTS_IN_FLIGHT", "TW_MARKET_VERSION"}
 
 
 def compiler(source, *options):
@@ -55,7 +55,7 @@ def ctype_of(spelling):
     spelling = spelling.replace("const ", "").strip()
     if spelling.endswith("*"):
         target = spelling[:-1].strip()
-        if target in ("void", "tw_ctx", "tw_link", "tw_trader"):
+        if target in ("void", "tw_ctx", "tw_link", "tw_trader", "tw_source"):
             return ctypes.c_void_p
         return ctypes.c_char_p if target == "char" else ctypes.POINTER(ctype_of(target))
     return {**SCALARS, **STRUCTS, "void": None}[spelling]
@@ -70,7 +70,7 @@ def declared_fields(body):
 
 def test_every_struct_has_the_same_fields_in_the_same_places(headers):
     bodies = re.findall(r"typedef struct (?:\w+ )?\{([^}]*)\} (tw_\w+);", headers)
-    assert {name: list(declared_fields(body)) for body, name in bodies} == {
+    assert {name: list(declared_fields(body)) for body, name in bodies if "_market_" not in name} == {
         name: kind._fields_ for name, kind in STRUCTS.items()
     }
     holds(f"sizeof({name}) == {ctypes.sizeof(kind)}" for name, kind in STRUCTS.items())
@@ -102,7 +102,7 @@ def test_every_call_has_the_same_prototype(tmp_path):
     assert declared == native.PROTOTYPES
 
 
-@pytest.mark.parametrize("record", [tw.Tick, tw.Funds, tw.Position, tw.Report])
+@pytest.mark.parametrize("record", [tw.Tick, tw.Level, tw.Funds, tw.Position, tw.Report])
 def test_a_record_shows_every_field_of_its_struct(record):
     shown = {"flags" if field.name == "stale" else field.name for field in dataclasses.fields(record)}
     assert shown - {"missed", "text"} == {name for name, _ in STRUCTS[f"tw_{record.__name__.lower()}"]._fields_}

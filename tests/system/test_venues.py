@@ -109,7 +109,7 @@ def test_the_core_agrees_with_quickfix_after_a_day_with_disconnects(real, tmp_pa
     command = [ACCEPTOR, shared("data/fix44/FIX44.xml"), tmp_path, "FIX.4.4", "10", *(f"TW0:{x}" for x in EXCHANGES)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as acceptor:
         changes = {
-            VENUE: {"address": f"127.0.0.1:{int(acceptor.stdout.readline())}", "order_age": 0},
+            VENUE: {"address": f"127.0.0.1:{int(acceptor.stdout.readline())}", "order_age": 0, "replay": "yes"},
             "exchange": None,
             "feed": {"speed": 4000, "limit": 20000},
         }

@@ -280,6 +280,7 @@ def test_each_alert_fires_and_a_process_on_another_host_raises_none(tmp_path):
         "venue_logged_on": "1x10 0x10",
         "core_alarms_total": "3x10 4x10",
         "strategy_feed_gaps_total": "0x10 1x10",
+        "feed_source_silent": "0x10 1x10",
     }
     series = [{"series": f"tickwire_{name}", "values": values} for name, values in good_then_bad.items()]
     every = [

@@ -94,7 +94,7 @@ static int read_first_lines(table *self)
     return result;
 }
 
-static int start(table *self, const char *path, const char *mapping)
+static int start(table *self, const char *path, const char *first_line, const char *mapping)
 {
     csv_init(&self->parser, 0);
     csv_set_space_func(&self->parser, is_padding);
@@ -103,27 +103,57 @@ static int start(table *self, const char *path, const char *mapping)
     self->powers = calloc(self->column_count, sizeof *self->powers);
     if (!self->path || !self->places || !self->powers)
         return error_set(-ENOMEM, "no memory to read %s", path);
-    TRY(lines_open(path, &self->lines));
-    TRY(read_first_lines(self));
+    if (!first_line) {
+        TRY(lines_open(path, &self->lines));
+        TRY(read_first_lines(self));
+    } else if (!(self->first_lines[self->first_count++] = strdup(first_line))) {
+        return error_set(-ENOMEM, "no memory to read %s", path);
+    }
     TRY(table_find_header(self, mapping));
     csv_set_delim(&self->parser, (unsigned char)self->separator);
     return 0;
 }
 
-int table_open(const char *path, const table_column *columns, size_t count, const char *mapping, table **out)
+static int open_any(const char *path, const char *first_line, const table_column *columns, size_t count,
+                    const char *option, const char *mapping, table **out)
 {
     table *self = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "no memory to read %s", path);
     self->columns = columns;
     self->column_count = count;
-    int result = start(self, path, mapping);
+    self->option = option;
+    int result = start(self, path, first_line, mapping);
     if (result < 0) {
         table_close(self);
         return result;
     }
     *out = self;
     return 0;
+}
+
+int table_open(const char *path, const table_column *columns, size_t count, const char *mapping, table **out)
+{
+    return open_any(path, NULL, columns, count, "--columns", mapping, out);
+}
+
+int table_open_as(const char *path, const table_column *columns, size_t count, const char *option, const char *mapping,
+                  table **out)
+{
+    return open_any(path, NULL, columns, count, option, mapping, out);
+}
+
+int table_open_stream(const char *name, const char *first_line, const table_column *columns, size_t count,
+                      const char *mapping, table **out)
+{
+    return open_any(name, first_line, columns, count, "columns =", mapping, out);
+}
+
+void table_push_line(table *self, const char *text, int64_t number)
+{
+    csv_fini(&self->parser, NULL, NULL, NULL); /* The last line may have left a quote open. */
+    self->pushed = text;
+    self->pushed_number = number;
 }
 
 void table_close(table *self)
@@ -142,6 +172,11 @@ void table_close(table *self)
 
 static int next_line(table *self, text_line *line)
 {
+    if (!self->lines) {
+        *line = (text_line){(char *)self->pushed, self->pushed ? strlen(self->pushed) : 0, self->pushed_number};
+        self->pushed = NULL;
+        return line->text != NULL;
+    }
     if (self->first_next == self->first_count)
         return lines_next(self->lines, line);
     line->text = self->first_lines[self->first_next++];
@@ -271,7 +306,7 @@ int table_next(table *self)
     while (result > 0 && !holds_data(self));
     if (result <= 0)
         return result;
-    if (self->has_any_length)
+    if (self->lines && self->has_any_length)
         lines_renew(self->lines);
     if (self->may_be_padded)
         TRY(line_up(self));

@@ -32,6 +32,16 @@ typedef struct table table;
  * mapped by position alone needs no header. Every sentence names the file and, where there is one, the line.
  */
 int table_open(const char *path, const table_column *columns, size_t count, const char *mapping, table **out);
+/* As table_open, where the user gives the mapping under another name than --columns. */
+int table_open_as(const char *path, const table_column *columns, size_t count, const char *option, const char *mapping,
+                  table **out);
+/*
+ * A table whose lines the caller reads, because each is wanted as soon as it has come. `name` stands for the path. The
+ * columns are placed by `first_line` alone. After each table_push_line, table_next gives its row, or 0 if it has none.
+ */
+int table_open_stream(const char *name, const char *first_line, const table_column *columns, size_t count,
+                      const char *mapping, table **out);
+void table_push_line(table *self, const char *text, int64_t number);
 /* The `mapping` of a file for which the user has no --columns, so that no sentence offers it. */
 extern const char table_no_mapping[];
 /* Returns 1 with a row, and 0 at the end. */

@@ -145,7 +145,7 @@ static int mapping_parse(const table *self, const char *text, column_mapping *ma
     bool listed = !strchr(mapping->text, '=');
     for (char *rest = mapping->text, *item; (item = strsep(&rest, ","));)
         if (mapping_add(self, mapping, item, listed) < 0)
-            return error_wrap(-EINVAL, "--columns");
+            return error_wrap(-EINVAL, "%s", self->option);
     return 0;
 }
 
@@ -206,10 +206,10 @@ static int repeated_column(const table *self, size_t column, int first, size_t s
     return error_set(-EINVAL,
                      "%s:%" PRId64
                      ": the column '%s' appears twice, as column %d and as column %zu ('%s'), so the header "
-                     "cannot be trusted. Correct it, choose one with --columns %s=%d, or name them all in order with "
-                     "--columns NAME,NAME,...",
+                     "cannot be trusted. Correct it, choose one with %s %s=%d, or name them all in order with "
+                     "%s NAME,NAME,...",
                      self->path, self->header_line, self->header.cells[first], first + 1, second + 1,
-                     self->header.cells[second], self->columns[column].name, first + 1);
+                     self->header.cells[second], self->option, self->columns[column].name, first + 1, self->option);
 }
 
 /* Takes the free cell whose name suits the column best: `mapped`'s header, if there is one. */
@@ -240,12 +240,12 @@ static int place_columns(table *self, const column_mapping *mapping, size_t cell
         const mapped_column *mapped = &mapping->items[i];
         self->places[mapped->column] = mapped->place;
         if (mapped->place >= (int)cells)
-            return error_set(-EINVAL, "%s: --columns puts '%s' in column %d, but the file has %zu", self->path,
+            return error_set(-EINVAL, "%s: %s puts '%s' in column %d, but the file has %zu", self->path, self->option,
                              self->columns[mapped->column].name, mapped->place + 1, cells);
         if (mapped->header)
             TRY(place_by_name(self, mapped->column, mapped));
         if (!table_has(self, mapped->column))
-            return error_set(-EINVAL, "%s: --columns names '%s', which is not in the header", self->path,
+            return error_set(-EINVAL, "%s: %s names '%s', which is not in the header", self->path, self->option,
                              mapped->header);
     }
     for (size_t column = 0; column < self->column_count; column++)
@@ -335,13 +335,14 @@ int table_missing(const table *self, size_t column)
     if (self->header_line == 0)
         return error_set(-EINVAL,
                          "%s has no header row, so '%s' cannot be placed. Name the columns in their order, with '-' "
-                         "for one to skip, as in --columns -,%s. The names are %s",
-                         self->path, name, our_names(self, theirs, true), our_names(self, ours, false));
+                         "for one to skip, as in %s -,%s. The names are %s",
+                         self->path, name, self->option, our_names(self, theirs, true), our_names(self, ours, false));
     for (size_t i = 0; i < self->header.count; i++)
         if (!table_is_taken(self, i) && self->header.cells[i][0])
             list_add(theirs, ", ", self->header.cells[i]);
     return error_set(-EINVAL,
-                     "%s:%" PRId64 ": the header has no column for '%s'. Add one, or say which it is with --columns "
-                     "%s=HEADER or --columns %s=POSITION%s%s",
-                     self->path, self->header_line, name, name, name, theirs[0] ? ". Not placed: " : "", theirs);
+                     "%s:%" PRId64 ": the header has no column for '%s'. Add one, or say which it is with %s "
+                     "%s=HEADER or %s %s=POSITION%s%s",
+                     self->path, self->header_line, name, self->option, name, self->option, name,
+                     theirs[0] ? ". Not placed: " : "", theirs);
 }

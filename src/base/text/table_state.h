@@ -17,7 +17,10 @@ typedef struct {
 
 struct table {
     char *path;
-    line_reader *lines;
+    line_reader *lines; /* NULL in a stream */
+    const char *pushed; /* a stream's next line, or NULL */
+    int64_t pushed_number;
+    const char *option; /* by which the user gives a mapping */
     const table_column *columns;
     size_t column_count;
     bool takes_mapping, has_any_length, may_be_padded;

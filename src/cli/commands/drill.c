@@ -111,7 +111,7 @@ static int run(const cli_args *args)
 const cli_command drill_command = {
     .name = "drill",
     .operands = "[CLUSTER.ini]",
-    .max_operands = 1,
+    .max_operands = CLI_MANY,
     .summary = "Replay a day while killing and pausing processes, and compare it with a calm one",
     .details = "With no cluster file it starts three cores, two fronts and two gateways on this machine.\n"
                "The status is 1 if an order was lost or duplicated, or the statements differ.",

@@ -38,7 +38,7 @@ static int run(const cli_args *args)
 const cli_command run_command = {
     .name = "run",
     .operands = "[CLUSTER.ini]",
-    .max_operands = 1,
+    .max_operands = CLI_MANY,
     .summary = "Replay a trading day through the whole platform, and say where the time went",
     .details = "With no cluster file it fits one to this machine's cores. It needs no root and no daemon.\n"
                "The status is 1 if a role crashed or the records disagree.",

@@ -109,8 +109,8 @@ static int run(const cli_args *args)
     if (cli_has(args, "holidays"))
         TRY(holidays_load(cli_text(args, "holidays", ""), &holidays));
     if (cli_has(args, "instruments"))
-        TRY(instruments_load(cli_text(args, "instruments", ""), cli_text(args, "instrument-columns", NULL),
-                             &instruments));
+        TRY(instruments_load_as(cli_text(args, "instruments", ""), "--instrument-columns",
+                                cli_text(args, "instrument-columns", NULL), &instruments));
     tick_options options = {.paths = args->operands,
                             .path_count = (size_t)args->operand_count,
                             .instruments = instruments.count ? &instruments : NULL,

@@ -26,54 +26,11 @@ static const tw_report *next_report(tw_trader *trader)
     return report;
 }
 
-/* Says so once. The session goes on, so that orders can still be cancelled. */
-COLD static int skip_foreign_message(tw_trader *trader, const tw_msg *message)
-{
-    if (frame_check_version(message, "the feed") == 0)
-        return 1;
-    bool is_news = !trader->feed_was_refused;
-    trader->feed_was_refused = true;
-    trader->event_flags |= TW_TICKS_MISSED;
-    return is_news ? -EPROTO : 1;
-}
-
-/* Returns whether the feed had anything, or -EPROTO. */
-static int receive_tick(tw_trader *trader)
-{
-    tw_msg message;
-    int result = tw_recv(trader->feed, &message, 0);
-    if (LIKELY(result == -EAGAIN))
-        return false;
-    if (result == 0) {
-        if (UNLIKELY(message.seq > trader->feed_seq + 1) && trader->feed_seq)
-            trader->lost_ticks += message.seq - trader->feed_seq - 1;
-        trader->feed_seq = message.seq;
-        trader->ticks++;
-        trader->tick_waits =
-            frame_head_of(&message).kind == FRAME_TICK && frame_read(&message, &trader->tick, sizeof trader->tick);
-        if (UNLIKELY(!trader->tick_waits))
-            return skip_foreign_message(trader, &message);
-    } else if (result == -EOVERFLOW || result == -ESTALE) {
-        trader->feed_gaps += result == -EOVERFLOW;
-        trader->feed_restarts += result == -ESTALE;
-        trader->feed_seq *= result != -ESTALE;
-        trader->event_flags |= TW_TICKS_MISSED;
-    } else {
-        /* Orders can still be cancelled and reports read without market data. */
-        trader->event_flags |= TW_TICKS_MISSED;
-        tw_close(trader->feed);
-        trader->feed = NULL;
-        trader->feed_gaps++;
-    }
-    return true;
-}
-
 /* Returns whether the strategy wants it. */
 static bool take_tick(tw_trader *trader)
 {
     trader->tick_waits = false;
     trader->last_tick = trader->tick.head.number;
-    trader->tick.tick.symbol[TW_SYMBOL_SIZE - 1] = '\0';
     if (!trader->all_symbols) {
         const symbol_entry *entry = symbol_find(trader, trader->tick.tick.symbol);
         if (!entry || !entry->subscribed)
@@ -101,7 +58,8 @@ static finding look(tw_trader *trader, tw_trader_event *event)
     }
     if (fronts_poll(trader))
         return FOUND_OTHER_WORK;
-    int heard = trader->feed && !trader->tick_waits ? receive_tick(trader) : 0;
+    int heard = trader->feed.link && !trader->tick_waits ? tick_reader_next(&trader->feed, &trader->tick) : 0;
+    trader->tick_waits |= heard == TICK_READ_TICK;
     if (trader->tick_waits && trader->tick.head.number <= trader->allowed.last_tick) {
         if (!take_tick(trader))
             return FOUND_OTHER_WORK;
@@ -117,9 +75,8 @@ static void prepare_wait(tw_trader *trader)
 {
     fronts_prepare_wait(trader);
     bool awaits_feed = trader->replay && replay_prepare_wait(trader);
-    /* A subscription that comes up is writable. */
-    if (trader->feed && trader->logged_in)
-        tw_watch(trader->feed, (trader->tick_waits ? 0 : TW_READ) | (awaits_feed ? TW_WRITE : 0), 0);
+    if (trader->logged_in)
+        tick_reader_watch(&trader->feed, !trader->tick_waits, awaits_feed);
 }
 
 /* Returns false once the time is up. `deadline_ns` starts as 0. */
@@ -163,7 +120,8 @@ int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns
             replay_leave(trader); /* What has arrived is still delivered. */
         finding found = look(trader, event);
         if (found == FOUND_EVENT) {
-            event->flags = trader->event_flags;
+            event->flags = trader->event_flags | (trader->feed.has_missed ? TW_TICKS_MISSED : 0);
+            trader->feed.has_missed = false;
             trader->event_flags = 0;
             return 1;
         }

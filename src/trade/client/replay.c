@@ -111,8 +111,7 @@ static void finish(tw_trader *trader)
 /* The feed starts once every strategy has joined, so a strategy joins only when it can hear the first tick. */
 static bool may_join(tw_trader *trader)
 {
-    int64_t up = 1;
-    return trader->replay->stage == REPLAY_JOINING && (!trader->feed || tw_stat(trader->feed, "up", &up) != 0 || up);
+    return trader->replay->stage == REPLAY_JOINING && (!trader->feed.link || tick_reader_is_up(&trader->feed));
 }
 
 static void join(tw_trader *trader)
@@ -132,7 +131,8 @@ static bool may_end_turn(const tw_trader *trader)
 {
     const replay_part *replay = trader->replay;
     return replay->has_turn && trader->delivered >= replay->turn.last_report &&
-           (!trader->feed || trader->last_tick >= replay->turn.last_tick) && trader->answered >= trader->requests.last;
+           (!trader->feed.link || trader->last_tick >= replay->turn.last_tick) &&
+           trader->answered >= trader->requests.last;
 }
 
 static void end_turn(tw_trader *trader)

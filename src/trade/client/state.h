@@ -7,7 +7,7 @@
 #include "trade/metrics/trace.h"
 #include "trade/wire/channel.h"
 #include "trade/wire/outbox.h"
-#include "trade/wire/ticks.h"
+#include "trade/wire/tick_reader.h"
 
 enum { TRADER_FRONTS_MAX = 8, TRADER_REPORTS_HELD = 4096, TRADER_SYMBOLS_MAX = 4096 };
 
@@ -59,13 +59,12 @@ struct tw_trader {
     } allowed; /* what the strategy may be given now: everything, unless a replay holds it back */
 
     tw_ctx *ctx;
-    tw_link *feed;
-    bool feed_was_refused;
+    tick_reader feed;
     tick_frame tick;
     bool tick_waits, all_symbols;
     uint64_t last_tick; /* delivered or filtered out */
     uint32_t host, event_flags;
-    uint64_t ticks, requests_made, reports_given, feed_seq, feed_gaps, lost_ticks, feed_restarts;
+    uint64_t requests_made, reports_given;
     bool is_hosted;
     watched_part watched;
 

@@ -55,7 +55,7 @@ static int set_up(tw_trader *trader, char *text)
     TRY(outbox_open(&trader->requests, 2 * TW_REQUESTS_IN_FLIGHT, sizeof(request_frame)));
     TRY(tw_open(options.context, &trader->ctx));
     if (options.feed)
-        TRY(tw_subscribe(trader->ctx, options.feed, &trader->feed));
+        TRY(tick_reader_open(&trader->feed, trader->ctx, options.feed));
     trader->allowed.last_report = trader->allowed.last_tick = UINT64_MAX;
     if (options.replay)
         TRY(replay_open(trader, options.replay));
@@ -101,6 +101,7 @@ void tw_trader_close(tw_trader *trader)
         free(trader->fronts[i].url);
     }
     replay_leave(trader);
+    tick_reader_close(&trader->feed);
     tw_destroy(trader->ctx);
     outbox_close(&trader->requests);
     memory_unmap(trader->reports, TRADER_REPORTS_HELD * sizeof *trader->reports);
@@ -111,7 +112,7 @@ void tw_trader_close(tw_trader *trader)
 
 int tw_trader_subscribe(tw_trader *trader, const char *symbol)
 {
-    if (!trader->feed)
+    if (!trader->feed.link)
         return error_set(-EINVAL, "to get ticks, open the trader with the option feed=URL");
     if (!symbol) {
         trader->all_symbols = true;

@@ -8,12 +8,12 @@ enum { TRADER_STAMPS = 1 << 15, STAMPS_PER_FOLD = 48 };
 void trader_count(const tw_trader *trader, role_counters *out)
 {
     out->values[STRATEGY_CONNECTED] = trader->attached && !trader->failure;
-    out->values[STRATEGY_TICKS] = trader->ticks;
+    out->values[STRATEGY_TICKS] = trader->feed.ticks;
     out->values[STRATEGY_REQUESTS] = trader->requests_made;
     out->values[STRATEGY_REPORTS] = trader->reports_given;
-    out->values[STRATEGY_FEED_GAPS] = trader->feed_gaps;
-    out->values[STRATEGY_LOST_TICKS] = trader->lost_ticks;
-    out->values[STRATEGY_FEED_RESTARTS] = trader->feed_restarts;
+    out->values[STRATEGY_FEED_GAPS] = trader->feed.gaps;
+    out->values[STRATEGY_LOST_TICKS] = trader->feed.lost;
+    out->values[STRATEGY_FEED_RESTARTS] = trader->feed.restarts;
 }
 
 /* A strategy trades all the same if it cannot be watched. */
@@ -73,8 +73,8 @@ void watched_publish(tw_trader *trader)
 void watched_idle(tw_trader *trader)
 {
     watched_part *self = &trader->watched;
-    uint64_t changes = trader->ticks + trader->requests_made + trader->reports_given + trader->feed_gaps +
-                       trader->feed_restarts + trader->logged_in;
+    uint64_t changes = trader->feed.ticks + trader->requests_made + trader->reports_given + trader->feed.gaps +
+                       trader->feed.restarts + trader->logged_in;
     uint64_t shown = changes * 2 + (trader->attached && !trader->failure);
     self->due_ns = clock_read_ns(CLOCK_MONOTONIC_COARSE) + PUBLISH_WHEN_BUSY_NS;
     if (self->folded != trader->trace->count)

@@ -194,6 +194,9 @@ int cluster_load_market(const cluster *self, instrument_list *instruments, holid
     *instruments = (instrument_list){0};
     if (settings->holidays)
         TRY(holidays_load(settings->holidays, holidays));
-    return settings->instruments ? instruments_load(settings->instruments, settings->instrument_columns, instruments)
-                                 : instruments_builtin(instruments);
+    bool is_from_option = section_line(&settings->head, "instruments") == settings->head.line;
+    const char *option = is_from_option ? "--instrument-columns" : "instrument_columns =";
+    return settings->instruments
+               ? instruments_load_as(settings->instruments, option, settings->instrument_columns, instruments)
+               : instruments_builtin(instruments);
 }

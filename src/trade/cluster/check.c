@@ -38,7 +38,7 @@ static int check_section(const cluster *self, const section *each, const char **
     return type->check ? type->check(self, each, key) : 0;
 }
 
-static int blame(const cluster *self, const section *each, const char *key, int result)
+int section_blame(const cluster *self, const section *each, const char *key, int result)
 {
     if (result >= 0)
         return 0;
@@ -57,7 +57,7 @@ static int count_partitions(cluster *self)
     self->partitions = (uint32_t)last->partition + 1;
     for (uint32_t partition = 0; partition < self->partitions; partition++)
         if (cluster_count(self, SECTION_CORE, partition) == 0)
-            return blame(self, last, "partition", error_set(-EINVAL, "partition %u has no [core]", partition));
+            return section_blame(self, last, "partition", error_set(-EINVAL, "partition %u has no [core]", partition));
     return 0;
 }
 
@@ -67,15 +67,15 @@ int cluster_check(cluster *self)
         return error_set(-EINVAL, "%s has no [cluster] section", self->path);
     for (size_t i = 0; i < self->count; i++) {
         section *each = self->sections[i];
-        TRY(blame(self, each, NULL, check_required(each)));
+        TRY(section_blame(self, each, NULL, check_required(each)));
         if (each->kind < SECTION_ROLES)
-            TRY(blame(self, each, "process", place_role(self, each)));
+            TRY(section_blame(self, each, "process", place_role(self, each)));
     }
     TRY(count_partitions(self));
     for (size_t i = 0; i < self->count; i++) {
         const char *key = NULL;
         int result = check_section(self, self->sections[i], &key);
-        TRY(blame(self, self->sections[i], key, result));
+        TRY(section_blame(self, self->sections[i], key, result));
     }
     return 0;
 }

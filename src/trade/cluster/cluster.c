@@ -204,8 +204,3 @@ int cluster_core_folder(const cluster *self, const core_section *member, char ou
         return error_set(-EINVAL, "%s: [cluster] needs 'dir', the folder for the journals", self->path);
     return path_format(out, "%s/cores/%s", self->settings->dir, member->head.name);
 }
-
-bool cluster_follows_wall(const cluster *self)
-{
-    return self->settings->clock == CLOCK_WALL || !CLUSTER_FIRST(feed_section, self);
-}

@@ -13,6 +13,7 @@
 #include "trade/cluster/sections/front.h"
 #include "trade/cluster/sections/gateway.h"
 #include "trade/cluster/sections/process.h"
+#include "trade/cluster/sections/source.h"
 #include "trade/cluster/sections/strategy.h"
 #include "trade/cluster/sections/venue.h"
 #include "trade/schema/partition_records.h"
@@ -68,6 +69,15 @@ bool process_has_role(const cluster *layout, const process_section *process, sec
 
 /* Whether rate limits, order ages and trading hours follow the wall clock, and not the ticks of a replay. */
 bool cluster_follows_wall(const cluster *self);
+/* Whether the [feed] takes ticks as they happen: from a [source], or from a pipe when `clock` is wall. */
+bool cluster_is_live(const cluster *self);
+/* Whether a venue is not the simulator, and the file does not say that orders made on replayed ticks may reach it. */
+bool cluster_has_real_venue(const cluster *self);
+/* What must hold before a replay starts. It comes after any options have changed the file's keys. */
+int cluster_check_replay(const cluster *self);
+
+/* Reads a list such as "SHFE, INE" as a bit for each exchange. NULL gives 0. */
+int cluster_parse_exchanges(const char *list, unsigned *mask);
 
 /* The [venue] through which a partition reaches an exchange, or NULL. */
 const venue_section *cluster_venue(const cluster *self, uint32_t partition, uint8_t exchange);

@@ -39,7 +39,7 @@ const char *key_form(const cluster_key *key, char out[KEY_TEXT_MAX])
         [KEY_TEXT] = "TEXT",         [KEY_PATH] = "PATH",  [KEY_PATHS] = "PATH", [KEY_INTEGER] = "N",
         [KEY_DURATION] = "DURATION", [KEY_BYTES] = "SIZE", [KEY_CHOICE] = "",    [KEY_SPEED] = "step|max|N",
     };
-    bool is_url = key->check == key_is_link || key->check == key_is_feed;
+    bool is_url = key->is_url || key->check == key_is_link || key->check == key_is_feed;
     int used = snprintf(out, KEY_TEXT_MAX, "%s", is_url ? "URL" : forms[key->type]);
     for (size_t i = 0; i < COUNT_OF(key->choices) && key->choices[i]; i++)
         used += snprintf(out + used, (size_t)(KEY_TEXT_MAX - used), "%s%s", i ? "|" : "", key->choices[i]);

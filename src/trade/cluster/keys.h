@@ -13,7 +13,7 @@ typedef struct {
     key_type type;
     size_t offset;
     const char *help;
-    bool is_required;
+    bool is_required, is_url; /* key_is_link and key_is_feed imply the second */
     int64_t preset, min, max;
     const char *choices[3];          /* the value is the index */
     int (*check)(const void *field); /* what the type and range do not cover, or NULL */
@@ -81,3 +81,6 @@ const char *key_default(const cluster_key *key, char out[KEY_TEXT_MAX]);
 
 /* Of a section or a cluster: it goes into paths and etcd keys as it is. */
 int cluster_check_name(const char *name);
+
+/* Puts the file, the key's line and the heading before the sentence of a negative result. Otherwise it gives 0. */
+int section_blame(const cluster *self, const section *each, const char *key, int result);

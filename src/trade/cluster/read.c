@@ -97,7 +97,7 @@ static int take_line(void *context, text_line *line)
 {
     reading *self = context;
     if ((self->bytes += line->length + 1) > FILE_BYTES_MAX)
-        return error_set(-E2BIG, "a cluster file has at most %d MiB of text", FILE_BYTES_MAX >> 20);
+        return error_set(-E2BIG, "the file is too long: a cluster file has at most %d MiB", FILE_BYTES_MAX >> 20);
     char *text = text_trim(line->text);
     self->line = line->number;
     if (is_only_comment(text))

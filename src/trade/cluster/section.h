@@ -16,6 +16,7 @@
     ROLE(EXCHANGE, exchange)                                                                                           \
     OTHER(CLUSTER, cluster)                                                                                            \
     OTHER(PROCESS, process)                                                                                            \
+    OTHER(SOURCE, source)                                                                                              \
     OTHER(VENUE, venue)
 
 #define SECTION_ENUMERATE(upper, lower) SECTION_##upper,

@@ -29,10 +29,10 @@ static int take_exchange(void *mask, char *word)
     return 0;
 }
 
-int cluster_venue_exchanges(const venue_section *venue, unsigned *mask)
+int cluster_parse_exchanges(const char *list, unsigned *mask)
 {
     *mask = 0;
-    return each_word(venue->exchanges, take_exchange, mask);
+    return each_word(list, take_exchange, mask);
 }
 
 /* One that names the exchange beats one that names the partition, which beats one that names neither. */
@@ -43,7 +43,7 @@ const venue_section *cluster_venue(const cluster *self, uint32_t partition, uint
     FOR_EACH_OF (venue_section, venue, self) {
         unsigned served = 0;
         bool names_partition = section_has(&venue->head, "partition");
-        if (cluster_venue_exchanges(venue, &served) < 0 || (served && !(served & 1u << exchange)) ||
+        if (cluster_parse_exchanges(venue->exchanges, &served) < 0 || (served && !(served & 1u << exchange)) ||
             (names_partition && venue->head.partition != partition))
             continue;
         int score = 2 * (served != 0) + names_partition;

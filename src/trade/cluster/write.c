@@ -82,17 +82,18 @@ static void write_given_keys(const cluster *self, FILE *out, size_t at)
     }
 }
 
-static void write_other_keys(FILE *out, const section *each)
+/* `each` is NULL for a kind that the cluster has none of. */
+static void write_other_keys(FILE *out, section_kind kind, const section *each)
 {
-    FOR_EACH_KEY (key, each->kind) {
-        if (key_mark_of(key, each)->is_given)
+    FOR_EACH_KEY (key, kind) {
+        if (each && key_mark_of(key, each)->is_given)
             continue;
         char text[KEY_TEXT_MAX], form[KEY_TEXT_MAX], comment[256];
         const char *value = key_default(key, text);
         bool lists = key->type == KEY_CHOICE;
         key_form(key, form);
         snprintf(comment, sizeof comment, "%s%s%s", lists ? form : "", lists ? ": " : "", key->help);
-        end_line(out, fprintf(out, "; %s = %s", key->name, value ? value : form), comment);
+        end_line(out, fprintf(out, "; %s%s = %s", each ? "" : "  ", key->name, value ? value : form), comment);
     }
 }
 
@@ -112,7 +113,12 @@ int cluster_write(const cluster *self, bool to_edit, FILE *out)
         fprintf(out, "[%s%s%s]\n", kind, named ? " " : "", named ? each->name : "");
         write_given_keys(self, out, i);
         if (introduces)
-            write_other_keys(out, each);
+            write_other_keys(out, each->kind, each);
     }
+    for (section_kind kind = 0; to_edit && kind < SECTION_KINDS; kind++)
+        if (!cluster_next(self, kind, NULL)) {
+            fprintf(out, "\n; %s\n; [%s]\n", section_type_of(kind)->help, section_kind_name(kind));
+            write_other_keys(out, kind, NULL);
+        }
     return fflush(out) == 0 && !ferror(out) ? 0 : error_errno("cannot write %s", self->path);
 }

@@ -59,6 +59,9 @@ static void start_quoting(tick_generator *self, const instrument *contract, uint
                            .lower_limit = (settle - band) * step,
                            .pre_settle = settle * step};
     memcpy(item->tick.symbol, contract->symbol, TW_SYMBOL_SIZE);
+    item->tick.open = item->tick.high = item->tick.low = item->tick.settle = TW_NO_PRICE;
+    for (size_t i = 0; i < TW_DEEPER_LEVELS; i++)
+        item->tick.deeper[i] = (tw_level){TW_NO_PRICE, TW_NO_PRICE, 0, 0};
 }
 
 tick_generator *tick_generator_create(const tick_options *options, const instrument_list *instruments)
@@ -91,6 +94,9 @@ static void trade(random_source *random, const instrument *contract, tw_tick *ti
     tick->bid = MAX(tick->lower_limit, MIN(tick->bid, tick->upper_limit - 2 * step));
     tick->ask = tick->bid + (random_percent(random, 10) ? 2 * step : step);
     tick->last = random_percent(random, 50) ? tick->bid : tick->ask;
+    tick->open = tick->open == TW_NO_PRICE ? tick->last : tick->open;
+    tick->high = MAX(tick->high, tick->last);
+    tick->low = tick->low == TW_NO_PRICE ? tick->last : MIN(tick->low, tick->last);
     tick->bid_lots = 1 + (int32_t)random_below(random, 200);
     tick->ask_lots = 1 + (int32_t)random_below(random, 200);
     tick->volume += lots;

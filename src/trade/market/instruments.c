@@ -364,9 +364,14 @@ static int read_rows(reading *self, const char *path)
 
 int instruments_load(const char *path, const char *mapping, instrument_list *out)
 {
+    return instruments_load_as(path, "--columns", mapping, out);
+}
+
+int instruments_load_as(const char *path, const char *option, const char *mapping, instrument_list *out)
+{
     *out = (instrument_list){0};
     reading self = {.list = out};
-    TRY(table_open(path, columns, COUNT_OF(columns), mapping, &self.rows));
+    TRY(table_open_as(path, columns, COUNT_OF(columns), option, mapping, &self.rows));
     int result = read_rows(&self, path);
     table_close(self.rows);
     if (result < 0)

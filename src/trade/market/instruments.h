@@ -19,6 +19,8 @@ typedef struct {
 
 /* `mapping` is the user's --columns, or NULL. After either call succeeds, free the list. */
 int instruments_load(const char *path, const char *mapping, instrument_list *out);
+/* As that, where the user gives the mapping under another name. */
+int instruments_load_as(const char *path, const char *option, const char *mapping, instrument_list *out);
 /* A few contracts with made-up margins and fees, for a run with no files. */
 int instruments_builtin(instrument_list *out);
 void instruments_free(instrument_list *list);

@@ -35,7 +35,25 @@ enum {
     LOWER_LIMIT,
     PRE_SETTLE,
     SETTLE,
+    OPEN,
+    HIGH,
+    LOW,
+    RECEIVED,
+    STALE,
+    DEEPER, /* then, for each level, four in the order of BID to ASK_LOTS */
 };
+
+/* clang-format off */
+#define LEVEL_COLUMNS(n, chinese) \
+    {"bid" n, "BidPrice" n "|bid" n "_price|b" n "|b" n "_p|bp" n "|bid_p" n "|buy" n "|申买价" chinese "|申买价" n \
+              "|买价" chinese "|买价" n "|买" chinese "价|买" n "价", false}, \
+    {"bid_lots" n, "BidVolume" n "|bid" n "_volume|bid_vol" n "|bid_size" n "|bsize" n "|b" n "_v|bv" n "|bid_v" n "|bc" n \
+                   "|申买量" chinese "|申买量" n "|买量" chinese "|买量" n "|买" chinese "量|买" n "量", false}, \
+    {"ask" n, "AskPrice" n "|ask" n "_price|a" n "|a" n "_p|ap" n "|sp" n "|ask_p" n "|sale" n "|sell" n \
+              "|申卖价" chinese "|申卖价" n "|卖价" chinese "|卖价" n "|卖" chinese "价|卖" n "价", false}, \
+    {"ask_lots" n, "AskVolume" n "|ask" n "_volume|ask_vol" n "|ask_size" n "|asize" n "|a" n "_v|av" n "|sv" n "|ask_v" n \
+                   "|sc" n "|申卖量" chinese "|申卖量" n "|卖量" chinese "|卖量" n "|卖" chinese "量|卖" n "量", false}
+/* clang-format on */
 
 /*
  * The names of CTP, vn.py, TqSdk, WonderTrader, RiceQuant, JoinQuant, MyQuant and Wind, and Chinese ones. Some
@@ -54,7 +72,7 @@ static const table_column columns[] = {
     [MILLISECONDS] = {"milliseconds", "UpdateMillisec|millisec|最后修改毫秒|更新毫秒|毫秒", false},
     [LAST] = {"last", "LastPrice|price|current|最新价|最新|成交价", true},
     [BID] = {"bid",
-             "BidPrice1|bid_price|bid_price_0|bid1|bid1_price|b1|b1_p|bp1|bid_p|bid_p1|buy1|best_bid|申买价一|申买价1|"
+             "bid_price_0|BidPrice1|bid_price|bid1|bid1_price|b1|b1_p|bp1|bid_p|bid_p1|buy1|best_bid|申买价一|申买价1|"
              "买价一|买价1|买一价|买1价|买价",
              false},
     [BID_LOTS] = {"bid_lots",
@@ -62,7 +80,7 @@ static const table_column columns[] = {
                   "bsize1|b1_v|bv1|bid_v|bid_v1|bc1|申买量一|申买量1|买量一|买量1|买一量|买1量|买量",
                   false},
     [ASK] = {"ask",
-             "AskPrice1|ask_price|ask_price_0|ask1|ask1_price|a1|a1_p|ap1|sp1|ask_p|ask_p1|sale1|sell1|best_ask|"
+             "ask_price_0|AskPrice1|ask_price|ask1|ask1_price|a1|a1_p|ap1|sp1|ask_p|ask_p1|sale1|sell1|best_ask|"
              "申卖价一|申卖价1|卖价一|卖价1|卖一价|卖1价|卖价",
              false},
     [ASK_LOTS] = {"ask_lots",
@@ -76,6 +94,15 @@ static const table_column columns[] = {
     [LOWER_LIMIT] = {"lower_limit", LOWER_LIMIT_NAMES, false},
     [PRE_SETTLE] = {"pre_settle", PRE_SETTLE_NAMES, false},
     [SETTLE] = {"settlement", SETTLE_NAMES, false},
+    [OPEN] = {"open", "OpenPrice|今开盘|开盘价|今开", false},
+    [HIGH] = {"high", "HighestPrice|high_price|highest|最高价|最高", false},
+    [LOW] = {"low", "LowestPrice|low_price|lowest|最低价|最低", false},
+    [RECEIVED] = {"received", "received_ns|localtime|recv_time|receive_time|本地时间|接收时间", false},
+    [STALE] = {"stale", NULL, false},
+    [DEEPER] = LEVEL_COLUMNS("2", "二"),
+    LEVEL_COLUMNS("3", "三"),
+    LEVEL_COLUMNS("4", "四"),
+    LEVEL_COLUMNS("5", "五"),
 };
 
 /* TqSdk has the symbol in its column names, as in SHFE.cu1909.last_price. Failing that, the file's name may. */
@@ -101,6 +128,18 @@ static int find_only_symbol(tick_file *self, const char *file_name)
                                                                              : error_wrap(-EINVAL, "%s", self->path);
 }
 
+static int study_header(tick_file *self, const char *name)
+{
+    /* WonderTrader counts its levels from 0, so that under our names each would be one too near. */
+    const char *best_bid = table_header(self->rows, BID);
+    self->has_deeper = table_has(self->rows, DEEPER) && best_bid[strlen(best_bid) - 1] != '0';
+    self->is_recording = table_has(self->rows, STALE) && table_has(self->rows, RECEIVED);
+    self->has_pre_settle = table_has(self->rows, PRE_SETTLE);
+    /* WonderTrader's 00:01:30.000 is 130000, which must not be read as 13:00:00. */
+    self->habits.packed_ms = strncasecmp(table_header(self->rows, TIME), "action", 6) == 0;
+    return table_has(self->rows, SYMBOL) ? 0 : find_only_symbol(self, name);
+}
+
 int tick_file_open(tick_file *self, const char *path, const tick_options *options, tick_symbols *symbols)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
@@ -115,10 +154,16 @@ int tick_file_open(tick_file *self, const char *path, const tick_options *option
     table_allow_any_length(self->rows);
     struct stat file;
     self->can_reread = stat(path, &file) == 0 && S_ISREG(file.st_mode);
-    self->has_pre_settle = table_has(self->rows, PRE_SETTLE);
-    /* WonderTrader's 00:01:30.000 is 130000, which must not be read as 13:00:00. */
-    self->habits.packed_ms = strncasecmp(table_header(self->rows, TIME), "action", 6) == 0;
-    return table_has(self->rows, SYMBOL) ? 0 : find_only_symbol(self, name);
+    return study_header(self, name);
+}
+
+int tick_file_open_stream(tick_file *self, const char *path, const tick_options *options, tick_symbols *symbols,
+                          const char *first_line)
+{
+    *self =
+        (tick_file){.path = path, .options = options, .symbols = symbols, .first_day = STAND_IN_DAY, .is_live = true};
+    TRY(table_open_stream(path, first_line, columns, COUNT_OF(columns), options->columns, &self->rows));
+    return study_header(self, basename(path));
 }
 
 void tick_file_close(tick_file *self)
@@ -239,6 +284,10 @@ static int read_moment(tick_file *self, tick_row *row)
     uint32_t date = bears_trading_day(self, row, time.time_ns)
                         ? date_in_trading_day(self, row->doubtful_date, time.time_ns)
                         : true_date(self, contract, dates, time.time_ns);
+    if (self->is_live && !time.lost_hour) {
+        tick->time_ns = date ? calendar_moment(date, time.time_ns) : time.time_ns;
+        return 0;
+    }
     if (time.lost_hour)
         tick->time_ns = hourless_moment(self, date ? date : self->first_day, time.time_ns);
     else
@@ -267,7 +316,10 @@ static int read_values(table *rows, tick_row *row)
     tw_tick *tick = &row->tick;
     row->has_volume = !table_is_absent(rows, VOLUME);
     row->has_turnover = !table_is_absent(rows, TURNOVER);
-    TRY(price_read(rows, SETTLE, &row->settlement));
+    TRY(price_read(rows, SETTLE, &tick->settle));
+    TRY(price_read(rows, OPEN, &tick->open));
+    TRY(price_read(rows, HIGH, &tick->high));
+    TRY(price_read(rows, LOW, &tick->low));
     TRY(price_read(rows, LAST, &tick->last));
     TRY(read_quote(rows, BID, BID_LOTS, &tick->bid, &tick->bid_lots));
     TRY(read_quote(rows, ASK, ASK_LOTS, &tick->ask, &tick->ask_lots));
@@ -277,6 +329,33 @@ static int read_values(table *rows, tick_row *row)
     TRY(price_read(rows, UPPER_LIMIT, &tick->upper_limit));
     TRY(price_read(rows, LOWER_LIMIT, &tick->lower_limit));
     return price_read(rows, PRE_SETTLE, &tick->pre_settle);
+}
+
+static int read_deeper(const tick_file *self, tw_tick *tick)
+{
+    for (size_t i = 0; i < TW_DEEPER_LEVELS; i++) {
+        tw_level *level = &tick->deeper[i];
+        size_t first = DEEPER + 4 * i;
+        *level = (tw_level){TW_NO_PRICE, TW_NO_PRICE, 0, 0};
+        if (!self->has_deeper)
+            continue;
+        TRY(read_quote(self->rows, first, first + 1, &level->bid, &level->bid_lots));
+        TRY(read_quote(self->rows, first + 2, first + 3, &level->ask, &level->ask_lots));
+    }
+    return 0;
+}
+
+/* Recorders write their own clocks in many ways, and a row is good without. With no date, it is nearest the stamp. */
+static int64_t received_ns(tick_file *self, int64_t time_ns)
+{
+    stamp time;
+    if (table_is_absent(self->rows, RECEIVED) ||
+        stamp_parse_time(table_text(self->rows, RECEIVED), &self->receipt_habits, &time) < 0 || time.lost_hour)
+        return 0;
+    if (time.date)
+        return calendar_moment(time.date, time.time_ns);
+    int64_t moment_ns = calendar_moment(calendar_date(time_ns - time.time_ns + NS_PER_DAY / 2), time.time_ns);
+    return time_ns < NS_PER_DAY ? 0 : moment_ns;
 }
 
 static void count_row(tick_file *self, const tw_tick *tick)
@@ -320,6 +399,11 @@ int tick_file_next(tick_file *self, tick_row *out)
     memcpy(out->tick.symbol, out->symbol->contract.symbol, TW_SYMBOL_SIZE);
     TRY(read_moment(self, out));
     TRY(read_values(self->rows, out));
+    TRY(read_deeper(self, &out->tick));
+    out->tick.received_ns = received_ns(self, out->tick.time_ns);
+    bool is_stale = false;
+    TRY(table_flag(self->rows, STALE, &is_stale));
+    out->tick.flags |= is_stale ? TW_TICK_STALE : 0;
     count_row(self, &out->tick);
     return 1;
 }

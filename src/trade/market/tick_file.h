@@ -29,7 +29,6 @@ typedef struct {
     tw_tick tick;
     tick_symbol *symbol;
     int64_t line;
-    int64_t settlement;     /* the exchange's price for the row's own day, or TW_NO_PRICE */
     uint32_t doubtful_date; /* taken for the calendar's date, though at night it could be the trading day; or 0 */
     bool has_volume, has_turnover;
 } tick_row;
@@ -45,11 +44,13 @@ typedef struct {
     tick_symbol *only_symbol; /* for a file with no symbol column */
     uint32_t first_day;       /* the trading day that rows with no date start on */
     unsigned undated_notes;   /* the notes that such rows earn */
-    stamp_habits habits;
+    stamp_habits habits, receipt_habits;
     night_dating nights[EXCHANGE_COUNT + 1];
     uint32_t daytime_date; /* of the last row in a day session */
     bool can_reread;       /* it is not a pipe */
-    bool has_pre_settle;
+    bool has_pre_settle, has_deeper;
+    bool is_recording; /* of `tickwire record`, so that its totals need no mending */
+    bool is_live;
     int64_t previous_ns; /* the last row's stamp, or 0 */
     struct {
         int64_t all, out_of_hours, quoted, with_lots;
@@ -59,6 +60,12 @@ typedef struct {
 
 /* Close the file even if this fails. */
 int tick_file_open(tick_file *self, const char *path, const tick_options *options, tick_symbols *symbols);
+/*
+ * For a live feed, which gives each line to `rows` with table_push_line. A row with no date has only its time of day,
+ * and it is left to the feed to find the trading day and whether the market is open.
+ */
+int tick_file_open_stream(tick_file *self, const char *path, const tick_options *options, tick_symbols *symbols,
+                          const char *first_line);
 /* Returns 1 with a row, or 0 at the end. It is flagged stale only for what the row itself shows. */
 int tick_file_next(tick_file *self, tick_row *out);
 void tick_file_close(tick_file *self);

@@ -31,18 +31,18 @@ static bool states_previous(const tick_row *row)
 void tick_official_take(const holiday_list *holidays, const tick_row *row)
 {
     const tw_tick *tick = &row->tick;
-    if (!states_previous(row) && row->settlement <= 0)
+    if (!states_previous(row) && tick->settle <= 0)
         return;
     uint32_t day_before = calendar_previous_trading_day(holidays, tick->trading_day);
     if (states_previous(row))
         offer(row->symbol, (stated_price){day_before, TRUST_NEXT_DAY, tick->pre_settle});
     /* The price comes after the bell, so its row is stale. One that comes before the day's ticks is yesterday's. */
-    if (row->settlement <= 0 || tick->trading_day != row->symbol->trading_day)
+    if (tick->settle <= 0 || tick->trading_day != row->symbol->trading_day)
         return;
     if (tick->time_ns >= calendar_moment(tick->trading_day, 15 * NS_PER_HOUR))
-        offer(row->symbol, (stated_price){tick->trading_day, TRUST_AFTER_CLOSE, row->settlement});
-    else if (!(tick->flags & TW_TICK_STALE) && row->settlement != tick_official_price(row->symbol, day_before))
-        offer(row->symbol, (stated_price){tick->trading_day, TRUST_BEFORE_CLOSE, row->settlement});
+        offer(row->symbol, (stated_price){tick->trading_day, TRUST_AFTER_CLOSE, tick->settle});
+    else if (!(tick->flags & TW_TICK_STALE) && tick->settle != tick_official_price(row->symbol, day_before))
+        offer(row->symbol, (stated_price){tick->trading_day, TRUST_BEFORE_CLOSE, tick->settle});
 }
 
 static void take_from_next_day(const tick_row *row, uint32_t day, uint32_t next_day)

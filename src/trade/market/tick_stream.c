@@ -18,7 +18,7 @@ int tick_stream_open(tick_stream *self, const char *path, const tick_options *op
     TRY(tick_file_open(&self->file, path, options, symbols));
     if (!tick_stream_peek(self, 0))
         TRY(self->ending);
-    return tick_totals_probe(self);
+    return self->file.is_recording ? 0 : tick_totals_probe(self);
 }
 
 void tick_stream_close(tick_stream *self)
@@ -90,7 +90,7 @@ static void judge_first_row(tick_stream *self, tick_row *row)
     bool is_in_hours = !(tick->flags & TW_TICK_STALE);
     int64_t before_ns = is_in_hours ? contradicted_at(self, row) : 0;
     self->in_hours += is_in_hours;
-    if (is_in_hours && tick_totals_are_left_over(self, row))
+    if (is_in_hours && !self->file.is_recording && tick_totals_are_left_over(self, row))
         tick->flags |= TW_TICK_STALE;
     if (before_ns) {
         tick->flags |= TW_TICK_STALE;
@@ -143,7 +143,7 @@ int tick_stream_take(tick_stream *self, tw_tick *tick)
     tick_row *row = &self->rows[self->first];
     if (!(row->tick.flags & TW_TICK_STALE))
         compare_with_earlier(self, row);
-    TRY(tick_totals_mend(self, row));
+    TRY(self->file.is_recording ? 0 : tick_totals_mend(self, row));
     if (!(row->tick.flags & TW_TICK_STALE)) {
         row->symbol->newest_ns = row->tick.time_ns;
         row->symbol->trading_day = row->tick.trading_day;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "trade/market/generator.h"
+#include "trade/market/tick_folder.h"
 #include "trade/market/tick_stream.h"
 
 static const char *const note_texts[NOTE_KINDS] = {
@@ -42,12 +43,13 @@ static const char *const note_texts[NOTE_KINDS] = {
 
 struct tick_source {
     tick_options options;
+    tick_paths paths;
     tick_generator *generator;
     tick_symbols *symbols;
     uint32_t swept_day;
     char *notes[TICK_FILES_MAX * NOTE_KINDS];
     size_t note_count, stream_count;
-    tick_stream streams[];
+    tick_stream streams[TICK_FILES_MAX];
 };
 
 static int make_notes(tick_source *self, tick_stream *from)
@@ -83,8 +85,10 @@ static int open_files(tick_source *self)
 {
     if (!(self->symbols = tick_symbols_create(self->options.instruments)))
         return -ENOMEM;
-    while (self->stream_count < self->options.path_count) {
-        const char *path = self->options.paths[self->stream_count];
+    for (size_t i = 0; i < self->options.path_count; i++)
+        TRY(tick_paths_add(&self->paths, self->options.paths[i]));
+    while (self->stream_count < self->paths.count) {
+        const char *path = self->paths.items[self->stream_count];
         tick_stream *opened = &self->streams[self->stream_count++];
         TRY(tick_stream_open(opened, path, &self->options, self->symbols));
         TRY(make_notes(self, opened));
@@ -99,7 +103,7 @@ int ticks_open(const tick_options *options, tick_source **out)
                          TICK_FILES_MAX);
     if (options->date && !calendar_is_date(options->date))
         return error_set(-EINVAL, "%u is not a date, such as 20181012", options->date);
-    tick_source *self = calloc(1, sizeof *self + options->path_count * sizeof(tick_stream));
+    tick_source *self = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "no memory to read ticks");
     self->options = *options;
@@ -167,6 +171,7 @@ void ticks_close(tick_source *self)
     for (size_t i = 0; i < self->note_count; i++)
         free(self->notes[i]);
     tick_symbols_destroy(self->symbols);
+    tick_paths_free(&self->paths);
     free(self->generator);
     free(self);
 }

@@ -11,7 +11,7 @@ typedef struct tick_source tick_source;
 
 /* What these point to must outlive the source. */
 typedef struct {
-    const char *const *paths; /* merged by time; with none, the generator stands in */
+    const char *const *paths; /* files or folders, merged by time; with none, the generator stands in */
     size_t path_count;
     const instrument_list *instruments; /* may be NULL. Files: for hours and exchanges. Generator: what to quote. */
     const holiday_list *holidays;       /* may be NULL */

@@ -66,7 +66,7 @@ enum {
     CORE_ALARMS,
 };
 enum { GATEWAY_CONNECTED, GATEWAY_SENT, GATEWAY_RECEIVED, GATEWAY_DISCONNECTS };
-enum { FEED_TICKS };
+enum { FEED_TICKS, FEED_REPEATS, FEED_SNAPSHOTS, FEED_BAD, FEED_OFF_CLOCK, FEED_READERS, FEED_SKIPPED };
 enum { SIMULATOR_ORDERS, SIMULATOR_FILLS, SIMULATOR_DUPLICATES };
 
 typedef struct {
@@ -76,11 +76,18 @@ typedef struct {
 
     /* The rest is a core's. */
     uint64_t rejections[COUNTERS_REASONS]; /* by tw_reason */
-    struct {
-        char name[COUNTERS_NAME_SIZE]; /* empty past the last, and unless this core is the primary */
-        uint64_t lag;
-        uint32_t in_sync, reserved;
-    } members[COUNTERS_MEMBERS];
+    union {
+        struct {
+            char name[COUNTERS_NAME_SIZE]; /* empty past the last, and unless this core is the primary */
+            uint64_t lag;
+            uint32_t in_sync, reserved;
+        } members[COUNTERS_MEMBERS];
+        struct {
+            char name[COUNTERS_NAME_SIZE]; /* empty past the last */
+            uint64_t first_ticks;
+            uint32_t is_silent, reserved;
+        } sources[COUNTERS_MEMBERS]; /* a live feed's */
+    };
     struct {
         uint32_t exists, logged_on;
         uint64_t waiting;

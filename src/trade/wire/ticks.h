@@ -1,4 +1,7 @@
-/* The frame that carries a tick to the strategies, and as a QUOTE to the exchange simulator. */
+/*
+ * The frame that carries a tick: as a TICK from a source and to the strategies, and as a QUOTE to the exchange
+ * simulator. On a link to a reader, a HELLO comes first, and says that no later tick will be missed.
+ */
 #pragma once
 
 #include "tickwire/trader.h"
@@ -10,4 +13,4 @@ typedef struct {
     uint64_t sent_cycles;
     tw_tick tick;
 } tick_frame;
-ASSERT_SIZE(tick_frame, 136);
+ASSERT_SIZE(tick_frame, 272);

@@ -1,7 +1,7 @@
-/* The keys of [feed], and how it must fit the rest of the cluster. */
+/* The keys of [feed]. market.c checks those that only a replay needs. */
 #include "trade/cluster/keys.h"
 #include "trade/market/calendar.h"
-#include "trade/wire/replay.h"
+#include "trade/wire/tick_reader.h"
 
 #define AT(member) offsetof(feed_section, member)
 
@@ -11,13 +11,21 @@ static int is_date(const void *field)
     return calendar_is_date(date) ? 0 : error_set(-EINVAL, "%u is no date of the form YYYYMMDD", date);
 }
 
+static int is_tcp(const void *field)
+{
+    const char *url = *(const char *const *)field;
+    return url_is_tcp(url) ? key_is_link(field) : error_set(-EINVAL, "'%s' does not start with tcp://", url);
+}
+
 /* clang-format off */
 static const cluster_key keys[] = {
     KEY_ROW_PROCESS,
     {"control", KEY_TEXT, AT(control), .help = "the link that paces a replay", .check = key_is_link},
     {"publish", KEY_TEXT, AT(publish), .help = "the feed that carries the ticks", .check = key_is_feed,
      .is_required = true},
-    {"ticks", KEY_PATHS, AT(ticks), .help = "a tick file, as often as needed; without it, generated ticks"},
+    {"listen", KEY_TEXT, AT(listen), .help = "a tcp:// URL for strategies that cannot get that feed",
+     .check = is_tcp, .is_url = true},
+    {"ticks", KEY_PATHS, AT(ticks), .help = "a tick file, folder or pipe, as often as needed; without it, generated ticks"},
     {"columns", KEY_TEXT, AT(columns), .help = "where the tick files' columns are"},
     {"date", KEY_INTEGER, AT(date), .help = "the trading day, as YYYYMMDD, of ticks that have no date", .min = 19700101,
      .max = 22001231, .check = is_date},
@@ -29,22 +37,9 @@ static const cluster_key keys[] = {
 };
 /* clang-format on */
 
-static int check(const cluster *layout, const section *head, const char **key)
-{
-    const feed_section *self = SECTION_AS(feed_section, head);
-    if (self->control && cluster_count(layout, SECTION_STRATEGY, UNSET) > REPLAY_STRATEGIES_MAX)
-        return error_set(-EINVAL, "a replay paces at most %d strategies", REPLAY_STRATEGIES_MAX);
-    if (self->speed == SPEED_STEP && !cluster_count(layout, SECTION_EXCHANGE, UNSET))
-        return key_refuse(key, "speed", "step mode needs the [exchange] simulator: set 'speed' to max or a number");
-    if (self->speed == SPEED_STEP && !self->control)
-        return error_set(-EINVAL, "step mode needs 'control', the link on which strategies take their turns");
-    return 0;
-}
-
 const section_type feed_section_type = {
-    .help = "A role that replays ticks.",
+    .help = "A role that publishes ticks: live ones, or a replay.",
     .size = sizeof(feed_section),
     .keys = keys,
     .is_single = true,
-    .check = check,
 };

@@ -7,7 +7,7 @@ enum { SPEED_STEP = 0, SPEED_MAX = -1, SPEED_DECIMALS = 3 }; /* any other speed 
 
 typedef struct {
     section head;
-    const char *publish, *control, *columns;
+    const char *publish, *listen, *control, *columns;
     text_list ticks;
     int64_t speed, limit, date, seed;
 } feed_section;

@@ -2,14 +2,20 @@
 #include <string.h>
 
 #include "trade/cluster/keys.h"
+#include "trade/wire/tick_reader.h"
 
 #define AT(member) offsetof(strategy_section, member)
+
+static int is_feed_or_tcp(const void *field)
+{
+    return url_is_tcp(*(const char *const *)field) ? key_is_link(field) : key_is_feed(field);
+}
 
 /* clang-format off */
 static const cluster_key keys[] = {
     KEY_ROW_PROCESS,
-    {"subscribe", KEY_TEXT, AT(subscribe), .help = "the feed as its host names it, if that differs",
-     .check = key_is_feed},
+    {"subscribe", KEY_TEXT, AT(subscribe), .help = "the feed as its host names it, or the [feed]'s 'listen'",
+     .check = is_feed_or_tcp, .is_url = true},
     {"account", KEY_TEXT, AT(account), .help = "the account that it trades", .is_required = true},
     {"command", KEY_TEXT, AT(command), .help = "your own program; without it, the built-in quoter"},
     {0},

@@ -38,6 +38,8 @@ static const cluster_key keys[] = {
      .choices = {"no", "yes"}},
     {"plugin", KEY_PATH, AT(plugin), .help = "a shared object written against venue.h"},
     {"plugin_options", KEY_TEXT, AT(plugin_options), .help = "handed to the plug-in as they are"},
+    {"replay", KEY_CHOICE, AT(replay), .choices = {"no", "yes", "simulator"},
+     .help = "yes for a test venue that a replay may trade with; simulator if a proxy leads to [exchange]"},
     {0},
 };
 /* clang-format on */
@@ -54,7 +56,7 @@ static int check(const cluster *layout, const section *head, const char **key)
     TRY(is_plugin ? 0 : address_check(venue->address));
     unsigned served = 0, sessions = 0;
     *key = "exchanges";
-    TRY(cluster_venue_exchanges(venue, &served));
+    TRY(cluster_parse_exchanges(venue->exchanges, &served));
     *key = NULL;
     for (uint32_t partition = 0; partition < layout->partitions; partition++)
         for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++) {

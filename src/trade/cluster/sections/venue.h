@@ -3,11 +3,11 @@
 
 #include "trade/cluster/section.h"
 
+/* `replay`: whether orders made on replayed or generated ticks may go to an address that is not the simulator's. */
+enum { VENUE_REPLAY_NO, VENUE_REPLAY_YES, VENUE_REPLAY_SIMULATOR };
+
 typedef struct {
     section head;
     const char *exchanges, *address, *sender, *target, *username, *password_file, *plugin, *plugin_options;
-    int64_t order_age_ns, protocol, heartbeat_ns, pace, reset_daily;
+    int64_t order_age_ns, protocol, heartbeat_ns, pace, reset_daily, replay;
 } venue_section;
-
-/* The exchanges that it names, as a bit for each. */
-int cluster_venue_exchanges(const venue_section *venue, unsigned *mask);

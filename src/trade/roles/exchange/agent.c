@@ -203,8 +203,10 @@ static int poll_exchange(agent *base, const agent_turn *turn)
 {
     exchange_agent *self = (exchange_agent *)base;
     tw_link *link;
-    if (turn->chores && !self->feed.link && tw_accept(self->listener, &link, 0) == 0)
+    if (turn->chores && !self->feed.link && tw_accept(self->listener, &link, 0) == 0) {
         channel_open(&self->feed, link);
+        channel_post_head(&self->feed, frame_make(FRAME_HELLO, 0, 0, 0));
+    }
     int work = self->feed.link ? poll_feed(self, turn->wall_ns) : 0;
     TRY(work);
     if (self->is_releasing && try_release(self, turn->wall_ns))
@@ -288,7 +290,7 @@ int exchange_agent_open(const agent_setup *setup, agent **out)
     const feed_section *feed = CLUSTER_FIRST(feed_section, setup->cluster);
     self->agent =
         (agent){.poll = poll_exchange, .prepare_wait = prepare_wait, .close = close_exchange, .count = count_exchange};
-    self->holds = feed && feed->speed == SPEED_STEP;
+    self->holds = feed && feed->speed == SPEED_STEP && !cluster_is_live(setup->cluster);
     self->progress = setup->progress;
     self->partitions = setup->cluster->partitions;
     *out = &self->agent;

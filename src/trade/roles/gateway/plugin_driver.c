@@ -16,6 +16,7 @@
 
 #include "base/error.h"
 #include "tickwire/venue.h"
+#include "trade/agent/plugin.h"
 #include "trade/market/instruments.h"
 #include "trade/roles/gateway/drivers.h"
 #include "trade/schema/plugin_message.h"
@@ -114,21 +115,6 @@ static void on_report(const tw_venue_gateway *gateway, uint64_t connection, cons
     call_back(gateway, connection, &message, NULL);
 }
 
-/*
- * A thread inherits its creator's cores, and ours may be one that the gateway spins on. So the calls in which a plug-in
- * starts threads run with the parent process's cores as well. Returns the set to go back to.
- */
-static cpu_set_t widen_affinity(void)
-{
-    cpu_set_t own, wide;
-    CPU_ZERO(&own);
-    if (sched_getaffinity(0, sizeof own, &own) == 0 && sched_getaffinity(getppid(), sizeof wide, &wide) == 0) {
-        CPU_OR(&wide, &wide, &own);
-        sched_setaffinity(0, sizeof wide, &wide);
-    }
-    return own;
-}
-
 /* Forgets what is queued, and from now on listens to this connection alone. */
 static void listen_to(plugin_driver *self, uint64_t connection)
 {
@@ -221,7 +207,7 @@ static void encode(venue_driver *driver, const venue_output *output)
     } else if (!self->started) {
         self->started = true;
         listen_to(self, ++self->connections);
-        cpu_set_t own = widen_affinity();
+        cpu_set_t own = plugin_widen_affinity();
         self->plugin->connect(self->instance, self->connections, output->position);
         sched_setaffinity(0, sizeof own, &own);
     }
@@ -286,16 +272,10 @@ static int describe_gateway(plugin_driver *self, const venue_settings *settings,
 
 static int load(plugin_driver *self, const char *path)
 {
-    /* Vendors' libraries leave threads and exit handlers behind, so their code stays mapped. */
-    self->library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!self->library)
-        return error_set(-ENOENT, "cannot load the plug-in: %s", dlerror());
-    const tw_venue_plugin *plugin = self->plugin = dlsym(self->library, "tw_venue_entry");
-    if (!plugin)
-        return error_set(-ENOEXEC, "%s is not a venue plug-in: it does not define tw_venue_entry", path);
-    if (plugin->version == 0 || plugin->version > TW_VENUE_VERSION)
-        return error_set(-ENOEXEC, "%s was built for version %u of venue.h, and this program has version %d", path,
-                         plugin->version, TW_VENUE_VERSION);
+    static const plugin_kind kind = {"venue", "venue.h", "tw_venue_entry", TW_VENUE_VERSION};
+    const void *entry;
+    TRY(plugin_load(&kind, path, &self->library, &entry));
+    const tw_venue_plugin *plugin = self->plugin = entry;
     if (!plugin->open || !plugin->close || !plugin->connect || !plugin->disconnect || !plugin->send)
         return error_set(-ENOEXEC, "%s leaves out a function of tw_venue_entry", path);
     char why[256] = "it gave no reason";
@@ -316,7 +296,7 @@ int plugin_driver_open(const venue_settings *settings, const driver_options *opt
     self->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     int result =
         self->wake_fd < 0 ? error_errno("cannot create an eventfd") : describe_gateway(self, settings, options);
-    cpu_set_t own = widen_affinity();
+    cpu_set_t own = plugin_widen_affinity();
     if (result == 0)
         result = load(self, options->plugin);
     sched_setaffinity(0, sizeof own, &own);

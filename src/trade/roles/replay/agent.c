@@ -32,7 +32,7 @@ static int poll_replay(agent *base, const agent_turn *turn)
     } else if (!self->wait_was_logged && turn->now_ns - self->moved_ns > PATIENCE_NS) {
         log_long_wait(self);
     }
-    return heard | moved;
+    return heard | moved | tick_links_poll(&self->links, turn->chores);
 }
 
 static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
@@ -40,12 +40,14 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
     (void)turn;
     replay *self = (replay *)base;
     conductor_prepare_wait(self, wait);
+    tick_links_prepare_wait(&self->links);
     waiter_wake_by(wait, script_due_ns(self));
 }
 
 static bool count_replay(agent *base, role_counters *out)
 {
     out->values[FEED_TICKS] = ((replay *)base)->published;
+    tick_links_count(&((replay *)base)->links, out);
     return true;
 }
 
@@ -54,6 +56,7 @@ static int close_replay(agent *base)
     replay *self = (replay *)base;
     conductor_close(self);
     tw_close(self->publisher);
+    tick_links_close(&self->links);
     ticks_close(self->source);
     instruments_free(&self->instruments);
     free(self->by_symbol);
@@ -93,6 +96,7 @@ int replay_agent_open(const agent_setup *setup, agent **out)
     self->host = trace_host();
     *out = &self->agent;
 
+    TRY(cluster_check_replay(self->cluster));
     TRY(cluster_load_market(self->cluster, &self->instruments, &self->holidays));
     if (!(self->by_symbol = calloc(self->instruments.count, sizeof *self->by_symbol)))
         return error_set(-ENOMEM, "not enough memory");
@@ -101,9 +105,7 @@ int replay_agent_open(const agent_setup *setup, agent **out)
     qsort(self->by_symbol, self->instruments.count, sizeof *self->by_symbol, by_symbol);
     TRY(replay_open_source(self->role, &self->instruments, &self->holidays, &self->source));
 
-    char url[CLUSTER_URL_MAX];
-    snprintf(url, sizeof url, "%s", self->role->publish);
-    TRY(url_add_option(url, "class", "market"));
-    TRY(tw_publish(setup->ctx, url, &self->publisher));
+    TRY(ticks_publish(setup->ctx, self->role, &self->publisher));
+    TRY(tick_links_open(&self->links, setup->ctx, self->role));
     return conductor_open(self, setup->ctx);
 }

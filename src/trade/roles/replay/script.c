@@ -266,6 +266,7 @@ static int publish(replay *self)
             return WAITS;
         }
         TRY(result);
+        tick_links_push(&self->links, &self->tick);
         self->published = number;
     }
     self->must_settle = takes_turns;

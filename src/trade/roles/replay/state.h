@@ -8,6 +8,7 @@
 #include "trade/agent/agent.h"
 #include "trade/agent/mark_stream.h"
 #include "trade/agent/progress.h"
+#include "trade/agent/tick_links.h"
 #include "trade/cluster/accounts.h"
 #include "trade/market/settlement.h"
 #include "trade/market/ticks.h"
@@ -75,6 +76,7 @@ typedef struct {
     holiday_list holidays;
     replay_instrument *by_symbol;
     tw_link *publisher;
+    tick_links links;
 
     /* door.c */
     tw_link *listener;

@@ -55,7 +55,7 @@ int strategy_prepare(const cluster *layout, const strategy_section *strategy, st
     const feed_section *feed = CLUSTER_FIRST(feed_section, layout);
     if (feed || strategy->subscribe)
         TRY(add_option(out, "feed", strategy->subscribe ? strategy->subscribe : feed->publish));
-    if (feed && feed->control)
+    if (feed && feed->control && !cluster_is_live(layout))
         TRY(add_option(out, "replay", feed->control));
     const process_section *process = cluster_process_of(layout, &strategy->head);
     char spin[32];

@@ -39,7 +39,12 @@ static int apply_request(run_plan *self, const run_request *request)
     TRY(override(self, &feed->head, "limit", request->limit));
     TRY(override(self, &feed->head, "seed", request->seed));
     TRY(override(self, &self->layout.settings->head, "instruments", request->instruments));
-    return cluster_check(&self->layout);
+    TRY(override(self, &self->layout.settings->head, "instrument_columns", request->instrument_columns));
+    TRY(cluster_check(&self->layout));
+    if (cluster_is_live(&self->layout))
+        return error_set(-EINVAL, "the ticks of %s are live, so there is nothing to replay: use 'tickwire node'",
+                         self->layout.path);
+    return cluster_check_replay(&self->layout);
 }
 
 static int choose_dir(run_plan *self, const char *wanted)
@@ -74,7 +79,8 @@ static int load_layout(run_plan *self, const run_request *request)
         return error_errno("cannot open %s", request->cluster_file);
     TRY(cluster_load(request->cluster_file, &self->layout));
     FOR_EACH_OF (process_section, process, &self->layout)
-        if (process->launcher && (request->instruments || request->dir || !self->layout.settings->dir))
+        if (process->launcher &&
+            (request->instruments || request->instrument_columns || request->dir || !self->layout.settings->dir))
             return error_set(-EINVAL,
                              "process %s reads its own copy of %s, so 'instruments' and 'dir' must be set there",
                              process->head.name, request->cluster_file);

@@ -7,7 +7,7 @@
 typedef struct {
     const char *cluster_file;
     text_list ticks;
-    const char *instruments, *columns, *date, *speed, *limit, *seed, *dir, *report;
+    const char *instruments, *instrument_columns, *columns, *date, *speed, *limit, *seed, *dir, *report;
 
     /* These shape the cluster that is made when there is no file. */
     const char *transport, *address, *feed, *strategy, *wait, *etcd, *disorder, *nonsense;

@@ -187,42 +187,58 @@ static void put_waiting(writer *self, const role_counters *role)
             put(self, "exchange", exchange_name(i), role->venues[i].waiting);
 }
 
+static void put_source_silence(writer *self, const role_counters *role)
+{
+    for (unsigned i = 0; i < COUNTERS_MEMBERS && role->sources[i].name[0]; i++)
+        put(self, "source", role->sources[i].name, role->sources[i].is_silent != 0);
+}
+
+static void put_source_ticks(writer *self, const role_counters *role)
+{
+    for (unsigned i = 0; i < COUNTERS_MEMBERS && role->sources[i].name[0]; i++)
+        put(self, "source", role->sources[i].name, role->sources[i].first_ticks);
+}
+
 /* clang-format off */
 static const struct {
     const char *name, *type, *help;
     void (*of_process)(writer *self, const watched_process *process);
-    void (*of_core)(writer *self, const role_counters *role);
+    void (*of_role)(writer *self, const role_counters *role);
+    counted_kind kind; /* of those roles */
 } families[] = {
-    {"process_up", "gauge", "1 if the process is running on this host and its loop turns.", put_up, NULL},
-    {"process_state", "gauge", "1 for the state that the process is in.", put_state, NULL},
-    {"process_start_time_seconds", "gauge", "When the process last started.", put_start, NULL},
-    {"process_untimed_stamps_total", "counter", "Time stamps that came too fast to be counted.", put_untimed, NULL},
-    {"latency_seconds", "histogram", "The time that orders took over a span that ends in this process.", put_latency, NULL},
-    {"core_state", "gauge", "1 for what the core is to its partition.", NULL, put_core_state},
-    {"core_bus_alarm", "gauge", "1 while the core's journal has this alarm.", NULL, put_bus_alarms},
-    {"core_rejections_total", "counter", "Orders that the checks or an exchange rejected.", NULL, put_rejections},
-    {"replica_lag_records", "gauge", "How far a replica is behind the primary.", NULL, put_lag},
-    {"replica_in_sync", "gauge", "1 if the primary waits for the replica, which may then take over.", NULL, put_in_sync},
-    {"venue_logged_on", "gauge", "1 if the session with the exchange is up.", NULL, put_logged_on},
-    {"venue_waiting_messages", "gauge", "Orders and cancels that wait for the session or its pace.", NULL, put_waiting},
+    {"process_up", "gauge", "1 if the process is running on this host and its loop turns.", put_up, NULL, 0},
+    {"process_state", "gauge", "1 for the state that the process is in.", put_state, NULL, 0},
+    {"process_start_time_seconds", "gauge", "When the process last started.", put_start, NULL, 0},
+    {"process_untimed_stamps_total", "counter", "Time stamps that came too fast to be counted.", put_untimed, NULL, 0},
+    {"latency_seconds", "histogram", "The time that orders took over a span that ends in this process.", put_latency, NULL, 0},
+    {"core_state", "gauge", "1 for what the core is to its partition.", NULL, put_core_state, COUNTED_CORE},
+    {"core_bus_alarm", "gauge", "1 while the core's journal has this alarm.", NULL, put_bus_alarms, COUNTED_CORE},
+    {"core_rejections_total", "counter", "Orders that the checks or an exchange rejected.", NULL, put_rejections, COUNTED_CORE},
+    {"replica_lag_records", "gauge", "How far a replica is behind the primary.", NULL, put_lag, COUNTED_CORE},
+    {"replica_in_sync", "gauge", "1 if the primary waits for the replica, which may then take over.", NULL, put_in_sync, COUNTED_CORE},
+    {"venue_logged_on", "gauge", "1 if the session with the exchange is up.", NULL, put_logged_on, COUNTED_CORE},
+    {"venue_waiting_messages", "gauge", "Orders and cancels that wait for the session or its pace.", NULL, put_waiting, COUNTED_CORE},
+    {"feed_source_silent", "gauge", "1 while a source gives no ticks in trading hours.", NULL, put_source_silence, COUNTED_FEED},
+    {"feed_source_first_ticks_total", "counter", "Ticks that this source was the first to give.", NULL, put_source_ticks, COUNTED_FEED},
 };
 /* clang-format on */
 
-/* Gives each role of a kind either to `of_core` or to the field. */
-static void put_roles(writer *self, const counter_field *field, void (*of_core)(writer *, const role_counters *))
+/* Gives each role of a kind either to `of_role` or to the field. */
+static void put_roles(writer *self, counted_kind kind, const counter_field *field,
+                      void (*of_role)(writer *, const role_counters *))
 {
     for (size_t i = 0; i < self->survey->count; i++) {
         const watched_process *process = self->survey->processes[i];
         if (process->state != PROCESS_RUNNING && strcmp(self->type, "gauge") == 0)
             continue;
         FOR_EACH_ROLE (role, process) {
-            if (role->kind != (field ? field->kind : COUNTED_CORE))
+            if (role->kind != kind)
                 continue;
             set_labels(self, process, role);
             if (field)
                 put(self, NULL, NULL, role->values[field->place]);
             else
-                of_core(self, role);
+                of_role(self, role);
         }
     }
 }
@@ -238,8 +254,8 @@ void exposition_write(FILE *out, const survey *cluster_now)
 
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         begin_family(&self, families[i].name, families[i].type, families[i].help);
-        if (families[i].of_core)
-            put_roles(&self, NULL, families[i].of_core);
+        if (families[i].of_role)
+            put_roles(&self, families[i].kind, NULL, families[i].of_role);
         for (size_t at = 0; families[i].of_process && at < cluster_now->count; at++) {
             set_labels(&self, cluster_now->processes[at], NULL);
             families[i].of_process(&self, cluster_now->processes[at]);
@@ -251,6 +267,6 @@ void exposition_write(FILE *out, const survey *cluster_now)
         snprintf(name, sizeof name, "%s_%s%s", section_kind_name((section_kind)field->kind), field->key,
                  counts ? "_total" : "");
         begin_family(&self, name, counts ? "counter" : "gauge", field->help);
-        put_roles(&self, field, NULL);
+        put_roles(&self, field->kind, field, NULL);
     }
 }

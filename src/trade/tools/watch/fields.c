@@ -39,6 +39,12 @@ const counter_field counter_fields[] = {
      "Connections to exchanges that ended or could not be made."},
 
     {COUNTED_FEED, FEED_TICKS, FIELD_COUNTER, "ticks", "Ticks published."},
+    {COUNTED_FEED, FEED_REPEATS, FIELD_COUNTER, "repeats", "Ticks dropped as copies, or as older than one that had gone out."},
+    {COUNTED_FEED, FEED_SNAPSHOTS, FIELD_COUNTER, "snapshots", "Ticks held back as login snapshots."},
+    {COUNTED_FEED, FEED_BAD, FIELD_COUNTER, "bad_ticks", "Rows and ticks that could not be read."},
+    {COUNTED_FEED, FEED_OFF_CLOCK, FIELD_COUNTER, "off_clock_ticks", "Ticks published with a stamp over a minute from the clock."},
+    {COUNTED_FEED, FEED_READERS, FIELD_GAUGE, "readers", "Readers that get ticks over a link."},
+    {COUNTED_FEED, FEED_SKIPPED, FIELD_COUNTER, "skipped_ticks", "Ticks that such readers were too slow for."},
 
     {COUNTED_EXCHANGE, SIMULATOR_ORDERS, FIELD_COUNTER, "orders", "Orders that the simulator has taken."},
     {COUNTED_EXCHANGE, SIMULATOR_FILLS, FIELD_COUNTER, "fills", "Fills that the simulator has made."},

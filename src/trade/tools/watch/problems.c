@@ -43,6 +43,9 @@ static void check_role(json_t *problems, const role_counters *role)
 {
     _Static_assert((int)STRATEGY_CONNECTED == FRONT_CONNECTED && (int)FRONT_CONNECTED == GATEWAY_CONNECTED,
                    "one place");
+    for (unsigned i = 0; role->kind == COUNTED_FEED && i < COUNTERS_MEMBERS; i++)
+        if (role->sources[i].name[0] && role->sources[i].is_silent)
+            add(problems, "source %s gives no ticks in trading hours", role->sources[i].name);
     if (role->kind == COUNTED_CORE)
         check_core(problems, role);
     else if (role->kind <= COUNTED_GATEWAY && !role->values[FRONT_CONNECTED])

@@ -309,6 +309,7 @@ static void put_activity(const page *self, const json_t *role)
         put(self, STYLE_PLAIN, "%s orders/s", rate_of(role, "orders").text);
     put_trouble(self, role, "feed_gaps", "gaps");
     put_trouble(self, role, "lost_ticks", "ticks lost");
+    put_trouble(self, role, "bad_ticks", "unreadable");
     put_trouble(self, role, "refused_logins", "refused");
     put_trouble(self, role, "slow_clients", "too slow");
     put_trouble(self, role, "duplicates", "doubled");

@@ -78,6 +78,16 @@ static void add_core(json_t *object, const role_counters *role)
                                              role->last_alarm[0] ? role->last_alarm : NULL));
 }
 
+static json_t *sources_json(const role_counters *role)
+{
+    json_t *sources = json_array();
+    for (unsigned i = 0; i < COUNTERS_MEMBERS && role->sources[i].name[0]; i++)
+        json_array_append_new(sources, json_pack("{ss sb so}", "name", role->sources[i].name, "silent",
+                                                 role->sources[i].is_silent != 0, "first_ticks",
+                                                 json_count(role->sources[i].first_ticks)));
+    return sources;
+}
+
 static json_t *role_json(const watched_process *process, const role_counters *role)
 {
     json_t *rates = json_object();
@@ -95,6 +105,8 @@ static json_t *role_json(const watched_process *process, const role_counters *ro
     json_object_set_new(object, "per_second", rates);
     if (role->kind == COUNTED_CORE)
         add_core(object, role);
+    if (role->kind == COUNTED_FEED)
+        json_object_set_new(object, "sources", sources_json(role));
     return object;
 }
 
