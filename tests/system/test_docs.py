@@ -5,6 +5,7 @@ import re
 from harness import BUILD, SOURCE
 from install_kit import output
 from test_cli import commands, options_of, options_used
+from test_floors import FLOORS
 
 PAGES = {path: path.read_text(encoding="utf-8") for path in sorted([*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")])}
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
@@ -59,6 +60,27 @@ def test_every_link_leads_to_its_file_and_heading():
     assert broken == []
 
 
-def test_the_readme_links_to_every_page():
-    readme = SOURCE / "README.md"
-    assert set(PAGES) - {target for target, _ in links(readme)} == {readme}
+def test_the_index_lists_every_page_and_both_readmes_lead_to_it():
+    index, readmes = SOURCE / "docs/README.md", set(SOURCE.glob("README*.md"))
+    assert set(PAGES) - {target for target, _ in links(index)} == {index, *readmes}
+    groups = anchors(PAGES[index]) - {"the-manual"}
+    for readme in readmes:
+        assert groups <= {anchor for target, anchor in links(readme) if target == index}
+
+
+ARCHITECTURE = PAGES[SOURCE / "docs/architecture.md"]
+
+
+def test_the_architecture_lists_the_floors_in_their_order():
+    table = ARCHITECTURE.partition("## Floors")[2].partition("\n## ")[0]
+    listed = [set(re.findall(r"`(\S+)/`", cell)) for cell in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)]
+    assert listed == [{re.sub("(?<=/roles)/.*", "", folder) for folder in row} for row in FLOORS]
+
+
+def test_the_traced_order_and_fill_pass_through_real_functions():
+    steps = re.findall(r"^\| \d+ \| `(\S+)` \| (.*?) \|", ARCHITECTURE, re.MULTILINE)
+    assert len(steps) == len(re.findall(r"^\| \d+ \|", ARCHITECTURE, re.MULTILINE)) >= 20
+    for file, functions in steps:
+        code = (SOURCE / "src" / file).read_text()
+        for name in re.findall(r"\w+", functions):
+            assert re.search(rf"^\w.*\b{name}\([^;{{]*\n{{", code, re.MULTILINE), f"{file} defines no {name}"
