@@ -116,6 +116,7 @@ def test_options_that_the_file_settles_are_refused(platform):
         ("id,cash,secret,cancel_on_disconect\nA1,1,password,1\n", "'cancel_on_disconnect'"),
         ("id,cash,secret,日内亏损限额\nA1,1,password,5\n", "'日内亏损限额' seems to be about money or a limit"),
         ("id,cash,secret,max_position,最大持仓\nA1,1,password,5,6\n", "both give max_position"),
+        ("id;cash;secret;max_orders\nA1;1;password;2.000\nA2;0,5;password;\n", "line 2 marked thousands"),
         ("id,cash\nA1,1\n", "no column 'secret': it needs a header row with id,cash,secret\n"),
         ("id,cash,secret,cash\nA1,1,password,2\n", "appears twice, as column 2 and as column 4\n"),
         ("id,cash,secret\n", "has no accounts"),

@@ -58,6 +58,8 @@ static char guess_decimal_mark(table *self, const char *text)
     }
     if (self->decimal_mark)
         return self->decimal_mark;
+    if (self->separator == ';' && !self->point_assumed_line)
+        self->point_assumed_line = self->line;
     return self->separator == ';' && strchr(text, ',') ? 0 : '.';
 }
 
@@ -150,6 +152,12 @@ static int read_number(table *self, size_t column, int decimals, int64_t *out)
         mark = strchr(text, ',') && strchr(text, ' ') ? ',' : '.';
     else if (!self->decimal_mark && decimal_mark_of(text) == mark)
         self->decimal_mark = mark;
+    if (self->decimal_mark == ',' && self->point_assumed_line)
+        return table_error(self, column,
+                           "decimals follow a comma here, so the point on line %" PRId64
+                           " marked thousands: write that "
+                           "number without it",
+                           self->point_assumed_line);
     result = ungroup(text, mark) ? decimal_parse(text, strlen(text), decimals, out) : -EINVAL;
     if (result == -ERANGE && fabs(strtod(text, NULL)) >= 1e38) /* DBL_MAX or FLT_MAX, to any number of digits */
         return 0;

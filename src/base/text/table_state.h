@@ -35,6 +35,7 @@ struct table {
     struct csv_parser parser;
     char separator, decimal_mark; /* the mark is 0 until a number has shown it */
     int64_t line, header_line;    /* where the row starts; header_line is 0 if there is no header */
+    int64_t point_assumed_line;   /* the first where "1.234" between semicolons was read with decimals, or 0 */
     size_t width;                 /* the cells that a row may have, or 0 for any number */
     table_row header, row;
 };

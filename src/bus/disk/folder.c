@@ -202,18 +202,31 @@ int sync_names(const char *path)
     return result;
 }
 
-void folder_remove_drafts(const folder *self)
+/* `patterns` ends with NULL. */
+static void for_each_file(const folder *self, const char *const *patterns,
+                          void (*visit)(const folder *self, int listing, const char *name))
 {
-    static const char *const patterns[] = {"snapshot" DRAFT_SUFFIX, "received" DRAFT_SUFFIX, TAIL_NAME DRAFT_SUFFIX,
-                                           TAIL_NAME ".*.tmp", "journal-*.log.*.tmp"};
     DIR *listing = opendir(self->path);
     if (!listing)
         return;
     for (const struct dirent *entry; (entry = readdir(listing));)
-        for (size_t at = 0; at < COUNT_OF(patterns); at++)
-            if (fnmatch(patterns[at], entry->d_name, 0) == 0)
-                unlinkat(dirfd(listing), entry->d_name, 0);
+        for (const char *const *pattern = patterns; *pattern; pattern++)
+            if (fnmatch(*pattern, entry->d_name, 0) == 0)
+                visit(self, dirfd(listing), entry->d_name);
     closedir(listing);
+}
+
+static void remove_file(const folder *self, int listing, const char *name)
+{
+    (void)self;
+    unlinkat(listing, name, 0);
+}
+
+void folder_remove_drafts(const folder *self)
+{
+    static const char *const patterns[] = {"snapshot" DRAFT_SUFFIX, "received" DRAFT_SUFFIX, TAIL_NAME DRAFT_SUFFIX,
+                                           TAIL_NAME ".*.tmp",      "journal-*.log.*.tmp",   NULL};
+    for_each_file(self, patterns, remove_file);
 }
 
 static void make_private(const folder *self, int listing, const char *name)
@@ -227,16 +240,9 @@ static void make_private(const folder *self, int listing, const char *name)
 
 void folder_make_private(const folder *self)
 {
-    static const char *const patterns[] = {".",       MANIFEST_NAME,   "membership",
-                                           TAIL_NAME, "journal-*.log", "snapshot-*.snap"};
-    DIR *listing = opendir(self->path);
-    if (!listing)
-        return;
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        for (size_t at = 0; at < COUNT_OF(patterns); at++)
-            if (fnmatch(patterns[at], entry->d_name, 0) == 0)
-                make_private(self, dirfd(listing), entry->d_name);
-    closedir(listing);
+    static const char *const patterns[] = {
+        ".", MANIFEST_NAME, "membership", TAIL_NAME, "journal-*.log", "snapshot-*.snap", NULL};
+    for_each_file(self, patterns, make_private);
 }
 
 int folder_file_path(const folder *self, file_kind kind, uint64_t sequence, char out[PATH_MAX])

@@ -45,7 +45,8 @@ static int read_limits(table *rows, account_row *row)
     for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
         size_t column = FIRST_LIMIT + limit;
         row->limits[limit] = LIMIT_INHERIT;
-        if (limit_value_parse(table_text(rows, column), &row->limits[limit]) < 0)
+        const char *text = table_text(rows, column); /* Only the table knows whether 2.000 is two. */
+        if (strchr(text, '.') || limit_value_parse(text, &row->limits[limit]) < 0)
             TRY(table_integer(rows, column, 0, INT64_MAX, &row->limits[limit]));
     }
     return 0;

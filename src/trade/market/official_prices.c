@@ -77,13 +77,25 @@ static bool take_heading(reading *self, const char *text)
     return true;
 }
 
-/* Titles with two dates, such as the day's and the export's, say nothing. */
+/* Another line's date may be that of the export. */
+static bool names_the_table(const char *title)
+{
+    static const char *const words[] = {"行情", "结算", "交易日", "查询日期", "settle", "trading day"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasestr(title, words[i]))
+            return !strcasestr(title, "export") && !strstr(title, "导出");
+    return false;
+}
+
+/* Titles with two dates say nothing. */
 static void read_titles(reading *self)
 {
     bool disagree = false;
     const char *title;
     for (size_t i = 0; (title = table_title(self->rows, i)); i++) {
         take_heading(self, title);
+        if (!names_the_table(title))
+            continue;
         for (uint32_t date; (date = stamp_find_date(title, &title)); self->title_day = date)
             disagree |= self->title_day && date != self->title_day;
     }
@@ -128,9 +140,11 @@ static int add_row(reading *self)
     table *rows = self->rows;
     size_t column = table_has(rows, SYMBOL) && (*table_text(rows, SYMBOL) || !table_has(rows, MONTH)) ? SYMBOL : MONTH;
     const char *cell = table_text(rows, column);
-    if (take_heading(self, cell) || is_remark(cell, table_text(rows, self->price_column)) ||
-        table_is_absent(rows, self->price_column))
+    if (take_heading(self, cell) || is_remark(cell, table_text(rows, self->price_column)))
         return 0;
+    /* An export has rows for contracts that were not settled. In a list that someone typed, a gap is a slip. */
+    if (table_is_absent(rows, self->price_column))
+        return self->price_column == SETTLE ? 0 : table_error(rows, PLAIN_PRICE, "%.40s needs its price", cell);
     TRY(table_check_whole(rows));
     char joined[NAME_MAX_BYTES];
     if (column == MONTH && isdigit((unsigned char)cell[0])) {
@@ -149,10 +163,10 @@ static int add_row(reading *self)
     memcpy(row.symbol, contract.symbol, sizeof row.symbol);
     TRY(stamp_read_date(rows, TRADING_DAY, &self->habits, &row.trading_day));
     TRY(price_read(rows, self->price_column, &row.price));
-    if (row.price == TW_NO_PRICE)
+    if (row.price == TW_NO_PRICE && self->price_column == SETTLE)
         return 0;
     if (row.price < 0)
-        return table_error(rows, self->price_column, "a settlement price cannot be below 0");
+        return table_error(rows, self->price_column, "a settlement price must be above 0");
     if (self->count == ROWS_MAX)
         return table_error(rows, column, "there are more than %d prices: give one day's table", ROWS_MAX);
     TRY(array_reserve(&self->prices, &self->capacity, self->count + 1, sizeof row));

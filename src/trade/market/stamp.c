@@ -244,6 +244,12 @@ static bool read_packed_time(const char *text, stamp_habits *habits, stamp *out)
     return out->time_ns != NO_TIME;
 }
 
+/* With one, 45818.375 is a spreadsheet's 09:00. As a packed time it would be 04:58, when no market is open. */
+static bool has_fraction(const char *text)
+{
+    return strpbrk(text + digits_at(text), "123456789") != NULL;
+}
+
 int stamp_parse_time(const char *text, stamp_habits *habits, stamp *out)
 {
     char copy[GROUPED_MAX];
@@ -253,7 +259,7 @@ int stamp_parse_time(const char *text, stamp_habits *habits, stamp *out)
     int found;
     if (text[digits_at(text)] == ':')
         found = take_time(&at, out) && take_zone(&at, out) && !*at;
-    else if ((strlen(text) > 10 && read_spreadsheet_serial(text, out)) || read_packed_time(text, habits, out) ||
+    else if ((has_fraction(text) && read_spreadsheet_serial(text, out)) || read_packed_time(text, habits, out) ||
              read_epoch(text, out))
         found = 1;
     else

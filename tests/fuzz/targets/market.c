@@ -1,8 +1,9 @@
 /*
- * Market files, through the core and the summary. Parts: --columns, ticks, more ticks, instruments, holidays.
+ * Market files, through the core and the summary. Parts: --columns, ticks, more ticks, instruments, holidays, prices.
  * Words: src/trade/market/[hipst]*.c src/base/text/table*.c
  */
 #include "fuzz/support/fuzz.h"
+#include "trade/market/official_prices.h"
 #include "trade/market/tick_summary.h"
 #include "trade/state/counter/core.h"
 
@@ -49,6 +50,17 @@ static int64_t replay(const tick_options *options, core *counter)
     return result < 0 ? -1 : count;
 }
 
+static void read_prices(const char *path)
+{
+    official_price *prices = NULL;
+    size_t count = 0;
+    if (!SUCCEEDS(official_prices_load(path, &prices, &count), path))
+        return;
+    for (size_t i = 0; i < count; i++)
+        REQUIRE(prices[i].price > 0 && (i == 0 || strcmp(prices[i - 1].symbol, prices[i].symbol) < 0));
+    free(prices);
+}
+
 static void summarise(const tick_options *options, int64_t count)
 {
     tick_source *source;
@@ -85,6 +97,9 @@ void fuzz_one(fuzz_input input)
     }
     if (fuzz_part_file(&input, "holidays.txt") && SUCCEEDS(holidays_load("holidays.txt", &holidays), "holidays.txt"))
         define(counter, RECORD_HOLIDAYS, options.holidays = &holidays, sizeof holidays);
+
+    if (fuzz_part_file(&input, "prices.csv"))
+        read_prices("prices.csv");
 
     int64_t count = options.path_count ? replay(&options, counter) : -1;
     if (count >= 0)

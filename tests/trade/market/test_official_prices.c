@@ -54,7 +54,8 @@ static void each_layout_gives_the_days_own_price(void **state)
         {"PRODUCTID,DELIVERYMONTH,PRESETTLEMENTPRICE,SETTLEMENTPRICE\nrb_f,2510,2990,3000\nrb_f,小计,,\nsc_tas,2510,1,"
          "1\n",
          "rb2510=3000@0:2"},
-        {"Day 2025-06-10, exported 2025-06-11\nsymbol,settlement\nrb2510,3000\n", "rb2510=3000@0:3"},
+        {"Created: 2025-06-11\nsymbol,settlement\nrb2510,3000\n", "rb2510=3000@0:3"},
+        {"Settlement of 2025-06-10, saved 2025-06-11\nsymbol,settlement\nrb2510,3000\n", "rb2510=3000@0:3"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_string_equal(read_prices(cases[i][0]), cases[i][1]);
@@ -72,7 +73,9 @@ static void what_could_settle_at_a_wrong_price_is_refused(void **state)
         {"symbol,close\nru1901,12390\n", "no column of settlement prices"},
         {"ru1901,12300,12255\n", "no column of contracts"},
         {"symbol,settlement\nru1901,0\nm1901,\n", "before the exchange settled"},
-        {"symbol,settlement\nru1901,-5\n", "below 0"},
+        {"symbol,settlement\nru1901,-5\n", "above 0"},
+        {"symbol,price\nm1901,3400\nru1901,\n", "p.csv:3: column 'price': ru1901 needs its price"},
+        {"symbol;price\nSA509;1.205\nT2509;108,9\n", "the point on line 2 marked thousands"},
         {"symbol,settlement\nru1901,122x5\n", "p.csv:2: column 'settlement'"},
         {"symbol,settlement\n橡胶,12255\n", "is not a symbol"},
         {"交割月份,结算价\n2509,4120\n", "no product is named"},

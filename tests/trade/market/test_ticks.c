@@ -68,6 +68,14 @@ static void midnight_is_crossed_in_half_a_second_and_one_trading_day(void **stat
     }
 }
 
+static void a_spreadsheets_round_hour_is_not_a_packed_time(void **state)
+{
+    (void)state;
+    assert_int_equal(read_ticks("symbol,time,last\nrb2510,45818.375,1\nrb2510,45818.3750115741,1\n"), 2);
+    expect_live(0, at(20250610, 90000), 20250610);
+    expect_live(1, at(20250610, 90001), 20250610);
+}
+
 static void two_czce_ticks_in_one_second_both_arrive_in_order(void **state)
 {
     (void)state;
@@ -213,6 +221,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_friday_night_is_the_same_moment_on_every_exchange),
         cmocka_unit_test(midnight_is_crossed_in_half_a_second_and_one_trading_day),
+        cmocka_unit_test(a_spreadsheets_round_hour_is_not_a_packed_time),
         cmocka_unit_test(two_czce_ticks_in_one_second_both_arrive_in_order),
         cmocka_unit_test(absent_prices_are_absent_and_float_noise_is_gone),
         cmocka_unit_test(login_ticks_are_stale_and_do_not_spoil_the_day),
