@@ -23,6 +23,8 @@ set(seconds_of
     system_test_run 20
     system_test_fabric_check 20
     lab_test_lab_inspect 20
+    system_test_tick_readings 15
+    system_test_backup 15
     system_test_links 15
     system_test_live_feed 15
     system_test_record 15

@@ -13,7 +13,7 @@
 
 #define DRAFT_FOLDER ".unfinished"
 
-enum { RING_BYTES = 32 << 20, SEGMENT_BYTES = 256 << 20, ATTEMPTS = 5 };
+enum { RING_BYTES = 32 << 20, SEGMENT_BYTES = 256 << 20, ATTEMPTS = 20 };
 
 /* Records pass through a ring of the copy's own, so that the archive writes them as a member's would. */
 typedef struct {
