@@ -103,6 +103,7 @@ enum tw_report_kind {
     TW_REPORT_CANCEL_SENT,     /* the cancel passed the risk checks */
     TW_REPORT_CANCEL_REJECTED, /* the order stays as it was */
     TW_REPORT_ACCOUNT,         /* no order: a deposit, a settlement, or an answer about funds and positions */
+    TW_REPORT_BUST,            /* the fill that it names is undone; a correction is this, and then a TW_REPORT_FILL */
 };
 
 typedef struct tw_report {

@@ -89,6 +89,7 @@ class ReportKind(_Code):
     CANCEL_SENT = 3
     CANCEL_REJECTED = 4
     ACCOUNT = 5
+    BUST = 6
 
 
 class Missed(IntFlag):

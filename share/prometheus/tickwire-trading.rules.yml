@@ -52,6 +52,20 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.cluster }}: source {{ $labels.source }} gives no ticks in trading hours"
+      - alert: TickwireBooksInDoubt
+        expr: tickwire_core_problem == 1
+        for: 15s
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.cluster }}: partition {{ $labels.partition }} has the problem {{ $labels.problem }}"
+      - alert: TickwireNotTrading
+        expr: (tickwire_core_halted == 1 or tickwire_core_journal_full == 1) and tickwire_core_serving == 1
+        for: 15s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.cluster }}: partition {{ $labels.partition }} takes no orders"
       - alert: TickwireFeedGap
         expr: increase(tickwire_strategy_feed_gaps_total[5m]) > 0
         labels:

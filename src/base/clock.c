@@ -36,3 +36,17 @@ void clock_sleep_ns(int64_t duration_ns)
     struct timespec duration = clock_timespec(duration_ns);
     nanosleep(&duration, NULL);
 }
+
+int64_t clock_wall_offset_ns(void)
+{
+    enum { TRIES = 8 }; /* Under an emulator no reading is quick. */
+    int64_t offset_ns = 0, least_ns = INT64_MAX;
+    for (int tries = 0; tries < TRIES && least_ns > 50 * NS_PER_US; tries++) {
+        int64_t before_ns = clock_now_ns(), wall_ns = clock_wall_ns(), after_ns = clock_now_ns();
+        if (after_ns - before_ns < least_ns) {
+            least_ns = after_ns - before_ns;
+            offset_ns = wall_ns - after_ns;
+        }
+    }
+    return offset_ns;
+}

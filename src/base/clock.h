@@ -52,6 +52,13 @@ static inline uint64_t clock_cycles_after_loads(void)
     return clock_cycles();
 }
 
+/* A moment on a clock that has stepped. It stays within int64_t, whatever a journal or a peer says. */
+static inline int64_t clock_shifted(int64_t time_ns, int64_t step_ns)
+{
+    int64_t shifted;
+    return __builtin_add_overflow(time_ns, step_ns, &shifted) ? time_ns : shifted;
+}
+
 static inline struct timespec clock_timespec(int64_t ns)
 {
     return (struct timespec){.tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S};
@@ -62,6 +69,9 @@ typedef struct {
     int64_t ns;
     uint64_t cycles;
 } clock_pair;
+
+/* The wall clock less the monotonic one, to within 50 us even if this thread is preempted. */
+int64_t clock_wall_offset_ns(void);
 
 clock_pair clock_read_pair(void);
 /* The counter's rate since then. A millisecond gives it to about 0.01%. */

@@ -172,3 +172,9 @@ int file_replace(const char *path, const void *data, size_t size, mode_t mode)
         unlink(draft);
     return result;
 }
+
+int64_t file_changed_ns(const char *path)
+{
+    struct stat file;
+    return path && stat(path, &file) == 0 ? file.st_ctim.tv_sec * INT64_C(1000000000) + file.st_ctim.tv_nsec : 0;
+}

@@ -27,3 +27,6 @@ int file_check_replace(const char *path);
 int file_create(const char *path, const void *data, size_t size, mode_t mode);
 /* Writes everything to a blocking descriptor. `path` is for the sentence. */
 int file_write_all(int fd, const void *data, size_t size, const char *path);
+
+/* When the file or its name last changed, on the wall clock. 0 if it is not there, or `path` is NULL. */
+int64_t file_changed_ns(const char *path);

@@ -55,8 +55,11 @@ static int set_up(partitions_load *self, uint32_t index)
                                         .price_tick = PRICE_TICK};
     venue_settings venue = venue_settings_default((uint16_t)index, EXCHANGE_SHFE);
     venue.protocol = VENUE_PLUGIN;
+    record_rules rules = {.rules = RULES_NEWEST};
+    TRY(submit(self, PRODUCER_PRIMARY, RECORD_RULES, &rules, sizeof rules));
     TRY(submit(self, PRODUCER_PRIMARY, RECORD_VENUE, &venue, sizeof venue));
-    TRY(submit(self, PRODUCER_PRIMARY, RECORD_INSTRUMENT, &contract, sizeof contract));
+    record_contract priced = {contract, {2450 * (int64_t)PRICE_TICK, TW_NO_PRICE, TW_NO_PRICE, 0, 0, {0}}, 0, 0};
+    TRY(submit(self, PRODUCER_PRIMARY, RECORD_CONTRACT, &priced, sizeof priced));
     for (unsigned i = 0; i < ACCOUNTS; i++) {
         record_account account = {.cash = 10000000 * TW_MONEY_SCALE};
         snprintf(account.id, sizeof account.id, "A%u", i);

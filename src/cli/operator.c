@@ -1,10 +1,16 @@
 #include "cli/operator.h"
 
+#include <stdlib.h>
+#include <strings.h>
+
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/number.h"
 #include "base/text/json.h"
 #include "trade/cluster/accounts.h"
+#include "trade/schema/names.h"
+#include "trade/tools/admin/logged.h"
 
 int operator_run(const cli_args *args, int (*act)(const cli_args *args, console *link))
 {
@@ -24,71 +30,152 @@ int operator_run(const cli_args *args, int (*act)(const cli_args *args, console 
     return result;
 }
 
-static int find_partition(const cluster *layout, const char *id, int64_t *out)
+/* The file is asked first, so that a partition that is down holds up no other. It lacks the accounts that are closed.
+ */
+static int find_partition(console *link, const char *id, int64_t *out)
 {
-    *out = layout->partitions == 1 ? 0 : UNSET;
-    if (*out == 0)
-        return 0;
-    account_list accounts;
-    int result = accounts_load(layout->settings->accounts, layout->partitions, &accounts);
-    for (size_t i = 0; result == 0 && i < accounts.count && *out == UNSET; i++)
-        if (strcmp(accounts.rows[i].record.owner, id) == 0)
-            *out = accounts.rows[i].partition;
-    const account_row *account = result == 0 ? accounts_find(&accounts, id) : NULL;
-    if (account)
-        *out = account->partition;
-    accounts_free(&accounts);
-    if (result == 0 && *out == UNSET)
-        return error_set(-ENOENT, "%s has no account or owner %s", layout->settings->accounts, id);
-    return result;
+    *out = link->cluster->partitions == 1 ? 0 : UNSET;
+    account_list filed = {0};
+    if (*out == UNSET && accounts_load(link->cluster->settings->accounts, link->cluster->partitions, &filed) == 0) {
+        for (size_t i = 0; i < filed.count && *out == UNSET; i++)
+            if (strcmp(filed.rows[i].record.owner, id) == 0)
+                *out = filed.rows[i].partition;
+        if (accounts_find(&filed, id))
+            *out = accounts_find(&filed, id)->partition;
+    }
+    accounts_free(&filed);
+    for (uint32_t partition = 0; partition < link->cluster->partitions && *out == UNSET; partition++) {
+        logged_reference log;
+        int result = logged_fetch(&log, link, partition);
+        for (uint32_t i = 0; result == 0 && i < log.summary.accounts; i++)
+            if (!log.accounts[i].is_retired && strcmp(log.accounts[i].terms.id, id) == 0)
+                *out = partition;
+        logged_free(&log);
+        TRY(result);
+    }
+    return *out == UNSET ? error_set(-ENOENT, "%s has no account or owner %s", link->cluster->settings->accounts, id)
+                         : 0;
 }
 
-/* The core would refuse only the roll, and keep the old day's prices that came before it for the new day's. */
-static int check_not_settled(console *link, uint32_t partition, const record_settle *roll)
+void operator_note(const cli_args *args, operator_results *self, uint32_t partition, int result, const char *answer,
+                   json_t *changes)
 {
-    console_core *primary;
-    TRY(console_await_primary(link, partition, NULL, &primary));
-    if (primary->status.trading_day >= roll->next_trading_day)
-        return error_set(-EPERM, "the trading day is already %u", primary->status.trading_day);
-    return 0;
+    const char *sentence = result < 0 ? error_text() : answer;
+    if (!self->results)
+        self->results = json_array();
+    for (size_t i = 0; i < json_array_size(changes) && !cli_has(args, "json"); i++)
+        printf("partition %u: %s\n", partition, json_string_value(json_array_get(changes, i)));
+    json_array_append_new(self->results, json_pack("{si sb so so*}", "partition", (int)partition, "ok", result >= 0,
+                                                   "message", json_text(sentence), "changes", changes));
+    fflush(stdout);
+    if (result < 0)
+        log_line("partition %u: %s", partition, sentence);
+    else if (!cli_has(args, "json"))
+        printf("partition %u: %s\n", partition, sentence);
+    self->has_failed |= result < 0;
 }
 
-static int submit_all(console *link, uint32_t partition, const operator_record *records, size_t count,
-                      char answer[ADMIN_TEXT_SIZE])
+int operator_finish(const cli_args *args, operator_results *self)
 {
-    if (records[count - 1].type == RECORD_SETTLE)
-        TRY(check_not_settled(link, partition, records[count - 1].data));
-    for (size_t i = 0; i < count; i++)
-        TRY(console_submit(link, partition, records[i].type, records[i].data, records[i].size, answer));
-    return 0;
+    int result = cli_has(args, "json")
+                     ? json_print(stdout, json_pack("{sb sO}", "ok", !self->has_failed, "results", self->results))
+                     : 0;
+    json_decref(self->results);
+    return result < 0 ? result : self->has_failed ? STATUS_CHECK_FAILED : STATUS_OK;
+}
+
+int operator_chosen_partition(const cli_args *args, const console *link, int64_t *only)
+{
+    *only = UNSET;
+    return cli_integer(args, "partition", 0, link->cluster->partitions - 1, only);
 }
 
 /* One partition's failure does not keep a halt from the others. */
-int operator_submit(const cli_args *args, console *link, const char *id, const operator_record *records, size_t count)
+int operator_submit(const cli_args *args, console *link, const char *id, unsigned type, const void *record, size_t size)
 {
-    int64_t only = UNSET;
-    TRY(cli_integer(args, "partition", 0, link->cluster->partitions - 1, &only));
+    int64_t only;
+    TRY(operator_chosen_partition(args, link, &only));
     if (id[0])
-        TRY(find_partition(link->cluster, id, &only));
-    bool all_done = true;
-    json_t *results = json_array();
+        TRY(find_partition(link, id, &only));
+    operator_results results = {0};
     for (uint32_t partition = 0; partition < link->cluster->partitions; partition++) {
         char answer[ADMIN_TEXT_SIZE] = "";
-        if (only != UNSET && only != partition)
-            continue;
-        bool done = submit_all(link, partition, records, count, answer) == 0;
-        json_array_append_new(results, json_pack("{si sb so}", "partition", (int)partition, "ok", done, "message",
-                                                 json_text(done ? answer : error_text())));
-        if (!done)
-            log_line("partition %u: %s", partition, error_text());
-        else if (!cli_has(args, "json"))
-            printf("partition %u: %s\n", partition, answer);
-        all_done &= done;
+        if (only == UNSET || only == partition)
+            operator_note(args, &results, partition, console_submit(link, partition, type, record, size, answer),
+                          answer, NULL);
     }
-    int result =
-        cli_has(args, "json") ? json_print(stdout, json_pack("{sb sO}", "ok", all_done, "results", results)) : 0;
-    json_decref(results);
-    return result < 0 ? result : all_done ? STATUS_OK : STATUS_CHECK_FAILED;
+    return operator_finish(args, &results);
+}
+
+typedef struct {
+    operator_act draft;
+    saved_error check;
+    char answer[ADMIN_TEXT_SIZE];
+} checked_act;
+
+static int carry_out(const cli_args *args, console *link, uint32_t partition, checked_act *each, bool all_passed)
+{
+    TRY(error_restore(&each->check));
+    if (each->draft.needless)
+        snprintf(each->answer, sizeof each->answer, "%s", each->draft.needless);
+    if (each->draft.needless || cli_has(args, "dry-run"))
+        return 0;
+    if (!all_passed)
+        return error_set(-EPERM,
+                         "nothing was done here, since another partition cannot do it; --partition does one alone");
+    return console_act(link, partition, &each->draft.act, false, each->answer);
+}
+
+int operator_act_on_all(const cli_args *args, console *link,
+                        int (*prepare)(console *link, uint32_t partition, const void *context, operator_act *out),
+                        const void *context)
+{
+    int64_t only;
+    TRY(operator_chosen_partition(args, link, &only));
+    uint32_t first = only == UNSET ? 0 : (uint32_t)only, end = only == UNSET ? link->cluster->partitions : first + 1;
+    checked_act *acts = calloc(end, sizeof *acts);
+    if (!acts)
+        return error_set(-ENOMEM, "not enough memory");
+    bool all_passed = true;
+    for (uint32_t partition = first; partition < end; partition++) {
+        checked_act *each = &acts[partition];
+        int result = prepare(link, partition, context, &each->draft);
+        if (result == 0 && !each->draft.needless)
+            result = console_act(link, partition, &each->draft.act, true, each->answer);
+        each->check = error_save(result);
+        all_passed &= result == 0 || each->draft.was_done;
+    }
+    operator_results results = {0};
+    for (uint32_t partition = first; partition < end; partition++) {
+        checked_act *each = &acts[partition];
+        operator_note(args, &results, partition, carry_out(args, link, partition, each, all_passed), each->answer,
+                      each->draft.changes);
+        act_free(&each->draft.act);
+    }
+    free(acts);
+    if (cli_has(args, "dry-run") && !cli_has(args, "json"))
+        printf("This was a dry run: nothing has changed.\n");
+    return operator_finish(args, &results);
+}
+
+int operator_read_price(const char *text, int64_t *out)
+{
+    if (decimal_parse(text, strlen(text), PRICE_DECIMALS, out) != 0 || *out <= 0)
+        return error_set(-EINVAL, "'%.40s' is not a price above 0, with at most four decimals", text);
+    return 0;
+}
+
+int operator_read_side(const char *text, uint8_t *out)
+{
+    *out = strcasecmp(text, "buy") == 0 ? TW_BUY : strcasecmp(text, "sell") == 0 ? TW_SELL : 0;
+    return *out ? 0 : error_set(-EINVAL, "a side is buy or sell, not '%.40s'", text);
+}
+
+int operator_read_trade_id(const char *text, char out[TW_TRADE_ID_SIZE])
+{
+    if (!text[0] || !name_pad(out, TW_TRADE_ID_SIZE, text))
+        return error_set(-EINVAL, "a trade id has 1 to %d bytes", TW_TRADE_ID_SIZE - 1);
+    return 0;
 }
 
 int operator_submit_target(const cli_args *args, console *link, unsigned type)
@@ -96,7 +183,7 @@ int operator_submit_target(const cli_args *args, console *link, unsigned type)
     record_target target = {""};
     if (args->operand_count > 1)
         TRY(record_set_id(target.account, args->operands[1]));
-    return operator_submit(args, link, target.account, &(operator_record){type, &target, sizeof target}, 1);
+    return operator_submit(args, link, target.account, type, &target, sizeof target);
 }
 
 int operator_print(const cli_args *args, const char *sentence)

@@ -21,3 +21,5 @@ int link_connect_named(tw_ctx *ctx, const char *url, const char *name, const uin
 
 /* The name whose secret the connector of an accepted link has proved. */
 const char *link_name(const tw_link *link);
+/* Whether this is the secret that it proved. The keyring may have had another by the time that the link is accepted. */
+bool link_has_secret(const tw_link *link, const char *secret);

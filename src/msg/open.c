@@ -1,4 +1,5 @@
 /* The calls that open a link or a feed. */
+#include <sodium.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -57,6 +58,13 @@ int link_connect_named(tw_ctx *ctx, const char *url, const char *name, const uin
     memcpy(options.name, name, strlen(name));
     memcpy(options.name_key, key, KEY_SIZE);
     return link_open(ctx, url, USE_LINK, &options, endpoint_connect, out);
+}
+
+bool link_has_secret(const tw_link *link, const char *secret)
+{
+    uint8_t key[KEY_SIZE];
+    link_hash_secret(secret, key);
+    return sodium_memcmp(key, link->url.options.name_key, sizeof key) == 0;
 }
 
 const char *link_name(const tw_link *link)

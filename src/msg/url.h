@@ -52,7 +52,7 @@ typedef struct {
     /* Named links, which no URL can ask for: see named.h. */
     struct link_keyring *keyring; /* a listener's */
     char name[LINK_NAME_SIZE];    /* the connector's, padded with zeros */
-    uint8_t name_key[KEY_SIZE];   /* a hash of its secret; only the connector keeps it */
+    uint8_t name_key[KEY_SIZE];   /* a hash of its secret */
 
     /* Feeds. */
     int64_t rate;              /* bytes a second; 0: no pacing */

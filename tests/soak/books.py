@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 
 SYMBOL, MULTIPLIER, FEE, SETTLE_PRICE, CASH = "SR901", 10, 3, 5001, 10**12
 INSTRUMENTS = (
-    "symbol,exchange,multiplier,price_tick,margin,open_fee,close_fee,close_today_fee,day_hours\n"
-    f"{SYMBOL},CZCE,{MULTIPLIER},1,0.07,{FEE},{FEE},{FEE},always\n"
+    "symbol,exchange,multiplier,price_tick,margin,open_fee,close_fee,close_today_fee,day_hours,pre_settle\n"
+    f"{SYMBOL},CZCE,{MULTIPLIER},1,0.07,{FEE},{FEE},{FEE},always,{SETTLE_PRICE}\n"
 )
 
 

@@ -1,6 +1,5 @@
 """The cluster, its trading days, and the verdict."""
 
-import datetime
 import json
 import os
 import subprocess
@@ -9,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from harness import tickwire_json, wait_for
-from platform_kit import secret_of
+from platform_kit import day_after, secret_of
 from replicas_kit import HOSTS, replicated
 
 from . import books, usage
@@ -83,7 +82,6 @@ class Soak:
         self.failures, self.early, self.late = [], {}, {}
         self.days = self.seconds = self.early_seconds = self.disk_peak = 0
         self.rates, self.loads, self.longest_pause_s = [], [], 0
-        self._date = datetime.date(2018, 10, 12)
 
     def partition(self, condition=bool, what="a primary"):
         def look():
@@ -133,8 +131,7 @@ class Soak:
         closed = self.partition(lambda now: now["venues"][0]["received"] >= day["reports"], "the last reports")
         if differences := list(self.books.differences_from_status(closed)):
             raise SoakError("; ".join(differences))
-        self._date += datetime.timedelta(days=3 if self._date.weekday() == 4 else 1)
-        self.platform.admin("settle", self._date.strftime("%Y%m%d"), f"{books.SYMBOL}={books.SETTLE_PRICE}")
+        self.platform.admin("settle", day_after(closed["trading_day"]), f"{books.SYMBOL}={books.SETTLE_PRICE}")
         self.loads.append(os.getloadavg()[0])
         self.disk_peak = max(self.disk_peak, self.disk_bytes())
         if self.disk_peak > DISK_MAX:

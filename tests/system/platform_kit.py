@@ -1,6 +1,7 @@
 """Starts and stops the `tickwire node` processes of a cluster that a test writes, and asks `admin` about it."""
 
 import configparser
+import datetime
 import json
 import os
 import secrets
@@ -29,6 +30,12 @@ def tick_rows(count, day="2018-10-12"):
     for row in range(count):
         time_of_day = f"{9 + row // 7200:02}:{row // 120 % 60:02}:{row // 2 % 60:02}.{row % 2 * 500:03}"
         yield f"{SYMBOL},{day} {time_of_day},12250,12245,12255,50,50,{row},13000,11500,12250\n"
+
+
+def day_after(day):
+    """The next trading day, with no holidays. Both are YYYYMMDD."""
+    date = datetime.date(day // 10000, day // 100 % 100, day % 100)
+    return int((date + datetime.timedelta(days=3 if date.weekday() == 4 else 1)).strftime("%Y%m%d"))
 
 
 def live_journals(folder):
@@ -108,6 +115,14 @@ class Platform:
     def write_private(self, name, text):
         (self.folder / name).write_text(text)
         (self.folder / name).chmod(0o600)
+
+    def write_instruments(self, *others, **changes):
+        """Writes the usual contract with these columns changed or added, then a row for each dict of changes."""
+        header, row = (line.split(",") for line in INSTRUMENTS.split())
+        first = dict(zip(header, row)) | changes
+        rows = [first, *(first | other for other in others)]
+        lines = [first.keys(), *([str(each[name]) for name in first] for each in rows)]
+        (self.folder / "instruments.csv").write_text("".join(",".join(line) + "\n" for line in lines))
 
     def process_names(self):
         names = []

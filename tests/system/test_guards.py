@@ -147,7 +147,7 @@ def test_frames_that_name_another_account_count_as_the_senders_own(platform):
         order = owner.reach(QUEUED).order
         link.send(LOGIN, b"")
         link.expect(WELCOME)
-        link.send(ATTACH, padded("A1") + struct.pack("<QII", 7, 1, 1), number=0)
+        link.send(ATTACH, padded("A1") + struct.pack("<QIIQ", 7, 1, 1, 0), number=0)
         assert struct.unpack_from("<QI", link.expect(ATTACHED))[1] == 1
         link.send(QUERY, struct.pack("<qI28x", 0, 1), number=1)
         link.send(CANCEL, struct.pack("<qQ24x", 0, order), number=2)

@@ -186,7 +186,7 @@ def write_positions(platform, accounts, symbols):
 
 
 def test_no_account_opens_without_all_its_positions(tmp_path):
-    """40,000 positions are more than the default table holds. It grows for a new journal, and cannot for an old one."""
+    """40,000 positions are more than the default table holds. It grows, for a new journal and for an old one."""
     symbols = [f"ru{year}{month:02}" for year in range(20, 40) for month in range(1, 11)]
     accounts = [f"A{number}" for number in range(200)]
     with Platform(tmp_path / "new") as platform:
@@ -200,10 +200,9 @@ def test_no_account_opens_without_all_its_positions(tmp_path):
         platform.start("core").wait_partition(accounts=1, state="trading")
         platform.stop()
         write_positions(platform, accounts, symbols)
-        error = tickwire("node", platform.file, "core", status=2).stderr
-        assert error.startswith("core: ") and "core core" not in error
-        assert "39800 more positions" in error
-        assert len(tickwire_json("statement", platform.folder)["accounts"]) == 1
+        platform.start("core").wait_partition(accounts=200, state="trading")
+        platform.stop()
+        assert {len(each["positions"]) for each in tickwire_json("statement", platform.folder)["accounts"]} == {200}
 
 
 def test_a_feed_refuses_a_journal_that_traded_with_another_simulator(tmp_path):

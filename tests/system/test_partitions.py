@@ -82,16 +82,19 @@ def test_a_partition_is_added_between_trading_days(tmp_path):
         write_accounts(platform, ACCOUNTS)
         del platform.sections["feed"]
         platform.sections["cluster"]["rules"] = "check_hours=no"
-        assert [each["accounts"] for each in platform.start().wait_healthy()["partitions"]] == [1, 2]
+        platform.write_instruments(pre_settle=12250)
+        platform.start().admin("apply")
+        today = platform.wait_partition(1, accounts=2)["trading_day"]
+        platform.admin("settle", today, "--partition", 0, "--at-last")
+        assert [each["accounts"] for each in platform.wait_healthy()["partitions"]] == [1, 2]
         with log_in(platform, "A1") as a1, log_in(platform, "B1") as b1:
             b1.reach(QUEUED, price=RESTS)
             a1.reach(FILLED, price=RESTS, side=SELL, offset=CLOSE_YESTERDAY)
             b1.expect(state=FILLED)
-        platform.stop()
         assert positions(platform) == {("A1", "long"): 1, ("B1", "long"): 1}
 
         write_accounts(platform, [("A1", "ant", 1), *ACCOUNTS[1:]])
-        assert "cannot move" in tickwire("node", platform.file, "core", status=2).stderr
+        assert "cannot move" in platform.admin("apply", status=1).stderr
 
 
 def test_the_manual_s_three_hosts_are_a_valid_cluster(tmp_path):

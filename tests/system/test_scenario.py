@@ -130,6 +130,9 @@ def test_deposits_settings_and_noisy_ticks(play):
         START
         + """\
 deposit A -99000
+order o0 A buy open m2501 1 100
+expect order o0 rule=no_price
+tick m2501 last=100
 order o1 A buy open m2501 1 100
 venue fill o1 1 100 T1
 tick m2501 last=110.00000000000002 upper=1.7976931348623157e+308 lower=N/A pre_settle=0
@@ -162,7 +165,7 @@ def test_a_script_larger_than_the_live_journal_restarts_whole(play):
     count = 40_000
     steps = "".join(f"order o{i} A buy open m2501 1 1\nvenue fill o{i} 1 1 T{i}\n" for i in range(count))
     ending = f"restart\nvenue fill o0 1 1 T0\nexpect position A m2501 long_today={count}\nexpect alarms count=0"
-    play(START + steps + ending)
+    play(START + "tick m2501 last=1\n" + steps + ending)
 
 
 @pytest.mark.parametrize(
@@ -196,7 +199,7 @@ def test_a_script_larger_than_the_live_journal_restarts_whole(play):
     ],
 )
 def test_a_bad_step_names_its_line_and_cause(play, line, cause):
-    done = play(f"{START}order o0 A buy open m2501 1 100\n{line}\n", tickwire, status=2)
+    done = play(f"{START}order o0 A buy open rb2501 1 1000\n{line}\n", tickwire, status=2)
     assert "script.txt:5: " in done.stderr
     assert cause in done.stderr
     assert not done.stdout

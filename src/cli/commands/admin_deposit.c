@@ -9,8 +9,7 @@ static int act(const cli_args *args, console *link)
     TRY(record_set_id(deposit.account, args->operands[1]));
     if (decimal_parse(amount, strlen(amount), MONEY_DECIMALS, &deposit.amount) != 0)
         return error_set(-EINVAL, "'%s' is not an amount of yuan with at most two decimals", amount);
-    return operator_submit(args, link, deposit.account, &(operator_record){RECORD_DEPOSIT, &deposit, sizeof deposit},
-                           1);
+    return operator_submit(args, link, deposit.account, RECORD_DEPOSIT, &deposit, sizeof deposit);
 }
 
 static int run(const cli_args *args)

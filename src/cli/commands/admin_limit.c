@@ -22,9 +22,9 @@ static int act(const cli_args *args, console *link)
     if (args->operand_count != (is_default ? 2 : 3))
         return error_set(-EINVAL, "give one limit as NAME=VALUE, after the account if it is for one");
     if (!is_default)
-        TRY(record_set_id(limit.id, args->operands[1]));
+        TRY((of_group ? record_set_owner : record_set_id)(limit.id, args->operands[1]));
     TRY(read_limit(args->operands[args->operand_count - 1], &limit));
-    return operator_submit(args, link, limit.id, &(operator_record){RECORD_LIMIT, &limit, sizeof limit}, 1);
+    return operator_submit(args, link, limit.id, RECORD_LIMIT, &limit, sizeof limit);
 }
 
 static int run(const cli_args *args)

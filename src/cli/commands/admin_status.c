@@ -5,6 +5,7 @@
 static int act(const cli_args *args, console *link)
 {
     TRY(console_refresh(link, cli_has(args, "timeout") ? link->timeout_ns : NS_PER_S));
+    TRY(console_compare_files(link));
     if (cli_has(args, "json"))
         TRY(json_print(stdout, console_status_json(link)));
     else
@@ -23,7 +24,9 @@ const cli_command admin_status_command = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "Show every partition: roles, epochs, lag, exchanges and alarms",
-    .details = "The status is 1 if a core is down or behind, trading is halted, or an exchange is not logged on.",
+    .details =
+        "The status is 1 if a core is down or behind, trading is halted, or an exchange is not logged on. It is 1\n"
+        "too, with the cause and the remedy, whenever the books may differ from the exchange's or from the files.",
     .example = "tickwire admin status cluster.ini",
     .options =
         (const cli_option[]){{"timeout", "DURATION", "how long to wait for a core (1s)", false}, CLI_JSON_OPTION, {0}},

@@ -68,16 +68,15 @@ static const hello *hello_of(const handshake *self, bool listener)
 static void choose_key(handshake *self)
 {
     const msg_options *options = self->options;
-    uint8_t name_key[KEY_SIZE];
-    memcpy(name_key, options->name_key, sizeof name_key);
+    uint8_t *name_key = self->name_key;
+    memcpy(name_key, options->name_key, KEY_SIZE);
     if (options->keyring) {
         const char *secret = options->keyring->secret_of(options->keyring, self->peer.name);
         link_hash_secret(secret ? secret : "", name_key);
         uint8_t unknown[KEY_SIZE];
         randombytes_buf(secret ? unknown : name_key, KEY_SIZE);
     }
-    crypto_generichash(self->secret, KEY_SIZE, name_key, sizeof name_key, options->key, KEY_SIZE);
-    sodium_memzero(name_key, sizeof name_key);
+    crypto_generichash(self->secret, KEY_SIZE, name_key, KEY_SIZE, options->key, KEY_SIZE);
 }
 
 static void make_share(handshake *self)

@@ -115,7 +115,11 @@ static int take_refusal(tw_trader *trader, const front_link *front, refusal why)
             attach(trader);
         return 0;
     case REFUSAL_UNKNOWN:
-        return error_set(-EACCES, "the core has no account %s: it reads the accounts when it starts", trader->account);
+        return error_set(-EACCES, "the cluster has no account %s: it is closed, or waits for 'tickwire admin apply'",
+                         trader->account);
+    case REFUSAL_SECRET:
+        return error_set(-EACCES, "this secret of %s is not the one in force, or the account is closed",
+                         trader->account);
     case REFUSAL_REPLACED:
         return error_set(-ECONNABORTED, "another program has logged in as %s", trader->account);
     case REFUSAL_RECOVERED:

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/log.h"
 #include "base/nearest.h"
+#include "base/random.h"
 #include "base/text/table.h"
 #include "trade/market/calendar.h"
 #include "trade/state/counter/money.h"
@@ -44,10 +45,10 @@ static int read_limits(table *rows, account_row *row)
 {
     for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
         size_t column = FIRST_LIMIT + limit;
-        row->limits[limit] = LIMIT_INHERIT;
+        row->terms.limits[limit] = LIMIT_INHERIT;
         const char *text = table_text(rows, column); /* Only the table knows whether 2.000 is two. */
-        if (strchr(text, '.') || limit_value_parse(text, &row->limits[limit]) < 0)
-            TRY(table_integer(rows, column, 0, INT64_MAX, &row->limits[limit]));
+        if (strchr(text, '.') || limit_value_parse(text, &row->terms.limits[limit]) < 0)
+            TRY(table_integer(rows, column, 0, INT64_MAX, &row->terms.limits[limit]));
     }
     return 0;
 }
@@ -56,8 +57,13 @@ static int read_account(table *rows, uint32_t partitions, account_row *row)
 {
     *row = (account_row){.line = table_line(rows)};
     TRY(read_id(rows, ID, row->record.id));
-    if (table_text(rows, OWNER)[0])
-        TRY(read_id(rows, OWNER, row->record.owner));
+    const char *owner = table_text(rows, OWNER);
+    if (owner[0] && record_set_owner(row->record.owner, owner) < 0) {
+        table_blame(rows, OWNER);
+        return -EINVAL;
+    }
+    memcpy(row->terms.id, row->record.id, sizeof row->terms.id);
+    memcpy(row->terms.owner, owner, strlen(owner));
     int has_cash = table_decimal(rows, CASH, MONEY_DECIMALS, &row->record.cash);
     TRY(has_cash);
     if (!has_cash || row->record.cash < 0 || row->record.cash > CASH_MAX)
@@ -74,7 +80,7 @@ static int read_account(table *rows, uint32_t partitions, account_row *row)
     TRY(table_integer(rows, PARTITION, 0, partitions - 1, &partition));
     TRY(table_flag(rows, CANCEL_ON_DISCONNECT, &cancels));
     row->partition = (uint32_t)partition;
-    row->record.flags = cancels ? ACCOUNT_CANCEL_ON_DISCONNECT : 0;
+    row->record.flags = row->terms.flags = cancels ? ACCOUNT_CANCEL_ON_DISCONNECT : 0;
     return read_limits(rows, row);
 }
 
@@ -115,7 +121,7 @@ static int sort_and_check(const char *path, account_list *list)
             return error_set(-EINVAL,
                              "%s:%lld: owner %s is in partition %u here, and in %u on line %lld: a group's "
                              "accounts are checked together, so they need one partition",
-                             path, (long long)row->line, row->record.owner, row->partition, row[-1].partition,
+                             path, (long long)row->line, row->terms.owner, row->partition, row[-1].partition,
                              (long long)row[-1].line);
     qsort(list->rows, list->count, sizeof *list->rows, by_id);
     for (const account_row *row = list->rows + 1; row < list->rows + list->count; row++)
@@ -154,6 +160,36 @@ void accounts_warn(const account_list *accounts, const position_list *positions,
         log_line("warning: %s", accounts->unread);
     if (positions->unread[0])
         log_line("warning: %s", positions->unread);
+}
+
+int accounts_mark(account_list *list, const char *key_file)
+{
+    enum { MARK_BITS = 48 };
+    char *text;
+    uint8_t key[crypto_generichash_KEYBYTES];
+    uint64_t words[2];
+    if (sodium_init() < 0)
+        return error_set(-EIO, "libsodium cannot start");
+    TRY(password_load(key_file, &text));
+    crypto_generichash(key, sizeof key, (const uint8_t *)text, strlen(text), NULL, 0);
+    sodium_memzero(text, strlen(text));
+    free(text);
+    crypto_generichash((uint8_t *)words, sizeof words, NULL, 0, key, sizeof key);
+    uint64_t key_name = (words[0] | 1) << MARK_BITS;
+    for (account_row *row = list->rows; row < list->rows + list->count; row++) {
+        crypto_generichash_state hash;
+        crypto_generichash_init(&hash, key, sizeof key, sizeof words);
+        crypto_generichash_update(&hash, (const uint8_t *)row->terms.id, sizeof row->terms.id);
+        crypto_generichash_update(&hash, (const uint8_t *)row->secret, strlen(row->secret));
+        crypto_generichash_final(&hash, (uint8_t *)words, sizeof words);
+        row->terms.secret_mark = key_name | words[0] >> (64 - MARK_BITS);
+    }
+    return 0;
+}
+
+uint64_t account_digest(const record_account_terms *terms)
+{
+    return random_mix(terms->secret_mark);
 }
 
 void accounts_free(account_list *list)

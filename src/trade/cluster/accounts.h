@@ -10,7 +10,8 @@ typedef struct {
     record_account record;
     uint32_t partition;
     int64_t line;
-    int64_t limits[LIMIT_COUNT]; /* LIMIT_INHERIT where the file sets none */
+    record_account_terms
+        terms; /* a limit that the file does not set is LIMIT_INHERIT; accounts_mark fills in the mark */
     char secret[SECRET_MAX + 1];
 } account_row;
 
@@ -23,6 +24,10 @@ typedef struct {
 
 /* Checks that no id repeats, and that each owner group is in one partition. Free the list whatever the result. */
 int accounts_load(const char *path, uint32_t partitions, account_list *out);
+/* Gives each account its secret's mark, under the cluster's key. */
+int accounts_mark(account_list *list, const char *key_file);
+/* What an open account adds to a partition's sum, by which a front tells whether its file has the log's secrets. */
+uint64_t account_digest(const record_account_terms *terms);
 void accounts_free(account_list *list);
 const account_row *accounts_find(const account_list *list, const char *id);
 /* NULL comes with a sentence. */

@@ -67,6 +67,8 @@ unsigned cluster_count(const cluster *self, section_kind kind, int64_t partition
 process_section *cluster_process_of(const cluster *self, const section *role);
 bool process_has_role(const cluster *layout, const process_section *process, section_kind kind);
 
+/* Whether its ticks are of days that are past or made up. */
+bool cluster_replays(const cluster *self);
 /* Whether rate limits, order ages and trading hours follow the wall clock, and not the ticks of a replay. */
 bool cluster_follows_wall(const cluster *self);
 /* Whether the [feed] takes ticks as they happen: from a [source], or from a pipe when `clock` is wall. */

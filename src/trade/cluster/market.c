@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "trade/cluster/keys.h"
 #include "trade/wire/replay.h"
 
@@ -17,6 +18,19 @@ bool cluster_is_live(const cluster *self)
     const feed_section *feed = CLUSTER_FIRST(feed_section, self);
     return CLUSTER_FIRST(source_section, self) ||
            (feed && self->settings->clock == CLOCK_WALL && section_any_path(&feed->head, is_pipe, NULL));
+}
+
+/* A pipe may be on another host, or not be made yet. So ticks count as a replay only if they are seen to be in files.
+ */
+bool cluster_replays(const cluster *self)
+{
+    const feed_section *feed = CLUSTER_FIRST(feed_section, self);
+    if (!feed || cluster_is_live(self))
+        return false;
+    for (size_t i = 0; i < feed->ticks.count; i++)
+        if (!file_changed_ns(feed->ticks.items[i]))
+            return false;
+    return true;
 }
 
 /* It does not ask about pipes, which only the feed's host can see: every core must come to the same answer. */

@@ -94,7 +94,8 @@ static int take_rule(void *rules, char *word)
 
 int cluster_rules(const cluster *self, record_settings *out)
 {
-    *out = (record_settings){.check_hours = 1};
+    day_source days = !cluster_follows_wall(self) ? DAYS_BY_TICKS : cluster_replays(self) ? DAYS_UNKNOWN : DAYS_BY_WALL;
+    *out = (record_settings){.check_hours = 1, .day_source = (uint8_t)days};
     return each_word(self->settings->rules, take_rule, out);
 }
 

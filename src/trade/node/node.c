@@ -60,7 +60,7 @@ static void read_clock(node *self, bool slept)
     turn->chores = slept || turn->now_ns >= self->next_chores_ns;
     if (turn->chores) {
         self->next_chores_ns = turn->now_ns + CHORE_INTERVAL_NS;
-        self->wall_offset_ns = clock_wall_ns() - clock_now_ns();
+        self->wall_offset_ns = clock_wall_offset_ns();
     }
     turn->wall_ns = turn->now_ns + self->wall_offset_ns;
 }

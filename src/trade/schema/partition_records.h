@@ -1,7 +1,7 @@
 /* The log's producers, and the record types that are the partition's own. The core's are in records.h. */
 #pragma once
 
-#include "trade/schema/records.h"
+#include "trade/schema/act.h"
 #include "trade/schema/venue.h"
 
 enum { PARTITIONS_MAX = 64 };
@@ -31,11 +31,25 @@ typedef enum {
 
     RECORD_GROUP,             /* core records that no crash may part, each behind a record_member */
     RECORD_RECOVERY_ACCEPTED, /* no data: an operator ends a recovery that cannot complete */
+
+    RECORD_CLOCK_STEP,  /* record_clock_step */
+    RECORD_ACKNOWLEDGE, /* record_acknowledge */
+
+    /* Each is a record_act, and then members. */
+    RECORD_PART,
+    RECORD_APPLY,      /* changes of the reference data */
+    RECORD_SETTLEMENT, /* an operator's, with a RECORD_SETTLE_PRICE for each price */
 } partition_record_type;
+
+static inline bool record_is_act(unsigned type)
+{
+    return type == RECORD_APPLY || type == RECORD_SETTLEMENT;
+}
 
 static inline bool record_is_operators(unsigned type)
 {
-    return (type >= RECORD_LIMIT && type <= RECORD_SETTLE) || type == RECORD_RECOVERY_ACCEPTED;
+    return (type >= RECORD_LIMIT && type <= RECORD_DEPOSIT) || (type >= RECORD_TRADE && type <= RECORD_ADJUST) ||
+           type == RECORD_RECOVERY_ACCEPTED || type == RECORD_ACKNOWLEDGE || record_is_act(type);
 }
 
 /* Trading time follows the ticks, unless this says that it is the time in each record. */
@@ -68,19 +82,16 @@ typedef struct {
 } record_venue_timer;
 ASSERT_SIZE(record_venue_timer, 8);
 
-/* `length` bytes follow. Every core record is a multiple of 8 bytes long. */
+/* The wall clock has leapt forward by this much, which is no elapsed time. A step back shows in a record's own time. */
 typedef struct {
-    uint16_t type, length;
-    uint32_t reserved;
-} record_member;
-ASSERT_SIZE(record_member, 8);
+    int64_t step_ns;
+} record_clock_step;
+ASSERT_SIZE(record_clock_step, 8);
 
-/* Steps through a RECORD_GROUP's `length` bytes, with *offset starting at 0. NULL at the end. */
-static inline const record_member *record_group_next(const void *group, size_t length, size_t *offset)
-{
-    const record_member *member = (const record_member *)(const void *)((const char *)group + *offset);
-    if (length - *offset < sizeof *member || length - *offset - sizeof *member < member->length || member->length % 8)
-        return NULL;
-    *offset += sizeof *member + member->length;
-    return member;
-}
+enum { REASON_SIZE = 240 };
+
+typedef struct {
+    uint64_t alarms; /* how many had been raised when the operator looked; later ones stay */
+    char reason[REASON_SIZE];
+} record_acknowledge;
+ASSERT_SIZE(record_acknowledge, 248);

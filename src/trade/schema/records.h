@@ -12,8 +12,11 @@
 
 enum { RECORD_VERSION = 1, RECORD_TYPE_CORE_MAX = 99 };
 
-/* The id of an account or an owner group: 1 to 15 letters, digits or "_.-", and the ending zero. */
-enum { ACCOUNT_ID_SIZE = 16 };
+/*
+ * The id of an account or an owner group: 1 to 15 letters, digits or "_.-", and the ending zero. An owner's name is any
+ * UTF-8 text, from which record_set_owner makes an id.
+ */
+enum { ACCOUNT_ID_SIZE = 16, OWNER_NAME_SIZE = 64 };
 
 typedef enum {
     /* From a strategy. They carry an account and a request number, and are answered with a report. */
@@ -26,6 +29,7 @@ typedef enum {
     RECORD_MARK,              /* record_mark */
     RECORD_SESSION_END,       /* record_session_end */
     RECORD_PRESSURE,          /* record_pressure */
+    RECORD_EXECUTION,         /* venue_execution */
 
     /* From the configuration or an operator. They leave a sentence for core_result. */
     RECORD_CAPACITY = 20, /* core_capacity */
@@ -42,7 +46,28 @@ typedef enum {
     RECORD_DEPOSIT,       /* record_deposit */
     RECORD_SETTLE_PRICE,  /* record_settle_price */
     RECORD_SETTLE,        /* record_settle */
+    RECORD_RULES,         /* record_rules */
+
+    /* These need RULES_0_2. */
+    RECORD_CONTRACT,      /* record_contract */
+    RECORD_DELIST,        /* record_symbol */
+    RECORD_ACCOUNT_TERMS, /* record_account_terms */
+    RECORD_CLOSE_ACCOUNT, /* record_target */
+    RECORD_TRADE,         /* record_trade */
+    RECORD_BUST,          /* record_bust */
+    RECORD_ADJUST,        /* record_adjust */
 } record_type;
+
+/*
+ * The rules that a log is written under, named for the release that brought them. A log starts under the first, so that
+ * its old records replay as they first did, and each new primary moves it on to the newest.
+ */
+typedef enum { RULES_0_1, RULES_0_2, RULES_NEWEST = RULES_0_2 } rules_id;
+
+typedef struct {
+    uint32_t rules, reserved;
+} record_rules;
+ASSERT_SIZE(record_rules, 8);
 
 enum { QUERY_ORDERS = 1 };
 
@@ -90,13 +115,13 @@ ASSERT_SIZE(record_pressure, 8);
 
 /*
  * The sizes of the tables; 0 is the default. They decide which orders are refused, so they belong in the log: as a
- * record, before any account or instrument, this sizes the tables again if they differ. Whoever replays the log then
- * needs no configuration.
+ * record, this sizes empty tables, and from RULES_0_2 it enlarges those in use. Whoever replays the log then needs no
+ * configuration.
  */
 typedef struct {
     uint32_t accounts;    /* 1,024 */
     uint32_t instruments; /* 2,048 */
-    uint32_t holdings;    /* pairs of an account and an instrument that it has ever ordered; 32,768 */
+    uint32_t holdings;    /* pairs of an account and an instrument that it holds, or has ordered today; 32,768 */
     uint32_t orders;      /* working at once; half as many finished ones are remembered; 262,144 */
     uint32_t fills;       /* each working lot reserves one; 524,288 */
     uint32_t reserved;
@@ -106,6 +131,16 @@ ASSERT_SIZE(core_capacity, 24);
 typedef enum { MARGIN_AT_FILL, MARGIN_AT_PRE_SETTLE, MARGIN_AT_LAST, MARGIN_BASES } margin_basis;
 typedef enum { FREEZE_AT_ORDER, FREEZE_AT_PRE_SETTLE, FREEZE_AT_UPPER_LIMIT, FREEZE_BASES } freeze_basis;
 
+/* What says which trading day it should be. */
+typedef enum {
+    DAYS_BY_TICKS, /* a replay, on its ticks' time */
+    DAYS_BY_WALL,  /* live trading */
+    DAYS_UNKNOWN,  /* another day's ticks on the wall clock, so that the time says nothing of the day */
+    DAY_SOURCES,
+} day_source;
+
+enum { PRICE_BAND_USUAL = 10, PRICE_BAND_MAX = 100 };
+
 /* All zero is the default. The flags are 0 or 1. */
 typedef struct {
     uint8_t check_hours;          /* refuse orders while the calendar says that the market is shut */
@@ -114,7 +149,9 @@ typedef struct {
     uint8_t cancel_on_disconnect; /* for every account */
     uint8_t margin_basis;         /* the price of today's lots */
     uint8_t freeze_basis;         /* the price of a working open */
-    uint8_t reserved[10];
+    uint8_t price_band;           /* percent either side of the reference, with no limits known; 0 is the usual */
+    uint8_t day_source;
+    uint8_t reserved[8];
 } record_settings;
 ASSERT_SIZE(record_settings, 16);
 
@@ -208,6 +245,76 @@ typedef struct {
 } record_settle;
 ASSERT_SIZE(record_settle, 8);
 
+enum { CONTRACT_AT_SETTLEMENT = 1 };
+
+/* Lists a contract, or changes any of its terms. A change that lots or orders cannot bear waits for the settlement. */
+typedef struct {
+    instrument terms;
+    instrument_listing listing;
+    uint32_t flags, reserved;
+} record_contract;
+ASSERT_SIZE(record_contract, 152);
+
+typedef struct {
+    char symbol[TW_SYMBOL_SIZE];
+} record_symbol;
+ASSERT_SIZE(record_symbol, 16);
+
+/*
+ * A secret's mark is a hash of it under the cluster's key, so the log can tell that a secret has changed without
+ * holding it. The top 16 bits name that key, and are never 0. Marks under different keys say nothing about each other.
+ */
+static inline bool secret_marks_compare(uint64_t a, uint64_t b)
+{
+    return a >> 48 == b >> 48;
+}
+
+static inline bool secret_marks_conflict(uint64_t a, uint64_t b)
+{
+    return secret_marks_compare(a, b) && a != b;
+}
+
+/* What the accounts file says of an account that exists. It opens a closed one again. */
+typedef struct {
+    char id[ACCOUNT_ID_SIZE];
+    char owner[OWNER_NAME_SIZE];
+    uint64_t secret_mark;
+    int64_t limits[LIMIT_COUNT]; /* only one that differs from the last such record's replaces the limit in force */
+    uint32_t flags, reserved;
+} record_account_terms;
+ASSERT_SIZE(record_account_terms, 176);
+
+enum { TRADE_ANY_PRICE = 1 };
+
+/* A trade that was made outside the platform. */
+typedef struct {
+    char account[ACCOUNT_ID_SIZE];
+    order_request terms;
+    char trade_id[TW_TRADE_ID_SIZE]; /* empty: the counter makes one up */
+    uint32_t flags, reserved;
+} record_trade;
+ASSERT_SIZE(record_trade, 80);
+
+/* Undoes one of today's trades. The symbol and the side may be left empty where the id alone is enough. */
+typedef struct {
+    char account[ACCOUNT_ID_SIZE];
+    char symbol[TW_SYMBOL_SIZE];
+    char trade_id[TW_TRADE_ID_SIZE];
+    uint8_t side, reserved[7];
+} record_bust;
+ASSERT_SIZE(record_bust, 64);
+
+enum { ADJUST_KEEP = -1 };
+
+/* Sets a position's lots, with no fee and no closed profit. */
+typedef struct {
+    char account[ACCOUNT_ID_SIZE];
+    char symbol[TW_SYMBOL_SIZE];
+    int64_t price;                  /* of lots that are added, or TW_NO_PRICE for the one that the counter knows */
+    int32_t today[2], yesterday[2]; /* long, then short; or ADJUST_KEEP */
+} record_adjust;
+ASSERT_SIZE(record_adjust, 56);
+
 /* "order", "settle_price"; NULL for a type that is not the core's. */
 const char *record_name(unsigned type);
 
@@ -216,6 +323,8 @@ struct json_t *record_describe(unsigned type, unsigned version, const void *data
 
 /* Fills an id field. Returns -EINVAL, with a sentence, if the text is no id. */
 int record_set_id(char field[ACCOUNT_ID_SIZE], const char *text);
+/* The same for an owner's name, of up to 63 bytes. A name that is an id stands for itself. */
+int record_set_owner(char field[ACCOUNT_ID_SIZE], const char *name);
 int record_set_symbol(char field[TW_SYMBOL_SIZE], const char *text);
 
 /* Such as "max_position". */
@@ -227,3 +336,6 @@ int limit_value_parse(const char *text, int64_t *out);
 
 /* Changes one field by its name: "check_hours" = "yes", "margin_basis" = "last". -EINVAL comes with a sentence. */
 int settings_set(record_settings *settings, const char *name, const char *value);
+/* Writes "name=value", with spaces between, for each setting that `changed` has otherwise than `old`. Returns `text`.
+ */
+char *settings_compare(const record_settings *old, const record_settings *changed, char *text, size_t size);

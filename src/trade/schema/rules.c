@@ -136,8 +136,8 @@ static void line_add_order(line *self, const tw_report *report)
         line_add_field(self, report->symbol, sizeof report->symbol);
         line_add_number(self, " at ", report->price, UNIT_PRICE);
     }
-    if (report->kind == TW_REPORT_FILL) {
-        line_add(self, ": %d filled", report->fill_lots);
+    if (report->kind == TW_REPORT_FILL || report->kind == TW_REPORT_BUST) {
+        line_add(self, report->kind == TW_REPORT_FILL ? ": %d filled" : ": %d undone", report->fill_lots);
         line_add_number(self, " at ", report->fill_price, UNIT_PRICE);
         line_add(self, " in trade ");
         line_add_field(self, report->trade_id, sizeof report->trade_id);

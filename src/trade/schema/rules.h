@@ -31,8 +31,8 @@
     RULE(CANCELS, "max_cancels", CANCEL_LIMIT, COUNT, "it would take cancel %w of the day, and the limit is %a")       \
     RULE(INSTRUMENT_CANCELS, "max_instrument_cancels", CANCEL_LIMIT, COUNT,                                            \
          "it would take cancel %w of the day on this instrument, and the limit is %a")                                 \
-    RULE(ORDERS_PER_SECOND, "max_orders_per_second", RATE, COUNT, "order %w of this second, and the limit is %a")      \
-    RULE(CANCELS_PER_SECOND, "max_cancels_per_second", RATE, COUNT, "cancel %w of this second, and the limit is %a")   \
+    RULE(ORDERS_PER_SECOND, "max_orders_per_second", RATE, COUNT, "order %w within a second, and the limit is %a")     \
+    RULE(CANCELS_PER_SECOND, "max_cancels_per_second", RATE, COUNT, "cancel %w within a second, and the limit is %a")  \
     RULE(REPEATS, "max_repeats", REPEAT, COUNT, "%w identical orders in a row, and the limit is %a")                   \
     RULE(WORKING_ORDERS, "max_working_orders", ORDER_LIMIT, COUNT, "%w working orders, and the limit is %a")           \
     RULE(CLOSABLE, "closable", POSITION, COUNT, "%w lots to close, and %a can be closed")                              \
@@ -49,7 +49,17 @@
     RULE(NO_ORDER, "no_order", NO_ORDER, COUNT, "this account has no such order")                                      \
     RULE(ORDER_ENDED, "order_ended", NO_ORDER, COUNT, "the order has already ended")                                   \
     RULE(CANCEL_PENDING, "cancel_pending", NO_ORDER, COUNT, "a cancel is already on its way")                          \
-    RULE(AGE, "age", EXPIRED, COUNT, "the order reached the counter after its age limit")
+    RULE(AGE, "age", EXPIRED, COUNT, "the order reached the counter after its age limit")                              \
+    RULE(NO_PRICE, "no_price", PRICE_LIMIT, COUNT,                                                                     \
+         "no tick or file has given this instrument a price to check an open against")                                 \
+    RULE(PRICE_BAND, "price_band", PRICE_LIMIT, PRICE,                                                                 \
+         "no limits are known, and the price %w is beyond the band, which ends at %a")                                 \
+    RULE(STALE_DAY, "stale_day", CLOSED, COUNT, "the calendar's trading day is %w, and %a has not been settled")       \
+    RULE(EXPIRY, "expiry", SYMBOL, COUNT, "it is %w, and the contract's last trading day was %a")                      \
+    RULE(NOT_TRADING, "not_trading", SYMBOL, COUNT, "the contract is suspended or delisted")                           \
+    RULE(ACCOUNT_CLOSED, "account_closed", HALTED, COUNT, "this account is closed")                                    \
+    RULE(RATE_TABLE, "rate_table", CAPACITY, COUNT,                                                                    \
+         "the rate limits need to remember %w milliseconds of requests, and the table holds %a")
 
 #define RULE_ID(id, ...) RULE_##id,
 typedef enum { RULE_NONE, RISK_RULES(RULE_ID) RULE_COUNT } rule_id;

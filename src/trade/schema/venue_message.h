@@ -39,6 +39,8 @@ typedef enum {
     /* The two answers to a recovery's question, which are not for the core. */
     VENUE_STATUS, /* the venue has the order, and `lots` have traded */
     VENUE_NOT_FOUND,
+    VENUE_BUST,       /* a trade is undone */
+    VENUE_CORRECTION, /* a trade's lots and price are now these */
 } venue_report_kind;
 
 /* Nothing in it is trusted. */
@@ -50,3 +52,13 @@ typedef struct {
     char trade_id[TW_TRADE_ID_SIZE];
 } venue_report;
 ASSERT_SIZE(venue_report, 48);
+
+/*
+ * A report, with what ties a bust or a correction to its trade. That is `refers_to` if a trade of the order, or its
+ * last correction, had such a `key`, and otherwise the trade id. A key is a hash of FIX's ExecID, or 0 for none.
+ */
+typedef struct {
+    venue_report report;
+    uint32_t key, refers_to;
+} venue_execution;
+ASSERT_SIZE(venue_execution, 56);

@@ -1,8 +1,11 @@
 /*
- * Frames between an operator and a core, on the core's admin link. Each request has one answer.
+ * Frames between an operator and a core, on the core's admin link. Each request but a part has one answer.
  *
  * ADMIN_STATUS    answered with the same kind
  * ADMIN_RECORD    a head, with the record's type in `detail`, then the record; answered once it is applied
+ * ADMIN_PART      a head, then the next bytes of the members of the act that follows; no answer. With `key` 0 it is the
+ * first. ADMIN_ACT       an act_frame, which ends its parts; answered once it is applied, or at once if it is a dry run
+ * ADMIN_REFERENCE a head, with a reference_part in `detail` and the first index in `key`; answered with the same kind
  * ADMIN_HANDOVER  a head, then the next primary's name in BUS_NAME_MAX bytes
  * ADMIN_RECOVER   a head
  */
@@ -10,7 +13,8 @@
 
 #include "bus/app.h"
 #include "trade/schema/findings.h"
-#include "trade/schema/instrument.h"
+#include "trade/schema/partition_records.h"
+#include "trade/schema/problems.h"
 #include "trade/wire/frame.h"
 
 enum { ADMIN_TEXT_SIZE = 512 };
@@ -44,5 +48,38 @@ typedef struct {
     } venues[EXCHANGE_COUNT];
     char last_alarm[ADMIN_TEXT_SIZE];
     recovery_findings recovery;
+    uint64_t revision;
+    problem_list problems;
 } admin_status_frame;
-ASSERT_SIZE(admin_status_frame, 1168);
+
+/* `detail` is the record's type, and `key` is 1 for a dry run. `act.staged_bytes` is the size of all its parts. */
+typedef struct {
+    frame_head head;
+    record_act act;
+} act_frame;
+
+/* The log's reference data, a page at a time. Each answer has the revision in `number`, and its items after the head.
+ */
+typedef enum { REFERENCE_SUMMARY, REFERENCE_CONTRACTS, REFERENCE_ACCOUNTS } reference_part;
+
+enum { REFERENCE_PAGE_ITEMS = 64 };
+
+typedef struct {
+    core_capacity capacity;
+    record_settings settings;
+    uint32_t follows_wall, trading_day, contracts, accounts;
+    uint32_t exchanges; /* a bit for each that has a session */
+    uint32_t settled_day;
+    venue_settings venues[EXCHANGE_COUNT];
+    holiday_list holidays;
+} reference_summary;
+
+typedef struct {
+    record_contract contract;
+    uint32_t is_delisted, reserved;
+} logged_contract;
+
+typedef struct {
+    record_account_terms terms;
+    uint32_t is_closed, is_retired;
+} logged_account;

@@ -30,17 +30,19 @@ typedef enum {
     REFUSAL_BEHIND,    /* not final: attach again */
     REFUSAL_FULL,      /* the front has all the strategies that it takes */
     REFUSAL_RECOVERED, /* the session is from before the partition lost its last records */
+    REFUSAL_SECRET,    /* the one that was proved is no longer in force, or the account is closed */
 } refusal;
 
 /* `number` is the last report that the strategy has. */
 typedef struct {
     frame_head head;
     char account[ACCOUNT_ID_SIZE];
-    uint64_t session; /* random, and the same for as long as the strategy runs */
-    uint32_t attempt; /* rises, so that one which a paused front delivers late is ignored */
-    uint32_t is_new;  /* this session has never been attached: it replaces the account's last one */
+    uint64_t session;     /* random, and the same for as long as the strategy runs */
+    uint32_t attempt;     /* rises, so that one which a paused front delivers late is ignored */
+    uint32_t is_new;      /* this session has never been attached: it replaces the account's last one */
+    uint64_t secret_mark; /* of the secret that was proved to the front, which fills it in */
 } attach_frame;
-ASSERT_SIZE(attach_frame, 48);
+ASSERT_SIZE(attach_frame, 56);
 
 /* `number` is the account's last request that is committed. */
 typedef struct {

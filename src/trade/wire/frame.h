@@ -38,6 +38,7 @@ typedef enum {
     FRAME_FEED_RECORD,
     FRAME_SYNC,
     FRAME_SYNCED,
+    FRAME_SECRETS,
 
     /* wire/admin.h: an operator and a core */
     FRAME_ADMIN_STATUS = 64,
@@ -45,6 +46,9 @@ typedef enum {
     FRAME_ADMIN_HANDOVER,
     FRAME_ADMIN_RECOVER,
     FRAME_ADMIN_RESULT,
+    FRAME_ADMIN_PART,
+    FRAME_ADMIN_ACT,
+    FRAME_ADMIN_REFERENCE,
 
     /* wire/replay.h: the feed, strategies and the exchange simulator */
     FRAME_TICK = 96,

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "trade/roles/core/state.h"
 
-static int answer(server_peer *admin, admin_outcome outcome, const char *text)
+int admin_answer(server_peer *admin, admin_outcome outcome, const char *text)
 {
     admin_result_frame frame = {.head = frame_make(FRAME_ADMIN_RESULT, (uint16_t)outcome, 0, 0)};
     strncat(frame.text, text, sizeof frame.text - 1);
@@ -46,7 +46,9 @@ static void describe_trading(const server *self, admin_status_frame *frame)
     frame->rejected = counter.totals.rejected;
     frame->cancels = counter.totals.cancels;
     frame->fills = counter.totals.fills;
-    frame->alarms = counter.alarms;
+    frame->alarms = partition_alarm_count(self->state);
+    frame->revision = partition_revision(self->state);
+    server_find_problems(self, &frame->problems);
     frame->recovery = *partition_recovery(self->state);
     for (uint32_t account = 0; account < counter.accounts; account++)
         frame->strategies += self->clients[account].front != NULL;
@@ -60,7 +62,6 @@ static void describe_trading(const server *self, admin_status_frame *frame)
         frame->venues[i].sent = counters.sent;
         frame->venues[i].received = counters.received;
         frame->venues[i].waiting = counters.waiting;
-        frame->alarms += partition_connection(self->state, (uint8_t)i).alarms;
     }
 }
 
@@ -78,19 +79,25 @@ static int tell_status(const server *self, server_peer *admin)
     return FRAME_TAKEN;
 }
 
-static int take_record(server *self, server_peer *admin, unsigned type, const tw_msg *message)
+int admin_submit(server *self, server_peer *admin, unsigned type, const void *data, size_t length)
 {
-    if (!record_is_operators(type) || frame_body_size(message) > BUS_DATA_MAX || admin->awaits_record)
-        return answer(admin, ADMIN_REFUSED, "this core does not take that action");
-    if (self->stage != SERVER_SERVING)
-        return answer(admin, ADMIN_NOT_PRIMARY, "");
     bus_status log;
     bus_get_status(self->log, &log);
     admin->awaits_record = log.sequence + 1;
-    int result = server_submit(self, PRODUCER_PRIMARY, 0, type, frame_body(message), frame_body_size(message));
+    int result = server_submit(self, PRODUCER_PRIMARY, 0, type, data, length);
     if (result != FRAME_TAKEN)
         admin->awaits_record = 0;
     return result;
+}
+
+static int take_record(server *self, server_peer *admin, unsigned type, const tw_msg *message)
+{
+    if (!record_is_operators(type) || record_is_act(type) || frame_body_size(message) > BUS_DATA_MAX ||
+        admin->awaits_record)
+        return admin_answer(admin, ADMIN_REFUSED, "this core does not take that action");
+    if (self->stage != SERVER_SERVING)
+        return admin_answer(admin, ADMIN_NOT_PRIMARY, "");
+    return admin_submit(self, admin, type, frame_body(message), frame_body_size(message));
 }
 
 static int take_handover(server *self, server_peer *admin, const tw_msg *message)
@@ -98,9 +105,9 @@ static int take_handover(server *self, server_peer *admin, const tw_msg *message
     char name[BUS_NAME_MAX] = "";
     memcpy(name, frame_body(message), MIN(frame_body_size(message), sizeof name - 1));
     if (self->stage != SERVER_SERVING)
-        return answer(admin, ADMIN_NOT_PRIMARY, "");
-    return bus_handover(self->log, name) < 0 ? answer(admin, ADMIN_REFUSED, error_text())
-                                             : answer(admin, ADMIN_DONE, "");
+        return admin_answer(admin, ADMIN_NOT_PRIMARY, "");
+    return bus_handover(self->log, name) < 0 ? admin_answer(admin, ADMIN_REFUSED, error_text())
+                                             : admin_answer(admin, ADMIN_DONE, "");
 }
 
 int admin_take(server *self, server_peer *admin, const tw_msg *message)
@@ -111,10 +118,17 @@ int admin_take(server *self, server_peer *admin, const tw_msg *message)
         return tell_status(self, admin);
     case FRAME_ADMIN_RECORD:
         return take_record(self, admin, head.detail, message);
+    case FRAME_ADMIN_PART:
+        return acts_take_part(admin, message);
+    case FRAME_ADMIN_ACT:
+        return acts_take(self, admin, message);
+    case FRAME_ADMIN_REFERENCE:
+        return reference_take(self, admin, head);
     case FRAME_ADMIN_HANDOVER:
         return take_handover(self, admin, message);
     case FRAME_ADMIN_RECOVER:
-        return bus_recover(self->log) < 0 ? answer(admin, ADMIN_REFUSED, error_text()) : answer(admin, ADMIN_DONE, "");
+        return bus_recover(self->log) < 0 ? admin_answer(admin, ADMIN_REFUSED, error_text())
+                                          : admin_answer(admin, ADMIN_DONE, "");
     default:
         return -EPROTO;
     }
@@ -127,7 +141,7 @@ void admin_on_record(server *self, const bus_record *record, int result)
         if (self->active[i]->awaits_record != record->sequence || record->epoch != self->epoch)
             continue;
         if (result < 0)
-            answer(self->active[i], ADMIN_REFUSED, partition_result(self->state));
+            admin_answer(self->active[i], ADMIN_REFUSED, partition_result(self->state));
         else
             confirm_once_on_disk(self, self->active[i], partition_result(self->state));
     }
@@ -135,7 +149,8 @@ void admin_on_record(server *self, const bus_record *record, int result)
 
 void admin_stop(server *self)
 {
+    self->acting = NULL;
     for (unsigned i = self->front_count; i < self->peer_count; i++)
         if (self->active[i]->awaits_record)
-            answer(self->active[i], ADMIN_UNKNOWN_OUTCOME, "");
+            admin_answer(self->active[i], ADMIN_UNKNOWN_OUTCOME, "");
 }

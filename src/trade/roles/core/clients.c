@@ -63,6 +63,16 @@ static void confirm_attachment(server *self, uint32_t account, uint64_t last_rep
     channel_post(&client->front->channel, &frame, sizeof frame);
 }
 
+/* Its slot may go to another account, which must not be able to ask for this one's reports. */
+void clients_on_logout(void *context, uint32_t account)
+{
+    server *self = context;
+    server_client *client = &self->clients[account];
+    if (client->front)
+        refuse(client->front, client->route, REFUSAL_SECRET);
+    *client = (server_client){.is_listed = client->is_listed};
+}
+
 void clients_on_login(server *self, const record_login *login)
 {
     server_client *client = login->account < SERVER_ACCOUNTS_MAX ? &self->clients[login->account] : NULL;
@@ -116,9 +126,12 @@ static int take_attach(server *self, server_peer *front, const attach_frame *fra
     server_client *client = &self->clients[account];
     bool is_stranger = frame->session != (client->session ? client->session : partition_session(self->state, account));
     bool is_ahead = frame->head.number > core_last_report(partition_core(self->state), account);
-    if (front->awaits_record || (!frame->is_new && (is_stranger || is_ahead)))
+    bool is_admitted = core_admits(partition_core(self->state), account, frame->secret_mark);
+    if (front->awaits_record || !is_admitted || (!frame->is_new && (is_stranger || is_ahead)))
         TRY(prove_primacy(self, front));
-    if (is_stranger) {
+    if (!is_admitted) {
+        refuse(front, frame->head.key, REFUSAL_SECRET);
+    } else if (is_stranger) {
         if (frame->is_new)
             return log_in(self, account, front, frame);
         bool has_login = client->session || partition_session(self->state, account);
@@ -159,7 +172,7 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
         return take_session_frame(self, front, message);
     if (UNLIKELY(message->len < sizeof(request_frame) || head.key >= SERVER_ACCOUNTS_MAX))
         return -EPROTO;
-    const server_client *client = &self->clients[head.key];
+    server_client *client = &self->clients[head.key];
     if (UNLIKELY(client->front != front || (uint16_t)client->route != head.detail || client->logging_in))
         return FRAME_TAKEN;
 
@@ -174,7 +187,9 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
         return server_submit(self, producer, number, RECORD_CANCEL, &request->cancel, sizeof request->cancel);
     if (head.kind == FRAME_QUERY)
         return server_submit(self, producer, number, RECORD_QUERY, &request->query, sizeof request->query);
-    bool late = self->late_ns && request->wall_ns < self->turn.wall_ns - self->late_ns;
+    uint64_t age_ns = (uint64_t)self->turn.wall_ns - (uint64_t)request->wall_ns - (uint64_t)client->skew_ns;
+    bool late = UNLIKELY(age_ns + CLOCKS_AGREE_NS > self->usual_age_span_ns) &&
+                server_finds_late(self, client, request->wall_ns);
     int result = server_submit(self, producer, number, late ? RECORD_LATE_ORDER : RECORD_ORDER, &request->order,
                                sizeof request->order);
     trace_add(self->trace, TRACE_CORE_IN, trace_key(self->partition_index, head.key, head.number), arrived);

@@ -1,4 +1,5 @@
 /* The core's counters. The accounts are added up a few at a time, so that no order waits for ten thousand of them. */
+#include "base/log.h"
 #include "trade/roles/core/state.h"
 
 enum { ACCOUNTS_PER_CALL = 32 };
@@ -34,8 +35,30 @@ static void count_venues(const server *self, role_counters *out)
             continue;
         out->venues[i].logged_on = venue_logged_on(venue);
         out->venues[i].waiting = venue_count(venue).waiting;
-        out->values[CORE_ALARMS] += partition_connection(self->state, (uint8_t)i).alarms;
     }
+}
+
+void server_find_problems(const server *self, problem_list *out)
+{
+    partition_surroundings around = {self->turn.wall_ns, self->has_feed, self->turn.now_ns - self->serving_since_ns};
+    partition_find_problems(self->state, &around, out);
+}
+
+/* It walks the instruments, so it is done once a second. A problem goes to the process's log as it arises. */
+static uint64_t count_problems(server *self)
+{
+    if (self->stage != SERVER_SERVING)
+        return self->problems = 0;
+    if (self->turn.now_ns < self->next_problem_check_ns)
+        return self->problems;
+    self->next_problem_check_ns = self->turn.now_ns + NS_PER_S;
+    problem_list found;
+    server_find_problems(self, &found);
+    uint64_t logged = self->problems | 1u << PROBLEM_ALARM | 1u << PROBLEM_CLOCK; /* Those two are logged as alarms. */
+    for (unsigned problem = 0; problem < PROBLEM_COUNT; problem++)
+        if (found.texts[problem][0] && !(logged >> problem & 1))
+            log_line("alarm: %s", found.texts[problem]);
+    return self->problems = problem_bits(&found);
 }
 
 bool server_count(agent *base, role_counters *out)
@@ -59,7 +82,9 @@ bool server_count(agent *base, role_counters *out)
     out->values[CORE_REJECTED] = tally->totals.rejected;
     out->values[CORE_CANCELS] = tally->totals.cancels;
     out->values[CORE_FILLS] = tally->totals.fills;
-    out->values[CORE_ALARMS] = tally->alarms;
+    out->values[CORE_ALARMS] = partition_alarm_count(self->state);
+    out->values[CORE_REVISION] = partition_revision(self->state);
+    out->values[CORE_PROBLEMS] = count_problems(self);
     count_log(self, out);
     count_venues(self, out);
     memcpy(out->rejections, self->rejections, sizeof out->rejections);

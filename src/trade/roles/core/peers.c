@@ -3,6 +3,21 @@
 #include "base/log.h"
 #include "trade/roles/core/state.h"
 
+void peers_tell_secrets(server *self)
+{
+    if (self->stage != SERVER_SERVING)
+        return;
+    const core *counter = partition_core(self->state);
+    uint64_t sum = 0;
+    for (uint32_t account = 0; account < core_account_count(counter); account++) {
+        core_account_terms found;
+        core_get_account_terms(counter, account, &found);
+        sum += found.is_closed ? 0 : account_digest(&found.filed);
+    }
+    for (unsigned i = 0; i < self->front_count; i++)
+        channel_post_head(&self->active[i]->channel, frame_make(FRAME_SECRETS, 0, 0, sum));
+}
+
 static void announce(server *self, server_peer *peer)
 {
     if (peer->kind != PEER_UNKNOWN && peer->kind != PEER_ADMIN)
@@ -14,6 +29,7 @@ void peers_announce(server *self)
 {
     for (unsigned i = 0; i < self->peer_count; i++)
         announce(self, self->active[i]);
+    peers_tell_secrets(self);
 }
 
 static void swap(server *self, unsigned a, unsigned b)
@@ -32,6 +48,7 @@ void peers_drop(server *self, unsigned at)
         at = self->front_count;
     }
     gateways_gone(self, peer);
+    acts_forget(self, peer);
     if (self->syncing == peer)
         self->syncing = NULL;
     channel_close(&peer->channel);
@@ -50,6 +67,8 @@ static int take_hello(server *self, unsigned at, const tw_msg *message)
         swap(self, at, self->front_count++);
     if (self->stage == SERVER_SERVING)
         announce(self, peer);
+    if (peer->kind == PEER_FRONT)
+        peers_tell_secrets(self);
     return FRAME_TAKEN;
 }
 

@@ -28,6 +28,13 @@ static void on_venue_alarm(void *context, uint8_t exchange, const char *sentence
     self->alarms_raised++;
 }
 
+static void on_clock_alarm(void *context, const char *sentence)
+{
+    server *self = context;
+    snprintf(self->last_alarm, sizeof self->last_alarm, "%s", sentence);
+    self->alarms_raised++;
+}
+
 static void stop_serving(server *self)
 {
     bool was_serving = self->stage == SERVER_SERVING;
@@ -44,11 +51,22 @@ static void stop_serving(server *self)
 COLD static void note_refused_record(server *self, const bus_record *record)
 {
     bool is_setup = self->stage == SERVER_SETTING_UP && record->type >= RECORD_CAPACITY;
-    if (self->failure || (!is_setup && !partition_fault(self->state)))
+    bool is_fatal = partition_fault(self->state) || (is_setup && self->setup.is_new);
+    if (is_setup && !is_fatal)
+        log_line("the cluster's files have something that the journal does not take: %s",
+                 partition_result(self->state));
+    if (self->failure || !is_fatal)
         return;
     self->failure = -EINVAL;
     snprintf(self->failure_text, sizeof self->failure_text, "%s%s",
-             is_setup ? "the cluster's files do not fit the journal: " : "", partition_result(self->state));
+             is_setup ? "the cluster's files cannot start a journal: " : "", partition_result(self->state));
+}
+
+/* Tick time has nothing to do with when a strategy made its call. */
+static void follow_clock_source(server *self)
+{
+    self->late_ns = partition_follows_wall(self->state) ? self->order_age_ns : 0;
+    self->usual_age_span_ns = self->late_ns ? (uint64_t)self->late_ns + CLOCKS_AGREE_NS : UINT64_MAX;
 }
 
 static void apply(void *context, const bus_record *record)
@@ -66,6 +84,10 @@ static void apply(void *context, const bus_record *record)
     }
     if (LIKELY(record->type < RECORD_LIMIT))
         return;
+    if (record->type == RECORD_APPLY) {
+        peers_tell_secrets(self);
+        follow_clock_source(self);
+    }
     if (record_is_operators(record->type))
         admin_on_record(self, record, result);
     else if (result == 0 && record->type == RECORD_LOGIN)
@@ -93,6 +115,7 @@ static int load(void *context, bus_stream *in)
 
 static void start_serving(server *self)
 {
+    follow_clock_source(self);
     core_status counter;
     core_get_status(partition_core(self->state), &counter);
     self->is_full = counter.full;
@@ -145,7 +168,7 @@ static int follow_role(server *self)
     if (self->stage == SERVER_FOLLOWING && leads) {
         self->stage = SERVER_SETTING_UP;
         self->epoch = bus_current_epoch(self->log);
-        self->setup.step = 0;
+        setup_begin(&self->setup, self->state, self->turn.wall_ns);
     }
     return self->stage == SERVER_SETTING_UP ? continue_setup(self) : 0;
 }
@@ -196,7 +219,10 @@ static int do_chores(server *self)
 static int poll_server(agent *base, const agent_turn *turn)
 {
     server *self = (server *)base;
+    if (UNLIKELY(turn->chores))
+        server_follow_clock(self, turn);
     self->turn = *turn;
+    self->turn.wall_ns = turn->now_ns + self->wall_offset_ns;
     self->may_hurry = !self->was_busy;
     int work = peers_poll_fronts(self);
     /* A lone order goes on to the gateway before anything else is done, its own report included. */
@@ -295,7 +321,8 @@ static int open_state(server *self)
     TRY(report_log_open(&self->reports));
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
         TRY(outbox_open(&self->venues[i].outputs, VENUE_OUTPUTS_KEPT, sizeof(venue_output_frame)));
-    partition_hooks hooks = {self, clients_on_report, gateways_on_output, on_core_alarm, on_venue_alarm};
+    partition_hooks hooks = {self,           clients_on_report, gateways_on_output, on_core_alarm,
+                             on_venue_alarm, on_clock_alarm,    clients_on_logout};
     return partition_create(&hooks, &self->state);
 }
 
@@ -334,16 +361,22 @@ int core_agent_open(const agent_setup *setup, agent **out)
     self->gateway = setup->gateway;
     self->partition_index = (uint32_t)role->partition;
     self->is_replicated = cluster_count(setup->cluster, SECTION_CORE, role->partition) > 1;
-    self->late_ns = cluster_follows_wall(setup->cluster) ? settings->order_age_ns : 0;
+    self->order_age_ns = settings->order_age_ns;
     self->failure_timeout_ns = settings->failure_timeout_ns;
     *out = &self->agent;
 
-    TRY(setup_open(&self->setup, setup->cluster, self->partition_index));
+    self->has_feed = CLUSTER_FIRST(feed_section, setup->cluster);
+    self->wall_offset_ns = clock_wall_offset_ns();
+    saved_error unread = error_save(setup_open(&self->setup, setup->cluster, self->partition_index));
     TRY(open_state(self));
     bus_app app = partition_app(self->state);
     app = (bus_app){self, apply, reset, NULL, load, app.open_twin, app.close_twin};
     TRY(server_open_log(setup, &app, &self->log));
     TRY(partition_fault(self->state));
+    if (error_restore(&unread) < 0 && core_account_count(partition_core(self->state)) == 0)
+        return unread.code;
+    if (unread.code < 0)
+        log_line("going on with what the journal has, since the files cannot be used: %s", error_text());
     self->alarms_logged = self->alarms_raised;
     return open_listeners(self, setup);
 }

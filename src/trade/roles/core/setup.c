@@ -1,46 +1,48 @@
 #include "trade/roles/core/setup.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/log.h"
 
-static int by_account(const void *a, const void *b)
-{
-    return memcmp(a, b, sizeof(record_position));
-}
+enum { GROUP_POSITIONS_MAX = 280 };
 
-static bool uses_exchange(const partition_setup *self, size_t exchange)
+static int check_venues(const partition_setup *self)
 {
-    for (size_t i = 0; i < self->instruments.count; i++)
-        if (self->instruments.items[i].exchange == exchange)
-            return true;
-    return false;
+    venue_settings settings;
+    for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
+        if (reference_exchanges(&self->files) >> exchange & 1)
+            TRY(cluster_venue_settings(self->files.cluster, self->partition, (uint8_t)exchange, &settings));
+    return 0;
 }
 
 int setup_open(partition_setup *self, const cluster *layout, uint32_t partition_index)
 {
-    *self = (partition_setup){.cluster = layout, .partition = partition_index};
-    TRY(cluster_load_market(layout, &self->instruments, &self->holidays));
-    TRY(accounts_load(layout->settings->accounts, layout->partitions, &self->accounts));
-    if (layout->settings->positions)
-        TRY(positions_load(layout->settings->positions, &self->accounts, &self->instruments, &self->positions));
-    accounts_warn(&self->accounts, &self->positions, &self->instruments);
-    if (self->positions.count > 0)
-        qsort(self->positions.rows, self->positions.count, sizeof *self->positions.rows, by_account);
-    venue_settings settings;
-    for (size_t exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
-        if (uses_exchange(self, exchange))
-            TRY(cluster_venue_settings(layout, partition_index, (uint8_t)exchange, &settings));
-    return 0;
+    reference_files *files = &self->files;
+    *self = (partition_setup){.partition = partition_index};
+    int result = reference_load(files, layout);
+    if (result == 0 && (result = check_venues(self)) == 0)
+        accounts_warn(&files->accounts, &files->positions, &files->instruments);
+    else
+        reference_free(files);
+    return result;
 }
 
 void setup_close(partition_setup *self)
 {
-    instruments_free(&self->instruments);
-    accounts_free(&self->accounts);
-    free(self->positions.rows);
+    reference_free(&self->files);
+}
+
+void setup_begin(partition_setup *self, const partition_state *state, int64_t wall_ns)
+{
+    const core *counter = partition_core(state);
+    self->step = 0;
+    self->is_new = core_account_count(counter) == 0 && partition_applied_time(state) == 0;
+    self->is_upgrading = core_rules(counter) < RULES_NEWEST;
+    self->trading_day = core_trading_day(counter);
+    if (!self->trading_day && self->files.settings.day_source == DAYS_BY_WALL)
+        self->trading_day =
+            calendar_trading_day(self->is_new ? &self->files.holidays : core_holidays(counter), wall_ns);
 }
 
 static int give(setup_record *out, unsigned type, const void *data, size_t length)
@@ -54,173 +56,195 @@ static int give(setup_record *out, unsigned type, const void *data, size_t lengt
 /* What the steps below are given. Each returns 1 with a record, 0 if none is needed, or an error. */
 typedef struct {
     const partition_setup *setup;
+    const reference_files *files;
     const partition_state *state;
+    const core *counter;
     size_t index;
     setup_record *out;
 } step;
 
-/* Tables cannot change size once they hold something. By default they leave room for the files to double. */
+/* A file from before the last `admin apply` may still have what that closed or delisted. */
+static bool may_seed_from(const step *at, int64_t written_ns)
+{
+    int64_t applied_ns = partition_applied_time(at->state);
+    return applied_ns == 0 || written_ns > applied_ns;
+}
+
+/* By default the tables leave room for the files to double. */
 static int need_capacity(const step *at)
 {
-    const cluster_section *settings = at->setup->cluster->settings;
+    const cluster_section *settings = at->files->cluster->settings;
     core_status status;
-    core_get_status(partition_core(at->state), &status);
-    if (status.accounts > 0 || status.instruments > 0)
+    core_get_brief_status(at->counter, &status);
+    if (!at->setup->is_new || status.instruments > 0)
         return 0;
     size_t accounts = settings->max_accounts ? (size_t)settings->max_accounts
-                                             : MIN(MAX(2 * at->setup->accounts.count, status.capacity.accounts), 60000);
+                                             : MIN(MAX(2 * at->files->accounts.count, status.capacity.accounts), 60000);
     size_t instruments = settings->max_instruments ? (size_t)settings->max_instruments
-                                                   : MAX(2 * at->setup->instruments.count, status.capacity.instruments);
+                                                   : MAX(2 * at->files->instruments.count, status.capacity.instruments);
     core_capacity capacity = {
         .accounts = (uint32_t)accounts,
         .instruments = (uint32_t)MIN(instruments, INSTRUMENTS_MAX),
-        .holdings = (uint32_t)MAX(MAX(32 * accounts, 2 * at->setup->positions.count), status.capacity.holdings),
+        .holdings = (uint32_t)MAX(MAX(32 * accounts, 2 * at->files->positions.count), status.capacity.holdings),
         .orders = (uint32_t)settings->max_orders,
         .fills = (uint32_t)(2 * settings->max_orders)};
     return give(at->out, RECORD_CAPACITY, &capacity, sizeof capacity);
 }
 
-/* An account whose positions did not fit would open without them, and count as known ever after. */
-static int need_room(const step *at)
-{
-    const partition_setup *setup = at->setup;
-    const core *counter = partition_core(at->state);
-    core_status status;
-    core_get_status(counter, &status);
-    size_t added = 0;
-    for (size_t i = 0; i < setup->positions.count && status.instruments > 0; i++) {
-        const char *id = setup->positions.rows[i].account;
-        added +=
-            accounts_find(&setup->accounts, id)->partition == setup->partition && core_find_account(counter, id) < 0;
-    }
-    if (status.holdings + added > status.capacity.holdings)
-        return error_set(
-            -ENOSPC,
-            "%s has %zu more positions, and the journal has room for %u: put the new accounts in a new partition",
-            setup->cluster->settings->positions, added, status.capacity.holdings - status.holdings);
-    return 0;
-}
-
 static int need_clock(const step *at)
 {
-    record_clock_source source = {.is_wall = cluster_follows_wall(at->setup->cluster)};
-    return source.is_wall == partition_follows_wall(at->state)
+    record_clock_source source = {.is_wall = cluster_follows_wall(at->files->cluster)};
+    if ((!at->setup->is_new && !at->setup->is_upgrading) || source.is_wall == partition_follows_wall(at->state))
+        return 0;
+    return give(at->out, RECORD_CLOCK_SOURCE, &source, sizeof source);
+}
+
+/* A log under the old rules keeps its settings, and gains those that it could not have had. */
+static int need_settings(const step *at)
+{
+    core_status status;
+    core_get_brief_status(at->counter, &status);
+    record_settings settings = at->setup->is_new ? at->files->settings : status.settings;
+    if (at->setup->is_upgrading) {
+        settings.day_source = at->files->settings.day_source;
+        settings.price_band = at->files->settings.price_band;
+    }
+    return memcmp(&settings, &status.settings, sizeof settings) == 0
                ? 0
-               : give(at->out, RECORD_CLOCK_SOURCE, &source, sizeof source);
+               : give(at->out, RECORD_SETTINGS, &settings, sizeof settings);
 }
 
 static int need_rules(const step *at)
 {
-    record_settings rules;
-    core_status status;
-    TRY(cluster_rules(at->setup->cluster, &rules));
-    core_get_status(partition_core(at->state), &status);
-    return memcmp(&rules, &status.settings, sizeof rules) == 0 ? 0
-                                                               : give(at->out, RECORD_SETTINGS, &rules, sizeof rules);
+    return at->setup->is_upgrading
+               ? give(at->out, RECORD_RULES, &(record_rules){.rules = RULES_NEWEST}, sizeof(record_rules))
+               : 0;
 }
 
 static int need_holidays(const step *at)
 {
-    const holiday_list *holidays = &at->setup->holidays;
-    return holidays->count == 0 ? 0 : give(at->out, RECORD_HOLIDAYS, holidays, sizeof *holidays);
+    const holiday_list *holidays = &at->files->holidays;
+    return at->setup->is_new && holidays->count ? give(at->out, RECORD_HOLIDAYS, holidays, sizeof *holidays) : 0;
+}
+
+static int need_trading_day(const step *at)
+{
+    record_trading_day day = {.trading_day = at->setup->trading_day};
+    return day.trading_day && !core_trading_day(at->counter) ? give(at->out, RECORD_TRADING_DAY, &day, sizeof day) : 0;
 }
 
 static int need_venue(const step *at)
 {
-    if (!uses_exchange(at->setup, at->index))
+    uint8_t exchange = (uint8_t)at->index;
+    if (partition_venue(at->state, exchange) || !(reference_exchanges(at->files) >> exchange & 1) ||
+        !may_seed_from(at, at->files->instruments_ns))
         return 0;
     venue_settings settings;
-    TRY(cluster_venue_settings(at->setup->cluster, at->setup->partition, (uint8_t)at->index, &settings));
-    const venue_machine *machine = partition_venue(at->state, (uint8_t)at->index);
-    if (!machine)
-        return give(at->out, RECORD_VENUE, &settings, sizeof settings);
-    if (memcmp(venue_settings_of(machine), &settings, sizeof settings) != 0)
-        log_line("the session with %s keeps the settings that it began with: only its address, user name and password "
-                 "follow the cluster file",
-                 exchange_name((exchange_id)at->index));
-    return 0;
+    TRY(cluster_venue_settings(at->files->cluster, at->setup->partition, exchange, &settings));
+    return give(at->out, RECORD_VENUE, &settings, sizeof settings);
 }
 
-static int need_instrument(const step *at)
+static bool seeds_contract(const step *at, const record_contract *contract)
 {
-    const instrument *contract = &at->setup->instruments.items[at->index];
-    const core *counter = partition_core(at->state);
-    int known = core_find_instrument(counter, contract->symbol);
-    if (known >= 0 && memcmp(core_instrument(counter, (uint32_t)known), contract, sizeof *contract) == 0)
-        return 0;
-    return give(at->out, RECORD_INSTRUMENT, contract, sizeof *contract);
+    return at->setup->is_new ||
+           (may_seed_from(at, at->files->instruments_ns) && !contract_has_expired(contract, at->setup->trading_day));
 }
 
-static int add_member(setup_record *out, unsigned type, const void *data, size_t length)
+/* A log under the old rules keeps its terms, and gains the prices and the expiry that it could not hold. */
+static int need_contract(const step *at)
+{
+    record_contract contract = reference_contract(at->files, at->index), logged;
+    int known = core_find_instrument(at->counter, contract.terms.symbol);
+    if (known < 0)
+        return seeds_contract(at, &contract) ? give(at->out, RECORD_CONTRACT, &contract, sizeof contract) : 0;
+    core_get_contract(at->counter, (uint32_t)known, &logged);
+    if (!at->setup->is_upgrading || memcmp(&logged.listing, &contract.listing, sizeof logged.listing) == 0)
+        return 0;
+    logged.listing = contract.listing;
+    return give(at->out, RECORD_CONTRACT, &logged, sizeof logged);
+}
+
+static void add_member(setup_record *out, unsigned type, const void *data, size_t length)
 {
     record_member member = {.type = (uint16_t)type, .length = (uint16_t)length};
-    if (out->length + sizeof member + length > sizeof out->data)
-        return error_set(-E2BIG, "an account starts with at most 280 positions");
     memcpy(out->data + out->length, &member, sizeof member);
     memcpy(out->data + out->length + sizeof member, data, length);
     out->length += sizeof member + length;
-    return 0;
 }
 
-static const record_position *first_position(const position_list *list, const char *id)
+/* Where the log has no mark of the secret, or one under another key, it takes the file's. Every term stays. */
+static int need_secret(const step *at, uint32_t account, const record_account_terms *filed)
 {
-    size_t low = 0, high = list->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (strcmp(list->rows[middle].account, id) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return list->rows + low;
+    core_account_terms logged;
+    core_get_account_terms(at->counter, account, &logged);
+    if (logged.is_closed || secret_marks_compare(logged.filed.secret_mark, filed->secret_mark))
+        return 0;
+    logged.filed.secret_mark = filed->secret_mark;
+    for (unsigned limit = 0; limit < LIMIT_COUNT; limit++)
+        if (filed->limits[limit] == logged.own_limits[limit])
+            logged.filed.limits[limit] = filed->limits[limit];
+    return give(at->out, RECORD_ACCOUNT_TERMS, &logged.filed, sizeof logged.filed);
 }
 
-/* The files describe an account only as it starts. After that the log has its funds, positions and limits. */
+static bool will_be_listed(const step *at, const char *symbol)
+{
+    const instrument *terms = instruments_find(&at->files->instruments, symbol);
+    record_contract contract = reference_contract(at->files, (size_t)(terms - at->files->instruments.items));
+    return core_find_instrument(at->counter, symbol) >= 0 || seeds_contract(at, &contract);
+}
+
+/* An account that opened without its positions would count as known ever after, so the two share a record. */
 static int need_account(const step *at)
 {
-    const account_row *row = &at->setup->accounts.rows[at->index];
-    bool known = core_find_account(partition_core(at->state), row->record.id) >= 0;
-    if (row->partition != at->setup->partition && known)
-        return error_set(-EINVAL, "%s:%lld: account %s lives in partition %u, and cannot move to another",
-                         at->setup->cluster->settings->accounts, (long long)row->line, row->record.id,
-                         at->setup->partition);
-    if (row->partition != at->setup->partition || known)
+    const account_row *row = &at->files->accounts.rows[at->index];
+    int known = core_find_account(at->counter, row->record.id);
+    if (row->partition != at->setup->partition)
+        return 0;
+    if (known >= 0)
+        return need_secret(at, (uint32_t)known, &row->terms);
+    if (core_knows_account(at->counter, row->record.id) || !may_seed_from(at, at->files->accounts_ns))
         return 0;
 
-    *at->out = (setup_record){.type = RECORD_GROUP};
-    TRY(add_member(at->out, RECORD_ACCOUNT, &row->record, sizeof row->record));
-    for (unsigned i = 0; i < LIMIT_COUNT; i++) {
-        record_limit limit = {.value = row->limits[i], .scope = SCOPE_ACCOUNT, .limit = (uint8_t)i};
-        memcpy(limit.id, row->record.id, sizeof limit.id);
-        if (limit.value != LIMIT_INHERIT)
-            TRY(add_member(at->out, RECORD_LIMIT, &limit, sizeof limit));
+    size_t count;
+    const record_position *held = reference_positions(at->files, row->record.id, &count);
+    if (count > GROUP_POSITIONS_MAX) {
+        log_line("account %s starts with over %d positions, so it waits for 'tickwire admin apply'", row->record.id,
+                 GROUP_POSITIONS_MAX);
+        return 0;
     }
-    const position_list *list = &at->setup->positions;
-    for (const record_position *held = list->count ? first_position(list, row->record.id) : NULL;
-         held && held < list->rows + list->count && strcmp(held->account, row->record.id) == 0; held++)
-        TRY(add_member(at->out, RECORD_POSITION, held, sizeof *held));
+    *at->out = (setup_record){.type = RECORD_GROUP};
+    add_member(at->out, RECORD_ACCOUNT, &row->record, sizeof row->record);
+    add_member(at->out, RECORD_ACCOUNT_TERMS, &row->terms, sizeof row->terms);
+    for (size_t i = 0; i < count; i++) {
+        if (!will_be_listed(at, held[i].symbol))
+            return 0;
+        add_member(at->out, RECORD_POSITION, &held[i], sizeof *held);
+    }
     return 1;
 }
 
 int setup_next(partition_setup *self, const partition_state *state, setup_record *out)
 {
+    /* What an upgrade adds to the settings comes before the rules, so that one which is cut short begins again. */
     const struct {
         int (*need)(const step *at);
         size_t count;
     } stages[] = {
         {need_capacity, 1},
-        {need_room, 1},
         {need_clock, 1},
+        {need_settings, 1},
         {need_rules, 1},
         {need_holidays, 1},
+        {need_trading_day, 1},
         {need_venue, EXCHANGE_COUNT},
-        {need_instrument, self->instruments.count},
-        {need_account, self->accounts.count},
+        {need_contract, self->files.instruments.count},
+        {need_account, self->files.accounts.count},
     };
     size_t first = 0;
     for (size_t i = 0; i < COUNT_OF(stages); first += stages[i++].count)
         for (; self->step < first + stages[i].count; self->step++) {
-            int result = stages[i].need(&(step){self, state, self->step - first, out});
+            int result =
+                stages[i].need(&(step){self, &self->files, state, partition_core(state), self->step - first, out});
             if (result != 0)
                 return result;
         }

@@ -25,6 +25,11 @@ typedef struct {
     tw_msg message;
     bool has_told_state;    /* of a gateway: it has sent VENUE_STATE to this primary */
     uint64_t awaits_record; /* of an operator: the number of the record that holds its action */
+    struct {
+        char *members;
+        size_t size, capacity;
+        size_t submitted; /* bytes that are in the log */
+    } act;                /* of an operator: the parts that have come */
 } server_peer;
 
 /* An operator's action that has taken effect, and is confirmed once it is on disk. */
@@ -40,6 +45,7 @@ typedef struct {
     uint64_t newest_report, next_report; /* positions in the report log; the second is 0 if all are sent */
     uint64_t session;
     int64_t ends_ns; /* when a detached session counts as disconnected, or 0 */
+    int64_t skew_ns; /* how far our wall clock is taken to be ahead of the strategy's */
     uint32_t route, attempt;
     bool logging_in, is_listed;
 } server_client;
@@ -67,8 +73,12 @@ typedef struct {
     bool was_busy, may_hurry, is_replicated, is_full;
     uint32_t partition_index, epoch;
     int64_t late_ns; /* an order that took longer than this to reach us is rejected; 0 for no limit */
+    int64_t order_age_ns;
+    uint64_t usual_age_span_ns; /* from CLOCKS_AGREE_NS in the future to that limit */
     int64_t failure_timeout_ns, serving_since_ns;
-    int failure; /* ends the process */
+    int64_t wall_offset_ns; /* from the monotonic clock to the wall, as the log has been told it */
+    int64_t stepped_ns;     /* the sum of its steps since this process began */
+    int failure;            /* ends the process */
 
     unsigned front_count, peer_count;
     server_peer *active[SERVER_PEERS_MAX]; /* fronts first */
@@ -86,6 +96,11 @@ typedef struct {
 
     server_peer *syncing; /* the feed, while it waits for `sync` */
     sync_frame sync;
+
+    server_peer *acting; /* the operator whose act is on its way into the log, in parts */
+    bool has_feed;
+    uint64_t problems; /* as last counted */
+    int64_t next_problem_check_ns;
 
     uint64_t rejections[COUNTERS_REASONS];
     core_status tally; /* of the accounts below `tallied` */
@@ -121,7 +136,14 @@ int server_open_log(const agent_setup *setup, const bus_app *app, bus **out);
 /* server.c: takes a strategy's rehearsal through the checks and on to the gateway. */
 void server_rehearse(server *self);
 
+/* clock.c: before anything else in a turn with chores. */
+void server_follow_clock(server *self, const agent_turn *turn);
+/* For an order whose age is out of the ordinary. It may learn the strategy's skew from it. */
+bool server_finds_late(server *self, server_client *client, int64_t made_ns) __attribute__((cold));
+#define CLOCKS_AGREE_NS NS_PER_S
+
 /* count.c */
+void server_find_problems(const server *self, problem_list *out);
 bool server_count(agent *base, role_counters *out);
 
 /* peers.c */
@@ -129,11 +151,14 @@ int peers_poll_fronts(server *self);
 int peers_poll_others(server *self);
 int peers_accept(server *self);
 void peers_announce(server *self);
+/* After a change of the reference data. */
+void peers_tell_secrets(server *self);
 void peers_drop(server *self, unsigned at);
 
 /* clients.c */
 int clients_take(server *self, server_peer *front, const tw_msg *message);
 void clients_on_report(void *context, uint32_t account, const tw_report *report);
+void clients_on_logout(void *context, uint32_t account);
 void clients_on_login(server *self, const record_login *login);
 int clients_send_reports(server *self);
 void clients_chores(server *self);
@@ -161,7 +186,18 @@ bool confirm_chores(server *self);
 int marks_take(server *self, server_peer *feed, const tw_msg *message);
 int marks_answer_sync(server *self);
 
+/* reference.c */
+int reference_take(const server *self, server_peer *admin, frame_head head);
+
+/* acts.c */
+int acts_take_part(server_peer *admin, const tw_msg *message);
+int acts_take(server *self, server_peer *admin, const tw_msg *message);
+void acts_forget(server *self, server_peer *admin);
+
 /* admin.c */
+int admin_answer(server_peer *admin, admin_outcome outcome, const char *text);
+/* Submits an operator's record, which is answered once it has been applied. */
+int admin_submit(server *self, server_peer *admin, unsigned type, const void *data, size_t length);
 int admin_take(server *self, server_peer *admin, const tw_msg *message);
 void admin_on_record(server *self, const bus_record *record, int result);
 void admin_stop(server *self);

@@ -41,6 +41,7 @@ static int take_attach(front *self, front_client *client, const tw_msg *message)
     client->route = ++self->attachments << FRONT_SLOT_BITS | (uint32_t)(client - self->slots);
     client->stage = CLIENT_ATTACHING;
     frame.head = frame_make(FRAME_ATTACH, 0, client->route, frame.head.number);
+    frame.secret_mark = client->secret_mark;
     memcpy(frame.account, client->account, sizeof frame.account);
     channel_post(primary, &frame, sizeof frame);
     return 0;
@@ -108,6 +109,10 @@ static void take_core_frame(front *self, uint32_t partition, const tw_msg *messa
     frame_head head = frame_head_of(message);
     front_client *client = &self->slots[head.key % FRONT_CLIENTS_MAX];
     attached_frame attached;
+    if (UNLIKELY(head.kind == FRAME_SECRETS)) {
+        front_take_secrets(self, partition, head.number);
+        return;
+    }
     if (client->stage < CLIENT_ATTACHING || client->route != head.key || client->partition != partition)
         return;
     if (head.kind == FRAME_REPORT) {
@@ -165,6 +170,8 @@ static int do_chores(front *self, int64_t now_ns)
     for (unsigned i = self->client_count; i-- > 0;)
         if (self->active[i]->stage < CLIENT_LOGGED_IN && now_ns > self->active[i]->login_deadline_ns)
             drop_client(self, i);
+    if (self->unmatched)
+        front_look_at_accounts(self, now_ns);
     tw_link *link;
     if (tw_accept(self->listener, &link, 0) != 0)
         return 0;
@@ -208,6 +215,8 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
 {
     (void)turn;
     front *self = (front *)base;
+    if (self->unmatched)
+        waiter_wake_by(wait, self->next_look_ns);
     uint64_t blocked = 0; /* a bit for each partition */
     for (unsigned i = 0; i < self->client_count; i++) {
         front_client *client = self->active[i];
@@ -260,7 +269,8 @@ int front_agent_open(const agent_setup *setup, agent **out)
     self->trace = setup->trace;
     *out = &self->agent;
 
-    TRY(accounts_load(layout->settings->accounts, layout->partitions, &self->accounts));
+    self->cluster = layout;
+    TRY(front_load_accounts(self));
     if (!(self->cores = calloc(layout->partitions, sizeof *self->cores)))
         return error_set(-ENOMEM, "not enough memory");
     while (self->partitions < layout->partitions) {

@@ -45,6 +45,9 @@ int front_login_take(front *self, front_client *client, const tw_msg *message)
     const account_row *account = accounts_find(&self->accounts, link_name(client->channel.link));
     if (!account)
         return refuse(client, REFUSAL_UNKNOWN);
+    if (!link_has_secret(client->channel.link, account->secret))
+        return refuse(client, REFUSAL_SECRET);
+    client->secret_mark = account->terms.secret_mark;
     memcpy(client->account, link_name(client->channel.link), sizeof client->account);
     client->partition = account->partition;
     channel_post_head(&client->channel, frame_make(FRAME_WELCOME, 0, 0, 0));

@@ -25,6 +25,7 @@ typedef struct {
     request_frame request;
     int64_t login_deadline_ns;
     char account[ACCOUNT_ID_SIZE];
+    uint64_t secret_mark;
 } front_client;
 
 typedef struct {
@@ -38,10 +39,21 @@ typedef struct {
     tw_link *listener;
     link_keyring keyring;
     uint64_t refused_logins, slow_clients;
+    const cluster *cluster;
     account_list accounts;
+    uint64_t filed_sums[PARTITIONS_MAX], logged_sums[PARTITIONS_MAX]; /* see SECRETS in wire/peer.h */
+    uint64_t unmatched;                                               /* a bit for each partition where they differ */
+    int64_t accounts_changed_ns, next_look_ns;
     front_client slots[FRONT_CLIENTS_MAX];
 } front;
 
+/* secrets.c */
+int front_load_accounts(front *self);
+void front_take_secrets(front *self, uint32_t partition, uint64_t sum);
+/* While any partition is `unmatched`. */
+void front_look_at_accounts(front *self, int64_t now_ns);
+
+/* login.c */
 /* Listens for strategies that prove their account's secret. */
 int front_listen(front *self, tw_ctx *ctx, const char *url);
 /* Takes a frame from a client that has not logged in. A negative result means that it has been refused. */

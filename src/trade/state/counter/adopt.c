@@ -1,4 +1,5 @@
 /* Putting the books right after the log has lost its tail: orders that only the venue remembers, and finding ours. */
+#include "trade/state/counter/fills.h"
 #include "trade/state/counter/risk.h"
 
 uint64_t core_last_id(const core *self)
@@ -49,15 +50,15 @@ void core_repeat_cancels(core *self, uint32_t epoch, int64_t time_ns)
     }
 }
 
-/* No limit applies, because the order is a fact. Only what the tables cannot hold is refused. */
-static bool draft_fits(core *self, const venue_command *terms, core_order *order)
+bool core_draft_fact(core *self, const venue_command *terms)
 {
+    core_order *order = self->tables.spare;
     ledger *account = ledger_find(self, terms->account);
     listing *contract = listing_find(self, terms->symbol);
     order_request fields = {.side = terms->side, .offset = terms->offset, .flags = terms->flags};
-    if (!account || !contract || contract->terms.exchange != terms->exchange || !request_is_valid(&fields) ||
-        terms->lots < 1 || terms->lots > ORDER_LOTS_MAX || !listing_takes_price(contract, terms->price) ||
-        terms->price % contract->terms.price_tick != 0 ||
+    if (!account || account->kept.barred & BARRED_RETIRED || !contract || contract->terms.exchange != terms->exchange ||
+        !request_is_valid(&fields) || terms->lots < 1 || terms->lots > ORDER_LOTS_MAX ||
+        !listing_takes_price(contract, terms->price) || terms->price % contract->terms.price_tick != 0 ||
         (terms->offset == TW_OPEN && account->lots + terms->lots > ACCOUNT_LOTS_MAX))
         return false;
     order->kept = (order_kept){.id = terms->order_id,
@@ -85,7 +86,7 @@ bool core_adopt_order(core *self, const venue_command *terms, uint64_t spare_req
 {
     core_order *order = self->tables.spare;
     order_kept *kept = &order->kept;
-    if (order_find(&self->tables, terms->order_id) || !draft_fits(self, terms, order))
+    if (order_find(&self->tables, terms->order_id) || !core_draft_fact(self, terms))
         return false;
     holding *held = order->holding;
     ledger *account = held->account;
@@ -96,8 +97,8 @@ bool core_adopt_order(core *self, const venue_command *terms, uint64_t spare_req
     refusal why;
     if (kept->offset != TW_OPEN && !risk_check_close(held, kept, &why) && kept->offset == TW_CLOSE_TODAY)
         kept->today_lots = kept->lots;
-    if (kept->offset == TW_OPEN && self->kept.settings.freeze_basis != FREEZE_AT_ORDER)
-        kept->freeze_price = open_freeze_price(self, held->listing, kept->price);
+    if (kept->offset == TW_OPEN)
+        kept->freeze_price = open_freeze_price(self, held->listing, kept);
 
     self->kept.last_id = MAX(self->kept.last_id, venue_id_counter(kept->id));
     order_adopt(self, order);

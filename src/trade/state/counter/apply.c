@@ -10,6 +10,12 @@ static int apply_venue_report(core *self, const core_stamp *stamp, const venue_r
     return 0;
 }
 
+static int apply_execution(core *self, const core_stamp *stamp, const venue_execution *execution)
+{
+    core_apply_execution(self, stamp->time_ns, execution);
+    return 0;
+}
+
 static bool stamp_is_readable(const core_stamp *stamp)
 {
     return stamp->version == RECORD_VERSION && stamp->epoch < EPOCH_LIMIT;
@@ -25,15 +31,22 @@ static bool stamp_is_readable(const core_stamp *stamp)
         }                                                                                                              \
         break;
 
-__attribute__((noinline)) static int apply_other(core *self, const core_stamp *stamp, const void *data, size_t length)
+int core_dispatch(core *self, const core_stamp *stamp, const void *data, size_t length)
 {
-    switch (stamp_is_readable(stamp) ? stamp->type : 0) {
+    bool is_in_force = stamp->type < RECORD_CONTRACT || core_has_rules(self, RULES_0_2);
+    switch (stamp_is_readable(stamp) && is_in_force ? stamp->type : 0) {
         OTHER_RECORDS(APPLY_CASE)
     default:
         break;
     }
     return core_refuse(self, -EBADMSG, "cannot read a record of type %u, version %u, epoch %u and %zu bytes",
                        stamp->type, stamp->version, stamp->epoch, length);
+}
+
+__attribute__((noinline)) static int apply_other(core *self, const core_stamp *stamp, const void *data, size_t length)
+{
+    TRY(core_dispatch(self, stamp, data, length));
+    return UNLIKELY(self->tables.needs_repack) ? core_repack(self, self->tables.capacity, REPACK_ALL) : 0;
 }
 
 /* A strategy waits for an answer, so a request that cannot be read is answered as an order with no valid field. */

@@ -1,9 +1,9 @@
 /* What an operator, or the platform, does to accounts that are trading: limits, halts, cancel-all and deposits. */
 #include "base/number.h"
 #include "trade/schema/names.h"
-#include "trade/state/counter/ledger.h"
+#include "trade/state/counter/rates.h"
 
-void core_inherit_limits(tally *counts, const int64_t defaults[LIMIT_COUNT])
+void core_inherit_limits(core *self, tally *counts, const int64_t defaults[LIMIT_COUNT])
 {
     counts->limited = false;
     for (int limit = 0; limit < LIMIT_COUNT; limit++) {
@@ -11,6 +11,7 @@ void core_inherit_limits(tally *counts, const int64_t defaults[LIMIT_COUNT])
         counts->limits[limit] = own == LIMIT_INHERIT ? defaults[limit] : own;
         counts->limited |= counts->limits[limit] != LIMIT_OFF;
     }
+    core_fit_windows(self, counts);
 }
 
 static tally *limit_target(core *self, const record_limit *record)
@@ -19,7 +20,7 @@ static tally *limit_target(core *self, const record_limit *record)
     if (owner)
         return &CONTAINER_OF(owner, owner_group, id)->tally;
     ledger *account = ledger_find(self, record->id);
-    if (account)
+    if (account && !(account->kept.barred & BARRED_RETIRED))
         return record->scope == SCOPE_GROUP ? &account->group->tally : &account->tally;
     char shown[ACCOUNT_ID_SIZE + 1];
     core_say(self, "there is no %s '%s'", record->scope == SCOPE_GROUP ? "owner group or account" : "account",
@@ -45,16 +46,18 @@ int core_set_limit(core *self, const core_stamp *stamp, const record_limit *reco
         if (!counts)
             return -ENOENT;
         counts->own_limits[record->limit] = record->value;
-        core_inherit_limits(counts, defaults);
+        core_inherit_limits(self, counts, defaults);
         value = counts->limits[record->limit];
     } else {
         defaults[record->limit] = value;
         for (uint32_t i = 0; i < (of_group ? tables->group_count : tables->account_count); i++)
-            core_inherit_limits(of_group ? &tables->groups[i].tally : &tables->accounts[i].tally, defaults);
+            core_inherit_limits(self, of_group ? &tables->groups[i].tally : &tables->accounts[i].tally, defaults);
     }
     char number[DECIMAL_TEXT_MAX];
+    char *owner = record->scope == SCOPE_GROUP ? *name_slot(&tables->group_ids, record->id) : NULL;
     core_say(self, "%s is now %s for %s%s", limit_name(record->limit),
-             value == LIMIT_OFF ? "off" : decimal_format(number, value, 0, 0), scopes[record->scope], record->id);
+             value == LIMIT_OFF ? "off" : decimal_format(number, value, 0, 0), scopes[record->scope],
+             owner ? CONTAINER_OF(owner, owner_group, id)->name : record->id);
     return 0;
 }
 
@@ -69,7 +72,7 @@ int core_set_halt(core *self, const core_stamp *stamp, const record_target *targ
     ledger *account = core_named_account(self, target->account);
     if (!account)
         return -ENOENT;
-    account->kept.halted = halt;
+    account->kept.barred = (account->kept.barred & ~(uint32_t)BARRED_HALTED) | (halt ? BARRED_HALTED : 0);
     core_say(self, "%s is %s", account->id,
              halt                ? "halted; its cancels still go through"
              : self->kept.halted ? "resumed, but all trading is still halted"

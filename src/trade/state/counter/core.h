@@ -1,16 +1,20 @@
 /*
  * The counter: risk, funds and positions, as a pure function of log records. It reads no clock, makes no system call
- * and knows no protocol. It allocates only to size its tables, at creation or for a RECORD_CAPACITY or a snapshot that
- * states other sizes. docs/counter.md has the rules.
+ * and knows no protocol. It allocates only to lay its tables out: at creation, at a settlement, and for a change of
+ * reference data. docs/counter.md has the rules.
  *
- * Accounts and instruments are numbered from 0 in order of definition. One thread uses a core at a time.
+ * Accounts and instruments are numbered from 0. An account keeps its index until it is retired, and an instrument until
+ * the next settlement. One thread uses a core at a time.
  */
 #pragma once
 
 #include "trade/market/calendar.h"
-#include "trade/schema/records.h"
+#include "trade/schema/act.h"
 
 typedef struct core core;
+
+/* The most that the tables grow to. The log has a producer for each account, and a few for the platform. */
+enum { CORE_ACCOUNTS_MAX = 65536 - 64, CORE_INSTRUMENTS_MAX = 65536, HOLDINGS_MAX = 1 << 24 };
 
 typedef enum {
     ALARM_UNKNOWN_ORDER = 1,
@@ -22,8 +26,15 @@ typedef enum {
     ALARM_WORSE_PRICE,    /* booked, though beyond the order's price */
     ALARM_NO_ROOM,        /* not booked: a sum would overflow, or a fill that was not foreseen found no room */
     ALARM_MISSING_FILL,   /* the day ended before a trade that the venue had counted arrived */
+    ALARM_NOT_UNDONE,     /* a bust or a correction of a trade that is unknown or settled, or whose lots are gone */
+    ALARM_SETTLED_FILL,   /* booked today, though its order was of a day that has been settled */
     ALARM_KINDS,
 } alarm_kind;
+
+static inline bool alarm_is_booked(alarm_kind kind)
+{
+    return kind == ALARM_LATE_FILL || kind == ALARM_WORSE_PRICE || kind == ALARM_SETTLED_FILL;
+}
 
 typedef struct {
     int64_t time_ns;
@@ -40,6 +51,10 @@ typedef struct {
     void (*command)(void *context, const venue_command *command);
     void (*report)(void *context, uint32_t account, const tw_report *report);
     void (*alarm)(void *context, const core_alarm *alarm);
+    /* The account's secret has changed, or it has been closed. */
+    void (*logout)(void *context, uint32_t account);
+    /* A settlement has passed its checks. Commands that come after this are of the new day. */
+    void (*day_ends)(void *context);
 } core_sink;
 
 /* Either pointer may be NULL. */
@@ -71,6 +86,24 @@ const char *core_result(const core *self);
 
 /* The same as a RECORD_VENUE_REPORT. One that makes no sense raises an alarm. */
 void core_apply_venue(core *self, int64_t time_ns, const venue_report *report);
+/* The same as a RECORD_EXECUTION. */
+void core_apply_execution(core *self, int64_t time_ns, const venue_execution *execution);
+
+/* An operator's act. Members of types that are not the core's are passed over. */
+typedef struct {
+    record_act head;
+    const void *members;
+    size_t size;
+} core_act;
+
+/* Each check changes nothing, and leaves a sentence. Carry an act out only straight after its check has passed. */
+int core_check_change(core *self, const core_stamp *stamp, const core_act *act);
+int core_make_change(core *self, const core_stamp *stamp, const core_act *act);
+int core_check_settlement(core *self, const core_stamp *stamp, const core_act *act);
+int core_make_settlement(core *self, const core_stamp *stamp, const core_act *act);
+
+/* The clock has stepped by this much: moves every moment that is remembered, so that no duration changes. */
+void core_shift_time(core *self, int64_t step_ns);
 
 /* Fetches into the cache what the account's next order will write, and a rehearsal does not. */
 void core_warm(const core *self, uint32_t account);
@@ -100,7 +133,7 @@ bool core_next_working(const core *self, uint8_t exchange, core_walk *walk, venu
 
 /* Queries. An account or instrument index must be below the count in core_status. */
 
-/* The index, or -ENOENT. They set no sentence. */
+/* The index, or -ENOENT. They set no sentence. An account that is closed is found until it is retired. */
 int core_find_account(const core *self, const char *id);
 int core_find_instrument(const core *self, const char *symbol);
 
@@ -109,18 +142,40 @@ typedef struct {
     uint64_t orders, rejected, cancels, fills, lots;
 } core_totals;
 
+static inline void core_totals_add(core_totals *sum, const core_totals *more)
+{
+    *sum = (core_totals){sum->orders + more->orders, sum->rejected + more->rejected, sum->cancels + more->cancels,
+                         sum->fills + more->fills, sum->lots + more->lots};
+}
+
 typedef struct {
-    char id[ACCOUNT_ID_SIZE], owner[ACCOUNT_ID_SIZE];
+    char id[ACCOUNT_ID_SIZE], owner[OWNER_NAME_SIZE];
     tw_funds funds;
     int64_t previous_balance, deposits;
     core_totals totals;
     uint64_t last_report;
     uint32_t working_orders;
-    bool halted; /* by a record that named it */
+    bool halted;                /* by a record that named it */
+    bool is_closed, is_retired; /* the second has held nothing since a settlement, and belongs in no statement */
     int64_t limits[LIMIT_COUNT], group_limits[LIMIT_COUNT];
 } core_account;
 
 void core_get_account(const core *self, uint32_t account, core_account *out);
+/* As the accounts file last gave them. `own_limits` are those in force, with LIMIT_INHERIT for the default. */
+typedef struct {
+    record_account_terms filed;
+    int64_t own_limits[LIMIT_COUNT];
+    bool is_closed, is_retired;
+} core_account_terms;
+
+void core_get_account_terms(const core *self, uint32_t account, core_account_terms *out);
+/* Whether the account may log in, with a secret that has this mark. */
+bool core_admits(const core *self, uint32_t account, uint64_t secret_mark);
+/* Even if it is retired. */
+bool core_knows_account(const core *self, const char id[ACCOUNT_ID_SIZE]);
+/* Gives the terms that will hold after the next settlement. Returns false if the contract is delisted. */
+bool core_get_contract(const core *self, uint32_t index, record_contract *out);
+const holiday_list *core_holidays(const core *self);
 tw_funds core_funds(const core *self, uint32_t account);
 /* 0 before the first. */
 uint64_t core_last_report(const core *self, uint32_t account);
@@ -146,7 +201,9 @@ bool core_next_order(const core *self, uint32_t account, uint32_t *cursor, tw_re
 typedef struct {
     core_capacity capacity;
     record_settings settings;
+    uint32_t rules;
     uint32_t trading_day; /* 0 until one is known */
+    uint32_t settled_day; /* the one that the last settlement ended, or 0 */
     uint32_t accounts, instruments, holdings, working_orders, halted_accounts;
     bool halted, full; /* by RECORD_HALT for the partition, and by RECORD_PRESSURE */
     core_totals totals;
@@ -164,6 +221,22 @@ uint32_t core_trading_day(const core *self);
 uint32_t core_account_count(const core *self);
 /* Whether a venue still owes the answer to an order or a cancel, or a fill that it has counted. It walks the orders. */
 bool core_awaits_venue(const core *self);
+/* It walks them too. */
+uint32_t core_count_working(const core *self, uint8_t exchange);
+
+/* What the time and the prices say is wrong. All zero is well. */
+typedef struct {
+    uint32_t overdue_day;         /* the calendar's trading day, if the books are behind it */
+    uint32_t silent_exchanges;    /* a bit for each that is in session, and has sent no tick since `quiet_since_ns` */
+    bool has_no_price;            /* there are contracts, and none has a reference price */
+    const instrument *expired;    /* one that is held past its last trading day */
+    const instrument *missettled; /* one that was settled at another price than the exchange's ticks give for it */
+    int64_t settled_price, official_price;
+} core_health;
+
+/* It walks the instruments. */
+void core_get_health(const core *self, int64_t time_ns, int64_t quiet_since_ns, core_health *out);
+rules_id core_rules(const core *self);
 
 /* "overfill", and a sentence with the report's numbers. The second returns `text`. */
 const char *alarm_name(alarm_kind kind);

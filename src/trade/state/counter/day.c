@@ -1,39 +1,9 @@
-/* The trading day: marks while it lasts, and settlement at its end. */
-#include "base/number.h"
-#include "trade/state/counter/orders.h"
+/* The trading day, and what it and the clock say of each contract: whether it trades, and whether its ticks are due. */
+#include "trade/schema/rules.h"
+#include "trade/state/counter/ledger.h"
 
-static bool price_update(const listing *contract, int64_t *known, int64_t price)
-{
-    bool changed = listing_takes_price(contract, price) && price != *known;
-    if (changed)
-        *known = price;
-    return changed;
-}
-
-int core_mark(core *self, const core_stamp *stamp, const record_mark *mark)
-{
-    (void)stamp;
-    listing *contract = core_named_listing(self, mark->symbol);
-    if (!contract)
-        return -ENOENT;
-    if (mark->trading_day != 0 && mark->trading_day != self->kept.trading_day) {
-        if (!calendar_is_date(mark->trading_day))
-            return core_refuse(self, -EINVAL, "the mark's trading day, %u, is no date", mark->trading_day);
-        if (mark->trading_day < self->kept.trading_day)
-            return 0;
-        if (self->kept.trading_day == 0)
-            self->kept.trading_day = mark->trading_day;
-    }
-    listing_prices *prices = &contract->kept;
-    if (mark->upper_limit <= 0 || mark->lower_limit <= mark->upper_limit) {
-        price_update(contract, &prices->upper_limit, mark->upper_limit);
-        price_update(contract, &prices->lower_limit, mark->lower_limit);
-    }
-    bool moved = price_update(contract, &prices->last, mark->last);
-    if (price_update(contract, &prices->pre_settle, mark->pre_settle) || moved)
-        core_revalue_holders(self, contract);
-    return 0;
-}
+#define DAY_ROLL_NS (18 * NS_PER_HOUR)
+#define YEAR_2200_NS (INT64_C(7258118400) * NS_PER_S)
 
 int core_set_trading_day(core *self, const core_stamp *stamp, const record_trading_day *record)
 {
@@ -44,126 +14,105 @@ int core_set_trading_day(core *self, const core_stamp *stamp, const record_tradi
         return core_refuse(self, -EEXIST, "the trading day is %u, and only settling moves it on",
                            self->kept.trading_day);
     self->kept.trading_day = record->trading_day;
+    core_forget_gates(self);
     core_say(self, "the trading day is %u", record->trading_day);
     return 0;
 }
 
-int core_set_settle_price(core *self, const core_stamp *stamp, const record_settle_price *record)
+void core_forget_gates(core *self)
 {
-    (void)stamp;
-    listing *contract = core_named_listing(self, record->symbol);
-    if (!contract)
-        return -ENOENT;
-    char price[DECIMAL_TEXT_MAX];
-    decimal_format(price, record->price, PRICE_DECIMALS, 0);
-    if (!listing_takes_price(contract, record->price))
-        return core_refuse(self, -ERANGE, "%s cannot settle at %s", contract->terms.symbol, price);
-    contract->kept.settle = record->price;
-    core_say(self, "%s will settle at %s", contract->terms.symbol, price);
-    return 0;
+    for (uint32_t i = 0; i < self->tables.listing_count; i++)
+        self->tables.listings[i].gate_until_ns = INT64_MIN;
 }
 
-static bool listing_is_held(const listing *contract)
+uint32_t core_overdue_day(const core *self, int64_t time_ns)
 {
-    for (const holding *held = contract->holders; held; held = held->next_holder)
-        if (holding_has_lots(held))
-            return true;
-    return false;
+    if (!self->kept.trading_day || self->kept.settings.day_source == DAYS_UNKNOWN || !core_has_rules(self, RULES_0_2))
+        return 0;
+    uint32_t day = calendar_trading_day(&self->holidays, time_ns);
+    return day > self->kept.trading_day ? day : 0;
 }
 
-static int settle_check(core *self, const record_settle *record, uint32_t *next_day)
+static bool listing_has_expired(const core *self, const listing *contract, uint32_t overdue_day)
 {
-    const core_tables *tables = &self->tables;
-    uint32_t today = self->kept.trading_day;
-    *next_day = record->next_trading_day;
-    if (*next_day == 0 && today == 0)
-        return core_refuse(self, -EINVAL, "no trading day is known yet, so name the next one");
-    if (*next_day == 0)
-        *next_day = calendar_next_trading_day(&self->holidays, today);
-    if (!calendar_is_date(*next_day) || record->flags > SETTLE_AT_LAST_PRICE)
-        return core_refuse(self, -EINVAL, "cannot settle into %u with flags %u", *next_day, record->flags);
-    if (*next_day <= today)
-        return core_refuse(self, -EALREADY, "the trading day is already %u, so %u cannot be next", today, *next_day);
-    for (uint32_t i = 0; i < tables->listing_count && !(record->flags & SETTLE_AT_LAST_PRICE); i++)
-        if (!tables->listings[i].kept.settle && listing_is_held(&tables->listings[i]))
-            return core_refuse(self, -ENODATA, "%s is held and has no settlement price",
-                               tables->listings[i].terms.symbol);
-    for (uint32_t i = 0; i < tables->account_count; i++)
-        if (!money_within(tables->accounts[i].funds.balance, SUM_MAX))
-            return core_refuse(self, -EOVERFLOW, "the balance of %s is too large to carry", tables->accounts[i].id);
-    return 0;
+    uint32_t last_day = contract->kept.listed.expire_date;
+    return last_day && MAX(self->kept.trading_day, overdue_day) > last_day;
 }
 
-static void orders_expire(core *self, ledger *account, int64_t time_ns)
+static market_state market_at(const core *self, const listing *contract, int64_t time_ns)
 {
-    while (account->working.next != &account->working) {
-        core_order *order = order_of_link(account->working.next);
-        if (!order_is_resting(order))
-            core_raise_alarm(self, time_ns, ALARM_MISSING_FILL,
-                             &(venue_report){.order_id = order->kept.id,
-                                             .lots = order->kept.open,
-                                             .kind = VENUE_CANCELLED,
-                                             .exchange = order->holding->listing->terms.exchange});
-        order->kept.reason = TW_REASON_EXPIRED;
-        core_move_order(self, order, TW_CANCELLED, 0);
-        core_report_order(self, order, TW_REPORT_ORDER, time_ns, 0);
+    if (!self->kept.settings.check_hours)
+        return (market_state){.open = true, .until_ns = INT64_MAX};
+    if (time_ns < 0 || time_ns >= YEAR_2200_NS)
+        return (market_state){.open = false, .until_ns = time_ns};
+    return (core_has_rules(self, RULES_0_2) ? calendar_market_with_grace : calendar_market)(&self->holidays,
+                                                                                            &contract->terms, time_ns);
+}
+
+void core_find_gate(const core *self, listing *contract, int64_t time_ns)
+{
+    market_state market = market_at(self, contract, time_ns);
+    uint32_t overdue_day = core_overdue_day(self, time_ns);
+    contract->gate = contract->kept.is_delisted || contract->kept.listed.is_suspended ? RULE_NOT_TRADING
+                     : listing_has_expired(self, contract, overdue_day)               ? RULE_EXPIRY
+                     : !market.open                                                   ? RULE_HOURS
+                     : overdue_day                                                    ? RULE_STALE_DAY
+                                                                                      : RULE_NONE;
+    int64_t roll_ns = calendar_moment(calendar_date(time_ns), DAY_ROLL_NS);
+    contract->gate_from_ns = time_ns;
+    contract->gate_until_ns = MIN(market.until_ns, time_ns < roll_ns ? roll_ns : roll_ns + NS_PER_DAY);
+}
+
+/* For the whole of the time, so that a session's first seconds raise no alarm. */
+static bool listing_should_tick(const core *self, const listing *contract, int64_t from_ns, int64_t until_ns)
+{
+    market_state market = calendar_market(&self->holidays, &contract->terms, from_ns);
+    return market.open && !market.auction && market.until_ns > until_ns;
+}
+
+/* A feed need not carry every contract in the file. It must carry those that it has carried, and those that are held.
+ */
+static uint32_t find_silent_exchanges(const core *self, int64_t time_ns, int64_t quiet_since_ns)
+{
+    const listing *first = self->tables.listings, *end = first + self->tables.listing_count;
+    uint32_t heard = 0, silent = 0;
+    bool has_ticked = false;
+    for (const listing *contract = first; contract < end; contract++) {
+        heard |= (uint32_t)(contract->kept.tick_ns > quiet_since_ns) << contract->terms.exchange;
+        has_ticked |= contract->kept.tick_ns != 0;
     }
-}
-
-/* Returns whether the price had to be guessed. The new day's price limits come with its first mark. */
-static bool listing_settle(const core *self, listing *contract)
-{
-    listing_prices *prices = &contract->kept;
-    bool guessed = !prices->settle && listing_is_held(contract);
-    int64_t price = prices->settle;
-    if (guessed)
-        price = prices->last ? prices->last : prices->last_fill ? prices->last_fill : prices->pre_settle;
-    *prices = (listing_prices){.last = price, .pre_settle = price};
-    core_revalue_holders(self, contract);
-    return guessed;
-}
-
-static void holding_roll(core *self, holding *held)
-{
-    for (unsigned side = 0; side < SIDES; side++) {
-        const position_side *position = &held->sides[side];
-        int32_t lots = side_lots(position);
-        core_take_lots(self, held, side, position->today, position->yesterday);
-        if (lots > 0)
-            core_add_yesterday(held, side, lots, held->listing->kept.pre_settle);
+    /* The calendar is slow, and its answer is the same for all of a product. */
+    uint32_t asked = UINT32_MAX;
+    for (const listing *contract = first; contract < end; contract++) {
+        uint32_t bit = 1u << contract->terms.exchange;
+        if ((heard | silent) & bit || contract->product == asked || contract->kept.is_delisted ||
+            contract->kept.listed.is_suspended || listing_has_expired(self, contract, 0) ||
+            (has_ticked && !contract->kept.tick_ns && !listing_is_held(contract)))
+            continue;
+        if (listing_should_tick(self, contract, quiet_since_ns, time_ns))
+            silent |= bit;
+        else
+            asked = contract->product;
     }
-    core_revalue(self, held);
-    memset(&held->usage.kept, 0, sizeof held->usage.kept);
-    memset(&held->book->usage.kept, 0, sizeof held->book->usage.kept);
+    return silent;
 }
 
-static void ledger_roll(core *self, ledger *account, int64_t time_ns)
+void core_get_health(const core *self, int64_t time_ns, int64_t quiet_since_ns, core_health *out)
 {
-    ledger_kept *kept = &account->kept;
-    kept->previous_balance = account->funds.balance;
-    kept->deposits = kept->closed_profit = kept->fees = kept->repeats = 0;
-    account->tally.kept = account->group->tally.kept = (tally_counts){0};
-    for (holding *held = account->holdings; held; held = held->next_of_account)
-        holding_roll(self, held);
-    core_sum_funds(self, account);
-    core_report_positions(self, account, time_ns, 0);
-}
-
-int core_settle(core *self, const core_stamp *stamp, const record_settle *record)
-{
-    core_tables *tables = &self->tables;
-    uint32_t next_day, guessed = 0, expired = tables->working_orders;
-    TRY(settle_check(self, record, &next_day));
-    for (uint32_t i = 0; i < tables->account_count; i++)
-        orders_expire(self, &tables->accounts[i], stamp->time_ns);
-    for (uint32_t i = 0; i < tables->listing_count; i++)
-        guessed += listing_settle(self, &tables->listings[i]);
-    self->kept.trading_day = next_day;
-    self->kept.days_settled++;
-    for (uint32_t i = 0; i < tables->account_count; i++)
-        ledger_roll(self, &tables->accounts[i], stamp->time_ns);
-    core_say(self,
-             "settled, and the trading day is now %u; orders expired: %u; instruments settled at their last price: %u",
-             next_day, expired, guessed);
-    return 0;
+    const listing *first = self->tables.listings, *end = first + self->tables.listing_count;
+    *out = (core_health){.overdue_day = core_overdue_day(self, time_ns), .has_no_price = first < end};
+    if (quiet_since_ns < time_ns)
+        out->silent_exchanges = find_silent_exchanges(self, time_ns, quiet_since_ns);
+    for (const listing *contract = first; contract < end; contract++) {
+        const listing_kept *prices = &contract->kept;
+        out->has_no_price &= !prices->reference;
+        if (listing_has_expired(self, contract, 0) && listing_is_held(contract))
+            out->expired = &contract->terms;
+        if (prices->settled.price && prices->pre_settle != prices->settled.price && !out->overdue_day &&
+            contract->terms.day_hours != DAY_HOURS_ALWAYS && prices->settled.was_held) {
+            out->missettled = &contract->terms;
+            out->settled_price = prices->settled.price;
+            out->official_price = prices->pre_settle;
+        }
+    }
 }

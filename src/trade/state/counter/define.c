@@ -1,14 +1,15 @@
-/* Records that say what there is: capacities, settings, holidays, instruments, accounts and opening positions. */
+/* Records that say what there is: rules, capacities, settings, holidays and opening positions. */
 #include "trade/schema/names.h"
-#include "trade/state/counter/ledger.h"
+#include "trade/state/counter/rates.h"
 
 ledger *core_named_account(core *self, const char id[ACCOUNT_ID_SIZE])
 {
     char shown[ACCOUNT_ID_SIZE + 1];
     ledger *account = ledger_find(self, id);
-    if (!account)
-        core_say(self, "there is no account '%s'", name_printable(shown, id, ACCOUNT_ID_SIZE));
-    return account;
+    if (account && !(account->kept.barred & BARRED_RETIRED))
+        return account;
+    core_say(self, "there is no account '%s'", name_printable(shown, id, ACCOUNT_ID_SIZE));
+    return NULL;
 }
 
 listing *core_named_listing(core *self, const char symbol[TW_SYMBOL_SIZE])
@@ -20,184 +21,115 @@ listing *core_named_listing(core *self, const char symbol[TW_SYMBOL_SIZE])
     return contract;
 }
 
+/* It takes nothing from a field that a snapshot under the old rules lacks, so a replica that loaded one agrees. */
+int core_define_rules(core *self, const core_stamp *stamp, const record_rules *record)
+{
+    (void)stamp;
+    if (record->rules > RULES_NEWEST)
+        return core_refuse(self, -EPROTONOSUPPORT, "the log is under rules %u: it needs a later release",
+                           record->rules);
+    if (record->rules < self->kept.rules)
+        return core_refuse(self, -EINVAL, "a log cannot go back to earlier rules");
+    core_say(self, "the log is under rules %u", record->rules);
+    if (record->rules == self->kept.rules)
+        return 0;
+    self->kept.rules = record->rules;
+    for (uint32_t i = 0; i < self->tables.listing_count; i++) {
+        listing_kept *prices = &self->tables.listings[i].kept;
+        prices->reference = prices->last ? prices->last : prices->last_fill ? prices->last_fill : prices->pre_settle;
+        prices->settle = 0;
+    }
+    core_forget_seconds(self);
+    self->tables.needs_repack = true; /* It groups the products anew, and works out the bounds. */
+    return 0;
+}
+
+static int tables_grow(core *self, core_capacity sizes)
+{
+    const core_capacity *now = &self->tables.capacity;
+    TRY(core_complete_capacity(self, &sizes));
+    sizes = (core_capacity){MAX(sizes.accounts, now->accounts), MAX(sizes.instruments, now->instruments),
+                            MAX(sizes.holdings, now->holdings), MAX(sizes.orders, now->orders),
+                            MAX(sizes.fills, now->fills),       0};
+    return memcmp(&sizes, now, sizeof sizes) == 0 ? 0 : core_repack(self, sizes, REPACK_ALL);
+}
+
+int core_reserve_holding(core *self)
+{
+    core_capacity sizes = self->tables.capacity;
+    if (self->tables.holding_count < sizes.holdings || !core_has_rules(self, RULES_0_2))
+        return 0;
+    sizes.holdings = MIN(2 * sizes.holdings, HOLDINGS_MAX);
+    return tables_grow(self, sizes);
+}
+
 int core_define_capacity(core *self, const core_stamp *stamp, const core_capacity *capacity)
 {
     (void)stamp;
-    if (self->tables.account_count || self->tables.listing_count)
+    bool is_empty = !self->tables.account_count && !self->tables.listing_count;
+    if (!is_empty && !core_has_rules(self, RULES_0_2))
         return core_refuse(self, -EBUSY, "capacities must come before any account or instrument");
-    TRY(core_size_tables(self, capacity));
+    TRY(is_empty ? core_size_tables(self, capacity) : tables_grow(self, *capacity));
+    core_watch_moments(self);
     const core_capacity *sizes = &self->tables.capacity;
     core_say(self, "there is room for %u accounts, %u instruments, %u holdings, %u orders and %u fills",
              sizes->accounts, sizes->instruments, sizes->holdings, sizes->orders, sizes->fills);
     return 0;
 }
 
-int core_define_settings(core *self, const core_stamp *stamp, const record_settings *settings)
+int core_check_settings(core *self, const record_settings *settings)
 {
-    (void)stamp;
     static const uint8_t zeros[sizeof settings->reserved];
     unsigned flags = settings->check_hours | settings->spend_open_profit | settings->count_fak_cancels |
                      settings->cancel_on_disconnect;
     if (flags > 1 || settings->margin_basis >= MARGIN_BASES || settings->freeze_basis >= FREEZE_BASES ||
+        settings->price_band > PRICE_BAND_MAX || settings->day_source >= DAY_SOURCES ||
         memcmp(settings->reserved, zeros, sizeof zeros) != 0)
         return core_refuse(self, -EINVAL, "a setting has a value that this version does not know");
+    return 0;
+}
+
+int core_define_settings(core *self, const core_stamp *stamp, const record_settings *settings)
+{
+    (void)stamp;
+    TRY(core_check_settings(self, settings));
     self->kept.settings = *settings;
-    for (uint32_t i = 0; i < self->tables.listing_count; i++)
+    core_forget_gates(self);
+    for (uint32_t i = 0; i < self->tables.listing_count; i++) {
+        core_bound_prices(self, &self->tables.listings[i]);
         core_revalue_holders(self, &self->tables.listings[i]);
+    }
     for (uint32_t i = 0; i < self->tables.account_count; i++)
         core_sum_funds(self, &self->tables.accounts[i]);
     core_say(self, "the settings are in force");
     return 0;
 }
 
-int core_define_holidays(core *self, const core_stamp *stamp, const holiday_list *holidays)
+int core_check_holidays(core *self, const holiday_list *holidays)
 {
-    (void)stamp;
     if (holidays->count > HOLIDAYS_MAX)
         return core_refuse(self, -EINVAL, "%u holidays are more than %d", holidays->count, HOLIDAYS_MAX);
     for (uint32_t i = 0; i < holidays->count; i++)
         if (!calendar_is_date(holidays->dates[i]) || (i > 0 && holidays->dates[i] <= holidays->dates[i - 1]))
             return core_refuse(self, -EINVAL, "the holiday %u is no date, or is out of order", holidays->dates[i]);
+    return 0;
+}
+
+int core_define_holidays(core *self, const core_stamp *stamp, const holiday_list *holidays)
+{
+    (void)stamp;
+    TRY(core_check_holidays(self, holidays));
     memset(&self->holidays, 0, sizeof self->holidays);
     self->holidays.count = holidays->count;
     memcpy(self->holidays.dates, holidays->dates, holidays->count * sizeof holidays->dates[0]);
-    for (uint32_t i = 0; i < self->tables.listing_count; i++)
-        self->tables.listings[i].hours_until_ns = INT64_MIN;
+    core_forget_gates(self);
     core_say(self, "the calendar has %u holidays", holidays->count);
-    return 0;
-}
-
-static bool rate_is_valid(int64_t rate)
-{
-    return rate >= 0 && rate <= RATE_SCALE;
-}
-
-/* The first thing that is wrong with the terms, or NULL. */
-static const char *instrument_fault(const instrument *terms)
-{
-    if (!name_is_valid(terms->symbol, sizeof terms->symbol))
-        return "a symbol is 1 to 15 letters, digits or \"_.-\"";
-    if (terms->exchange >= EXCHANGE_COUNT || terms->day_hours >= DAY_HOURS_COUNT || terms->night_end_minute > 12 * 60)
-        return "there is no such exchange or trading hours";
-    if (terms->large_side_margin > 1 || terms->close_today_first > 1 || terms->max_order_lots < 0)
-        return "a flag or the order size is out of range";
-    if (terms->multiplier < 1 || terms->price_tick < 1 || terms->price_tick > LOT_VALUE_MAX / terms->multiplier)
-        return "the multiplier and the tick must be above 0, and a lot worth at most 50,000,000";
-    if (!rate_is_valid(terms->long_margin) || !rate_is_valid(terms->short_margin))
-        return "a margin rate must be from 0 to 1";
-    for (int kind = 0; kind < FEE_KINDS; kind++)
-        if (!rate_is_valid(terms->fees[kind].by_value) || terms->fees[kind].by_lot < 0 ||
-            terms->fees[kind].by_lot > FEE_BY_LOT_MAX)
-            return "a fee must be from 0 to 1 by value, and from 0 to 1,000,000 by lot";
-    return NULL;
-}
-
-static bool instrument_is_same_contract(const instrument *a, const instrument *b)
-{
-    return a->exchange == b->exchange && a->multiplier == b->multiplier && a->price_tick == b->price_tick &&
-           a->large_side_margin == b->large_side_margin && strncmp(a->product, b->product, sizeof a->product) == 0;
-}
-
-static listing *listing_add(core_tables *tables, const instrument *terms)
-{
-    listing *contract = &tables->listings[tables->listing_count];
-    contract->index = contract->product = tables->listing_count++;
-    contract->terms = *terms;
-    *name_slot(&tables->symbols, terms->symbol) = contract->terms.symbol;
-    contract->splits_today = terms->exchange == EXCHANGE_SHFE || terms->exchange == EXCHANGE_INE;
-    contract->max_price = money_highest_price(terms->multiplier, terms->price_tick);
-    if (!terms->product[0])
-        return contract;
-    contract->product_key[0] = (char)terms->exchange;
-    memcpy(contract->product_key + 1, terms->product, strnlen(terms->product, sizeof terms->product));
-    char **first = name_slot(&tables->product_keys, contract->product_key);
-    if (!*first)
-        *first = contract->product_key;
-    contract->product = CONTAINER_OF(*first, listing, product_key)->index;
-    return contract;
-}
-
-int core_define_instrument(core *self, const core_stamp *stamp, const instrument *terms)
-{
-    (void)stamp;
-    char shown[TW_SYMBOL_SIZE + 1];
-    const char *fault = instrument_fault(terms);
-    if (fault)
-        return core_refuse(self, -EINVAL, "instrument '%s': %s", name_printable(shown, terms->symbol, TW_SYMBOL_SIZE),
-                           fault);
-    listing *contract = listing_find(self, terms->symbol);
-    if (contract && !instrument_is_same_contract(&contract->terms, terms))
-        return core_refuse(self, -EEXIST,
-                           "the exchange, product, multiplier, tick and margin method of %s cannot change",
-                           terms->symbol);
-    if (!contract && self->tables.listing_count == self->tables.capacity.instruments)
-        return core_refuse(self, -ENOSPC, "there is no room for %s: the table holds %u instruments", terms->symbol,
-                           self->tables.capacity.instruments);
-    core_say(self, "%s is %s", terms->symbol, contract ? "updated" : "listed");
-    if (!contract)
-        contract = listing_add(&self->tables, terms);
-    contract->terms = *terms;
-    contract->max_lots = terms->max_order_lots ? MIN(terms->max_order_lots, ORDER_LOTS_MAX) : ORDER_LOTS_MAX;
-    contract->hours_until_ns = INT64_MIN;
-    core_revalue_holders(self, contract);
-    return 0;
-}
-
-static void tally_start(tally *counts, const int64_t defaults[LIMIT_COUNT])
-{
-    for (int limit = 0; limit < LIMIT_COUNT; limit++)
-        counts->own_limits[limit] = LIMIT_INHERIT;
-    core_inherit_limits(counts, defaults);
-}
-
-static owner_group *group_join(core *self, const char owner[ACCOUNT_ID_SIZE])
-{
-    core_tables *tables = &self->tables;
-    char **slot = owner[0] ? name_slot(&tables->group_ids, owner) : NULL;
-    if (slot && *slot)
-        return CONTAINER_OF(*slot, owner_group, id);
-    owner_group *group = &tables->groups[tables->group_count];
-    group->index = tables->group_count++;
-    tally_start(&group->tally, self->kept.group_limits);
-    if (slot) {
-        memcpy(group->id, owner, sizeof group->id);
-        *slot = group->id;
-    }
-    return group;
-}
-
-int core_define_account(core *self, const core_stamp *stamp, const record_account *record)
-{
-    (void)stamp;
-    core_tables *tables = &self->tables;
-    if (!name_is_valid(record->id, sizeof record->id) ||
-        (record->owner[0] && !name_is_valid(record->owner, sizeof record->owner)))
-        return core_refuse(self, -EINVAL, "the id of an account or owner is 1 to 15 letters, digits or \"_.-\"");
-    if (record->cash < 0 || record->cash > CASH_MAX || record->flags > ACCOUNT_CANCEL_ON_DISCONNECT)
-        return core_refuse(self, -ERANGE, "the cash of %s must be from 0 to 9999999999999.99, and its flags known ones",
-                           record->id);
-    if (ledger_find(self, record->id))
-        return core_refuse(self, -EEXIST, "there is already an account %s", record->id);
-    if (tables->account_count == tables->capacity.accounts)
-        return core_refuse(self, -ENOSPC, "there is no room for %s: the table holds %u accounts", record->id,
-                           tables->capacity.accounts);
-    ledger *account = &tables->accounts[tables->account_count];
-    account->index = tables->account_count++;
-    memcpy(account->id, record->id, sizeof account->id);
-    *name_slot(&tables->account_ids, account->id) = account->id;
-    account->group = group_join(self, record->owner);
-    account->kept.previous_balance = record->cash;
-    account->kept.flags = record->flags;
-    account->request_salt = account->index * HASH_MULTIPLIER >> 37;
-    core_sum_funds(self, account);
-    list_init(&account->working);
-    tally_start(&account->tally, self->kept.account_limits);
-    core_say(self, "account %s is open", account->id);
     return 0;
 }
 
 int core_define_position(core *self, const core_stamp *stamp, const record_position *record)
 {
+    TRY(core_reserve_holding(self));
     ledger *account = core_named_account(self, record->account);
     listing *contract = account ? core_named_listing(self, record->symbol) : NULL;
     if (!contract)
@@ -223,6 +155,10 @@ int core_define_position(core *self, const core_stamp *stamp, const record_posit
     if (!contract->kept.pre_settle) {
         contract->kept.pre_settle = price;
         core_revalue_holders(self, contract);
+    }
+    if (!contract->kept.reference && core_has_rules(self, RULES_0_2)) {
+        contract->kept.reference = price;
+        core_bound_prices(self, contract);
     }
     core_add_yesterday(held, side, record->lots, price);
     core_revalue(self, held);

@@ -58,6 +58,11 @@ static json_t *describe_venue_report(const venue_report *record)
                      "price", json_price(record->price), "trade_id", TEXT(record->trade_id));
 }
 
+static json_t *describe_execution(const venue_execution *record)
+{
+    return describe_venue_report(&record->report);
+}
+
 static json_t *describe_mark(const record_mark *record)
 {
     return json_pack("{so so so so so sI}", "symbol", TEXT(record->symbol), "last", json_price(record->last),
@@ -91,6 +96,8 @@ static json_t *describe_settings(const record_settings *record)
         const char *value = choice < COUNT_OF(setting->values) ? setting->values[choice] : NULL;
         json_object_set_new(object, setting->name, json_string(value ? value : "unknown"));
     }
+    if (record->price_band)
+        json_object_set_new(object, "price_band", json_integer(record->price_band));
     return object;
 }
 
@@ -140,14 +147,18 @@ static json_t *describe_position(const record_position *record)
                      "lots", record->lots, "price", json_price(record->price));
 }
 
+static json_t *json_limit(int64_t value)
+{
+    return value == LIMIT_OFF       ? json_string("off")
+           : value == LIMIT_INHERIT ? json_string("default")
+                                    : json_integer(value);
+}
+
 static json_t *describe_limit(const record_limit *record)
 {
     static const char *const scopes[] = {"account", "group", "default", "group_default", "unknown"};
-    json_t *value = record->value == LIMIT_OFF       ? json_string("off")
-                    : record->value == LIMIT_INHERIT ? json_string("default")
-                                                     : json_integer(record->value);
     return json_pack("{ss so ss so}", "scope", scopes[MIN(record->scope, SCOPE_COUNT)], "id", TEXT(record->id), "limit",
-                     limit_name(record->limit), "value", value);
+                     limit_name(record->limit), "value", json_limit(record->value));
 }
 
 static json_t *describe_halt(const record_target *record)
@@ -157,6 +168,7 @@ static json_t *describe_halt(const record_target *record)
 
 #define describe_resume describe_halt
 #define describe_cancel_all describe_halt
+#define describe_close_account describe_halt
 
 static json_t *describe_deposit(const record_deposit *record)
 {
@@ -175,8 +187,72 @@ static json_t *describe_settle(const record_settle *record)
                      record->flags & SETTLE_AT_LAST_PRICE);
 }
 
+static json_t *describe_rules(const record_rules *record)
+{
+    return json_pack("{sI}", "rules", WHOLE(record->rules));
+}
+
+static json_t *describe_contract(const record_contract *record)
+{
+    const instrument_listing *listed = &record->listing;
+    json_t *object = describe_instrument(&record->terms);
+    json_t *more = json_pack("{so so so sI sb sb}", "pre_settle", json_price(listed->pre_settle), "upper_limit",
+                             json_price(listed->upper_limit), "lower_limit", json_price(listed->lower_limit),
+                             "expire_date", WHOLE(listed->expire_date), "suspended", listed->is_suspended,
+                             "at_settlement", record->flags & CONTRACT_AT_SETTLEMENT);
+    json_object_update(object, more);
+    json_decref(more);
+    return object;
+}
+
+static json_t *describe_delist(const record_symbol *record)
+{
+    return json_pack("{so}", "symbol", TEXT(record->symbol));
+}
+
+/* The secret's mark is left out: a dump is for showing to others. */
+static json_t *describe_account_terms(const record_account_terms *record)
+{
+    char owner[OWNER_NAME_SIZE + 1] = "";
+    memcpy(owner, record->owner, sizeof record->owner);
+    json_t *object = json_pack("{so so sb}", "id", TEXT(record->id), "owner", json_text(owner), "cancel_on_disconnect",
+                               record->flags & ACCOUNT_CANCEL_ON_DISCONNECT);
+    for (limit_id limit = 0; limit < LIMIT_COUNT; limit++)
+        json_object_set_new(object, limit_name(limit), json_limit(record->limits[limit]));
+    return object;
+}
+
+static json_t *describe_trade(const record_trade *record)
+{
+    const order_request *terms = &record->terms;
+    return json_pack("{so so ss ss si so so}", "account", TEXT(record->account), "symbol", TEXT(terms->symbol), "side",
+                     side_name(terms->side), "offset", offset_name(terms->offset), "lots", terms->lots, "price",
+                     json_price(terms->price), "trade_id", TEXT(record->trade_id));
+}
+
+static json_t *describe_bust(const record_bust *record)
+{
+    return json_pack("{so so so ss?}", "account", TEXT(record->account), "trade_id", TEXT(record->trade_id), "symbol",
+                     TEXT(record->symbol), "side", record->side ? side_name(record->side) : NULL);
+}
+
+static json_t *json_lots(int32_t lots)
+{
+    return lots == ADJUST_KEEP ? json_null() : json_integer(lots);
+}
+
+static json_t *describe_adjust(const record_adjust *record)
+{
+    return json_pack("{so so so so so so so}", "account", TEXT(record->account), "symbol", TEXT(record->symbol),
+                     "price", json_price(record->price), "long_today", json_lots(record->today[0]), "long_yesterday",
+                     json_lots(record->yesterday[0]), "short_today", json_lots(record->today[1]), "short_yesterday",
+                     json_lots(record->yesterday[1]));
+}
+
 const char *record_name(unsigned type)
 {
+    if (type == RECORD_CONTRACT)
+        type = RECORD_INSTRUMENT; /* To a reader they are one thing. */
 #define NAME_ROW(type, name, ...) [RECORD_##type] = #name,
     static const char *const names[] = {REQUEST_RECORDS(NAME_ROW) OTHER_RECORDS(NAME_ROW)};
     return type < COUNT_OF(names) ? names[type] : NULL;

@@ -10,9 +10,30 @@ static void holding_gain(holding *held, unsigned side, int32_t lots)
     held->listing->holders = held;
 }
 
+static open_lots *lots_create(core_tables *tables, int64_t price, int32_t lots)
+{
+    open_lots *added = tables->free_open_lots;
+    if (added)
+        tables->free_open_lots = added->next;
+    else
+        added = &tables->open_lots[tables->open_lots_used++];
+    tables->open_lots_count++;
+    *added = (open_lots){.price = price, .lots = lots};
+    return added;
+}
+
+/* Takes it out of its list, in which `link` points to it. */
+static void lots_free(core_tables *tables, open_lots **link)
+{
+    open_lots *freed = *link;
+    *link = freed->next;
+    freed->next = tables->free_open_lots;
+    tables->free_open_lots = freed;
+    tables->open_lots_count--;
+}
+
 void core_add_today(core *self, holding *held, unsigned side, int32_t lots, int64_t price)
 {
-    core_tables *tables = &self->tables;
     position_side *position = &held->sides[side];
     holding_gain(held, side, lots);
     position->today += lots;
@@ -21,13 +42,7 @@ void core_add_today(core *self, holding *held, unsigned side, int32_t lots, int6
         position->newest->lots += lots;
         return;
     }
-    open_lots *added = tables->free_open_lots;
-    if (added)
-        tables->free_open_lots = added->next;
-    else
-        added = &tables->open_lots[tables->open_lots_used++];
-    tables->open_lots_count++;
-    *added = (open_lots){.price = price, .lots = lots};
+    open_lots *added = lots_create(&self->tables, price, lots);
     *(position->oldest ? &position->newest->next : &position->oldest) = added;
     position->newest = added;
 }
@@ -56,14 +71,64 @@ int64_t core_take_lots(core *self, holding *held, unsigned side, int32_t today, 
         oldest->lots -= taken;
         cost += oldest->price * taken;
         position->today_cost -= oldest->price * taken;
-        if (oldest->lots == 0) {
-            position->oldest = oldest->next;
-            oldest->next = tables->free_open_lots;
-            tables->free_open_lots = oldest;
-            tables->open_lots_count--;
-        }
+        if (oldest->lots == 0)
+            lots_free(tables, &position->oldest);
     }
     return cost;
+}
+
+static void lots_prepend(core_tables *tables, position_side *position, int64_t price, int32_t lots)
+{
+    if (lots == 0)
+        return;
+    if (position->oldest && position->oldest->price == price) {
+        position->oldest->lots += lots;
+        return;
+    }
+    open_lots *added = lots_create(tables, price, lots);
+    added->next = position->oldest;
+    if (!position->oldest)
+        position->newest = added;
+    position->oldest = added;
+}
+
+/* They come back at their average price, rounded down for some and up for the rest so that the sum is exact. */
+void core_restore_today(core *self, holding *held, unsigned side, int32_t lots, int64_t cost)
+{
+    position_side *position = &held->sides[side];
+    int32_t dearer = (int32_t)(cost % lots);
+    holding_gain(held, side, lots);
+    position->today += lots;
+    position->today_cost += cost;
+    lots_prepend(&self->tables, position, cost / lots + 1, dearer);
+    lots_prepend(&self->tables, position, cost / lots, lots - dearer);
+}
+
+int32_t core_take_lots_at(core *self, holding *held, unsigned side, int32_t lots, int64_t price)
+{
+    position_side *position = &held->sides[side];
+    int32_t left = lots;
+    position->newest = NULL;
+    for (open_lots **link = &position->oldest; *link;) {
+        open_lots *each = *link;
+        int32_t taken = each->price == price ? MIN(left, each->lots) : 0;
+        left -= taken;
+        each->lots -= taken;
+        if (each->lots > 0 && position->newest && position->newest->price == each->price) {
+            position->newest->lots += each->lots;
+            each->lots = 0;
+        }
+        if (each->lots == 0) {
+            lots_free(&self->tables, link);
+            continue;
+        }
+        position->newest = each;
+        link = &each->next;
+    }
+    holding_commit(held, side, left - lots);
+    position->today -= lots - left;
+    position->today_cost -= price * (lots - left);
+    return lots - left;
 }
 
 static int64_t side_margin(const core *self, const listing *contract, const position_side *position, unsigned side)
@@ -80,6 +145,12 @@ static int64_t side_margin(const core *self, const listing *contract, const posi
 static int64_t side_gain(const position_side *position, int64_t price)
 {
     return price * side_lots(position) - position->today_cost - position->yesterday_price * position->yesterday;
+}
+
+int64_t holding_profit_at(const holding *held, int64_t price)
+{
+    int64_t gain = side_gain(&held->sides[SIDE_LONG], price) - side_gain(&held->sides[SIDE_SHORT], price);
+    return money_profit(gain * held->listing->terms.multiplier);
 }
 
 void core_sum_funds(const core *self, ledger *account)
@@ -107,9 +178,7 @@ void core_revalue(const core *self, holding *held)
     }
     account->funds.margin += MAX(product[SIDE_LONG], product[SIDE_SHORT]);
 
-    int64_t last = contract->kept.last;
-    int64_t gain = last ? side_gain(&held->sides[SIDE_LONG], last) - side_gain(&held->sides[SIDE_SHORT], last) : 0;
-    int64_t profit = money_profit(gain * contract->terms.multiplier);
+    int64_t profit = contract->kept.last ? holding_profit_at(held, contract->kept.last) : 0;
     account->funds.open_profit += profit - held->open_profit;
     held->open_profit = profit;
     core_sum_funds(self, account);

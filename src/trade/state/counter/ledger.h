@@ -41,6 +41,13 @@ void core_add_yesterday(holding *held, unsigned side, int32_t lots, int64_t pric
 /* Takes the oldest of today's. Returns the sum of price x lots at which all were held. */
 int64_t core_take_lots(core *self, holding *held, unsigned side, int32_t today, int32_t yesterday);
 
+/* Puts back lots that a close took, as the oldest of today's. `cost` is their sum of price x lots. It needs room for 2.
+ */
+void core_restore_today(core *self, holding *held, unsigned side, int32_t lots, int64_t cost);
+/* Takes up to `lots` of today's that are held at this price, and returns how many. */
+int32_t core_take_lots_at(core *self, holding *held, unsigned side, int32_t lots, int64_t price);
+
+int64_t holding_profit_at(const holding *held, int64_t price);
 /* Works out the balance and the available funds, after a change to one of their parts. */
 void core_sum_funds(const core *self, ledger *account);
 /* Brings the account's margin and open profit up to date, after a change of lots, prices or rates. */

@@ -57,7 +57,7 @@ static void order_forget(core *self)
     tables->finished_count--;
 }
 
-void core_add_trade(core *self, core_order *order, const trade_kept *kept)
+booked_trade *core_add_trade(core *self, core_order *order, const trade_kept *kept)
 {
     core_tables *tables = &self->tables;
     while (!tables->free_trades && tables->trades_used == tables->capacity.fills)
@@ -70,6 +70,7 @@ void core_add_trade(core *self, core_order *order, const trade_kept *kept)
     booked_trade **bucket = trade_bucket(self, order, kept->id);
     *trade = (booked_trade){.kept = *kept, .order = order, .next_in_bucket = *bucket, .next_of_order = order->trades};
     *bucket = order->trades = trade;
+    return trade;
 }
 
 static void order_finish(core *self, core_order *order)

@@ -3,8 +3,6 @@
 
 #include "trade/state/counter/ledger.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 /* The side of the position that an order opens or closes. */
 static inline unsigned position_side_of(unsigned side, unsigned offset)
 {
@@ -73,12 +71,16 @@ ALWAYS_INLINE void command_fill(venue_command *command, const holding *held, con
     memset(command->reserved, 0, sizeof command->reserved);
 }
 
-static inline int64_t open_freeze_price(const core *self, const listing *contract, int64_t price)
+/* A sale can fill at any price above its own, so it freezes at no less than the market's. */
+static inline int64_t open_freeze_price(const core *self, const listing *contract, const order_kept *order)
 {
     unsigned basis = self->kept.settings.freeze_basis;
-
-    int64_t chosen = basis == FREEZE_AT_PRE_SETTLE ? contract->kept.pre_settle : contract->kept.upper_limit;
-    return chosen ? chosen : price;
+    int64_t price = order->price;
+    if (UNLIKELY(basis != FREEZE_AT_ORDER)) {
+        int64_t chosen = basis == FREEZE_AT_PRE_SETTLE ? contract->kept.pre_settle : contract->kept.upper_limit;
+        price = chosen ? chosen : price;
+    }
+    return order->side == TW_SELL ? MAX(price, contract->kept.reference) : price;
 }
 
 static inline void order_send_cancel(core *self, const core_order *order, uint32_t epoch, int64_t time_ns,
@@ -140,6 +142,7 @@ ALWAYS_INLINE void order_adopt(core *self, core_order *order)
     core_order **by_id = order_id_bucket(tables, order->kept.id);
     core_order **by_request = order_request_bucket(tables, order->holding->account, order->kept.request);
     order->frozen = 0;
+    order->undone = 0;
     order->trades = NULL;
     order->next_by_id = *by_id;
     order->next_by_request = *by_request;
@@ -188,7 +191,7 @@ static inline void order_count_cancel(const core_order *order)
 /* A trade is known by its exchange, trading day, side and id. */
 booked_trade *core_find_trade(const core *self, const core_order *order, const char id[TW_TRADE_ID_SIZE]);
 /* The order is working, which reserves the room. It may make a finished order give up its slot. */
-void core_add_trade(core *self, core_order *order, const trade_kept *kept);
+booked_trade *core_add_trade(core *self, core_order *order, const trade_kept *kept);
 
 /* Fills in a report on the order as it stands, but for its number. */
 ALWAYS_INLINE void order_describe(const core_order *order, unsigned kind, int64_t time_ns, tw_report *report)
@@ -208,7 +211,7 @@ ALWAYS_INLINE void order_describe(const core_order *order, unsigned kind, int64_
     report->kind = (uint8_t)kind;
     report->price = kept->price;
     report->lots = kept->lots;
-    report->filled_lots = kept->filled;
+    report->filled_lots = kept->filled - order->undone;
     report->open_lots = kept->open;
     report->fill_lots = 0;
     report->fill_price = 0;

@@ -17,7 +17,7 @@ int core_find_account(const core *self, const char *id)
     char field[ACCOUNT_ID_SIZE];
     name_pad(field, sizeof field, id);
     const ledger *account = ledger_find(self, field);
-    return account ? (int)account->index : -ENOENT;
+    return account && !(account->kept.barred & BARRED_RETIRED) ? (int)account->index : -ENOENT;
 }
 
 int core_find_instrument(const core *self, const char *symbol)
@@ -37,11 +37,56 @@ void core_get_account(const core *self, uint32_t account, core_account *out)
                           .totals = found->kept.totals,
                           .last_report = found->kept.last_report,
                           .working_orders = found->tally.working,
-                          .halted = found->kept.halted};
+                          .halted = found->kept.barred & BARRED_HALTED,
+                          .is_closed = found->kept.barred & BARRED_CLOSED,
+                          .is_retired = found->kept.barred & BARRED_RETIRED};
     memcpy(out->id, found->id, sizeof out->id);
-    memcpy(out->owner, found->group->id, sizeof out->owner);
+    memcpy(out->owner, found->group->name, sizeof out->owner);
     memcpy(out->limits, found->tally.limits, sizeof out->limits);
     memcpy(out->group_limits, found->group->tally.limits, sizeof out->group_limits);
+}
+
+void core_get_account_terms(const core *self, uint32_t account, core_account_terms *out)
+{
+    const ledger *found = &self->tables.accounts[account];
+    *out = (core_account_terms){.filed = {.secret_mark = found->kept.secret_mark, .flags = found->kept.flags},
+                                .is_closed = found->kept.barred & BARRED_CLOSED,
+                                .is_retired = found->kept.barred & BARRED_RETIRED};
+    memcpy(out->filed.id, found->id, sizeof out->filed.id);
+    memcpy(out->filed.owner, found->group->name, sizeof out->filed.owner);
+    memcpy(out->filed.limits, found->kept.filed_limits, sizeof out->filed.limits);
+    memcpy(out->own_limits, found->tally.own_limits, sizeof out->own_limits);
+}
+
+bool core_admits(const core *self, uint32_t account, uint64_t secret_mark)
+{
+    const ledger_kept *kept = &self->tables.accounts[account].kept;
+    return !(kept->barred & BARRED_CLOSED) && !secret_marks_conflict(kept->secret_mark, secret_mark);
+}
+
+bool core_knows_account(const core *self, const char id[ACCOUNT_ID_SIZE])
+{
+    return ledger_find(self, id);
+}
+
+bool core_get_contract(const core *self, uint32_t index, record_contract *out)
+{
+    const listing *contract = &self->tables.listings[index];
+    const listing_kept *kept = &contract->kept;
+    *out = (record_contract){.terms = kept->pending.symbol[0] ? kept->pending : contract->terms,
+                             .listing = kept->listed,
+                             .flags = kept->pending.symbol[0] ? CONTRACT_AT_SETTLEMENT : 0};
+    return !kept->is_delisted;
+}
+
+const holiday_list *core_holidays(const core *self)
+{
+    return &self->holidays;
+}
+
+rules_id core_rules(const core *self)
+{
+    return (rules_id)self->kept.rules;
 }
 
 tw_funds core_funds(const core *self, uint32_t account)
@@ -108,6 +153,9 @@ void core_get_brief_status(const core *self, core_status *out)
     const core_tables *tables = &self->tables;
     *out = (core_status){.capacity = tables->capacity,
                          .settings = self->kept.settings,
+                         .rules = self->kept.rules,
+                         .settled_day = self->kept.settled_day,
+                         .totals = self->kept.retired_totals,
                          .trading_day = self->kept.trading_day,
                          .accounts = tables->account_count,
                          .instruments = tables->listing_count,
@@ -124,12 +172,8 @@ void core_add_accounts(const core *self, uint32_t first, uint32_t end, core_stat
     const core_tables *tables = &self->tables;
     for (uint32_t i = first; i < MIN(end, tables->account_count); i++) {
         const ledger_kept *kept = &tables->accounts[i].kept;
-        out->halted_accounts += kept->halted;
-        out->totals.orders += kept->totals.orders;
-        out->totals.rejected += kept->totals.rejected;
-        out->totals.cancels += kept->totals.cancels;
-        out->totals.fills += kept->totals.fills;
-        out->totals.lots += kept->totals.lots;
+        out->halted_accounts += kept->barred & BARRED_HALTED;
+        core_totals_add(&out->totals, &kept->totals);
     }
 }
 
@@ -154,4 +198,15 @@ bool core_awaits_venue(const core *self)
         }
     }
     return false;
+}
+
+uint32_t core_count_working(const core *self, uint8_t exchange)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < self->tables.account_count; i++) {
+        const list_node *working = &self->tables.accounts[i].working;
+        for (const list_node *link = working->next; link != working; link = link->next)
+            count += order_of_link(link)->holding->listing->terms.exchange == exchange;
+    }
+    return count;
 }

@@ -11,6 +11,7 @@
     RECORD(MARK, mark, record_mark, core_mark)                                                                         \
     RECORD(SESSION_END, session_end, record_session_end, core_end_session)                                             \
     RECORD(PRESSURE, pressure, record_pressure, core_set_pressure)                                                     \
+    RECORD(EXECUTION, execution, venue_execution, apply_execution)                                                     \
     RECORD(CAPACITY, capacity, core_capacity, core_define_capacity)                                                    \
     RECORD(SETTINGS, settings, record_settings, core_define_settings)                                                  \
     RECORD(HOLIDAYS, holidays, holiday_list, core_define_holidays)                                                     \
@@ -24,4 +25,12 @@
     RECORD(CANCEL_ALL, cancel_all, record_target, core_cancel_target)                                                  \
     RECORD(DEPOSIT, deposit, record_deposit, core_deposit)                                                             \
     RECORD(SETTLE_PRICE, settle_price, record_settle_price, core_set_settle_price)                                     \
-    RECORD(SETTLE, settle, record_settle, core_settle)
+    RECORD(SETTLE, settle, record_settle, core_settle)                                                                 \
+    RECORD(RULES, rules, record_rules, core_define_rules)                                                              \
+    RECORD(CONTRACT, contract, record_contract, core_define_contract)                                                  \
+    RECORD(DELIST, delist, record_symbol, core_delist)                                                                 \
+    RECORD(ACCOUNT_TERMS, account_terms, record_account_terms, core_set_account_terms)                                 \
+    RECORD(CLOSE_ACCOUNT, close_account, record_target, core_close_account)                                            \
+    RECORD(TRADE, trade, record_trade, core_book_outside_trade)                                                        \
+    RECORD(BUST, bust, record_bust, core_bust_by_hand)                                                                 \
+    RECORD(ADJUST, adjust, record_adjust, core_adjust)

@@ -30,25 +30,6 @@ COLD static void order_refuse(core *self, const core_stamp *stamp, const order_r
     report_send(self, account, &report);
 }
 
-/* The answer is kept until the calendar says that it may change. */
-__attribute__((noinline)) static void listing_check_hours(const core *self, listing *contract, int64_t time_ns)
-{
-    const int64_t year_2200_ns = INT64_C(7258118400) * NS_PER_S;
-    market_state market = {.open = false, .until_ns = time_ns};
-    if (time_ns >= 0 && time_ns < year_2200_ns)
-        market = calendar_market(&self->holidays, &contract->terms, time_ns);
-    contract->open = market.open;
-    contract->hours_from_ns = time_ns;
-    contract->hours_until_ns = market.until_ns;
-}
-
-static inline bool listing_is_open(const core *self, listing *contract, int64_t time_ns)
-{
-    if (UNLIKELY(time_ns < contract->hours_from_ns || time_ns >= contract->hours_until_ns))
-        listing_check_hours(self, contract, time_ns);
-    return contract->open;
-}
-
 /* Checks what the request says, and writes it into the spare order. */
 ALWAYS_INLINE bool order_draft(core *self, const core_stamp *stamp, const order_request *request, core_order *order,
                                refusal *why)
@@ -58,7 +39,10 @@ ALWAYS_INLINE bool order_draft(core *self, const core_stamp *stamp, const order_
     int32_t ticks;
     if (!risk_check_gates(self, account, contract, request, stamp->refusal, why))
         return false;
-    REFUSE_IF(RULE_HOURS, self->kept.settings.check_hours && !listing_is_open(self, contract, stamp->time_ns), 0, 0);
+    if (UNLIKELY(stamp->time_ns < contract->gate_from_ns || stamp->time_ns >= contract->gate_until_ns))
+        core_find_gate(self, contract, stamp->time_ns);
+    if (UNLIKELY(contract->gate) && !risk_check_day(self, contract, request, stamp->time_ns, why))
+        return false;
     if (!risk_check_terms(contract, request, &ticks, why))
         return false;
     order->kept = (order_kept){.id = is_rehearsal(stamp->request) ? REHEARSAL : id_next(self, stamp->epoch),
@@ -82,17 +66,18 @@ ALWAYS_INLINE bool order_draft(core *self, const core_stamp *stamp, const order_
 }
 
 /* Checks the order against the books. It leaves the money that an open would freeze in `frozen`. */
-ALWAYS_INLINE bool order_check(const core *self, core_order *order, int64_t time_ns, refusal *why)
+ALWAYS_INLINE bool order_check(core *self, core_order *order, int64_t time_ns, refusal *why)
 {
     const holding *held = order->holding;
     const tally *own = &held->account->tally, *shared = &held->account->group->tally;
     order_kept *kept = &order->kept;
-    if ((own->limited && !risk_check_limits(own, &held->usage, 0, order, time_ns, why)) ||
-        (shared->limited && !risk_check_limits(shared, &held->book->usage, RULE_OF_GROUP, order, time_ns, why)))
+    if ((own->limited && !risk_check_limits(self, own, &held->usage, 0, order, time_ns, why)) ||
+        (shared->limited && !risk_check_limits(self, shared, &held->book->usage, RULE_OF_GROUP, order, time_ns, why)))
         return false;
+    REFUSE_IF(RULE_RATE_TABLE, UNLIKELY(self->tables.rates_need_care) && !core_can_count_order(self, order, time_ns),
+              self->tables.moments_taken + MOMENTS_PER_REQUEST, self->tables.moment_room);
     if (kept->offset == TW_OPEN) {
-        if (UNLIKELY(self->kept.settings.freeze_basis != FREEZE_AT_ORDER))
-            kept->freeze_price = open_freeze_price(self, held->listing, kept->price);
+        kept->freeze_price = open_freeze_price(self, held->listing, kept);
         order->frozen = order_money(held->listing, kept);
         if (!risk_check_open(held->account, kept->lots, order->frozen, why))
             return false;
@@ -100,12 +85,6 @@ ALWAYS_INLINE bool order_check(const core *self, core_order *order, int64_t time
         return false;
     }
     return risk_check_self_trade(self, held, kept, why) && risk_check_room(self, kept, why);
-}
-
-static inline void tally_count_order(tally *counts, int64_t second)
-{
-    tally_now(counts, second)->second_orders++;
-    counts->kept.orders++;
 }
 
 /* Sends the spare order, which has passed the checks, and then books it. */
@@ -124,8 +103,9 @@ __attribute__((noinline)) static int order_send(core *self, core_order *order, i
     order_freeze(order, order->kept.lots, money);
     order_enlist(self, order);
     order_rest(self, order);
-    tally_count_order(&account->tally, second_of(time_ns));
-    tally_count_order(&account->group->tally, second_of(time_ns));
+    account->tally.kept.orders++;
+    account->group->tally.kept.orders++;
+    rates_count(self, account, RATE_ORDERS, time_ns);
     uint64_t key[2];
     repeat_key(order, key);
     account->kept.repeats = repeat_count(account, key);
@@ -142,7 +122,7 @@ __attribute__((noinline)) static int order_send(core *self, core_order *order, i
 
 /*
  * Orders and rehearsals share this one copy, or a rehearsal would warm the wrong instructions and branches. A rehearsal
- * writes only to the spare order and to the remembered hours, and neither is state.
+ * writes only to the spare order and to the remembered gate, and neither is state.
  */
 __attribute__((noinline)) int core_place(core *self, const core_stamp *stamp, const order_request *request)
 {
@@ -172,8 +152,7 @@ static void cancel_send(core *self, const core_stamp *stamp, core_order *order, 
     ledger *account = order->holding->account;
     order->kept.cancelling = 1;
     order_count_cancel(order);
-    tally_now(&account->tally, second_of(stamp->time_ns))->second_cancels++;
-    tally_now(&account->group->tally, second_of(stamp->time_ns))->second_cancels++;
+    rates_count(self, account, RATE_CANCELS, stamp->time_ns);
     account->kept.totals.cancels++;
     core_report_order(self, order, TW_REPORT_CANCEL_SENT, stamp->time_ns, request);
 }
@@ -183,7 +162,7 @@ int core_cancel(core *self, const core_stamp *stamp, const cancel_request *reque
     ledger *account = &self->tables.accounts[stamp->account];
     core_order *order = order_find_request(&self->tables, account, request->order);
     refusal why;
-    if (LIKELY(risk_check_cancel(order, stamp->time_ns, &why))) {
+    if (LIKELY(risk_check_cancel(self, order, stamp->time_ns, &why))) {
         cancel_send(self, stamp, order, stamp->request);
         return 0;
     }
@@ -197,15 +176,18 @@ int core_cancel(core *self, const core_stamp *stamp, const cancel_request *reque
     return 0;
 }
 
+bool core_cancel_unasked(core *self, const core_stamp *stamp, core_order *order)
+{
+    if (!order_is_resting(order) || order->kept.cancelling)
+        return false;
+    cancel_send(self, stamp, order, 0);
+    return true;
+}
+
 uint32_t core_cancel_all(core *self, const core_stamp *stamp, ledger *account)
 {
     uint32_t sent = 0;
-    for (list_node *link = account->working.next; link != &account->working; link = link->next) {
-        core_order *order = order_of_link(link);
-        if (order_is_resting(order) && !order->kept.cancelling) {
-            cancel_send(self, stamp, order, 0);
-            sent++;
-        }
-    }
+    for (list_node *link = account->working.next; link != &account->working; link = link->next)
+        sent += core_cancel_unasked(self, stamp, order_of_link(link));
     return sent;
 }

@@ -1,12 +1,12 @@
 /*
  * The checks before sending. Each line is one rule: its id, when it refuses, and the two numbers that its sentence in
- * trader/explain.h quotes. The first rule that refuses is the one reported. Checks change nothing.
+ * schema/rules.h quotes. The first rule that refuses is the one reported. Checks change no balance or count.
  */
 #pragma once
 
-#include "base/clock.h"
 #include "trade/schema/rules.h"
 #include "trade/state/counter/orders.h"
+#include "trade/state/counter/rates.h"
 
 typedef struct {
     unsigned rule;
@@ -25,37 +25,11 @@ typedef struct {
 #define WITHIN_LIMIT(name, wanted) AT_MOST(RULE_##name | scope, wanted, counts->limits[LIMIT_##name])
 
 /* The clock is looked at only once the count says that it matters. */
-#define WITHIN_RATE(name, count)                                                                                       \
-    REFUSE_IF(RULE_##name | scope,                                                                                     \
-              (count) >= counts->limits[LIMIT_##name] &&                                                               \
-                  rate_next(counts, count, time_ns) > counts->limits[LIMIT_##name],                                    \
-              rate_next(counts, count, time_ns), counts->limits[LIMIT_##name])
-
-static inline int64_t second_of(int64_t time_ns)
-{
-    return (int64_t)((uint64_t)time_ns / NS_PER_S);
-}
-
-/* A clock that steps back a little stays in the second that it had reached, so that the step buys no more orders. */
-static inline bool tally_in_second(const tally *counts, int64_t second)
-{
-    const uint64_t slack_s = 60;
-    return (uint64_t)counts->kept.second - (uint64_t)second <= slack_s;
-}
-
-static inline int64_t rate_next(const tally *counts, int64_t count, int64_t time_ns)
-{
-    return tally_in_second(counts, second_of(time_ns)) ? count + 1 : 1;
-}
-
-static inline tally_counts *tally_now(tally *counts, int64_t second)
-{
-    if (UNLIKELY(!tally_in_second(counts, second))) {
-        counts->kept.second = second;
-        counts->kept.second_orders = counts->kept.second_cancels = 0;
+#define WITHIN_RATE(name, rate)                                                                                        \
+    if (UNLIKELY(counts->windows[rate].count >= counts->limits[LIMIT_##name])) {                                       \
+        int64_t place = core_rate_place(self, counts, rate, time_ns);                                                  \
+        AT_MOST(RULE_##name | scope, place, counts->limits[LIMIT_##name]);                                             \
     }
-    return &counts->kept;
-}
 
 /* All that makes two orders identical. */
 static inline void repeat_key(const core_order *order, uint64_t key[2])
@@ -93,29 +67,56 @@ ALWAYS_INLINE bool risk_check_gates(const core *self, const ledger *account, con
                                     const order_request *request, unsigned forced, refusal *why)
 {
     REFUSE_IF(RULE_FIELDS, !request_is_valid(request), 0, 0);
-    REFUSE_IF(self->kept.halted ? RULE_HALT : RULE_ACCOUNT_HALT, self->kept.halted | account->kept.halted, 0, 0);
+    REFUSE_IF(self->kept.halted                      ? RULE_HALT
+              : account->kept.barred & BARRED_CLOSED ? RULE_ACCOUNT_CLOSED
+                                                     : RULE_ACCOUNT_HALT,
+              self->kept.halted | account->kept.barred, 0, 0);
     REFUSE_IF(RULE_SYMBOL, !contract, 0, 0);
     REFUSE_IF(forced == TW_REASON_EXPIRED ? RULE_AGE : RULE_PRESSURE, forced | self->kept.full, 0, 0);
     return true;
 }
 
+/* For a contract whose `gate` is shut. Lots can be closed on a stale day, since they are there whatever the day. */
+ALWAYS_INLINE bool risk_check_day(const core *self, const listing *contract, const order_request *request,
+                                  int64_t time_ns, refusal *why)
+{
+    uint32_t today = self->kept.trading_day;
+    REFUSE_IF(RULE_EXPIRY, contract->gate == RULE_EXPIRY, MAX(today, core_overdue_day(self, time_ns)),
+              contract->kept.listed.expire_date);
+    REFUSE_IF(RULE_STALE_DAY, contract->gate == RULE_STALE_DAY && request->offset == TW_OPEN,
+              core_overdue_day(self, time_ns), today);
+    REFUSE_IF(contract->gate, contract->gate != RULE_STALE_DAY, 0, 0);
+    return true;
+}
+
+/* For a price outside the contract's bounds. With no reference they take none, which does not hold up a close. */
+ALWAYS_INLINE bool risk_check_price(const listing *contract, const order_request *request, refusal *why)
+{
+    const listing_kept *prices = &contract->kept;
+    const price_bounds *bounds = &contract->bounds;
+    int64_t price = request->price;
+    REFUSE_IF(RULE_UPPER_LIMIT, price > prices->upper_limit && prices->upper_limit, price, prices->upper_limit);
+    REFUSE_IF(RULE_LOWER_LIMIT, price < prices->lower_limit, price, prices->lower_limit);
+    REFUSE_IF(RULE_PRICE_BAND, prices->reference, price, price < bounds->lowest ? bounds->lowest : bounds->highest);
+    REFUSE_IF(RULE_NO_PRICE, request->offset == TW_OPEN, 0, 0);
+    return true;
+}
+
 ALWAYS_INLINE bool risk_check_terms(const listing *contract, const order_request *request, int32_t *ticks, refusal *why)
 {
-    const listing_prices *prices = &contract->kept;
     int64_t price = request->price, tick = contract->terms.price_tick;
     REFUSE_IF(RULE_LEAST_LOTS, request->lots < 1, request->lots, 1);
     AT_MOST(RULE_EXCHANGE_LOTS, request->lots, contract->max_lots);
     REFUSE_IF(RULE_PRICE_RANGE, !listing_takes_price(contract, price), price, contract->max_price);
     *ticks = (int32_t)(price / tick);
     REFUSE_IF(RULE_TICK, price % tick != 0, price, tick);
-    REFUSE_IF(RULE_UPPER_LIMIT, price > prices->upper_limit && prices->upper_limit, price, prices->upper_limit);
-    REFUSE_IF(RULE_LOWER_LIMIT, price < prices->lower_limit, price, prices->lower_limit);
-    return true;
+    return LIKELY(price >= contract->bounds.lowest && price <= contract->bounds.highest) ||
+           risk_check_price(contract, request, why);
 }
 
 /* Once for the account, with `scope` 0, and once for its group, with RULE_OF_GROUP. */
-ALWAYS_INLINE bool risk_check_limits(const tally *counts, const usage *used, unsigned scope, const core_order *placed,
-                                     int64_t time_ns, refusal *why)
+ALWAYS_INLINE bool risk_check_limits(const core *self, const tally *counts, const usage *used, unsigned scope,
+                                     const core_order *placed, int64_t time_ns, refusal *why)
 {
     const order_kept *order = &placed->kept;
     WITHIN_LIMIT(ORDER_LOTS, order->lots);
@@ -127,7 +128,7 @@ ALWAYS_INLINE bool risk_check_limits(const tally *counts, const usage *used, uns
         WITHIN_LIMIT(INSTRUMENT_CANCELS, used->kept.cancels + 1);
     }
     WITHIN_LIMIT(ORDERS, counts->kept.orders + 1);
-    WITHIN_RATE(ORDERS_PER_SECOND, counts->kept.second_orders);
+    WITHIN_RATE(ORDERS_PER_SECOND, RATE_ORDERS);
     if (UNLIKELY(placed->holding->account->kept.repeats >= counts->limits[LIMIT_REPEATS]))
         WITHIN_LIMIT(REPEATS, order_repeats(placed));
     WITHIN_LIMIT(WORKING_ORDERS, (int64_t)counts->working + 1);
@@ -188,23 +189,24 @@ ALWAYS_INLINE bool risk_check_room(const core *self, const order_kept *order, re
     return true;
 }
 
-static inline bool risk_check_cancel_limits(const tally *counts, const usage *used, unsigned scope, int64_t time_ns,
-                                            refusal *why)
+static inline bool risk_check_cancel_limits(const core *self, const tally *counts, const usage *used, unsigned scope,
+                                            int64_t time_ns, refusal *why)
 {
     WITHIN_LIMIT(CANCELS, counts->kept.cancels + 1);
     WITHIN_LIMIT(INSTRUMENT_CANCELS, used->kept.cancels + 1);
-    WITHIN_RATE(CANCELS_PER_SECOND, counts->kept.second_cancels);
+    WITHIN_RATE(CANCELS_PER_SECOND, RATE_CANCELS);
     return true;
 }
 
 /* Neither a halt nor a full table stops a cancel. */
-static inline bool risk_check_cancel(const core_order *order, int64_t time_ns, refusal *why)
+static inline bool risk_check_cancel(const core *self, const core_order *order, int64_t time_ns, refusal *why)
 {
     REFUSE_IF(RULE_NO_ORDER, !order, 0, 0);
     REFUSE_IF(RULE_ORDER_ENDED, !order_is_resting(order), 0, 0);
     REFUSE_IF(RULE_CANCEL_PENDING, order->kept.cancelling, 0, 0);
     const holding *held = order->holding;
     const tally *own = &held->account->tally, *shared = &held->account->group->tally;
-    return (!own->limited || risk_check_cancel_limits(own, &held->usage, 0, time_ns, why)) &&
-           (!shared->limited || risk_check_cancel_limits(shared, &held->book->usage, RULE_OF_GROUP, time_ns, why));
+    return (!own->limited || risk_check_cancel_limits(self, own, &held->usage, 0, time_ns, why)) &&
+           (!shared->limited ||
+            risk_check_cancel_limits(self, shared, &held->book->usage, RULE_OF_GROUP, time_ns, why));
 }

@@ -12,18 +12,38 @@
 #include "trade/state/counter/money.h"
 #include "trade/state/counter/price_heap.h"
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 /* Indexes of the two sides of a position, and of the buying and selling side of a book. */
 enum { SIDE_LONG, SIDE_SHORT, SIDES };
 
 typedef struct core_order core_order;
 typedef struct holding holding;
 
-/* 0 is a price that is not known. */
+/* What orders are checked against. 0 is a price that is not known. */
+typedef struct {
+    int64_t lowest, highest;
+} price_bounds;
+
 typedef struct {
     int64_t upper_limit, lower_limit, last, pre_settle;
     int64_t last_fill, settle; /* the second waits for RECORD_SETTLE */
-} listing_prices;
-ASSERT_SIZE(listing_prices, 48);
+
+    /* From RULES_0_2. */
+    int64_t reference; /* the newest price from a tick, a fill, a settlement or the instruments file */
+    int64_t tick_ns;   /* when a tick last came */
+    struct {
+        int64_t price; /* 0 unless the last settlement gave or needed one */
+        price_bounds bounds;
+        int32_t multiplier, was_held;
+    } settled;
+    instrument_listing listed;
+    instrument pending;        /* the terms from the next settlement on, unless its symbol is empty */
+    uint8_t is_priced_today;   /* by a tick or a fill, which the instruments file does not override */
+    uint8_t has_listed_limits; /* they came from that file */
+    uint8_t is_delisted, reserved[5];
+} listing_kept;
+ASSERT_SIZE(listing_kept, 248);
 
 /* An instrument and its market. */
 typedef struct {
@@ -31,18 +51,39 @@ typedef struct {
     int64_t max_price;
     uint32_t index;
     int32_t max_lots;
-    listing_prices kept;
-    int64_t hours_from_ns, hours_until_ns; /* `open` holds for these moments */
-    bool open;
-    bool splits_today; /* a close names today's lots or yesterday's */
-    uint32_t product;  /* the index of the product's first instrument */
-    holding *holders;  /* every holding with lots, and some that had them */
+    price_bounds bounds;
+    int64_t gate_from_ns, gate_until_ns; /* `gate` holds for these moments */
+    uint16_t gate;                       /* the rule that refuses orders then, or RULE_NONE */
+    bool splits_today;                   /* a close names today's lots or yesterday's */
+    listing_kept kept;
+    uint32_t product;       /* the index of the product's first instrument */
+    uint32_t holding_count; /* flat ones too */
+    holding *holders;       /* every holding with lots, and some that had them */
     char product_key[NAME_SIZE];
+    int64_t settle_set_aside; /* while an operator's settlement is checked */
 } listing;
+
+/* Requests within one millisecond, which all count as made at the last of them. */
+typedef struct rate_moment {
+    struct rate_moment *next;
+    int64_t time_ns, count;
+} rate_moment;
+
+/* When the last requests were made, up to as many as their limit: a ring, in which the oldest follows the newest. */
+typedef struct {
+    rate_moment *newest;
+    int64_t count; /* of requests */
+} rate_window;
+
+typedef enum { RATE_ORDERS, RATE_CANCELS, RATES } rate_id;
 
 typedef struct {
     int64_t orders, cancels; /* of the trading day */
-    int64_t second, second_orders, second_cancels;
+    /*
+     * RULES_0_1 counts by the clock's second, and this is its number. Later rules use it only while a limit is off, so
+     * that one which is set finds something counted, and there it is the moment at which that count began.
+     */
+    int64_t second, in_second[RATES];
 } tally_counts;
 ASSERT_SIZE(tally_counts, 40);
 
@@ -50,7 +91,8 @@ ASSERT_SIZE(tally_counts, 40);
 typedef struct {
     tally_counts kept;
     uint32_t working;
-    bool limited; /* not every limit is off */
+    bool limited;               /* not every limit is off */
+    rate_window windows[RATES]; /* also kept */
     int64_t limits[LIMIT_COUNT];
     int64_t own_limits[LIMIT_COUNT]; /* also kept; LIMIT_INHERIT where the default holds */
 } tally;
@@ -68,17 +110,25 @@ typedef struct {
     _Alignas(CACHE_LINE) tally tally;
     char id[ACCOUNT_ID_SIZE]; /* empty for an account that has no owner */
     uint32_t index;
+    char name[OWNER_NAME_SIZE];
 } owner_group;
+
+/* Why an account takes no orders. One that is retired is closed and empty, and its slot is free for another. */
+enum { BARRED_HALTED = 1, BARRED_CLOSED = 2, BARRED_RETIRED = 4 };
 
 typedef struct {
     int64_t previous_balance, deposits, closed_profit, fees;
     uint64_t last_request, last_report;
     uint64_t repeat_key[2]; /* the last order's terms, and how many in a row had them */
     int64_t repeats;
-    uint32_t halted, flags;
+    uint32_t barred, flags;
     core_totals totals;
+
+    /* From RULES_0_2: as in the last RECORD_ACCOUNT_TERMS. */
+    uint64_t secret_mark;
+    int64_t filed_limits[LIMIT_COUNT];
 } ledger_kept;
-ASSERT_SIZE(ledger_kept, 120);
+ASSERT_SIZE(ledger_kept, 208);
 
 /* An account. */
 typedef struct {
@@ -89,9 +139,9 @@ typedef struct {
     tw_funds funds; /* always up to date, since each order checks it and each report carries it */
     uint64_t request_salt;
     holding *holdings;
-    ledger_kept kept;
     list_node working; /* oldest first */
     tally tally;
+    ledger_kept kept;
 } ledger;
 
 /* An owner group's orders and lots in one instrument. */
@@ -121,6 +171,13 @@ typedef struct {
     open_lots *oldest, *newest;
 } position_side;
 
+/* From RULES_0_2: what amending the last settlement, or undoing a close, needs to know of one side. */
+typedef struct {
+    int32_t settled_lots, closed_lots; /* held at the last settlement; yesterday's that have been closed since */
+    int64_t price;                     /* at which those were held */
+} carried_side;
+ASSERT_SIZE(carried_side, 16);
+
 /* An account's position in one instrument. */
 struct holding {
     _Alignas(CACHE_LINE) group_book *book;
@@ -132,14 +189,24 @@ struct holding {
     product_margin *product;
     holding *next_of_account, *next_holder;
     bool among_holders;
+    bool has_expired_order, forgets_orders; /* during a settlement */
+    carried_side carried[SIDES];            /* kept */
 };
+
+enum { TRADE_CAN_BE_UNDONE = 1, TRADE_BUSTED = 2, TRADE_CORRECTED = 4 };
 
 typedef struct {
     char id[TW_TRADE_ID_SIZE];
     int64_t price;
-    int32_t lots, reserved;
+    int32_t lots;
+
+    /* From RULES_0_2: what undoing it takes. */
+    int32_t today_lots; /* of a close, with the sum of price x lots at which those were held */
+    int64_t today_cost, fee;
+    uint32_t key, correction_key; /* see venue_execution */
+    uint32_t day, flags;          /* how many days had been settled when it was booked */
 } trade_kept;
-ASSERT_SIZE(trade_kept, 40);
+ASSERT_SIZE(trade_kept, 72);
 
 /* A booked fill. It is remembered for as long as its order is, so a repeat can never be booked. */
 typedef struct booked_trade {
@@ -167,6 +234,7 @@ struct core_order {
     int64_t frozen;
     core_order *next_by_id, *next_by_request;
     booked_trade *trades;
+    int32_t undone; /* kept: how many of the filled lots have been busted */
 };
 
 typedef struct {
@@ -177,8 +245,13 @@ typedef struct {
     int64_t account_limits[LIMIT_COUNT], group_limits[LIMIT_COUNT]; /* the defaults */
     uint64_t alarms;
     core_alarm last_alarm;
+
+    /* From RULES_0_2. */
+    uint32_t rules;
+    uint32_t settled_day;       /* the one that the last settlement ended, or 0 */
+    core_totals retired_totals; /* of accounts whose slots have gone to others */
 } core_kept;
-ASSERT_SIZE(core_kept, 272);
+ASSERT_SIZE(core_kept, 320);
 
 /* Everything here is zero in an empty core, but for the pointers to the tables and their sizes. */
 typedef struct {
@@ -195,6 +268,10 @@ typedef struct {
     core_order *orders, *free_orders, **orders_by_id, **orders_by_request;
     list_node finished; /* oldest first */
     uint32_t finished_count;
+    uint32_t moment_room, moments_used, moments_taken; /* in all; ever handed out; in windows now */
+    rate_moment *moments, *free_moments;
+    bool rates_need_care; /* the moments are running out, or the log is under RULES_0_1 */
+    bool needs_repack;    /* an account has changed its group or its id, which the indexes do not show yet */
 
     uint32_t listing_count, group_count, holding_count, book_count, product_count, trades_used, open_lots_used;
     listing *listings;
@@ -207,7 +284,7 @@ typedef struct {
     name_index account_ids, group_ids, product_keys;
     pair_index book_index, product_index;
     void *memory;
-    size_t memory_size;
+    size_t memory_size, indexes_size; /* the indexes come first */
 } core_tables;
 
 struct core {
@@ -215,8 +292,20 @@ struct core {
     core_tables tables;
     core_kept kept;
     holiday_list holidays;
-    char result[256];
+    char result[512];
+    uint32_t waiting_contracts; /* in the change that was last checked, for its sentence */
 };
+
+static inline bool core_has_rules(const core *self, rules_id rules)
+{
+    return self->kept.rules >= rules;
+}
+
+/* A group that all its accounts have left keeps its slot until the tables are packed again. */
+static inline uint32_t group_room(const core_capacity *capacity)
+{
+    return 2 * capacity->accounts + 1;
+}
 
 /* How many finished orders are kept, to know their late and repeated reports. */
 static inline uint32_t finished_room(const core_capacity *capacity)
@@ -252,32 +341,73 @@ static inline bool listing_takes_price(const listing *contract, int64_t price)
 void core_say(core *self, const char *format, ...) PRINTF_LIKE(2, 3) __attribute__((cold));
 #define core_refuse(self, code, ...) (core_say(self, __VA_ARGS__), (code))
 
+/* Fills in the defaults, and refuses what is too large. */
+int core_complete_capacity(core *self, core_capacity *capacity);
 /* Empties the tables and gives them these sizes. After a failure they are as they were. */
 int core_size_tables(core *self, const core_capacity *capacity);
 /* For a pair that has none. Returns NULL if the table is full. */
 holding *core_add_holding(core *self, ledger *account, listing *contract);
 
+/* snapshot_load.c */
+
+typedef enum { REPACK_ALL, REPACK_LIVE } repack_choice;
+/*
+ * Lays the state out afresh, in tables of these sizes. With REPACK_LIVE it leaves out flat holdings and dead contracts.
+ * Every pointer into the tables is stale afterwards, and only accounts keep their indexes. It fails only with -ENOMEM.
+ */
+int core_repack(core *self, core_capacity capacity, repack_choice choice);
+
 /* The handlers of records, which have the right length. Each returns what core_apply does. */
+
+/* apply.c: any but a request. It leaves `needs_repack` to the caller. */
+int core_dispatch(core *self, const core_stamp *stamp, const void *data, size_t length);
 
 /* requests.c */
 int core_place(core *self, const core_stamp *stamp, const order_request *request);
 int core_cancel(core *self, const core_stamp *stamp, const cancel_request *request);
 /* Sends a cancel for each order that has none on its way, whatever the limits. Returns how many. */
 uint32_t core_cancel_all(core *self, const core_stamp *stamp, ledger *account);
+/* The same for one order. Returns whether it sent one. */
+bool core_cancel_unasked(core *self, const core_stamp *stamp, core_order *order);
 
 /* query.c */
 int core_answer_query(core *self, const core_stamp *stamp, const record_query *query);
 
 /* define.c */
-int core_define_instrument(core *self, const core_stamp *stamp, const instrument *terms);
-int core_define_account(core *self, const core_stamp *stamp, const record_account *record);
 int core_define_position(core *self, const core_stamp *stamp, const record_position *record);
 int core_define_capacity(core *self, const core_stamp *stamp, const core_capacity *capacity);
 int core_define_settings(core *self, const core_stamp *stamp, const record_settings *settings);
 int core_define_holidays(core *self, const core_stamp *stamp, const holiday_list *holidays);
+int core_define_rules(core *self, const core_stamp *stamp, const record_rules *record);
+int core_check_settings(core *self, const record_settings *settings);
+int core_check_holidays(core *self, const holiday_list *holidays);
 /* These give NULL, and leave a sentence, for a name that is not known. */
 ledger *core_named_account(core *self, const char id[ACCOUNT_ID_SIZE]);
 listing *core_named_listing(core *self, const char symbol[TW_SYMBOL_SIZE]);
+/* Makes sure of room for one more holding, where the rules let tables grow. It may repack. */
+int core_reserve_holding(core *self);
+
+/* listings.c */
+int core_define_instrument(core *self, const core_stamp *stamp, const instrument *terms);
+int core_define_contract(core *self, const core_stamp *stamp, const record_contract *record);
+int core_delist(core *self, const core_stamp *stamp, const record_symbol *record);
+int core_check_contract(core *self, const record_contract *record);
+/* Whether the terms must wait for the settlement, or are asked to. */
+bool core_contract_waits(const core *self, const record_contract *record);
+int core_check_delisting(core *self, const record_symbol *record);
+/* The first thing that is wrong with the terms, or NULL. */
+const char *instrument_fault(const instrument *terms);
+bool listing_is_held(const listing *contract);
+/* At a settlement. */
+void core_take_pending_terms(core *self, listing *contract);
+
+/* accounts.c */
+int core_define_account(core *self, const core_stamp *stamp, const record_account *record);
+int core_set_account_terms(core *self, const core_stamp *stamp, const record_account_terms *record);
+int core_close_account(core *self, const core_stamp *stamp, const record_target *target);
+int core_check_account(core *self, const record_account *record);
+int core_check_account_terms(core *self, const record_account_terms *record);
+int core_check_closing(core *self, const record_target *target);
 
 /* control.c */
 int core_set_limit(core *self, const core_stamp *stamp, const record_limit *record);
@@ -287,13 +417,43 @@ int core_cancel_target(core *self, const core_stamp *stamp, const record_target 
 int core_end_session(core *self, const core_stamp *stamp, const record_session_end *record);
 int core_deposit(core *self, const core_stamp *stamp, const record_deposit *record);
 /* Works out the limits in force. */
-void core_inherit_limits(tally *counts, const int64_t defaults[LIMIT_COUNT]);
+void core_inherit_limits(core *self, tally *counts, const int64_t defaults[LIMIT_COUNT]);
+
+/* prices.c */
+int core_mark(core *self, const core_stamp *stamp, const record_mark *mark);
+/* After a change of the contract's limits or reference, or of the settings. */
+void core_bound_prices(const core *self, listing *contract);
+/* After a change of the contract's `listed` prices. */
+void core_take_listed_prices(const core *self, listing *contract);
+void core_mark_by_fill(const core *self, listing *contract, int64_t price, int64_t time_ns);
 
 /* day.c */
-int core_mark(core *self, const core_stamp *stamp, const record_mark *mark);
 int core_set_trading_day(core *self, const core_stamp *stamp, const record_trading_day *record);
+/* Works out `gate` for this moment. */
+void core_find_gate(const core *self, listing *contract, int64_t time_ns) __attribute__((cold));
+/* After a change of the day, the calendar or the settings. */
+void core_forget_gates(core *self);
+/* The calendar's trading day, if the books should have been settled into it; otherwise 0. */
+uint32_t core_overdue_day(const core *self, int64_t time_ns) __attribute__((pure, cold));
+
+/* settle.c */
 int core_set_settle_price(core *self, const core_stamp *stamp, const record_settle_price *record);
 int core_settle(core *self, const core_stamp *stamp, const record_settle *record);
+/* Whether a session of the current trading day has yet to end. Never so for a contract that is never shut. */
+bool core_day_goes_on(const core *self, const listing *contract, int64_t time_ns);
+/* The one that has been given, or else for a held contract its last; or 0. */
+int64_t listing_settlement_price(const listing *contract);
+/* Ends the day at each contract's `settle` price, or else its last. */
+int core_end_day(core *self, const core_stamp *stamp, uint32_t next_day);
+int core_check_end_of_day(core *self, uint32_t next_day, bool at_last_price);
+void core_forget_settle_prices(core *self);
+
+/* corrections.c */
+int core_bust_by_hand(core *self, const core_stamp *stamp, const record_bust *record);
+
+/* by_hand.c */
+int core_book_outside_trade(core *self, const core_stamp *stamp, const record_trade *record);
+int core_adjust(core *self, const core_stamp *stamp, const record_adjust *record);
 
 /* venue.c */
 void core_raise_alarm(core *self, int64_t time_ns, alarm_kind kind, const venue_report *report);

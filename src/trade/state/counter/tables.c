@@ -12,8 +12,8 @@ static const struct {
     uint32_t usual, most;
 } capacities[] = {
     {"accounts", offsetof(core_capacity, accounts), 1024, 65536},
-    {"instruments", offsetof(core_capacity, instruments), 2048, 65536},
-    {"holdings", offsetof(core_capacity, holdings), 32768, 1 << 24},
+    {"instruments", offsetof(core_capacity, instruments), 2048, CORE_INSTRUMENTS_MAX},
+    {"holdings", offsetof(core_capacity, holdings), 32768, HOLDINGS_MAX},
     {"orders", offsetof(core_capacity, orders), 262144, 1 << 26},
     {"fills", offsetof(core_capacity, fills), 524288, 1 << 27},
 };
@@ -31,7 +31,7 @@ const char *core_result(const core *self)
     return self->result;
 }
 
-static int capacity_complete(core *self, core_capacity *capacity)
+int core_complete_capacity(core *self, core_capacity *capacity)
 {
     capacity->reserved = 0;
     for (size_t i = 0; i < COUNT_OF(capacities); i++) {
@@ -85,41 +85,52 @@ static void tables_lay_out(core_tables *tables, core_capacity sizes, void *memor
     *tables =
         (core_tables){.capacity = sizes, .order_mask = mask_for(sizes.orders), .trade_mask = mask_for(sizes.fills)};
     tables->symbols = carve_names(&block, sizes.instruments);
+    tables->product_keys = carve_names(&block, sizes.instruments);
+    tables->account_ids = carve_names(&block, sizes.accounts);
+    tables->group_ids = carve_names(&block, sizes.accounts);
+    tables->holding_index = carve_pairs(&block, sizes.holdings);
+    tables->book_index = carve_pairs(&block, sizes.holdings);
+    tables->product_index = carve_pairs(&block, sizes.holdings);
+    tables->orders_by_id = carve(&block, tables->order_mask + 1, sizeof(void *));
+    tables->orders_by_request = carve(&block, tables->order_mask + 1, sizeof(void *));
+    tables->trade_buckets = carve(&block, tables->trade_mask + 1, sizeof(void *));
+    tables->indexes_size = block.used;
     tables->listings = carve(&block, sizes.instruments, sizeof(listing));
     tables->accounts = carve(&block, sizes.accounts, sizeof(ledger));
-    tables->groups = carve(&block, sizes.accounts, sizeof(owner_group));
-    tables->holding_index = carve_pairs(&block, sizes.holdings);
+    tables->groups = carve(&block, group_room(&sizes), sizeof(owner_group));
     tables->books = carve(&block, sizes.holdings, sizeof(group_book));
     tables->holdings = carve(&block, sizes.holdings, sizeof(holding));
     tables->products = carve(&block, sizes.holdings, sizeof(product_margin));
-    tables->book_index = carve_pairs(&block, sizes.holdings);
-    tables->product_index = carve_pairs(&block, sizes.holdings);
-    tables->account_ids = carve_names(&block, sizes.accounts);
-    tables->group_ids = carve_names(&block, sizes.accounts);
-    tables->product_keys = carve_names(&block, sizes.instruments);
     tables->prices.nodes = carve(&block, sizes.orders + 1, sizeof(price_node));
     tables->orders = tables->spare = carve(&block, sizes.orders + finished_room(&sizes) + 1, sizeof(core_order));
-    tables->orders_by_id = carve(&block, tables->order_mask + 1, sizeof(void *));
-    tables->orders_by_request = carve(&block, tables->order_mask + 1, sizeof(void *));
     tables->trades = carve(&block, sizes.fills, sizeof(booked_trade));
-    tables->trade_buckets = carve(&block, tables->trade_mask + 1, sizeof(void *));
     tables->open_lots = carve(&block, sizes.fills, sizeof(open_lots));
+    tables->moment_room = MAX(sizes.orders, 1024);
+    tables->moments = carve(&block, tables->moment_room, sizeof(rate_moment));
+    tables->rates_need_care = true;
     list_init(&tables->finished);
     tables->memory = memory;
     tables->memory_size = block.used;
 }
 
+/* The slots of the other tables are filled in whole as they are taken. */
 static void tables_empty(core_tables *tables)
 {
     if (tables->account_count || tables->listing_count)
-        memset(tables->memory, 0, tables->memory_size);
+        memset(tables->memory, 0, tables->indexes_size);
+    memset(tables->listings, 0, tables->listing_count * sizeof(listing));
+    memset(tables->accounts, 0, tables->account_count * sizeof(ledger));
+    memset(tables->groups, 0, tables->group_count * sizeof(owner_group));
+    memset(tables->books, 0, tables->book_count * sizeof(group_book));
+    memset(tables->holdings, 0, tables->holding_count * sizeof(holding));
+    memset(tables->products, 0, tables->product_count * sizeof(product_margin));
     tables_lay_out(tables, tables->capacity, tables->memory);
 }
 
 int core_size_tables(core *self, const core_capacity *capacity)
 {
     core_capacity sizes = *capacity;
-    TRY(capacity_complete(self, &sizes));
+    TRY(core_complete_capacity(self, &sizes));
     if (memcmp(&sizes, &self->tables.capacity, sizeof sizes) == 0) {
         tables_empty(&self->tables);
         return 0;
@@ -206,6 +217,7 @@ holding *core_add_holding(core *self, ledger *account, listing *contract)
     held->product = product->value;
     held->account = account;
     held->listing = contract;
+    contract->holding_count++;
     held->next_of_account = account->holdings;
     account->holdings = held;
     return held;

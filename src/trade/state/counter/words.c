@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/nearest.h"
 #include "base/number.h"
+#include "base/random.h"
 #include "trade/schema/names.h"
 #include "trade/schema/rules.h"
 #include "trade/state/counter/core.h"
@@ -76,9 +77,39 @@ static int setting_choose(record_settings *settings, const setting_words *settin
                      values[2] ? " or " : "", values[2] ? values[2] : "", value);
 }
 
+static int band_choose(record_settings *settings, const char *value)
+{
+    size_t length = strlen(value);
+    int64_t percent;
+    if (decimal_parse(value, length - (length > 0 && value[length - 1] == '%'), 0, &percent) != 0 || percent < 1 ||
+        percent > PRICE_BAND_MAX)
+        return error_set(-EINVAL, "price_band is a whole percentage from 1%% to %d%%, not '%.40s'", PRICE_BAND_MAX,
+                         value);
+    settings->price_band = percent == PRICE_BAND_USUAL ? 0 : (uint8_t)percent;
+    return 0;
+}
+
+char *settings_compare(const record_settings *old, const record_settings *changed, char *text, size_t size)
+{
+    text[0] = '\0';
+    for (const setting_words *setting = setting_list; setting < setting_list + SETTING_COUNT; setting++) {
+        uint8_t choice = ((const uint8_t *)changed)[setting->offset];
+        if (choice != ((const uint8_t *)old)[setting->offset])
+            snprintf(text + strlen(text), size - strlen(text), "%s%s=%s", text[0] ? " " : "", setting->name,
+                     setting->values[choice]);
+    }
+    if (old->price_band != changed->price_band)
+        snprintf(text + strlen(text), size - strlen(text), "%sprice_band=%u%%", text[0] ? " " : "",
+                 changed->price_band ? changed->price_band : PRICE_BAND_USUAL);
+    return text;
+}
+
 int settings_set(record_settings *settings, const char *name, const char *value)
 {
+    if (strcasecmp(name, "price_band") == 0)
+        return band_choose(settings, value);
     nearest guess = {.typed = name};
+    nearest_offer(&guess, "price_band");
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         if (strcasecmp(name, setting_list[i].name) == 0)
             return setting_choose(settings, &setting_list[i], value);
@@ -99,6 +130,21 @@ int record_set_id(char field[ACCOUNT_ID_SIZE], const char *text)
     return name_set(field, ACCOUNT_ID_SIZE, text, "an id");
 }
 
+int record_set_owner(char field[ACCOUNT_ID_SIZE], const char *name)
+{
+    if (name_pad(field, ACCOUNT_ID_SIZE, name) && name_is_valid(field, ACCOUNT_ID_SIZE))
+        return 0;
+    uint64_t hash = 0;
+    size_t length = 0;
+    for (; (unsigned char)name[length] >= ' ' && name[length] != 0x7f; length++)
+        hash = random_mix(hash + (unsigned char)name[length]);
+    if (length == 0 || length >= OWNER_NAME_SIZE || name[length])
+        return error_set(-EINVAL, "an owner's name is one line of 1 to %d bytes, or 21 Chinese characters",
+                         OWNER_NAME_SIZE - 1);
+    snprintf(field, ACCOUNT_ID_SIZE, ".%014llx", (unsigned long long)(hash >> 8));
+    return 0;
+}
+
 int record_set_symbol(char field[TW_SYMBOL_SIZE], const char *text)
 {
     return name_set(field, TW_SYMBOL_SIZE, text, "a symbol");
@@ -106,8 +152,8 @@ int record_set_symbol(char field[TW_SYMBOL_SIZE], const char *text)
 
 const char *venue_report_name(unsigned kind)
 {
-    static const char *const names[] = {"unknown",         "ack",    "fill", "cancelled", "rejected",
-                                        "cancel_rejected", "expired"};
+    static const char *const names[] = {"unknown", "ack",    "fill",      "cancelled", "rejected",  "cancel_rejected",
+                                        "expired", "status", "not_found", "bust",      "correction"};
     return names[kind < COUNT_OF(names) ? kind : 0];
 }
 
@@ -125,6 +171,9 @@ static const struct {
     [ALARM_WORSE_PRICE] = {"worse_price", "the price is beyond the order's, and the trade was booked"},
     [ALARM_NO_ROOM] = {"no_room", "a table is full or a sum too large, and nothing was booked"},
     [ALARM_MISSING_FILL] = {"missing_fill", "the day was settled before the trades of these lots arrived"},
+    [ALARM_NOT_UNDONE] = {"not_undone",
+                          "the trade is unknown or settled, or its lots have been closed, and nothing was booked"},
+    [ALARM_SETTLED_FILL] = {"settled_fill", "the order's day has been settled, and the trade was booked as today's"},
 };
 
 const char *alarm_name(alarm_kind kind)
@@ -136,7 +185,7 @@ char *alarm_explain(const core_alarm *alarm, char *text, size_t size)
 {
     const venue_report *report = &alarm->report;
     char price[DECIMAL_TEXT_MAX], id[TW_TRADE_ID_SIZE + 1], trade[2 * DECIMAL_TEXT_MAX + 32] = "";
-    if (report->kind == VENUE_FILL)
+    if (report->kind == VENUE_FILL || report->kind == VENUE_BUST || report->kind == VENUE_CORRECTION)
         snprintf(trade, sizeof trade, " at %s, trade '%s'", decimal_format(price, report->price, PRICE_DECIMALS, 0),
                  name_printable(id, report->trade_id, sizeof report->trade_id));
     snprintf(text, size, "%s: the venue's report '%s' for order %llu of epoch %llu, %d lots%s: %s",

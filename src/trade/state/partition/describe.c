@@ -19,7 +19,12 @@ const char *partition_record_name(unsigned type)
                                         "venue_message",
                                         "venue_disconnected",
                                         "group",
-                                        "recovery_accepted"};
+                                        "recovery_accepted",
+                                        "clock_step",
+                                        "acknowledge",
+                                        "part",
+                                        "apply",
+                                        "settle"};
     if (type == BUS_TYPE_EPOCH)
         return "epoch";
     if (type <= RECORD_TYPE_CORE_MAX)
@@ -64,21 +69,56 @@ static json_t *describe_tick(const record_tick *tick)
 
 static json_t *describe_venue(const venue_settings *venue)
 {
-    return json_pack("{so si so so si sI si}", "exchange", exchange_json(venue->exchange), "protocol", venue->protocol,
-                     "sender", field_json(venue->sender, sizeof venue->sender), "target",
-                     field_json(venue->target, sizeof venue->target), "heartbeat_s", (int)venue->heartbeat_s,
-                     "order_age_ns", (json_int_t)venue->order_age_ns, "pace", (int)venue->pace_per_s);
+    json_t *fields = json_pack("{so si so so si sI si}", "exchange", exchange_json(venue->exchange), "protocol",
+                               venue->protocol, "sender", field_json(venue->sender, sizeof venue->sender), "target",
+                               field_json(venue->target, sizeof venue->target), "heartbeat_s", (int)venue->heartbeat_s,
+                               "order_age_ns", (json_int_t)venue->order_age_ns, "pace", (int)venue->pace_per_s);
+    if (venue->reset_daily)
+        json_object_set_new(fields, "reset_daily", json_true());
+    return fields;
 }
 
-static json_t *describe_group(const bus_record *record)
+static json_t *describe_clock_source(const record_clock_source *source)
+{
+    return json_pack("{ss}", "clock", source->is_wall ? "wall" : "ticks");
+}
+
+json_t *partition_member_describe(unsigned version, const record_member *member)
+{
+    const void *data = member + 1;
+    if (member->type == RECORD_VENUE && member->length == sizeof(venue_settings))
+        return describe_venue(data);
+    if (member->type == RECORD_CLOCK_SOURCE && member->length == sizeof(record_clock_source))
+        return describe_clock_source(data);
+    return record_describe(member->type, version, data, member->length);
+}
+
+/* The members start `offset` bytes into the record's data. */
+static json_t *describe_members(const bus_record *record, size_t offset)
 {
     json_t *members = json_array();
-    const record_member *member;
-    for (size_t offset = 0; (member = record_group_next(bus_record_data(record), record->length, &offset));)
-        json_array_append_new(members,
-                              json_pack("{ss? so}", "type", record_name(member->type), "fields",
-                                        record_describe(member->type, record->version, member + 1, member->length)));
-    return json_pack("{so}", "records", members);
+    for (const record_member *member; (member = record_group_next(bus_record_data(record), record->length, &offset));)
+        json_array_append_new(members, json_pack("{ss? so}", "type", partition_record_name(member->type), "fields",
+                                                 partition_member_describe(record->version, member)));
+    return members;
+}
+
+static json_t *describe_act(const bus_record *record)
+{
+    const record_act *act = bus_record_data(record);
+    json_t *members = describe_members(record, sizeof *act);
+    if (record->type != RECORD_SETTLEMENT)
+        return json_pack("{so}", "records", members);
+    return json_pack("{sI sb sb sb so}", "next_trading_day", (json_int_t)act->next_trading_day, "at_last_price",
+                     act->flags & ACT_AT_LAST_PRICE, "force", act->flags & ACT_FORCE, "amend", act->flags & ACT_AMEND,
+                     "records", members);
+}
+
+static json_t *describe_acknowledge(const record_acknowledge *record)
+{
+    char reason[REASON_SIZE + 1] = "";
+    memcpy(reason, record->reason, sizeof record->reason);
+    return json_pack("{so}", "reason", json_text(reason));
 }
 
 json_t *partition_record_describe(const bus_record *record)
@@ -91,12 +131,18 @@ json_t *partition_record_describe(const bus_record *record)
     if (type == RECORD_RECOVERY_ACCEPTED)
         return json_object();
     if (type == RECORD_GROUP)
-        return describe_group(record);
+        return json_pack("{so}", "records", describe_members(record, 0));
+    if ((type == RECORD_PART || record_is_act(type)) && length >= sizeof(record_act))
+        return describe_act(record);
+    if (type == RECORD_ACKNOWLEDGE && length == sizeof(record_acknowledge))
+        return describe_acknowledge(data);
+    if (type == RECORD_CLOCK_STEP && length == sizeof(record_clock_step))
+        return json_pack("{sI}", "step_ns", (json_int_t)((const record_clock_step *)data)->step_ns);
     if (type == BUS_TYPE_EPOCH && length == sizeof(bus_epoch))
         return json_pack("{so sb}", "primary", field_json(((const bus_epoch *)data)->primary, BUS_NAME_MAX),
                          "recovered", ((const bus_epoch *)data)->flags & BUS_EPOCH_RECOVERED);
     if (type == RECORD_CLOCK_SOURCE && length == sizeof(record_clock_source))
-        return json_pack("{ss}", "clock", ((const record_clock_source *)data)->is_wall ? "wall" : "ticks");
+        return describe_clock_source(data);
     if (type == RECORD_CLOCK && length == sizeof(record_clock))
         return json_pack("{so}", "tick_time", time_json(((const record_clock *)data)->time_ns));
     if (type == RECORD_TICK && length == sizeof(record_tick))

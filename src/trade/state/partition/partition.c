@@ -29,9 +29,32 @@ static void on_report(void *context, uint32_t account, const tw_report *report)
 static void on_core_alarm(void *context, const core_alarm *alarm)
 {
     partition_state *self = context;
+    char sentence[sizeof self->notes.last_doubt];
     recovery_note_alarm(self, alarm);
+    if (alarm->kind != ALARM_LATE_FILL)
+        partition_doubt(self, alarm_explain(alarm, sentence, sizeof sentence));
     if (self->hooks.core_alarm)
         self->hooks.core_alarm(self->hooks.context, alarm);
+}
+
+static void on_logout(void *context, uint32_t account)
+{
+    partition_state *self = context;
+    self->sessions[account] = 0;
+    if (self->hooks.logout)
+        self->hooks.logout(self->hooks.context, account);
+}
+
+/* Settling expires every order, so the core needs no word of those that the venue machines still hold. */
+static void on_day_ends(void *context)
+{
+    partition_state *self = context;
+    self->recovery.adopts_until_ns = 0;
+    self->rolling_day = true;
+    for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
+        if (self->venues[exchange].machine)
+            venue_roll_day(self->venues[exchange].machine, self->now);
+    self->rolling_day = false;
 }
 
 static void on_output(void *context, const venue_output *output)
@@ -83,6 +106,8 @@ void partition_reset(partition_state *self)
     }
     self->now = (venue_clocks){0};
     self->recovery = (recovery_state){0};
+    partition_drop_parts(self);
+    self->notes = (partition_notes){0};
     self->request_base = 0;
     self->follows_wall = false;
     self->queue_may_be_full = true; /* A snapshot may come next. */
@@ -98,7 +123,8 @@ int partition_create(const partition_hooks *hooks, partition_state **out)
     if (hooks)
         self->hooks = *hooks;
     partition_reset(self);
-    int result = core_create(NULL, &(core_sink){self, on_command, on_report, on_core_alarm}, &self->core);
+    int result = core_create(NULL, &(core_sink){self, on_command, on_report, on_core_alarm, on_logout, on_day_ends},
+                             &self->core);
     if (result < 0) {
         free(self);
         return result;
@@ -117,8 +143,7 @@ void partition_destroy(partition_state *self)
     free(self);
 }
 
-/* Keeps the current sentence as the result. */
-COLD static int refuse(partition_state *self, int code)
+int partition_refuse(partition_state *self, int code)
 {
     snprintf(self->own_result, sizeof self->own_result, "%s", error_text());
     self->result = self->own_result;
@@ -142,23 +167,34 @@ COLD static bool finds_queue_full(partition_state *self, const bus_record *recor
     return index >= 0 && full & 1u << core_instrument(self->core, (uint32_t)index)->exchange;
 }
 
-static int apply_to_core(partition_state *self, const bus_record *record, uint16_t type, const void *data,
-                         size_t length)
+inline core_stamp partition_stamp(const partition_state *self, const bus_record *record, uint16_t type)
 {
-    core_stamp stamp = {.time_ns = self->now.trading_ns,
+    return (core_stamp){.time_ns = self->now.trading_ns,
                         .request = record->number + self->request_base,
                         .account = (uint32_t)(record->producer - PRODUCER_ACCOUNTS),
                         .epoch = record->epoch,
                         .type = type,
                         .version = record->version,
                         .refusal = record->type == RECORD_LATE_ORDER ? TW_REASON_EXPIRED : 0};
-    if (UNLIKELY(self->queue_may_be_full) && finds_queue_full(self, record))
-        stamp.refusal = TW_REASON_CAPACITY;
-    int result = core_apply(self->core, &stamp, data, length);
+}
+
+inline int partition_after_core(partition_state *self, int result)
+{
     self->result = NULL;
     for (; UNLIKELY(self->answers_ready); self->answers_ready &= self->answers_ready - 1)
         venue_advance(self->venues[__builtin_ctz(self->answers_ready)].machine, self->now);
-    return UNLIKELY(result == -ENOMEM) ? refuse(self, error_set(result, "%s", core_result(self->core))) : result;
+    bool is_fault = result == -ENOMEM || result == -EPROTONOSUPPORT;
+    return UNLIKELY(result < 0 && is_fault) ? partition_refuse(self, error_set(result, "%s", core_result(self->core)))
+                                            : result;
+}
+
+static int apply_to_core(partition_state *self, const bus_record *record, uint16_t type, const void *data,
+                         size_t length)
+{
+    core_stamp stamp = partition_stamp(self, record, type);
+    if (UNLIKELY(self->queue_may_be_full) && finds_queue_full(self, record))
+        stamp.refusal = TW_REASON_CAPACITY;
+    return partition_after_core(self, core_apply(self->core, &stamp, data, length));
 }
 
 static void move_tick_time(partition_state *self, int64_t time_ns)
@@ -170,29 +206,22 @@ static void move_tick_time(partition_state *self, int64_t time_ns)
             venue_advance(self->venues[exchange].machine, self->now);
 }
 
-/* Settling has expired every order, so the core needs no word of those that the venue machines still held. */
-static void roll_venues(partition_state *self)
-{
-    self->recovery.adopts_until_ns = 0;
-    self->rolling_day = true;
-    for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
-        if (self->venues[exchange].machine)
-            venue_roll_day(self->venues[exchange].machine, self->now);
-    self->rolling_day = false;
-}
-
-static int open_venue(partition_state *self, const venue_settings *settings)
+int partition_set_venue(partition_state *self, const venue_settings *settings)
 {
     int result = venue_settings_check(settings);
     if (result < 0)
-        return refuse(self, result);
+        return partition_refuse(self, result);
     partition_venue_state *venue = &self->venues[settings->exchange];
-    if (venue->machine)
-        return refuse(self, error_set(-EEXIST, "that exchange has a session already"));
+    if (venue->machine && !partition_has_rules(self, RULES_0_2))
+        return partition_refuse(self, error_set(-EEXIST, "that exchange has a session already"));
+    if (venue->machine) {
+        result = venue_reconfigure(&venue->machine, settings, self->now);
+        return result < 0 ? partition_refuse(self, result) : 0;
+    }
     venue_hooks hooks = partition_venue_hooks(venue);
     result = venue_open(settings, &hooks, &venue->machine);
     if (result < 0)
-        return refuse(self, result);
+        return partition_refuse(self, result);
     if (recovery_holds_trading(&self->recovery.found))
         recovery_begin_venue(self, settings->exchange);
     return 0;
@@ -202,7 +231,7 @@ static int apply_to_venue(partition_state *self, const bus_record *record, unsig
 {
     partition_venue_state *venue = exchange < EXCHANGE_COUNT ? &self->venues[exchange] : NULL;
     if (!venue || !venue->machine)
-        return refuse(self, error_set(-ENOENT, "there is no session with exchange %u", exchange));
+        return partition_refuse(self, error_set(-ENOENT, "there is no session with exchange %u", exchange));
     switch (record->type) {
     case RECORD_VENUE_TIMER:
         venue_advance(venue->machine, self->now);
@@ -235,7 +264,7 @@ void partition_end_session(partition_state *self, const bus_record *record, uint
 static int accept_recovery(partition_state *self, const bus_record *record)
 {
     if (!recovery_holds_trading(&self->recovery.found))
-        return refuse(self, error_set(-EALREADY, "there is no unfinished recovery to accept"));
+        return partition_refuse(self, error_set(-EALREADY, "there is no unfinished recovery to accept"));
     recovery_accept(self, record);
     self->result = recovery_explain(&self->recovery.found, self->own_result);
     return 0;
@@ -244,7 +273,9 @@ static int accept_recovery(partition_state *self, const bus_record *record)
 static int apply_login(partition_state *self, const bus_record *record, const record_login *login)
 {
     if (login->account >= core_account_count(self->core))
-        return refuse(self, error_set(-ENOENT, "there is no account %u", login->account));
+        return partition_refuse(self, error_set(-ENOENT, "there is no account %u", login->account));
+    if (!core_admits(self->core, login->account, 0))
+        return partition_refuse(self, error_set(-EACCES, "account %u is closed", login->account));
     if (self->sessions[login->account])
         partition_end_session(self, record, login->account);
     self->sessions[login->account] = login->session;
@@ -268,16 +299,27 @@ static int apply_own(partition_state *self, const bus_record *record)
         [RECORD_LOGIN] = sizeof(record_login),
         [RECORD_VENUE] = sizeof(venue_settings),
         [RECORD_VENUE_TIMER] = sizeof(record_venue_timer),
+        [RECORD_CLOCK_STEP] = sizeof(record_clock_step),
+        [RECORD_ACKNOWLEDGE] = sizeof(record_acknowledge),
     };
     const void *data = bus_record_data(record);
     if (record->type < COUNT_OF(sizes) && sizes[record->type] && sizes[record->type] != record->length)
-        return refuse(self,
-                      error_set(-EINVAL, "a record of type %u cannot have %u bytes", record->type, record->length));
+        return partition_refuse(
+            self, error_set(-EINVAL, "a record of type %u cannot have %u bytes", record->type, record->length));
     self->result = "";
     switch (record->type) {
     case RECORD_CLOCK_SOURCE:
-        self->follows_wall = ((const record_clock_source *)data)->is_wall;
+        partition_set_clock_source(self, ((const record_clock_source *)data)->is_wall);
         return 0;
+    case RECORD_CLOCK_STEP:
+        return 0; /* partition_mind_clock has taken it. */
+    case RECORD_ACKNOWLEDGE:
+        return partition_acknowledge(self, data);
+    case RECORD_PART:
+        return partition_stage_part(self, record);
+    case RECORD_APPLY:
+    case RECORD_SETTLEMENT:
+        return partition_apply_act(self, record);
     case RECORD_CLOCK:
         move_tick_time(self, ((const record_clock *)data)->time_ns);
         return 0;
@@ -293,7 +335,7 @@ static int apply_own(partition_state *self, const bus_record *record)
     case RECORD_LATE_ORDER:
         return apply_to_core(self, record, RECORD_ORDER, data, record->length);
     case RECORD_VENUE:
-        return open_venue(self, data);
+        return partition_set_venue(self, data);
     case RECORD_VENUE_TIMER:
         return apply_to_venue(self, record, ((const record_venue_timer *)data)->exchange);
     default:
@@ -305,6 +347,7 @@ static int apply_own(partition_state *self, const bus_record *record)
 static int apply_epoch(partition_state *self, const bus_record *record)
 {
     const bus_epoch *epoch = bus_record_data(record);
+    partition_drop_parts(self);
     if (record->length < sizeof *epoch || !(epoch->flags & BUS_EPOCH_RECOVERED))
         return 0;
     bus_record halt = {.epoch = record->epoch, .version = RECORD_VERSION};
@@ -321,7 +364,8 @@ static int check_recovery(partition_state *self, const bus_record *record)
     if (!resumes_all && record->type != RECORD_SETTLE)
         return 0;
     char text[RECOVERY_TEXT_SIZE];
-    return refuse(self, error_set(-EBUSY, "%s: see 'tickwire recover'", recovery_explain(&self->recovery.found, text)));
+    return partition_refuse(
+        self, error_set(-EBUSY, "%s: see 'tickwire recover'", recovery_explain(&self->recovery.found, text)));
 }
 
 /* Skipping a record that we cannot read would give a state that the log never had. */
@@ -330,27 +374,47 @@ static bool is_readable(const bus_record *record)
     return record->version == RECORD_VERSION && partition_record_name(record->type);
 }
 
-__attribute__((noinline)) int partition_apply(partition_state *self, const bus_record *record)
+static bool changes_reference(unsigned type)
 {
-    if (UNLIKELY(self->fault))
-        return self->fault;
-    self->now.wall_ns = record->time_ns;
-    if (self->follows_wall)
-        self->now.trading_ns = MAX(self->now.trading_ns, record->time_ns);
-    if (LIKELY(record->type == RECORD_ORDER && record->version == RECORD_VERSION))
-        return apply_to_core(self, record, RECORD_ORDER, bus_record_data(record), record->length);
+    return (type >= RECORD_CAPACITY && type <= RECORD_ACCOUNT) ||
+           (type >= RECORD_SETTLE && type <= RECORD_CLOSE_ACCOUNT) || type == RECORD_CLOCK_SOURCE ||
+           type == RECORD_VENUE || type == RECORD_GROUP || record_is_act(type);
+}
+
+static int apply_other(partition_state *self, const bus_record *record)
+{
     if (record->type == BUS_TYPE_EPOCH)
         return apply_epoch(self, record);
     if (!is_readable(record))
-        return refuse(self, error_set(-EPROTONOSUPPORT, "record %llu has type %u, version %u: it needs a later release",
-                                      (unsigned long long)record->sequence, record->type, record->version));
+        return partition_refuse(self, error_set(-EPROTONOSUPPORT,
+                                                "record %llu has type %u, version %u: it needs a later release",
+                                                (unsigned long long)record->sequence, record->type, record->version));
     if (record->type > RECORD_TYPE_CORE_MAX)
         return apply_own(self, record);
     if (UNLIKELY(recovery_holds_trading(&self->recovery.found)))
         TRY(check_recovery(self, record));
     TRY(apply_to_core(self, record, record->type, bus_record_data(record), record->length));
-    if (record->type == RECORD_SETTLE)
-        roll_venues(self);
+    /* The old rules may have left trading time stuck in the future. */
+    if (record->type == RECORD_RULES && self->follows_wall)
+        partition_set_clock_source(self, true);
+    return 0;
+}
+
+__attribute__((noinline)) int partition_apply(partition_state *self, const bus_record *record)
+{
+    if (UNLIKELY(self->fault))
+        return self->fault;
+    bool is_order = record->type == RECORD_ORDER && record->version == RECORD_VERSION;
+    if (UNLIKELY(record->time_ns < self->now.wall_ns || record->type == RECORD_CLOCK_STEP))
+        partition_mind_clock(self, record);
+    self->now.wall_ns = record->time_ns;
+    if (self->follows_wall)
+        self->now.trading_ns = MAX(self->now.trading_ns, record->time_ns);
+    if (LIKELY(is_order))
+        return apply_to_core(self, record, RECORD_ORDER, bus_record_data(record), record->length);
+    TRY(apply_other(self, record));
+    if (UNLIKELY(changes_reference(record->type)) && partition_has_rules(self, RULES_0_2))
+        self->notes.revision++;
     return 0;
 }
 
@@ -424,4 +488,14 @@ bool partition_follows_wall(const partition_state *self)
 int64_t partition_trading_time(const partition_state *self)
 {
     return self->now.trading_ns;
+}
+
+uint64_t partition_revision(const partition_state *self)
+{
+    return self->notes.revision;
+}
+
+int64_t partition_applied_time(const partition_state *self)
+{
+    return self->notes.applied_ns;
 }

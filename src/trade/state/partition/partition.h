@@ -7,6 +7,7 @@
 #include "bus/app.h"
 #include "trade/schema/findings.h"
 #include "trade/schema/partition_records.h"
+#include "trade/schema/problems.h"
 #include "trade/state/counter/core.h"
 #include "trade/state/venue/venue.h"
 
@@ -21,6 +22,9 @@ typedef struct {
     void (*output)(void *context, uint8_t exchange, uint64_t generation, uint64_t number, const venue_output *output);
     void (*core_alarm)(void *context, const core_alarm *alarm);
     void (*venue_alarm)(void *context, uint8_t exchange, const char *sentence);
+    void (*clock_alarm)(void *context, const char *sentence);
+    /* The account's session has ended, since its secret has changed or it has been closed. */
+    void (*logout)(void *context, uint32_t account);
 } partition_hooks;
 
 /* One exchange's connection, as the log has it. */
@@ -40,6 +44,8 @@ void partition_reset(partition_state *self);
 int partition_apply(partition_state *self, const bus_record *record);
 /* Takes an order along the real path as far as the output hook, to keep that in the caches. It changes nothing. */
 void partition_rehearse(partition_state *self, uint32_t account, const order_request *order, int64_t wall_ns);
+/* What applying this act at that time would return, with its sentence. It changes nothing. */
+int partition_check_act(partition_state *self, unsigned type, const core_act *act, int64_t wall_ns);
 /* The sentence of the last record that was refused or came from an operator. */
 const char *partition_result(const partition_state *self);
 /*
@@ -73,7 +79,24 @@ static inline uint64_t partition_base_after_recovery(uint32_t epoch)
 const recovery_findings *partition_recovery(const partition_state *self);
 bool partition_follows_wall(const partition_state *self);
 int64_t partition_trading_time(const partition_state *self);
+/* It rises whenever the reference data may have changed. */
+uint64_t partition_revision(const partition_state *self);
+/* When an operator last applied the files, on the wall clock; or 0. */
+int64_t partition_applied_time(const partition_state *self);
+/* Of the counter, the venues and the clock together. */
+uint64_t partition_alarm_count(const partition_state *self);
+
+/* What the log cannot know. */
+typedef struct {
+    int64_t wall_ns;
+    bool has_feed;
+    int64_t listening_ns; /* for how long this primary could have had ticks */
+} partition_surroundings;
+
+/* All but PROBLEM_FILES. It walks the instruments. */
+void partition_find_problems(const partition_state *self, const partition_surroundings *around, problem_list *out);
 
 /* For `journal dump`: the type's name, and the record's fields as a new JSON object. */
 const char *partition_record_name(unsigned type);
 struct json_t *partition_record_describe(const bus_record *record);
+struct json_t *partition_member_describe(unsigned version, const record_member *member);

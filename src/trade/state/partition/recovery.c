@@ -105,8 +105,7 @@ void recovery_take_report(partition_state *self, const venue_report *report)
 
 void recovery_note_alarm(partition_state *self, const core_alarm *alarm)
 {
-    bool is_booked = alarm->kind == ALARM_LATE_FILL || alarm->kind == ALARM_WORSE_PRICE;
-    self->recovery.found.unbooked += recovery_holds_trading(&self->recovery.found) && !is_booked;
+    self->recovery.found.unbooked += recovery_holds_trading(&self->recovery.found) && !alarm_is_booked(alarm->kind);
 }
 
 static void wait_for(partition_state *self, unsigned exchange, inquiry_stage stage, int64_t wait_ns)

@@ -1,12 +1,16 @@
 /* Saves and loads a partition, and presents it to the bus. */
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/error.h"
 #include "trade/state/partition/state.h"
 
-enum { SNAPSHOT_VERSION = 1, VENUE_SNAPSHOT_MAX = 1 << 30 };
+enum { SNAPSHOT_VERSION = 2, VENUE_SNAPSHOT_MAX = 1 << 30 };
 
-/* Then come the core, each venue machine that has a size here, and each account's session. */
+/*
+ * Then come the core, each venue machine that has a size here, and each account's session. From version 2 the notes
+ * follow, with the parts of an act.
+ */
 typedef struct {
     uint32_t version, follows_wall;
     venue_clocks now;
@@ -57,7 +61,9 @@ int partition_save(const partition_state *self, bus_stream *out)
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
         if (head.venues[i].size)
             TRY(save_venue(self->venues[i].machine, head.venues[i].size, out));
-    return bus_stream_write(out, self->sessions, core_account_count(self->core) * sizeof *self->sessions);
+    TRY(bus_stream_write(out, self->sessions, core_account_count(self->core) * sizeof *self->sessions));
+    TRY(bus_stream_write(out, &self->notes, sizeof self->notes));
+    return self->notes.staged_bytes ? bus_stream_write(out, self->staged, self->notes.staged_bytes) : 0;
 }
 
 static int load_venue(partition_venue_state *venue, uint64_t size, bus_stream *in)
@@ -75,12 +81,25 @@ static int load_venue(partition_venue_state *venue, uint64_t size, bus_stream *i
     return result;
 }
 
+static int load_notes(partition_state *self, bus_stream *in)
+{
+    partition_notes notes;
+    TRY(bus_stream_read(in, &notes, sizeof notes));
+    if (notes.staged_bytes > ACT_BYTES_MAX + BUS_DATA_MAX || notes.staged_bytes % 8 ||
+        notes.last_doubt[sizeof notes.last_doubt - 1])
+        return error_set(-EBADMSG, "the snapshot's notes are out of range");
+    TRY(array_reserve(&self->staged, &self->staged_capacity, notes.staged_bytes, 1));
+    TRY(notes.staged_bytes ? bus_stream_read(in, self->staged, notes.staged_bytes) : 0);
+    self->notes = notes;
+    return 0;
+}
+
 int partition_load(partition_state *self, bus_stream *in)
 {
     snapshot_head head;
     partition_reset(self);
     TRY(bus_stream_read(in, &head.version, sizeof head.version));
-    if (head.version != SNAPSHOT_VERSION)
+    if (head.version == 0 || head.version > SNAPSHOT_VERSION)
         return error_set(-EPROTONOSUPPORT, "the partition's state has version %u: it needs a later release",
                          head.version);
     TRY(bus_stream_read(in, (char *)&head + sizeof head.version, sizeof head - sizeof head.version));
@@ -98,7 +117,8 @@ int partition_load(partition_state *self, bus_stream *in)
         if (head.venues[i].size)
             TRY(load_venue(&self->venues[i], head.venues[i].size, in));
     }
-    return bus_stream_read(in, self->sessions, core_account_count(self->core) * sizeof *self->sessions);
+    TRY(bus_stream_read(in, self->sessions, core_account_count(self->core) * sizeof *self->sessions));
+    return head.version == 1 ? 0 : load_notes(self, in);
 }
 
 static void app_apply(void *context, const bus_record *record)

@@ -4,6 +4,7 @@
 #include "trade/state/partition/partition.h"
 
 enum { PARTITION_ACCOUNTS_MAX = BUS_PRODUCERS_MAX - PRODUCER_ACCOUNTS };
+_Static_assert((int)CORE_ACCOUNTS_MAX <= PARTITION_ACCOUNTS_MAX, "each account has a producer");
 
 typedef struct {
     venue_machine *machine;
@@ -40,6 +41,20 @@ typedef struct {
 } recovery_state;
 ASSERT_SIZE(recovery_state, 88 + 48 * EXCHANGE_COUNT);
 
+/* From RULES_0_2. Snapshots store this struct as it is. */
+typedef struct {
+    uint64_t revision;
+    int64_t applied_ns;
+    uint64_t doubts;        /* alarms that the books may differ from an exchange's, which nobody has acknowledged */
+    uint64_t last_doubt_at; /* partition_alarm_count just after the last of those */
+    uint64_t clock_alarms;
+    int64_t stepped_at_ns,
+        step_ns;           /* the last step of the wall clock that was an alarm; the first is 0 once acknowledged */
+    uint64_t staged_bytes; /* of an act's parts, which follow this struct in a snapshot */
+    char last_doubt[320];
+} partition_notes;
+ASSERT_SIZE(partition_notes, 384);
+
 struct partition_state {
     core *core;
     partition_hooks hooks;
@@ -53,12 +68,41 @@ struct partition_state {
     partition_venue_state venues[EXCHANGE_COUNT];
     const char *result;
     recovery_state recovery;
+    partition_notes notes;
+    char *staged;
+    size_t staged_capacity;
     char own_result[512];
     uint64_t sessions[PARTITION_ACCOUNTS_MAX];
 };
 
 venue_hooks partition_venue_hooks(partition_venue_state *venue);
 void partition_end_session(partition_state *self, const bus_record *record, uint32_t account);
+/* Keeps the current sentence as the result. */
+int partition_refuse(partition_state *self, int code) __attribute__((cold));
+core_stamp partition_stamp(const partition_state *self, const bus_record *record, uint16_t type);
+/* After a call that may have given the venues commands. It returns `result`. */
+int partition_after_core(partition_state *self, int result);
+int partition_set_venue(partition_state *self, const venue_settings *settings);
+
+static inline bool partition_has_rules(const partition_state *self, rules_id rules)
+{
+    return core_rules(self->core) >= rules;
+}
+
+/* time.c */
+/* Before a RECORD_CLOCK_STEP, or any record whose time has gone back. */
+void partition_mind_clock(partition_state *self, const bus_record *record);
+void partition_set_clock_source(partition_state *self, bool is_wall);
+
+/* acts.c */
+int partition_stage_part(partition_state *self, const bus_record *record);
+int partition_apply_act(partition_state *self, const bus_record *record);
+void partition_drop_parts(partition_state *self);
+
+/* problems.c */
+/* For an alarm that has just been counted, after which the books may differ from an exchange's. */
+void partition_doubt(partition_state *self, const char *sentence);
+int partition_acknowledge(partition_state *self, const record_acknowledge *record);
 
 /* recovery.c */
 void recovery_begin(partition_state *self, const bus_record *record);

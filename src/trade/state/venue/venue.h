@@ -1,8 +1,8 @@
 /*
  * The venue machine: one partition's session with one exchange, as a pure function of the log.
  *
- * It makes no system call, reads no clock and allocates only when it is opened. A callback must not call the machine
- * that called it, except for the functions that take it as const.
+ * It makes no system call, reads no clock and allocates only when it is opened or reconfigured. A callback must not
+ * call the machine that called it, except for the functions that take it as const.
  */
 #pragma once
 
@@ -37,6 +37,16 @@ fix_identity venue_identity(const venue_settings *settings);
 int venue_open(const venue_settings *settings, const venue_hooks *hooks, venue_machine **out);
 void venue_close(venue_machine *self);
 
+/* Whether the exchange would see one session under both. */
+bool venue_is_same_session(const venue_settings *a, const venue_settings *b);
+/*
+ * Replaces the machine with one that has these settings, and goes on where it was. Another session starts afresh, so no
+ * order may be working. That, or another heartbeat, ends the connection. After a failure nothing has changed.
+ */
+int venue_reconfigure(venue_machine **self, const venue_settings *settings, venue_clocks now);
+/* The clocks have stepped by this much: moves every moment that is remembered, so that no duration changes. */
+void venue_shift_time(venue_machine *self, venue_clocks step);
+
 /* A new connection ends the one before it, if that was still open. */
 void venue_connected(venue_machine *self, venue_clocks now);
 /* Harmless if it is down already, as it is from the moment that it gives VENUE_HANG_UP. */
@@ -57,7 +67,7 @@ void venue_advance(venue_machine *self, venue_clocks now);
 /* venue_advance has work once either clock reaches its value here. INT64_MAX is never. */
 venue_clocks venue_next_due(const venue_machine *self);
 
-/* Call it before the core settles. Waiting orders get VENUE_EXPIRED, and nothing of the old day is sent again. */
+/* Call it as the core begins to settle. Waiting orders get VENUE_EXPIRED, and nothing of the old day is sent again. */
 void venue_roll_day(venue_machine *self, venue_clocks now);
 
 /*

@@ -1,7 +1,9 @@
 #include "trade/tools/admin/console.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "trade/wire/channel.h"
@@ -39,6 +41,7 @@ void console_close(console *self)
 {
     tw_destroy(self->ctx);
     free(self->cores);
+    json_decref(self->differences);
     *self = (console){0};
 }
 
@@ -89,6 +92,8 @@ static int collect_statuses(console *self, conversation *talks)
             TRY(frame_check_version(&talks[i].answer, each->section->head.name));
             each->has_answered = frame_read(&talks[i].answer, &each->status, sizeof each->status);
             each->status.last_alarm[ADMIN_TEXT_SIZE - 1] = '\0';
+            for (unsigned problem = 0; problem < PROBLEM_COUNT; problem++)
+                each->status.problems.texts[problem][PROBLEM_TEXT_SIZE - 1] = '\0';
         } else if (result < 0) {
             talks[i].is_sent = false;
             TRY(connect_core(self, each));
@@ -170,6 +175,31 @@ static int unknown_outcome(console *self, console_core *target)
                      target->section->head.name);
 }
 
+/* As converse, once there is an answer or the time is up. */
+static int hold_conversation(console *self, console_core *target, conversation *talk)
+{
+    int result;
+    for (int64_t deadline_ns = clock_now_ns() + self->timeout_ns;
+         (result = converse(target, talk)) == 0 && wait_until(self, deadline_ns);)
+        ;
+    return result;
+}
+
+static int no_answer(console *self, console_core *target)
+{
+    target->has_answered = false;
+    TRY(connect_core(self, target));
+    return error_set(-EAGAIN, "core %s does not answer, so nothing was done", target->section->head.name);
+}
+
+int console_query(console *self, console_core *target, frame_head head, tw_msg *answer)
+{
+    conversation talk = {.request = &head, .size = sizeof head};
+    int result = hold_conversation(self, target, &talk);
+    *answer = talk.answer;
+    return result > 0 ? 0 : result == -EACCES ? result : no_answer(self, target);
+}
+
 int console_ask(console *self, console_core *target, frame_head head, const void *body, size_t size,
                 char answer[ADMIN_TEXT_SIZE])
 {
@@ -179,17 +209,12 @@ int console_ask(console *self, console_core *target, frame_head head, const void
     } request = {.head = head};
     memcpy(request.body, body, MIN(size, sizeof request.body));
     conversation talk = {.request = &request, .size = sizeof head + MIN(size, sizeof request.body)};
-    int result;
-    for (int64_t deadline_ns = clock_now_ns() + self->timeout_ns;
-         (result = converse(target, &talk)) == 0 && wait_until(self, deadline_ns);)
-        ;
+    int result = hold_conversation(self, target, &talk);
     admin_result_frame frame;
     if (result == -EACCES)
         return result;
-    if (!talk.is_sent) {
-        target->has_answered = false;
-        return error_set(-EAGAIN, "core %s does not answer, so nothing was done", target->section->head.name);
-    }
+    if (!talk.is_sent)
+        return no_answer(self, target);
     if (result <= 0 || !frame_read(&talk.answer, &frame, sizeof frame) || frame.head.detail == ADMIN_UNKNOWN_OUTCOME)
         return unknown_outcome(self, target);
     snprintf(answer, ADMIN_TEXT_SIZE, "%.*s", ADMIN_TEXT_SIZE - 1, frame.text);
@@ -207,6 +232,60 @@ int console_submit(console *self, uint32_t partition, unsigned type, const void 
         console_core *primary;
         TRY(console_await_primary(self, partition, NULL, &primary));
         result = console_ask(self, primary, frame_make(FRAME_ADMIN_RECORD, (uint16_t)type, 0, 0), record, size, answer);
+    }
+    return result;
+}
+
+int act_add(act_draft *self, unsigned type, const void *record, size_t size)
+{
+    record_member member = {.type = (uint16_t)type, .length = (uint16_t)size};
+    if (self->size + sizeof member + size > ACT_BYTES_MAX)
+        return error_set(-E2BIG, "one act has at most %d MiB of changes", ACT_BYTES_MAX >> 20);
+    TRY(array_reserve(&self->members, &self->capacity, self->size + sizeof member + size, 1));
+    memcpy(mempcpy(self->members + self->size, &member, sizeof member), record, size);
+    self->size += sizeof member + size;
+    return 0;
+}
+
+void act_free(act_draft *self)
+{
+    free(self->members);
+    *self = (act_draft){0};
+}
+
+static int send_parts(console *self, console_core *target, const act_draft *act)
+{
+    struct {
+        frame_head head;
+        char members[BUS_DATA_MAX];
+    } part;
+    for (size_t sent = 0, size; sent < act->size; sent += size) {
+        size = MIN(act->size - sent, sizeof part.members);
+        part.head = frame_make(FRAME_ADMIN_PART, 0, sent > 0, 0);
+        memcpy(part.members, act->members + sent, size);
+        int result;
+        tw_watch(target->link, TW_WRITE, 0);
+        for (int64_t deadline_ns = clock_now_ns() + self->timeout_ns;
+             (result = tw_send(target->link, &part, sizeof part.head + size, 0)) == -EAGAIN &&
+             wait_until(self, deadline_ns);)
+            ;
+        if (result < 0)
+            return no_answer(self, target);
+    }
+    return 0;
+}
+
+int console_act(console *self, uint32_t partition, const act_draft *act, bool is_dry_run, char answer[ADMIN_TEXT_SIZE])
+{
+    record_act head = act->head;
+    head.staged_bytes = act->size;
+    int result = -EAGAIN;
+    for (int attempt = 0; attempt < BUS_MEMBERS_MAX && result == -EAGAIN; attempt++) {
+        console_core *primary;
+        TRY(console_await_primary(self, partition, NULL, &primary));
+        if ((result = send_parts(self, primary, act)) == 0)
+            result = console_ask(self, primary, frame_make(FRAME_ADMIN_ACT, (uint16_t)act->type, is_dry_run, 0), &head,
+                                 sizeof head, answer);
     }
     return result;
 }

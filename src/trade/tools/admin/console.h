@@ -17,6 +17,7 @@ typedef struct {
     int64_t timeout_ns;
     console_core *cores;
     size_t count;
+    struct json_t *differences; /* once the files have been compared: a list of sentences for each partition */
 } console;
 
 /* Close it whatever the result. */
@@ -43,8 +44,28 @@ int console_ask(console *self, console_core *target, frame_head head, const void
 int console_submit(console *self, uint32_t partition, unsigned type, const void *record, size_t size,
                    char answer[ADMIN_TEXT_SIZE]);
 
-/* status.c. Both give the last refresh. */
+/* An act as it is built. All zero is empty. */
+typedef struct {
+    unsigned type;
+    record_act head;
+    char *members;
+    size_t size, capacity;
+} act_draft;
+
+int act_add(act_draft *self, unsigned type, const void *record, size_t size);
+void act_free(act_draft *self);
+/* As console_submit. A dry run only checks it. */
+int console_act(console *self, uint32_t partition, const act_draft *act, bool is_dry_run, char answer[ADMIN_TEXT_SIZE]);
+
+/* Asks one core a question that changes nothing. The answer is valid until the next call. */
+int console_query(console *self, console_core *target, frame_head head, tw_msg *answer);
+
+/* status.c. Compares the cluster's files with each log that has a primary. Files that cannot be read are a difference.
+ */
+int console_compare_files(console *self);
+/* Both give the last refresh. */
 void console_print_status(const console *self, FILE *out);
 struct json_t *console_status_json(const console *self);
-/* Every partition is whole and takes orders, every exchange is logged on, and no journal has an alarm. */
+/* Every partition is whole and takes orders, every exchange is logged on, no journal has an alarm, and no books have a
+ * problem. */
 bool console_is_healthy(const console *self);

@@ -1,11 +1,14 @@
 /* The whole cluster's status, as text and as JSON. */
 #include <inttypes.h>
 
+#include "base/error.h"
 #include "base/text/json.h"
 #include "bus/bus.h"
 #include "trade/market/instruments.h"
 #include "trade/state/partition/findings_text.h"
-#include "trade/tools/admin/console.h"
+#include "trade/tools/admin/differences.h"
+
+enum { DIFFERENCES_SHOWN = 20 };
 
 static const char *role_of(const console_core *each)
 {
@@ -36,12 +39,93 @@ static const char *trading_state(const console_core *primary)
                                                                : "trading";
 }
 
+/* A primary that stops answering meanwhile counts as down. */
+static int compare_partition(console *self, uint32_t partition, const reference_files *files, json_t *sentences)
+{
+    logged_reference log;
+    differences found = {0};
+    int result = logged_fetch(&log, self, partition);
+    if (result == 0 && differences_find(&found, files, &log, false) < 0)
+        json_array_append_new(sentences, json_text(error_text()));
+    json_array_extend(sentences, found.sentences);
+    if (result == 0 && files->settings.day_source == DAYS_BY_WALL && files->instruments.unknown_fees[0])
+        json_array_append_new(sentences, json_text(files->instruments.unknown_fees));
+    if (result == -EAGAIN && console_primary(self, partition))
+        json_array_append_new(sentences, json_text(error_text()));
+    differences_free(&found);
+    logged_free(&log);
+    return result == -EAGAIN ? 0 : result;
+}
+
+int console_compare_files(console *self)
+{
+    reference_files files;
+    json_t *unread = reference_load(&files, self->cluster) < 0 ? json_text(error_text()) : NULL;
+    json_decref(self->differences);
+    self->differences = json_array();
+    int result = 0;
+    for (uint32_t partition = 0; partition < self->cluster->partitions && result == 0; partition++) {
+        json_t *sentences = json_array();
+        json_array_append_new(self->differences, sentences);
+        if (unread)
+            json_array_append(sentences, unread);
+        else if (console_primary(self, partition))
+            result = compare_partition(self, partition, &files, sentences);
+    }
+    json_decref(unread);
+    reference_free(&files);
+    return result;
+}
+
+static json_t *differences_of(const console *self, uint32_t partition)
+{
+    return json_array_get(self->differences, partition);
+}
+
+/* The problem's sentence, or NULL. */
+static const char *problem_of(const console *self, uint32_t partition, problem_id problem)
+{
+    const console_core *primary = console_primary(self, partition);
+    if (problem == PROBLEM_FILES && json_array_size(differences_of(self, partition)) > 0)
+        return "the files and the log disagree, and the log is what holds: mend the files, or run 'tickwire admin "
+               "apply'";
+    return primary && primary->status.problems.texts[problem][0] ? primary->status.problems.texts[problem] : NULL;
+}
+
+static void print_problems(const console *self, uint32_t partition, FILE *out)
+{
+    const json_t *sentences = differences_of(self, partition);
+    for (problem_id problem = 0; problem < PROBLEM_COUNT; problem++) {
+        if (problem_of(self, partition, problem))
+            fprintf(out, "  problem: %s\n", problem_of(self, partition, problem));
+        for (size_t i = 0; problem == PROBLEM_FILES && i < MIN(json_array_size(sentences), DIFFERENCES_SHOWN); i++)
+            fprintf(out, "    %s\n", json_string_value(json_array_get(sentences, i)));
+        if (problem == PROBLEM_FILES && json_array_size(sentences) > DIFFERENCES_SHOWN)
+            fprintf(out, "    and %zu more, which 'tickwire admin apply --dry-run' lists\n",
+                    json_array_size(sentences) - DIFFERENCES_SHOWN);
+    }
+}
+
+static void add_problems(const console *self, uint32_t partition, json_t *object)
+{
+    json_t *problems = json_array(), *sentences = differences_of(self, partition);
+    for (problem_id problem = 0; problem < PROBLEM_COUNT; problem++)
+        if (problem_of(self, partition, problem))
+            json_array_append_new(problems, json_pack("{ss so}", "problem", problem_name(problem), "message",
+                                                      json_text(problem_of(self, partition, problem))));
+    json_object_set_new(object, "problems", problems);
+    json_object_set_new(object, "differences", sentences ? json_incref(sentences) : json_array());
+}
+
 bool console_is_healthy(const console *self)
 {
     for (uint32_t partition = 0; partition < self->cluster->partitions; partition++) {
         const console_core *primary = console_primary(self, partition);
         if (!primary || !console_is_whole(self, partition) || primary->status.halted || primary->status.full)
             return false;
+        for (problem_id problem = 0; problem < PROBLEM_COUNT; problem++)
+            if (problem_of(self, partition, problem))
+                return false;
         for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
             if (primary->status.venues[i].exists && !primary->status.venues[i].logged_on)
                 return false;
@@ -99,6 +183,7 @@ void console_print_status(const console *self, FILE *out)
                 print_core(self, each, out);
         if (primary)
             print_trading(&primary->status, out);
+        print_problems(self, partition, out);
     }
 }
 
@@ -168,6 +253,7 @@ json_t *console_status_json(const console *self)
                                    "primary", primary ? primary->section->head.name : NULL, "cores", cores);
         if (primary)
             add_trading(object, &primary->status);
+        add_problems(self, partition, object);
         json_array_append_new(partitions, object);
     }
     return json_pack("{sb so}", "healthy", console_is_healthy(self), "partitions", partitions);

@@ -114,6 +114,7 @@ static int statement_open(statement *self, const core *const *cores, size_t coun
             entry->index = index;
             entry->trading_day = core_trading_day(cores[i]);
             core_get_account(cores[i], index, &entry->account);
+            self->count -= entry->account.is_retired;
         }
     }
     qsort(self->entries, self->count, sizeof *self->entries, entry_compare);

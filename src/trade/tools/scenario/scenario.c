@@ -31,7 +31,7 @@ static core_capacity capacity_for(const script *steps, const instrument_list *in
                            .holdings = (uint32_t)MIN(orders + positions, accounts * (instruments->count + 1)),
                            .orders = 2 * orders, /* so that every finished one is remembered */
 
-                           .fills = (uint32_t)MIN(3 * lots, FILLS_MAX)};
+                           .fills = (uint32_t)MIN(3 * lots + 8, FILLS_MAX)};
 }
 
 static bool interrupted(void)
@@ -45,9 +45,14 @@ static int scenario_play(stage *self, const script *steps)
     const scenario_options *options = self->options;
     TRY(stage_open(self));
     record_trading_day day = {.trading_day = FIRST_DAY};
+    record_rules rules = {.rules = RULES_NEWEST};
+    TRY(STAGE_SUBMIT(self, RECORD_RULES, rules));
     TRY(STAGE_SUBMIT(self, RECORD_TRADING_DAY, day));
-    for (size_t i = 0; i < options->instruments->count; i++)
-        TRY(STAGE_SUBMIT(self, RECORD_INSTRUMENT, options->instruments->items[i]));
+    for (size_t i = 0; i < options->instruments->count; i++) {
+        record_contract contract = {.terms = options->instruments->items[i],
+                                    .listing = options->instruments->listings[i]};
+        TRY(STAGE_SUBMIT(self, RECORD_CONTRACT, contract));
+    }
     for (size_t i = 0; i < steps->count; i++) {
         self->line = steps->steps[i]->line;
         int result =

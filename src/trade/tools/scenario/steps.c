@@ -15,7 +15,7 @@ static int play_account(stage *self, const step *action)
     record_account record = {0};
     const char *owner = step_value(action, "owner");
     TRY(record_set_id(record.id, action->words[1]));
-    TRY(owner ? record_set_id(record.owner, owner) : 0);
+    TRY(owner ? record_set_owner(record.owner, owner) : 0);
     TRY(word_decimal(step_value(action, "cash"), MONEY_DECIMALS, &record.cash));
     return STAGE_SUBMIT(self, RECORD_ACCOUNT, record);
 }
@@ -42,7 +42,7 @@ static int play_limit(stage *self, const step *action)
         TRY(limit);
         bool own = is_account && (limit == LIMIT_ORDER_LOTS || limit == LIMIT_REPEATS);
         record_limit record = {.scope = own ? SCOPE_ACCOUNT : SCOPE_GROUP, .limit = (uint8_t)limit};
-        TRY(record_set_id(record.id, action->words[1]));
+        TRY(record_set_owner(record.id, action->words[1]));
         TRY(limit_value_parse(step_pair_value(action, pair), &record.value));
         TRY(STAGE_SUBMIT(self, RECORD_LIMIT, record));
     }
@@ -115,6 +115,13 @@ static int play_cancel(stage *self, const step *action)
     return stage_request(self, order->account, RECORD_CANCEL, &record, sizeof record);
 }
 
+static int read_trade_id(const char *word, venue_report *report)
+{
+    if (!name_pad(report->trade_id, sizeof report->trade_id, word))
+        return error_set(-EINVAL, "a trade id has at most %d bytes", TW_TRADE_ID_SIZE - 1);
+    return 0;
+}
+
 /* A venue may name an order that nobody placed, so an unknown REF is not an error: the core raises an alarm. */
 static int play_venue(stage *self, const step *action)
 {
@@ -132,10 +139,24 @@ static int play_venue(stage *self, const step *action)
     if (kind == VENUE_FILL) {
         TRY(word_lots(action->words[3], &record.lots));
         TRY(word_decimal(action->words[4], PRICE_DECIMALS, &record.price));
-        if (!name_pad(record.trade_id, sizeof record.trade_id, action->words[5]))
-            return error_set(-EINVAL, "a trade id has at most %d bytes", TW_TRADE_ID_SIZE - 1);
+        TRY(read_trade_id(action->words[5], &record));
     }
     return STAGE_SUBMIT(self, RECORD_VENUE_REPORT, record);
+}
+
+static int play_correction(stage *self, const step *action)
+{
+    const staged_order *order = stage_order(self, action->words[2]);
+    bool is_bust = action->plain_count == 4;
+    venue_execution record = {.report.kind = is_bust ? VENUE_BUST : VENUE_CORRECTION};
+    if (order) {
+        record.report.order_id = order->venue_id;
+        record.report.exchange = order->exchange;
+    }
+    TRY(is_bust ? 0 : word_lots(action->words[3], &record.report.lots));
+    TRY(is_bust ? 0 : word_decimal(action->words[4], PRICE_DECIMALS, &record.report.price));
+    TRY(read_trade_id(action->words[action->plain_count - 1], &record.report));
+    return STAGE_SUBMIT(self, RECORD_EXECUTION, record);
 }
 
 static int play_target(stage *self, const step *action)
@@ -208,6 +229,8 @@ static const step_form forms[] = {
      play_venue},
     {"venue", "fill", "venue fill REF LOTS PRICE TRADE_ID", 6, 6, "", NULL, play_venue},
     {"venue", "cancelled", "venue cancelled REF [traded=LOTS]", 3, 3, "traded", NULL, play_venue},
+    {"venue", "bust", "venue bust REF TRADE_ID", 4, 4, "", NULL, play_correction},
+    {"venue", "correct", "venue correct REF LOTS PRICE TRADE_ID", 6, 6, "", NULL, play_correction},
     {"halt", NULL, "halt [ID]", 1, 2, "", NULL, play_target},
     {"resume", NULL, "resume [ID]", 1, 2, "", NULL, play_target},
     {"cancel_all", NULL, "cancel_all [ID]", 1, 2, "", NULL, play_target},

@@ -154,6 +154,12 @@ static void put_bus_alarms(writer *self, const role_counters *role)
         put(self, "alarm", bus_alarm_name(alarm), (role->values[CORE_BUS_ALARMS] & alarm) != 0);
 }
 
+static void put_problems(writer *self, const role_counters *role)
+{
+    for (unsigned problem = 0; problem < PROBLEM_COUNT; problem++)
+        put(self, "problem", problem_name(problem), survey_books_problems(self->survey, role) >> problem & 1);
+}
+
 static void put_rejections(writer *self, const role_counters *role)
 {
     for (int reason = TW_REASON_SYMBOL; reason <= TW_REASON_INVALID; reason++)
@@ -213,6 +219,7 @@ static const struct {
     {"latency_seconds", "histogram", "The time that orders took over a span that ends in this process.", put_latency, NULL, 0},
     {"core_state", "gauge", "1 for what the core is to its partition.", NULL, put_core_state, COUNTED_CORE},
     {"core_bus_alarm", "gauge", "1 while the core's journal has this alarm.", NULL, put_bus_alarms, COUNTED_CORE},
+    {"core_problem", "gauge", "1 while the primary's books have this problem. `admin status` says more.", NULL, put_problems, COUNTED_CORE},
     {"core_rejections_total", "counter", "Orders that the checks or an exchange rejected.", NULL, put_rejections, COUNTED_CORE},
     {"replica_lag_records", "gauge", "How far a replica is behind the primary.", NULL, put_lag, COUNTED_CORE},
     {"replica_in_sync", "gauge", "1 if the primary waits for the replica, which may then take over.", NULL, put_in_sync, COUNTED_CORE},

@@ -30,7 +30,7 @@ const counter_field counter_fields[] = {
     {COUNTED_CORE, CORE_REJECTED, FIELD_COUNTER, "rejected", "Orders that did not pass the checks."},
     {COUNTED_CORE, CORE_CANCELS, FIELD_COUNTER, "cancels", "Cancels that passed the checks."},
     {COUNTED_CORE, CORE_FILLS, FIELD_COUNTER, "fills", "Fills booked."},
-    {COUNTED_CORE, CORE_ALARMS, FIELD_COUNTER, "alarms", "Alarms about what an exchange sent."},
+    {COUNTED_CORE, CORE_ALARMS, FIELD_COUNTER, "alarms", "Alarms about what an exchange sent, or the clock."},
 
     {COUNTED_GATEWAY, GATEWAY_CONNECTED, FIELD_FLAG, "connected", "1 if it reaches its partition's primary."},
     {COUNTED_GATEWAY, GATEWAY_SENT, FIELD_COUNTER, "sent_messages", "Messages sent to exchanges."},

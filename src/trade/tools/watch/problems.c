@@ -18,7 +18,7 @@ PRINTF_LIKE(2, 3) static void add(json_t *problems, const char *format, ...)
     json_array_append_new(problems, json_text(text));
 }
 
-static void check_core(json_t *problems, const role_counters *role)
+static void check_core(const survey *self, json_t *problems, const role_counters *role)
 {
     if (role->values[CORE_ROLE] != BUS_ROLE_PRIMARY && role->values[CORE_ROLE] != BUS_ROLE_BACKUP)
         add(problems, "core %s is %s", role->name, core_state_name(role));
@@ -32,6 +32,10 @@ static void check_core(json_t *problems, const role_counters *role)
         return;
     if (role->values[CORE_HALTED])
         add(problems, "partition %u is halted", role->partition);
+    for (unsigned problem = 0; problem < PROBLEM_COUNT; problem++)
+        if (survey_books_problems(self, role) >> problem & 1)
+            add(problems, "partition %u has the problem %s: see 'tickwire admin status'", role->partition,
+                problem_name(problem));
     if (role->values[CORE_FULL])
         add(problems, "partition %u refuses new orders, since its journal is full", role->partition);
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
@@ -39,7 +43,7 @@ static void check_core(json_t *problems, const role_counters *role)
             add(problems, "partition %u is not logged on to %s", role->partition, exchange_name(i));
 }
 
-static void check_role(json_t *problems, const role_counters *role)
+static void check_role(const survey *self, json_t *problems, const role_counters *role)
 {
     _Static_assert((int)STRATEGY_CONNECTED == FRONT_CONNECTED && (int)FRONT_CONNECTED == GATEWAY_CONNECTED,
                    "one place");
@@ -47,12 +51,12 @@ static void check_role(json_t *problems, const role_counters *role)
         if (role->sources[i].name[0] && role->sources[i].is_silent)
             add(problems, "source %s gives no ticks in trading hours", role->sources[i].name);
     if (role->kind == COUNTED_CORE)
-        check_core(problems, role);
+        check_core(self, problems, role);
     else if (role->kind <= COUNTED_GATEWAY && !role->values[FRONT_CONNECTED])
         add(problems, "%s %s has no primary to talk to", section_kind_name((section_kind)role->kind), role->name);
 }
 
-static void check_process(json_t *problems, const watched_process *process)
+static void check_process(const survey *self, json_t *problems, const watched_process *process)
 {
     static const char *const sentences[PROCESS_STATES] = {
         [PROCESS_DOWN] = "is not running on this host",
@@ -65,7 +69,7 @@ static void check_process(json_t *problems, const watched_process *process)
             process->state == PROCESS_DOWN && process->page ? "has ended" : sentences[process->state]);
     else
         FOR_EACH_ROLE (role, process)
-            check_role(problems, role);
+            check_role(self, problems, role);
 }
 
 /* With some of its cores on other hosts, there is no telling. */
@@ -99,6 +103,6 @@ json_t *survey_problems(const survey *self)
         if (lacks_primary(self, partition))
             add(problems, "partition %u has no primary", partition);
     for (size_t i = 0; i < self->count; i++)
-        check_process(problems, self->processes[i]);
+        check_process(self, problems, self->processes[i]);
     return problems;
 }

@@ -262,6 +262,7 @@ int survey_refresh(survey *self)
             self->processes[kept++] = process;
     }
     self->count = kept;
+    survey_compare_files(self);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trade/node/finder.h"
+#include "trade/schema/problems.h"
 #include "trade/tools/watch/durations.h"
 
 typedef enum {
@@ -45,6 +46,11 @@ typedef struct {
     size_t count;
     span_durations fresh; /* the samples between the last two refreshes */
     char obstacle[256];   /* why a page of this cluster could not be read, or empty */
+    struct {
+        uint64_t differing; /* a bit for each partition whose log disagrees with them */
+        uint64_t revisions; /* a hash of those of the logs, when they were last compared */
+        int64_t changed_ns, retry_ns;
+    } files;
 } survey;
 
 /*
@@ -66,6 +72,11 @@ double survey_rate(const watched_process *process, const role_counters *role, un
 
 /* locate.c: the cluster file of the one cluster that this user runs here, and what its pages are announced under. */
 int survey_locate(char file[PATH_MAX], uint64_t *cluster_id);
+
+/* files.c: compares the cluster's files with the logs, as `admin status` does, whenever either has changed. */
+void survey_compare_files(survey *self);
+/* A bit for each problem_id of a core. */
+uint64_t survey_books_problems(const survey *self, const role_counters *core);
 
 /* problems.c: a new array with a sentence for each thing that is wrong now. A cluster with none is healthy. */
 struct json_t *survey_problems(const survey *self);

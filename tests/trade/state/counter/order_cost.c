@@ -46,7 +46,7 @@ COUNTED(counted_fill, 3)
 
 static core_stamp stamp_for(uint16_t type, uint32_t account)
 {
-    desk.time_ns += NS_PER_US;
+    desk.time_ns += 2 * NS_PER_MS; /* Too far apart to share a moment of a rate limit, which costs less. */
     return (core_stamp){desk.time_ns, ++load.requests[account], account, 1, type, RECORD_VERSION, 0};
 }
 
@@ -87,6 +87,7 @@ static void round_run(int round)
 
 static void furnish(bool limits)
 {
+    MUST(APPLY(RECORD_RULES, record_rules, .rules = RULES_NEWEST));
     MUST(APPLY(RECORD_SETTINGS, record_settings, .check_hours = limits));
     for (limit_id limit = 0; limit < LIMIT_COUNT && limits; limit++) {
         desk_limit(SCOPE_DEFAULT, "", limit, 100000000);

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 BUILD = Path(os.environ.get("TICKWIRE_BUILD", Path(__file__).resolve().parents[3] / "build"))
-# 800 to check, journal and apply an order, less the journal's 150.
-ORDER_BUDGET = 650
+# 800 to check, journal and apply an order, and 850 with every limit on, less the journal's 150.
+ORDER_BUDGETS = {False: 650, True: 700}
 
 
 @functools.cache
@@ -38,7 +38,7 @@ def cost(accounts, instruments, working, limits):
 
 @pytest.mark.parametrize("limits", [False, True])
 def test_an_order_is_within_its_budget(limits):
-    assert 100 < cost(1, 1, 0, limits)["order"] <= ORDER_BUDGET
+    assert 100 < cost(1, 1, 0, limits)["order"] <= ORDER_BUDGETS[limits]
 
 
 @pytest.mark.parametrize("kind", ["order", "cancel", "fill"])

@@ -1,0 +1,46 @@
+/* The core's wall clock. Records are stamped from the monotonic one, so a step reaches them only after the log knows of
+ * it. */
+#include <stdlib.h>
+
+#include "trade/roles/core/state.h"
+
+#define LEAST_STEP_NS NS_PER_MS
+
+/* Whether a strategy's clock took the same step is not known, so its orders count as the older of the two ages. */
+static void note_step(server *self, int64_t step_ns)
+{
+    self->wall_offset_ns += step_ns;
+    self->stepped_ns += step_ns;
+    for (uint32_t account = 0; account < core_account_count(partition_core(self->state)); account++)
+        self->clients[account].skew_ns += MIN(step_ns, 0);
+}
+
+void server_follow_clock(server *self, const agent_turn *turn)
+{
+    record_clock_step step = {turn->wall_ns - turn->now_ns - self->wall_offset_ns};
+    if (LIKELY(llabs(step.step_ns) < LEAST_STEP_NS))
+        return;
+    self->turn = *turn;
+    if (self->stage != SERVER_SERVING ||
+        server_submit(self, PRODUCER_PRIMARY, 0, RECORD_CLOCK_STEP, &step, sizeof step) == FRAME_TAKEN)
+        note_step(self, step.step_ns);
+}
+
+/* The strategy's clock may be ours, or ours without its steps, or ahead of both. An order that is fresh by one shows
+ * which. */
+bool server_finds_late(server *self, server_client *client, int64_t made_ns)
+{
+    int64_t age_ns;
+    if (self->late_ns == 0)
+        return false;
+    if (__builtin_sub_overflow(self->turn.wall_ns, made_ns, &age_ns) || age_ns < INT64_MIN / 4 ||
+        age_ns > INT64_MAX / 4)
+        return true;
+    if (llabs(age_ns) < MIN(CLOCKS_AGREE_NS, self->late_ns))
+        client->skew_ns = 0;
+    else if (llabs(age_ns - self->stepped_ns) < MIN(CLOCKS_AGREE_NS, self->late_ns))
+        client->skew_ns = self->stepped_ns;
+    else if (age_ns < client->skew_ns)
+        client->skew_ns = age_ns;
+    return age_ns - client->skew_ns > self->late_ns;
+}
