@@ -49,6 +49,7 @@ static int read_request(const cli_args *args, run_request *request)
     TRY(cli_run_request(args, request));
     request->dir = request->cluster_file ? request->cluster_file : ".";
     request->cluster_file = NULL;
+    request->is_paper = cli_has(args, "paper");
     TRY(read_hosts(args, request));
 
     int64_t replicas = (int64_t)request->hosts.count, port = FIRST_PORT;
@@ -84,15 +85,22 @@ static void print_next_steps(const run_plan *plan, const run_request *request)
 {
     bool spans_hosts = request->hosts.count > 1;
     printf("Wrote cluster.ini, accounts.csv, cluster.key and admin.key. The last three hold secrets.\n"
-           "The cluster trades generated ticks with the exchange simulator.\n\n");
+           "The cluster trades %s ticks with the exchange simulator.\n\n",
+           request->is_paper ? "live" : "generated");
     if (spans_hosts)
         printf("Copy the folder to the same path on every host.\n");
     if (request->etcd)
         printf("Start etcd at %s.\n", request->etcd);
-    printf("Replay a day%s:\n\n    cd ", spans_hosts ? ", from the first host and with ssh to the others" : "");
+    if (request->is_paper)
+        printf("Start the processes, in any order:\n\n    cd ");
+    else
+        printf("Replay a day%s:\n\n    cd ", spans_hosts ? ", from the first host and with ssh to the others" : "");
     print_for_shell(plan->dir);
-    printf("\n    tickwire run cluster.ini%s\n\nOr start the processes one by one, in any order:\n\n",
-           request->etcd ? "" : " --dir trial");
+    if (request->is_paper)
+        putchar('\n');
+    else
+        printf("\n    tickwire run cluster.ini%s\n\nOr start the processes one by one, in any order:\n\n",
+               request->etcd ? "" : " --dir trial");
     FOR_EACH_OF (process_section, process, &plan->layout) {
         int width = printf("    tickwire node cluster.ini %s &", process->head.name);
         if (spans_hosts)
@@ -100,8 +108,11 @@ static void print_next_steps(const run_plan *plan, const run_request *request)
                    process->launcher ? strchr(process->launcher, ' ') + 1 : request->hosts.items[0]);
         putchar('\n');
     }
-    printf("    tickwire admin status cluster.ini\n\n"
-           "The day is over in seconds. To watch it in real time, first set speed = 1 in [feed].\n");
+    printf("    tickwire admin status cluster.ini\n\n%s\n",
+           request->is_paper
+               ? "Write rows of ticks to ticks.pipe, or change [source] in the file. Settle each day after 15:30,\n"
+                 "with 'tickwire admin settle cluster.ini --at-last'."
+               : "The day is over in seconds. To watch it in real time, first set speed = 1 in [feed].");
 }
 
 static int run(const cli_args *args)
@@ -126,6 +137,8 @@ const cli_command init_command = {
     .example = "tickwire init desk --replicas 3",
     .options =
         (const cli_option[]){
+            {"paper", NULL, "trade live ticks with the simulator, on the wall clock", false},
+            {"instruments", "FILE", "the contracts; without it, built-in ones", false},
             {"replicas", "N", "cores in a partition; from 2, a standby front and gateway too (1)", false},
             {"partitions", "N", "each with an account and a strategy of its own (1)", false},
             {"transport", "shm|rdma|tcp", "the links of the order path (shm; with --host, tcp)", false},

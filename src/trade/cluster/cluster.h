@@ -75,6 +75,8 @@ bool cluster_follows_wall(const cluster *self);
 bool cluster_is_live(const cluster *self);
 /* Whether a venue is not the simulator, and the file does not say that orders made on replayed ticks may reach it. */
 bool cluster_has_real_venue(const cluster *self);
+/* A number that changes when the instruments file or the holidays file does. */
+int64_t cluster_market_stamp(const cluster *self);
 /* What must hold before a replay starts. It comes after any options have changed the file's keys. */
 int cluster_check_replay(const cluster *self);
 

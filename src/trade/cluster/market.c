@@ -116,3 +116,14 @@ int cluster_check_replay(const cluster *self)
             TRY(section_blame(self, &venue->head, "address", check_venue(self, venue)));
     return section_blame(self, &feed->head, key, result);
 }
+
+static int64_t stamp_of(const char *path)
+{
+    struct stat file;
+    return path && stat(path, &file) == 0 ? file.st_mtim.tv_sec + file.st_mtim.tv_nsec + file.st_size : 0;
+}
+
+int64_t cluster_market_stamp(const cluster *self)
+{
+    return stamp_of(self->settings->instruments) + stamp_of(self->settings->holidays);
+}

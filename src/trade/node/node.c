@@ -167,12 +167,17 @@ static int open_live_or_replay(const agent_setup *setup, agent **out)
     return cluster_is_live(setup->cluster) ? live_agent_open(setup, out) : replay_agent_open(setup, out);
 }
 
+static int open_paper_or_replayed(const agent_setup *setup, agent **out)
+{
+    return cluster_is_live(setup->cluster) ? paper_agent_open(setup, out) : exchange_agent_open(setup, out);
+}
+
 static int open_agents(node *self, agent_setup *setup)
 {
     static agent_open *const openers[SECTION_ROLES] = {
         [SECTION_STRATEGY] = strategy_agent_open, [SECTION_FRONT] = front_agent_open,
         [SECTION_CORE] = core_agent_open,         [SECTION_GATEWAY] = gateway_agent_open,
-        [SECTION_FEED] = open_live_or_replay,     [SECTION_EXCHANGE] = exchange_agent_open,
+        [SECTION_FEED] = open_live_or_replay,     [SECTION_EXCHANGE] = open_paper_or_replayed,
     };
     for (section_kind kind = 0; kind < SECTION_ROLES; kind++)
         FOR_EACH_SECTION (role, setup->cluster, kind) {

@@ -1,16 +1,15 @@
-/* The exchange role: the simulator, driven by the feed's quotes and, in step mode, held until the feed releases it. */
+/* The simulator in a replay, which gives it quotes, ends its days, and in step mode holds and releases it. */
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "trade/agent/agent.h"
 #include "trade/agent/progress.h"
-#include "trade/cluster/accounts.h"
 #include "trade/fix/order.h"
-#include "trade/roles/exchange/exchange.h"
+#include "trade/roles/exchange/setup.h"
 #include "trade/wire/channel.h"
 #include "trade/wire/replay.h"
 
-enum { AUDIT_BATCH = 256, SESSIONS_MAX = PARTITIONS_MAX * EXCHANGE_COUNT };
+enum { AUDIT_BATCH = 256 };
 
 /* While orders are held, the sockets are read between releases only for heartbeats and logons. */
 #define HELD_READ_INTERVAL_NS (200 * NS_PER_US)
@@ -32,8 +31,7 @@ typedef struct {
     replay_progress *progress;
     size_t orders_noted;
     uint32_t partitions;
-    size_t session_count;
-    venue_settings sessions[SESSIONS_MAX];
+    simulator_sessions sessions;
 } exchange_agent;
 
 static size_t release_size(const exchange_agent *self)
@@ -44,9 +42,9 @@ static size_t release_size(const exchange_agent *self)
 static void sum_counts(const exchange_agent *self, bool sent, uint64_t *counts)
 {
     memset(counts, 0, self->partitions * sizeof *counts);
-    for (size_t i = 0; i < self->session_count; i++) {
+    for (size_t i = 0; i < self->sessions.count; i++) {
         exchange_counters counters = exchange_count(self->simulator, i);
-        counts[self->sessions[i].partition] += sent ? counters.sent : counters.received;
+        counts[self->sessions.items[i].partition] += sent ? counters.sent : counters.received;
     }
 }
 
@@ -148,9 +146,9 @@ static void send_record(exchange_agent *self)
 static void send_counts(exchange_agent *self)
 {
     release_frame answer = {.head = frame_make(FRAME_COUNT, 0, 0, 0)};
-    for (size_t i = 0; i < self->session_count; i++) {
+    for (size_t i = 0; i < self->sessions.count; i++) {
         exchange_counters counters = exchange_count(self->simulator, i);
-        answer.counts[self->sessions[i].partition] += counters.sent + counters.answered;
+        answer.counts[self->sessions.items[i].partition] += counters.sent + counters.answered;
     }
     channel_post(&self->feed, &answer, release_size(self));
 }
@@ -189,7 +187,7 @@ static void note_epochs(exchange_agent *self)
     exchange_record record = exchange_read_record(self->simulator);
     for (; self->orders_noted < record.order_count; self->orders_noted++) {
         const exchange_order *order = &record.orders[self->orders_noted];
-        uint16_t partition = self->sessions[order->session].partition;
+        uint16_t partition = self->sessions.items[order->session].partition;
         fix_text id = {order->client_id, (uint32_t)strlen(order->client_id)};
         uint32_t epoch = (uint32_t)(fix_read_client_id(id, partition) >> VENUE_ID_COUNTER_BITS);
         if (epoch > self->progress->first_orders[partition].epoch) {
@@ -203,10 +201,8 @@ static int poll_exchange(agent *base, const agent_turn *turn)
 {
     exchange_agent *self = (exchange_agent *)base;
     tw_link *link;
-    if (turn->chores && !self->feed.link && tw_accept(self->listener, &link, 0) == 0) {
+    if (turn->chores && !self->feed.link && tw_accept(self->listener, &link, 0) == 0)
         channel_open(&self->feed, link);
-        channel_post_head(&self->feed, frame_make(FRAME_HELLO, 0, 0, 0));
-    }
     int work = self->feed.link ? poll_feed(self, turn->wall_ns) : 0;
     TRY(work);
     if (self->is_releasing && try_release(self, turn->wall_ns))
@@ -235,10 +231,7 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
 
 static bool count_exchange(agent *base, role_counters *out)
 {
-    exchange_record record = exchange_read_record(((exchange_agent *)base)->simulator);
-    out->values[SIMULATOR_ORDERS] = record.order_count;
-    out->values[SIMULATOR_FILLS] = record.fill_count;
-    out->values[SIMULATOR_DUPLICATES] = record.duplicates;
+    simulator_count(((exchange_agent *)base)->simulator, out);
     return true;
 }
 
@@ -253,35 +246,6 @@ static int close_exchange(agent *base)
     return 0;
 }
 
-static int open_simulator(exchange_agent *self, const agent_setup *setup, const instrument_list *instruments)
-{
-    unsigned traded = 0;
-    for (size_t i = 0; i < instruments->count; i++)
-        traded |= 1u << instruments->items[i].exchange;
-    for (uint32_t partition = 0; partition < self->partitions; partition++)
-        for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
-            if (traded & 1u << exchange)
-                TRY(cluster_venue_settings(setup->cluster, partition, (uint8_t)exchange,
-                                           &self->sessions[self->session_count++]));
-    const exchange_section *role = SECTION_AS(exchange_section, setup->role);
-    char *password;
-    int result = password_load(role->password_file, &password);
-    exchange_options options = {.address = role->listen,
-                                .instruments = instruments->items,
-                                .instrument_count = instruments->count,
-                                .sessions = self->sessions,
-                                .session_count = self->session_count,
-                                .password = password,
-                                .hold = self->holds,
-                                .seed = (uint64_t)role->seed,
-                                .disorder_percent = (unsigned)role->disorder,
-                                .nonsense_percent = (unsigned)role->nonsense};
-    if (result == 0)
-        result = exchange_open(&options, &self->simulator);
-    free(password);
-    return result;
-}
-
 int exchange_agent_open(const agent_setup *setup, agent **out)
 {
     exchange_agent *self = calloc(1, sizeof *self);
@@ -290,18 +254,10 @@ int exchange_agent_open(const agent_setup *setup, agent **out)
     const feed_section *feed = CLUSTER_FIRST(feed_section, setup->cluster);
     self->agent =
         (agent){.poll = poll_exchange, .prepare_wait = prepare_wait, .close = close_exchange, .count = count_exchange};
-    self->holds = feed && feed->speed == SPEED_STEP && !cluster_is_live(setup->cluster);
+    self->holds = feed && feed->speed == SPEED_STEP;
     self->progress = setup->progress;
     self->partitions = setup->cluster->partitions;
     *out = &self->agent;
-
-    instrument_list instruments;
-    holiday_list holidays;
-    TRY(cluster_load_market(setup->cluster, &instruments, &holidays));
-    int result = open_simulator(self, setup, &instruments);
-    instruments_free(&instruments);
-    TRY(result);
-    char url[CLUSTER_URL_MAX];
-    TRY(url_with_key(url, SECTION_AS(exchange_section, setup->role)->control, setup->cluster->settings->key_file));
-    return tw_listen(setup->ctx, url, &self->listener);
+    TRY(simulator_open(setup->cluster, (exchange_options){.hold = self->holds}, &self->sessions, &self->simulator));
+    return simulator_listen_for_feed(setup, &self->listener);
 }

@@ -89,10 +89,12 @@ static void take_event(void *context, fix_event event, const char *sentence)
 {
     (void)sentence; /* The peer is told, and it is the peer that is under test. */
     simulator_session *session = context;
-    if (event == FIX_EVENT_RESET)
+    if (event == FIX_EVENT_RESET) {
         session->sent.count = 0;
-    else if (event == FIX_EVENT_HANG_UP && session->connection)
+        session->kept.sent_shrank = true;
+    } else if (event == FIX_EVENT_HANG_UP && session->connection) {
         end_connection(session->connection);
+    }
 }
 
 fix_hooks connections_hooks(simulator_session *session)

@@ -18,6 +18,7 @@ static void add_session(exchange_simulator *self, size_t index, const venue_sett
     fix_writer_init(&session->writer, &identity);
     session->fix.dictionary = &simulator_dictionary;
     session->owner = self;
+    session->partition = settings->partition;
     session->exchange = settings->exchange;
     session->random.state = random_mix(self->options.seed) + index;
 }
@@ -39,7 +40,7 @@ int exchange_open(const exchange_options *options, exchange_simulator **out)
     TRY(check_sessions(options));
     exchange_simulator *self = store_zeroed(1, sizeof *self);
     self->options = *options;
-    self->options.address = self->options.password = NULL;
+    self->options.address = self->options.password = self->options.keep_path = NULL;
     self->options.instruments = NULL;
     self->options.sessions = NULL;
     if (options->orders_per_day == 0)
@@ -59,6 +60,8 @@ int exchange_open(const exchange_options *options, exchange_simulator **out)
         store_insert(&self->by_symbol, store_key_of(0, options->instruments[i].symbol, TW_SYMBOL_SIZE), i);
     }
     int result = connections_listen(self, options->address ? options->address : "127.0.0.1:0");
+    if (result == 0 && options->keep_path)
+        result = keep_open(self, options->keep_path);
     if (result < 0)
         exchange_close(self);
     else
@@ -71,6 +74,7 @@ void exchange_close(exchange_simulator *self)
     if (!self)
         return;
     connections_close(self);
+    keep_close(self);
     for (size_t i = 0; i < self->options.session_count; i++) {
         free(self->sessions[i].held.items);
         free(self->sessions[i].late.items);
@@ -98,9 +102,13 @@ uint16_t exchange_port(const exchange_simulator *self)
 
 static void send_unless_held(exchange_simulator *self)
 {
+    if (self->kept.path)
+        reports_stop_being_late(self); /* The file has no place for them. */
     for (size_t i = 0; !self->options.hold && i < self->options.session_count; i++)
         reports_send_ready(&self->sessions[i]);
-    connections_write(self);
+    keep_changes(self);
+    if (self->kept.fault.code == 0)
+        connections_write(self);
 }
 
 bool exchange_poll(exchange_simulator *self, int64_t wall_ns)
@@ -170,6 +178,21 @@ void exchange_start_day(exchange_simulator *self)
     self->yesterdays_orders = self->orders.count;
     self->yesterdays_fills = self->fills.count;
     self->yesterdays_last_report = self->reports;
+    keep_afresh(self);
+}
+
+void exchange_follow_day(exchange_simulator *self, uint32_t trading_day, int64_t wall_ns)
+{
+    if (trading_day <= self->trading_day)
+        return;
+    exchange_end_day(self, wall_ns);
+    self->trading_day = trading_day;
+    exchange_start_day(self);
+}
+
+int exchange_fault(const exchange_simulator *self)
+{
+    return error_restore(&self->kept.fault);
 }
 
 bool exchange_release(exchange_simulator *self, int64_t wall_ns)

@@ -24,6 +24,8 @@ typedef struct {
     uint64_t seed;
     unsigned disorder_percent; /* of reports that come late, twice or out of order; the final state stays right */
     unsigned nonsense_percent; /* of reports that are followed by one that makes no sense */
+    bool queues;               /* a resting order has a place in the market's queue, and fills when its turn comes */
+    const char *keep_path;     /* the file in which it outlives its process, or NULL. Not with `hold`. */
     size_t orders_per_day;     /* more are rejected, and not recorded; 0 is EXCHANGE_ORDERS_PER_DAY */
 } exchange_options;
 
@@ -84,6 +86,10 @@ void exchange_end_day(exchange_simulator *self, int64_t wall_ns);
  * The day that has just ended stays, since a session may yet ask for its reports.
  */
 void exchange_start_day(exchange_simulator *self);
+/* Does both of those if the last call, in this process or an earlier one, named an earlier day. */
+void exchange_follow_day(exchange_simulator *self, uint32_t trading_day, int64_t wall_ns);
+/* 0, or why its file cannot be written, with a sentence. It then sends nothing more. */
+int exchange_fault(const exchange_simulator *self);
 
 /*
  * In hold mode: processes all held orders and cancels, session by session, then sends the reports of the first session

@@ -7,6 +7,7 @@ enum { BIDS, OFFERS };
 
 /* A quote that gives a price and no size has as much as anyone wants. */
 #define ENDLESS_LOTS INT64_MAX
+#define UNSEEN_LOTS INT64_MAX
 
 static exchange_order *order_at(const exchange_simulator *self, size_t order)
 {
@@ -98,6 +99,7 @@ static void take_liquidity(exchange_simulator *self, order_book *book, size_t in
         } else {
             traded = (int32_t)MIN(lots, quoted->lots);
             quoted->lots -= traded;
+            quoted->taken += traded;
             fill(self, index, trade, traded, quoted->price);
         }
         lots -= traded;
@@ -118,8 +120,23 @@ static size_t first_at_price(const exchange_simulator *self, const order_list *r
     return low;
 }
 
-static void rest(exchange_simulator *self, order_book *book, size_t index)
+/* The market's lots at this price, or UNSEEN_LOTS if that lies beyond the levels that its last tick showed. */
+static int64_t lots_shown(const order_book *book, int side, int64_t price)
 {
+    for (size_t i = 0; i < COUNT_OF(book->levels); i++) {
+        const tw_level *level = &book->levels[i];
+        int64_t shown = side == BIDS ? level->bid : level->ask;
+        if (shown == TW_NO_PRICE)
+            return i == 0 && book->volume >= 0 ? 0 : UNSEEN_LOTS;
+        if (reaches(side, price, shown))
+            return price != shown ? 0 : side == BIDS ? level->bid_lots : level->ask_lots;
+    }
+    return UNSEEN_LOTS;
+}
+
+void matching_restore(exchange_simulator *self, size_t index)
+{
+    order_book *book = book_of(self, index);
     order_list *resting = &book->resting[side_of(order_at(self, index))];
     size_t at = first_at_price(self, resting, order_at(self, index));
     (void)LIST_ADD(*resting);
@@ -191,7 +208,8 @@ void matching_add(exchange_simulator *self, size_t index)
     } else {
         report_add(session_of(self, index), report_about(self, index, EXEC_NEW));
         take_liquidity(self, book, index, lots);
-        rest(self, book, index);
+        self->details.items[index].ahead = lots_shown(book, side_of(order), order->price);
+        matching_restore(self, index);
     }
 }
 
@@ -223,26 +241,61 @@ static void sweep(exchange_simulator *self, order_book *book, int side, int64_t 
     }
 }
 
-static quoted_side quoted_side_of(int64_t price, int32_t lots)
+static void requote(quoted_side *quoted, int64_t price, int32_t lots)
 {
-    return (quoted_side){price, price == TW_NO_PRICE ? 0 : lots > 0 ? lots : ENDLESS_LOTS};
+    int64_t shown = price == TW_NO_PRICE ? 0 : lots > 0 ? lots : ENDLESS_LOTS;
+    int64_t taken = price == quoted->price ? MIN(quoted->taken, shown) : 0;
+    *quoted = (quoted_side){price, shown - taken, taken};
+}
+
+/*
+ * Lots that trade at an order's own price go first to those ahead of it. Nobody can get ahead of it later, so a queue
+ * that shrinks below its place moves it up too.
+ */
+static void move_queues(exchange_simulator *self, order_book *book, int side, int64_t last, int64_t traded_lots)
+{
+    order_list *resting = &book->resting[side];
+    int64_t ours = 0; /* of the traded lots, those that have gone to our earlier orders */
+    for (size_t at = resting->count; at-- > 0;) {
+        size_t index = resting->items[at];
+        const exchange_order *order = order_at(self, index);
+        int64_t *ahead = &self->details.items[index].ahead, before = *ahead;
+        int64_t traded = order->price == last && before != UNSEEN_LOTS ? traded_lots : 0;
+        int32_t lots = (int32_t)MIN(MAX(traded - MIN(before, traded) - ours, 0), lots_left(order));
+        *ahead = MIN(MAX(before - traded, 0), lots_shown(book, side, order->price));
+        if (*ahead != before && self->kept.path)
+            *LIST_ADD(self->kept.changed) = index;
+        if (lots == 0)
+            continue;
+        ours += lots;
+        fill(self, index, next_trade(self, book), lots, order->price);
+        if (lots_left(order) == 0)
+            memmove(resting->items + at, resting->items + at + 1, (--resting->count - at) * sizeof *resting->items);
+    }
 }
 
 void matching_quote(exchange_simulator *self, order_book *book, const tw_tick *tick)
 {
     int64_t traded_lots = book->volume >= 0 && tick->volume > book->volume ? tick->volume - book->volume : 0;
     book->volume = tick->volume;
-    book->quoted[BIDS] = quoted_side_of(tick->bid, tick->bid_lots);
-    book->quoted[OFFERS] = quoted_side_of(tick->ask, tick->ask_lots);
+    requote(&book->quoted[BIDS], tick->bid, tick->bid_lots);
+    requote(&book->quoted[OFFERS], tick->ask, tick->ask_lots);
+    book->levels[0] = (tw_level){tick->bid, tick->ask, tick->bid_lots, tick->ask_lots};
+    memcpy(book->levels + 1, tick->deeper, sizeof tick->deeper);
     if (tick->upper_limit != TW_NO_PRICE)
         book->upper_limit = tick->upper_limit;
     if (tick->lower_limit != TW_NO_PRICE)
         book->lower_limit = tick->lower_limit;
     for (int side = BIDS; side <= OFFERS; side++) {
-        sweep(self, book, side, book->quoted[!side].price, &book->quoted[!side].lots);
+        quoted_side *other = &book->quoted[!side];
+        int64_t offered = other->lots;
+        sweep(self, book, side, other->price, &other->lots);
+        other->taken += offered - other->lots;
         /* A trade at an order's own price may have gone to others ahead of it. One beyond that price cannot have. */
         if (tick->last != TW_NO_PRICE && tick->last != INT64_MAX)
             sweep(self, book, side, side == BIDS ? tick->last + 1 : tick->last - 1, &traded_lots);
+        if (self->options.queues)
+            move_queues(self, book, side, tick->last, traded_lots);
     }
 }
 
@@ -252,8 +305,9 @@ void matching_end_day(exchange_simulator *self, order_book *book)
         const order_list *resting = &book->resting[side];
         while (resting->count > 0)
             matching_cancel(self, resting->items[resting->count - 1], NULL);
-        book->quoted[side].lots = 0;
+        book->quoted[side] = (quoted_side){.price = TW_NO_PRICE};
     }
+    book->levels[0] = (tw_level){TW_NO_PRICE, TW_NO_PRICE, 0, 0};
     book->upper_limit = INT64_MAX;
     book->lower_limit = INT64_MIN;
     book->volume = -1;

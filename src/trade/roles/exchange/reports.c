@@ -168,8 +168,10 @@ void reports_forget(simulator_session *session, size_t orders)
 void reports_send_ready(simulator_session *session)
 {
     /* Refusals have no daily bound. */
-    if (session->sent.count >= REPORTS_KEPT_PER_ORDER * session->owner->options.orders_per_day)
+    if (session->sent.count >= REPORTS_KEPT_PER_ORDER * session->owner->options.orders_per_day) {
         LIST_DROP(session->sent, session->sent.count / 2);
+        session->kept.sent_shrank = true;
+    }
     for (size_t i = 0; i < session->ready.count; i++) {
         simulator_report *report = LIST_ADD(session->sent);
         *report = session->ready.items[i];

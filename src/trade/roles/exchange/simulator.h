@@ -1,6 +1,7 @@
 /* The inside of the simulator. Requests flow from connections.c to requests.c to matching.c, and back by reports.c. */
 #pragma once
 
+#include "base/error.h"
 #include "base/random.h"
 #include "trade/agent/fix_stream.h"
 #include "trade/fix/session.h"
@@ -37,11 +38,17 @@ typedef struct simulator_connection simulator_connection;
 typedef struct {
     exchange_simulator *owner;
     simulator_connection *connection; /* or NULL */
+    uint16_t partition;
     uint8_t exchange;
     exchange_counters counters;
     random_source random;
     LIST_OF(simulator_request) held;
     report_list late, ready, sent;
+    struct {
+        size_t sent; /* how many of `sent` are in the file */
+        bool sent_shrank;
+        uint32_t next_in, next_out;
+    } kept;
     fix_writer writer;
     fix_session fix;
 } simulator_session;
@@ -53,16 +60,17 @@ struct simulator_connection {
     fix_stream stream;
 };
 
-/* One side of a quote. Orders use its lots up until the next one comes. */
+/* One side of a quote. The market never saw our orders, so what they took stays taken while its price stands. */
 typedef struct {
     int64_t price;
-    int64_t lots;
+    int64_t lots, taken;
 } quoted_side;
 
 typedef struct {
     instrument terms;
     order_list resting[2]; /* bids, then offers; each with its best last */
     quoted_side quoted[2];
+    tw_level levels[1 + TW_DEEPER_LEVELS]; /* of the last tick */
     int64_t upper_limit, lower_limit, volume;
 } order_book;
 
@@ -70,6 +78,7 @@ typedef struct {
 typedef struct {
     size_t book;    /* or HASH_ABSENT */
     double value;   /* of its fills, for AvgPx alone */
+    int64_t ahead;  /* the market's lots that are before it in the queue */
     bool malformed; /* it has no price or quantity that can be read exactly */
 } order_detail;
 
@@ -92,6 +101,15 @@ struct exchange_simulator {
     hash_map by_symbol;
     store_recent by_client_id, by_cancel_id, by_request; /* the first gives orders' numbers */
     uint64_t duplicates, reports, trades[EXCHANGE_COUNT];
+    uint32_t trading_day;
+    struct {
+        char *path; /* NULL if nothing is kept */
+        int fd;
+        size_t orders;      /* how many are in the file */
+        order_list changed; /* those that have moved up their queues since */
+        LIST_OF(char) batch;
+        saved_error fault;
+    } kept;
     fix_message logon;
 };
 
@@ -115,6 +133,8 @@ void requests_run_held(simulator_session *session);
 void matching_add(exchange_simulator *self, size_t index);
 void matching_cancel(exchange_simulator *self, size_t index, const char *cancel_id);
 void matching_quote(exchange_simulator *self, order_book *book, const tw_tick *tick);
+/* Puts an order that was resting back in its book, behind those that are there. */
+void matching_restore(exchange_simulator *self, size_t index);
 void matching_end_day(exchange_simulator *self, order_book *book);
 
 /* An ExecutionReport that shows the order as it stands. */
@@ -129,6 +149,13 @@ void reports_send_ready(simulator_session *session);
 void reports_forget(simulator_session *session, size_t orders);
 /* The session's `resend` hook. */
 void reports_resend(void *context, uint32_t first, uint32_t last);
+
+/* keep.c: the file. The last two do nothing if there is none, and a failure stays in `kept.fault`. */
+int keep_open(exchange_simulator *self, const char *path);
+int keep_load(exchange_simulator *self, const char *path);
+void keep_close(exchange_simulator *self);
+void keep_changes(exchange_simulator *self);
+void keep_afresh(exchange_simulator *self);
 
 static inline bool order_is_resting(const exchange_order *order)
 {

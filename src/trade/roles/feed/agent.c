@@ -1,6 +1,4 @@
 /* A [feed] that is live: it publishes what its sources give, and marks the books with it. It never settles a day. */
-#include <sys/stat.h>
-
 #include "base/log.h"
 #include "base/memory.h"
 #include "trade/agent/tick_links.h"
@@ -67,21 +65,10 @@ static bool relay_ticks(live_agent *self)
     return self->relayed != before;
 }
 
-static int64_t stamp_of(const char *path)
-{
-    struct stat file;
-    return path && stat(path, &file) == 0 ? file.st_mtim.tv_sec + file.st_mtim.tv_nsec + file.st_size : 0;
-}
-
-static int64_t files_stamp(const live_agent *self)
-{
-    return stamp_of(self->cluster->settings->instruments) + stamp_of(self->cluster->settings->holidays);
-}
-
 /* Contracts are listed every month, and the feed need not restart for that. */
 static int follow_files(live_agent *self)
 {
-    int64_t stamp = files_stamp(self);
+    int64_t stamp = cluster_market_stamp(self->cluster);
     if (stamp == self->files_stamp)
         return 0;
     self->files_stamp = stamp;
@@ -231,7 +218,7 @@ int live_agent_open(const agent_setup *setup, agent **out)
     self->hub.wake_fd = -1;
     *out = &self->agent;
 
-    self->files_stamp = files_stamp(self);
+    self->files_stamp = cluster_market_stamp(self->cluster);
     TRY(cluster_load_market(layout, &self->instruments, &self->holidays));
     sieve_options options = {&self->instruments, &self->holidays, !cluster_has_real_venue(layout), NULL, NULL};
     /* On paper, the simulator must have each quote before a strategy can trade on it. */

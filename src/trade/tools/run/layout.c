@@ -222,6 +222,7 @@ static void add_settings(builder *self, unsigned partitions)
         snprintf(accounts + used, sizeof accounts - used, "A%u,%d,%s,%u\n", i + 1, STARTING_CASH, key, i);
     }
     write_private(self, "accounts", "accounts.csv", accounts);
+    set_text(self, "clock", self->request->is_paper ? "wall" : NULL);
     set_from_option(self, "etcd", "etcd", self->request->etcd);
 }
 
@@ -295,7 +296,12 @@ static void add_market(builder *self, const char *process)
         set_from_option(self, "publish", "feed", self->request->feed);
     else
         set_shm(self, "publish");
-    set_shm(self, "control");
+    if (self->request->is_paper) {
+        add(self, SECTION_SOURCE, "ticks");
+        set_text(self, "pipe", "ticks.pipe");
+    } else {
+        set_shm(self, "control");
+    }
 
     add_role(self, SECTION_EXCHANGE, process, "exchange");
     self->exchange_port = self->result == 0 ? take_port(self) : 0;
@@ -371,7 +377,7 @@ int plan_make_twin_layout(run_plan *plan, const cluster *original)
         "accounts", "instruments", "instrument_columns", "positions",       "holidays",   "rules",
         "clock",    "order_age",   "max_accounts",       "max_instruments", "max_orders", NULL};
     static const char *const of_feed[] = {"ticks", "columns", "date", "limit", "seed", NULL};
-    static const char *const of_exchange[] = {"seed", "disorder", "nonsense", NULL};
+    static const char *const of_exchange[] = {"queue", "seed", "disorder", "nonsense", NULL};
     static const char *const of_venue[] = {"exchanges", "partition", "sender",      "target",
                                            "pace",      "order_age", "reset_daily", NULL};
     static const char *const of_strategy[] = {"account", "command", NULL};

@@ -229,7 +229,12 @@ int plan_create(run_plan *self, const run_request *request)
 {
     memset(self, 0, sizeof *self);
     TRY(make_layout(self, request));
+    TRY(override(self, &self->layout.settings->head, "instruments", request->instruments));
     TRY(cluster_check(&self->layout));
+    instrument_list instruments;
+    holiday_list holidays;
+    TRY(cluster_load_market(&self->layout, &instruments, &holidays));
+    instruments_free(&instruments);
     TRY(write_layout(self, true));
     self->files_are_ours = false;
     return 0;

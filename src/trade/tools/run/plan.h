@@ -16,6 +16,7 @@ typedef struct {
 
     /* These are for a cluster that is kept, and started later. */
     const char *journal_dir;
+    bool is_paper;       /* the ticks are live, from a pipe */
     unsigned first_port; /* ports count up from here; with 0, they are whichever are free now */
     text_list hosts;     /* one for each replica; the first also has the market */
 } run_request;

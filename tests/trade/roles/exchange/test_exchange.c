@@ -1,5 +1,7 @@
 /* The venue machine, the FIX driver and the exchange simulator, joined over loopback. */
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/random.h"
@@ -335,6 +337,46 @@ static void bad_addresses_and_settings_are_named(void **state)
     assert_error_has("two sessions go from TW0 to SHFE");
 }
 
+static void reopen_on_paper(const char *path)
+{
+    static const instrument contract = {.symbol = "ru1901", .exchange = EXCHANGE_SHFE};
+    exchange_close(market.exchange);
+    exchange_options options = {.address = market.address,
+                                .instruments = &contract,
+                                .instrument_count = 1,
+                                .sessions = &first->settings,
+                                .session_count = 1,
+                                .keep_path = path};
+    assert_ok(exchange_open(&options, &market.exchange));
+}
+
+static void on_paper_each_day_ends_once_and_months_leave_the_file_small(void **state)
+{
+    (void)state;
+    char path[512];
+    snprintf(path, sizeof path, "%s/paper", test_folder());
+    open_one((exchange_options){.keep_path = path}, VENUE_FIX44);
+    for (uint32_t day = 1; day <= 90; day++) {
+        exchange_follow_day(market.exchange, day, clock_wall_ns());
+        const desk_order *order = &first->orders[desk_send(first, "ru1901", TW_BUY, 2, 100, 0)];
+        for (int64_t start_ns = 0; !order->acks; desk_be_patient(&start_ns))
+            floor_poll(&market);
+        reopen_on_paper(path);
+        exchange_follow_day(market.exchange, day, clock_wall_ns());
+        floor_quote(&market, "ru1901", 95, 100, 1);
+        reopen_on_paper(path); /* The fill has reached nobody, and must come from the file. */
+        exchange_follow_day(market.exchange, day + 1, clock_wall_ns());
+        for (int64_t start_ns = 0; !desk_is_finished(order); desk_be_patient(&start_ns))
+            floor_poll(&market);
+        assert_true(order->filled_lots == 1 && order->cancels == 1);
+        assert_int_equal(strtoul(order->trades[0], NULL, 10), day);
+    }
+    struct stat file;
+    assert_true(stat(path, &file) == 0 && file.st_size < 4096);
+    assert_int_equal(first->senseless, 0);
+    floor_close(&market);
+}
+
 #define RECONCILED(test) cmocka_unit_test_teardown(test, reconcile_and_close)
 
 int main(void)
@@ -353,6 +395,7 @@ int main(void)
         cmocka_unit_test(counts_orders_that_come_twice),
         cmocka_unit_test(keeps_two_days_and_resends_the_one_that_just_ended),
         cmocka_unit_test(rejects_orders_past_the_days_bound),
+        cmocka_unit_test(on_paper_each_day_ends_once_and_months_leave_the_file_small),
         RECONCILED(a_sleeping_thread_is_woken_by_either_side),
         RECONCILED(bad_addresses_and_settings_are_named),
     };
