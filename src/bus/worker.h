@@ -1,11 +1,10 @@
 /* Background threads, and the news that passes between them and the member's own thread. */
 #pragma once
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 
 #include "base/common.h"
+#include "base/thread.h"
 
 /* Bits that a reader can look for with one load, or sleep on. What was written before a post is seen after a take. */
 typedef struct {
@@ -32,9 +31,3 @@ bool mailbox_arm(mailbox *self);
 
 /* Takes the news, waiting up to `timeout_ns` (-1: for ever) if there is none. It may return 0 early. */
 unsigned mailbox_wait(mailbox *self, int64_t timeout_ns);
-
-/* The given cores; with none, every other core if this thread is pinned, and else this thread's. */
-int worker_choose_cores(const int *cores, unsigned count, cpu_set_t *out);
-
-/* The thread takes no signals. */
-int worker_start(pthread_t *thread, const char *name, const cpu_set_t *cores, void *(*run)(void *), void *argument);
