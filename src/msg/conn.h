@@ -30,6 +30,8 @@ typedef struct {
     ssize_t (*write)(conn *self, const void *data, size_t size);
     /* Whether closing now would lose none of the bytes written. Asked repeatedly, and only of a closing link. */
     bool (*drained)(conn *self);
+    /* The handshake is over, so the peer has proved the key. May be NULL. */
+    void (*trust)(conn *self);
     /* As link_ops.stat; may be NULL. */
     int (*stat)(conn *self, const char *key, int64_t *value);
     /* Hangs up without blocking, and frees. Call conn_close instead. */
@@ -73,6 +75,12 @@ static inline bool conn_error_is_final(int code)
            code == -EPROTO;
 }
 
+/* Those of them that are this host's own. */
+static inline bool conn_error_is_local(int code)
+{
+    return conn_error_is_final(code) && code != -EACCES && code != -EPROTO;
+}
+
 /* A listening endpoint. The transport zeroes it and sets all but `task` and `owner`. */
 typedef struct conn_acceptor {
     /*
@@ -92,7 +100,7 @@ static inline void conn_acceptor_notify(conn_acceptor *self)
     ctx_task_defer(self->ctx, &self->task);
 }
 
-/* Neither call blocks or keeps its pointers. Call ctx_hurry at each step of connecting that awaits a descriptor. */
+/* Neither call waits for the peer, or keeps its pointers. Call ctx_hurry at each step of connecting that awaits a descriptor. */
 typedef struct {
     int (*connect)(tw_ctx *ctx, const url_address *address, const msg_options *options, conn **out);
     int (*listen)(tw_ctx *ctx, const url_address *address, const msg_options *options, conn_acceptor **out);

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "msg/forks.h"
 #include "msg/loop.h"
 
 _Static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT && POLLHUP == EPOLLHUP && POLLERR == EPOLLERR, "same bits");
@@ -50,6 +51,7 @@ int ctx_source_add(tw_ctx *ctx, ctx_source *source, int fd, unsigned events)
         return error_errno("cannot watch a descriptor with epoll (tw_open's poller=poll does without it)");
     list_append(&ctx->sources, &source->node);
     ctx->source_count++;
+    forks_withhold(fd);
     return 0;
 }
 
@@ -69,6 +71,7 @@ void ctx_source_remove(tw_ctx *ctx, ctx_source *source)
     list_remove(&source->aside);
     list_remove(&source->node);
     ctx->source_count--;
+    forks_forget(source->fd);
     for (int i = 0; i < ctx->batch_count; i++)
         if (ctx->batch[i].source == source)
             ctx->batch[i].source = NULL;

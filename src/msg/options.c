@@ -155,6 +155,7 @@ static const option table[] = {
     {"peer_timeout", USE_LINK, as_duration, AT(peer_timeout_ns), .max = DURATION_MAX},
     {"linger", USE_ANY, as_duration, AT(linger_ns), .max = DURATION_MAX},
     {"ack_timeout", USE_LINK, as_duration, AT(ack_timeout_ns), .min = 8 * NS_PER_US, .max = 60 * NS_PER_S},
+    {"delivery", USE_LINK, as_choice, AT(delivery), .choices = {"auto", "send", "write"}},
     {"rate", USE_FEED, as_size, AT(rate), .max = INT64_C(1) << 40},
     {"history", USE_FEED, as_size, AT(history), .min = 1, .max = INT64_C(1) << 32},
     {"window", USE_FEED, as_size, AT(window), .min = 16, .max = 1 << 18},

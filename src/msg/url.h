@@ -20,6 +20,7 @@ typedef struct {
 typedef enum { WAIT_AUTO, WAIT_SPIN, WAIT_SLEEP } wait_mode;
 typedef enum { CLASS_NONE, CLASS_ORDER, CLASS_MARKET, CLASS_BULK } traffic_class;
 typedef enum { ENCRYPT_AUTO, ENCRYPT_YES, ENCRYPT_NO } encrypt_mode;
+typedef enum { DELIVERY_AUTO, DELIVERY_SEND, DELIVERY_WRITE } delivery_mode;
 typedef enum { POLLER_EPOLL, POLLER_POLL } poller_kind;
 
 /* Every number is an int64_t so that the table can fill it. "0: unset" leaves the default to the transport. */
@@ -47,6 +48,7 @@ typedef struct {
     int64_t peer_timeout_ns; /* 0: none */
     int64_t linger_ns;
     int64_t ack_timeout_ns; /* how long an RDMA device waits before it sends again; 0: unset */
+    int64_t delivery;       /* delivery_mode */
     int64_t encrypt;        /* encrypt_mode */
 
     /* Named links, which no URL can ask for: see named.h. */

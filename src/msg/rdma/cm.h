@@ -1,8 +1,7 @@
-/* A context's share of RDMA CM: one event channel, the identifiers on it, and the devices that they lead to. */
+/* RDMA CM's identifiers and their events. All but cm_check_address are for the control thread. */
 #pragma once
 
-#include <rdma/rdma_cma.h>
-
+#include "msg/rdma/control.h"
 #include "msg/rdma/nic.h"
 
 /* An identifier. Its owner embeds it, zeroed, with `on_event` filled in. */
@@ -12,8 +11,7 @@ typedef struct cm_handle {
     struct rdma_cm_id *id;
 } cm_handle;
 
-/* Fails with -ENODEV and a sentence if the host has no RDMA device. */
-int cm_open(tw_ctx *ctx, cm_handle *handle, enum rdma_port_space space);
+int cm_open(cm_handle *handle, enum rdma_port_space space);
 /* Takes over the identifier of a connection request. */
 void cm_adopt(cm_handle *handle, struct rdma_cm_id *id);
 /* Does nothing if it is not open. */
@@ -21,8 +19,9 @@ void cm_close(cm_handle *handle);
 
 /* `address` is a local IP and port. */
 int cm_bind(cm_handle *handle, const url_address *address);
-/* The device of an identifier that has been bound, resolved or adopted. */
-int cm_nic(tw_ctx *ctx, const cm_handle *handle, nic **out);
+
+/* Passes each waiting event to its identifier's owner. */
+void cm_read_events(void);
 
 /* Gives -ENODEV and a sentence for a loopback address, which no RoCE device can serve. */
 int cm_check_address(const url_address *address);

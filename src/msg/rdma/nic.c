@@ -1,5 +1,6 @@
 #include "msg/rdma/nic.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,70 +8,41 @@
 #include "base/error.h"
 #include "msg/rdma/pair.h"
 
-enum { FIRST_CQ_ENTRIES = 1023, CQ_GROWTH = 4, CQ_ENTRY_SIZE = 64, VENDOR_SOFT_ROCE = 0xffffff };
+enum { VENDOR_SOFT_ROCE = 0xffffff, VENDOR_ALIBABA = 0x1ded, ERDMA_INLINE_MAX = 96 };
 
-int nic_watch(tw_ctx *ctx, ctx_source *source, int fd)
+int nic_unblock(int fd)
 {
-    if (fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
-        return error_errno("cannot make an RDMA descriptor non-blocking");
-    return ctx_source_add(ctx, source, fd, POLLIN);
+    return fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ? error_errno("cannot make an RDMA descriptor non-blocking") : 0;
 }
 
-/* New pairs will open the device afresh. */
-static void nic_fail(nic *self, const char *why)
+/* It is looked up because rdma-core has it only from version 36. */
+bool nic_places_in_order(struct ibv_qp *queues)
 {
-    self->retired = true;
-    ctx_source_remove(self->ctx, &self->completions);
-    ctx_source_remove(self->ctx, &self->faults);
-    LIST_EACH(node, &self->pairs)
-    {
-        pair *each = CONTAINER_OF(node, pair, node);
-        pair_fail(each, error_set(-ECONNRESET, "RDMA device %s: %s", self->verbs->device->name, why));
-    }
+    int (*query)(struct ibv_qp *, enum ibv_wr_opcode, uint32_t);
+    void *found = dlsym(RTLD_DEFAULT, "ibv_query_qp_data_in_order");
+    memcpy(&query, &found, sizeof query);
+    return query && query(queues, IBV_WR_RDMA_WRITE, 0) == 1;
 }
 
-/* After a read from one of the device's descriptors has failed, which is how its removal shows. */
-static void nic_check_read(nic *self)
+int nic_domain_open(const nic *self, nic_domain *out)
 {
-    if (errno != EAGAIN && errno != EINTR)
-        nic_fail(self, strerror(errno));
-    nic_poll(self);
+    list_init(&out->buffers.regions);
+    if (!(out->protection = ibv_alloc_pd(self->verbs)))
+        return error_errno("cannot make a protection domain");
+    struct ibv_parent_domain_init_attr both = {.pd = out->protection, .td = self->thread_domain};
+    out->queues = self->thread_domain ? ibv_alloc_parent_domain(self->verbs, &both) : NULL;
+    if (!out->queues)
+        out->queues = out->protection;
+    return 0;
 }
 
-static void nic_on_completions(ctx_source *source, unsigned events)
+void nic_domain_close(nic_domain *domain)
 {
-    (void)events;
-    nic *self = CONTAINER_OF(source, nic, completions);
-    struct ibv_cq *queue;
-    void *owner;
-    while (ibv_get_cq_event(self->channel, &queue, &owner) == 0) {
-        ibv_ack_cq_events(queue, 1);
-        ((nic_cq *)owner)->armed = false;
-    }
-    nic_check_read(self);
-}
-
-/*
- * All contexts of a process share this descriptor, so an event may be about another thread's queue pair. That does no
- * harm: a failed pair also flushes its receives, which tells its owner.
- */
-static void nic_on_faults(ctx_source *source, unsigned events)
-{
-    (void)events;
-    nic *self = CONTAINER_OF(source, nic, faults);
-    struct ibv_async_event event;
-    while (ibv_get_async_event(self->verbs, &event) == 0) {
-        bool fatal = event.event_type == IBV_EVENT_DEVICE_FATAL;
-        LIST_EACH(node, &self->cqs)
-        {
-            fatal |=
-                event.event_type == IBV_EVENT_CQ_ERR && event.element.cq == CONTAINER_OF(node, nic_cq, node)->queue;
-        }
-        ibv_ack_async_event(&event);
-        if (fatal)
-            nic_fail(self, ibv_event_type_str(event.event_type));
-    }
-    nic_check_read(self);
+    pool_trim(&domain->buffers);
+    if (domain->queues != domain->protection)
+        ibv_dealloc_pd(domain->queues);
+    if (domain->protection)
+        ibv_dealloc_pd(domain->protection);
 }
 
 static int nic_open(nic *self)
@@ -82,32 +54,33 @@ static int nic_open(nic *self)
     self->max_cq_entries = limits.max_cqe;
     self->max_queue_depth = MIN(limits.max_qp_wr, limits.max_cqe / 2);
     self->software = limits.vendor_id == VENDOR_SOFT_ROCE;
-    self->domain = ibv_alloc_pd(self->verbs);
-    if (!self->domain)
-        return error_errno("cannot make a protection domain");
+    /* erdma grants any inline size, and then refuses the post. */
+    self->max_inline = limits.vendor_id == VENDOR_ALIBABA ? ERDMA_INLINE_MAX : UINT32_MAX;
+    /* A thread domain gives the context a doorbell of its own, and spares its posts the provider's locks. */
+    self->thread_domain = ibv_alloc_td(self->verbs, &(struct ibv_td_init_attr){0});
+    TRY(nic_domain_open(self, &self->domain));
     self->channel = ibv_create_comp_channel(self->verbs);
     if (!self->channel)
         return error_errno("cannot make a completion channel");
-    TRY(nic_watch(self->ctx, &self->completions, self->channel->fd));
-    return nic_watch(self->ctx, &self->faults, self->verbs->async_fd);
+    TRY(nic_unblock(self->channel->fd));
+    return nic_unblock(self->verbs->async_fd);
 }
 
-int nic_get(tw_ctx *ctx, list_node *nics, struct ibv_context *verbs, nic **out)
+int nic_get(const void *owner, struct ibv_context *verbs, nic **out)
 {
-    LIST_EACH(node, nics)
+    LIST_EACH(node, control_nics())
     {
         *out = CONTAINER_OF(node, nic, node);
-        if ((*out)->verbs == verbs && !(*out)->retired)
+        if ((*out)->owner == owner && (*out)->verbs == verbs && !(*out)->retired)
             return 0;
     }
     nic *self = *out = malloc(sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "out of memory for an RDMA device");
-    *self = (nic){.ctx = ctx, .verbs = verbs, .completions.ready = nic_on_completions, .faults.ready = nic_on_faults};
-    list_init(&self->cqs);
+    *self = (nic){.owner = owner, .verbs = verbs};
+    list_init(&self->shared_cqs);
     list_init(&self->pairs);
-    list_init(&self->buffers.regions);
-    list_append(nics, &self->node);
+    list_append(control_nics(), &self->node);
     int result = nic_open(self);
     if (result == 0)
         return 0;
@@ -122,73 +95,94 @@ void nic_release(nic *self)
     if (!self->retired || !list_empty(&self->pairs))
         return;
     list_remove(&self->node);
-    ctx_source_remove(self->ctx, &self->completions);
-    ctx_source_remove(self->ctx, &self->faults);
-    for (list_node *node; (node = list_pop(&self->cqs));) {
-        nic_cq *cq = CONTAINER_OF(node, nic_cq, node);
-        ibv_destroy_cq(cq->queue);
-        free(cq);
-    }
-    pool_trim(&self->buffers);
     if (self->channel)
         ibv_destroy_comp_channel(self->channel);
-    if (self->domain)
-        ibv_dealloc_pd(self->domain);
+    nic_domain_close(&self->domain);
+    if (self->thread_domain)
+        ibv_dealloc_td(self->thread_domain);
     free(self);
 }
 
-/*
- * Not every device can resize a queue, and a small one stays in the cache. So each new queue is larger than the last,
- * and 1,000 links need only a handful. Sizes are one below a power of two, because providers add one and round up.
- */
-int nic_reserve(nic *self, int entries, nic_cq **out)
+/* Retires those of a device, or those of an owner. */
+static void nics_retire(const struct ibv_context *verbs, const void *owner)
 {
-    int64_t wanted = FIRST_CQ_ENTRIES;
-    LIST_EACH(node, &self->cqs)
+    for (list_node *node = control_nics()->next, *next; node != control_nics(); node = next) {
+        nic *each = CONTAINER_OF(node, nic, node);
+        next = node->next;
+        each->retired |= each->verbs == verbs || each->owner == owner;
+        nic_release(each);
+    }
+}
+
+void nics_close(const void *owner)
+{
+    nics_retire(NULL, owner);
+}
+
+/* Fails the device's pairs that the event is about, or all of them if there is no event. */
+static void fail_pairs(const struct ibv_context *verbs, const struct ibv_async_event *event, const char *why)
+{
+    LIST_EACH(device, control_nics())
     {
-        *out = CONTAINER_OF(node, nic_cq, node);
-        if ((*out)->free_entries >= entries) {
-            (*out)->free_entries -= entries;
-            return 0;
+        nic *self = CONTAINER_OF(device, nic, node);
+        if (self->verbs != verbs)
+            continue;
+        LIST_EACH(node, &self->pairs)
+        {
+            pair *each = CONTAINER_OF(node, pair, made.node);
+            bool overrun = event && event->event_type == IBV_EVENT_CQ_ERR && each->cq &&
+                           each->cq->queue == event->element.cq;
+            bool cut_off = event && event->event_type == IBV_EVENT_PORT_ERR &&
+                           each->made.cm.id->port_num == event->element.port_num;
+            if (overrun)
+                each->cq->broken = true;
+            if (!event || overrun || cut_off)
+                pair_report_failure(each, error_set(-ECONNRESET, "RDMA device %s: %s", verbs->device->name, why));
         }
-        wanted = ((int64_t)(*out)->queue->cqe + 1) * CQ_GROWTH - 1;
     }
-    *out = NULL;
-    int size = (int)MIN(MAX(wanted, entries), self->max_cq_entries);
-    nic_cq *cq = calloc(1, sizeof *cq);
-    if (!cq)
-        return error_set(-ENOMEM, "out of memory for an RDMA completion queue");
-    cq->queue = ibv_create_cq(self->verbs, size, cq, self->channel, 0);
-    if (!cq->queue) {
-        int result = pool_lock_error(&self->buffers, "an RDMA completion queue", (size_t)size * CQ_ENTRY_SIZE);
-        free(cq);
-        return result;
-    }
-    cq->free_entries = size - entries;
-    list_append(&self->cqs, &cq->node);
-    *out = cq;
-    return 0;
 }
 
-void nic_poll(nic *self)
+void nics_fail(const struct ibv_context *verbs, const char *why)
 {
-    LIST_EACH(node, &self->cqs)
-    {
-        if (pairs_drain(CONTAINER_OF(node, nic_cq, node)->queue, NULL) < 0)
-            nic_fail(self, "cannot poll a completion queue");
-    }
-    if (UNLIKELY(self->retired))
-        nic_release(self);
+    fail_pairs(verbs, NULL, why);
+    nics_retire(verbs, NULL);
 }
 
-void nic_arm(nic *self)
+size_t nics_list_faults(struct pollfd *out, size_t max)
 {
-    LIST_EACH(node, &self->cqs)
+    size_t count = 0;
+    LIST_EACH(node, control_nics())
     {
-        nic_cq *cq = CONTAINER_OF(node, nic_cq, node);
-        if (!cq->armed)
-            cq->armed = ibv_req_notify_cq(cq->queue, 0) == 0;
-        if (!cq->armed)
-            nic_fail(self, "cannot arm a completion queue");
+        const nic *each = CONTAINER_OF(node, nic, node);
+        bool skipped = each->retired || count == max;
+        for (size_t at = 0; at < count && !skipped; at++)
+            skipped = out[at].fd == each->verbs->async_fd;
+        if (!skipped)
+            out[count++] = (struct pollfd){.fd = each->verbs->async_fd, .events = POLLIN};
     }
+    return count;
+}
+
+/* A read that fails is how a device's removal shows. A single pair that fails tells its owner by flushing. */
+void nics_read_faults(int fd)
+{
+    struct ibv_context *verbs = NULL;
+    LIST_EACH(node, control_nics())
+    {
+        const nic *each = CONTAINER_OF(node, nic, node);
+        verbs = !each->retired && each->verbs->async_fd == fd ? each->verbs : verbs;
+    }
+    struct ibv_async_event event;
+    if (!verbs)
+        return;
+    if (ibv_get_async_event(verbs, &event) != 0) {
+        if (errno != EAGAIN && errno != EINTR)
+            nics_fail(verbs, strerror(errno));
+        return;
+    }
+    ibv_ack_async_event(&event);
+    if (event.event_type == IBV_EVENT_DEVICE_FATAL)
+        nics_fail(verbs, ibv_event_type_str(event.event_type));
+    else
+        fail_pairs(verbs, &event, ibv_event_type_str(event.event_type));
 }

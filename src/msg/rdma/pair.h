@@ -3,10 +3,14 @@
  *
  * Counts only grow, and wrap. Each queue completes in order, so a count also names a slot. A work request's id is the
  * pair's address, plus the number of sends that its completion retires, which is 0 for a receive.
+ *
+ * The control thread makes it, and then reports it ready. From then on the context's thread posts and polls, and the
+ * control thread keeps to `made`, until the pair is closed and goes back to be destroyed.
  */
 #pragma once
 
 #include "msg/rdma/cm.h"
+#include "msg/rdma/poller.h"
 
 enum { PAIR_ALIGNMENT = 64, PAIR_SENTENCE_MAX = 256 };
 
@@ -14,6 +18,7 @@ typedef struct {
     enum ibv_qp_type type;
     uint32_t receive_depth, send_depth; /* wishes: each becomes a power of two that the device allows */
     uint32_t slot_size;
+    bool may_expose; /* it gets a protection domain of its own, so that no other peer can use its key */
 } pair_shape;
 
 typedef struct {
@@ -26,35 +31,83 @@ typedef struct {
     uint32_t size, immediate; /* the latter is 0 if it had none */
 } pair_arrival;
 
-/* Its owner embeds it, zeroed, in memory from aligned_alloc, and fills `on_progress` and `cm.on_event`. */
-typedef struct pair {
+typedef struct pair pair;
+
+typedef struct {
+    /* On the control thread. An error fails the pair. */
+    int (*begin)(pair *self);
+    int (*on_event)(pair *self, const struct rdma_cm_event *event);
+
+    /* On the context's. The first two may only schedule work. */
+    void (*on_ready)(pair *self);
+    void (*on_progress)(pair *self); /* somebody else's poll has moved its counts, or it has failed */
+    void (*on_closed)(pair *self);   /* it may now be freed, or given to pair_init again */
+} pair_kind;
+
+/* Its owner embeds it, in memory from aligned_alloc. */
+struct pair {
     _Alignas(PAIR_ALIGNMENT) struct ibv_cq *completions;
     struct ibv_qp *queues;
-    pair_arrival *arrivals;
+    struct ibv_cq_ex *extended_completions; /* these two are NULL where the device lacks those calls */
+    struct ibv_qp_ex *extended_queues;
     uint32_t receives_filled, receives_read, receives_reposted, receive_depth, repost_batch;
     uint32_t immediate; /* the latest that has arrived */
     uint32_t sends_posted, sends_signalled, sends_done, send_depth, signal_interval;
     uint32_t slot_size, inline_max;
     int error;        /* 0 while it works */
     pool_block slots; /* those for receives, then those for sends */
-    /* Somebody else's poll has moved its counts, or it has failed. This may only schedule work. */
-    void (*on_progress)(struct pair *self);
-
+    pair_arrival *arrivals;
     pair_receive *receives;
-    cm_handle cm;
+
+    const pair_kind *kind;
+    poller *poller;
     nic *device;
     nic_cq *cq;
     list_node node;
+    bool ready;         /* until then, the context's thread knows only `error` and the counts */
+    bool flushed_early; /* before it was ready */
+    atomic_bool closed, failure_is_coming;
+    errand opening, readying, failing, closing;
     char sentence[PAIR_SENTENCE_MAX];
-} pair;
 
-/* Finds the device of `cm`, which is then in `device`. */
-int pair_attach(pair *self, tw_ctx *ctx);
+    struct {
+        cm_handle cm;
+        list_node node;
+        nic_domain *domain, own_domain;
+        struct ibv_mr *exposed;
+        struct ibv_ah *address;
+        struct sockaddr *group; /* that it has asked to join */
+        bool connected;         /* the peer may have to be told of a hang-up */
+        bool ready;
+        int error;
+        char sentence[PAIR_SENTENCE_MAX];
+    } made;
+};
+
+/* On either thread. It must then be closed, whether it was opened or not. */
+void pair_init(pair *self, const pair_kind *kind, poller *owner);
+
+/* On the control thread. */
+
+/* Finds the device of the identifier, which is then in `device`. */
+int pair_attach(pair *self);
 /* Makes the queues, and posts every receive. */
 int pair_create(pair *self, pair_shape shape);
-/* Destroys the queues, after which the device touches nothing that their requests named. */
-void pair_stop(pair *self);
-/* Frees whatever it has, the identifier included. It can then be opened again. */
+/* Gives memory that the peer alone may write to, until the pair is closed; or NULL if the card promises no order. */
+struct ibv_mr *pair_expose(pair *self, size_t size);
+void pair_report_ready(pair *self);
+/* Hangs up, and passes `code` and the current sentence on, unless it has already failed. */
+void pair_report_failure(pair *self, int code);
+/* All that is left once the queues have been destroyed. */
+void pair_free(pair *self);
+
+/* On the context's thread. */
+
+/* Has the control thread call `begin`. */
+void pair_open(pair *self);
+/* The same, but it waits for the result. */
+int pair_open_now(pair *self);
+/* Nothing is called after this but `on_closed`. */
 void pair_close(pair *self);
 
 /* Keeps `code` and the current sentence, unless it has already failed. */

@@ -32,21 +32,40 @@ int pool_lock_error(const pool *self, const char *what, size_t bytes)
                      bytes, what, self->locked_bytes, (unsigned long long)limit.rlim_cur);
 }
 
+struct ibv_mr *pool_register(pool *self, struct ibv_pd *domain, size_t size, int access)
+{
+    void *memory = memory_map(size, "RDMA buffers");
+    if (!memory)
+        return NULL;
+    /* Before Linux 5.12 a fork could otherwise move these pages from under the card, if ibv_fork_init came too late. */
+    madvise(memory, size, MADV_DONTFORK);
+    struct ibv_mr *registration = ibv_reg_mr(domain, memory, size, (unsigned)access);
+    if (registration) {
+        self->locked_bytes += size;
+    } else {
+        pool_lock_error(self, "RDMA buffers", size);
+        memory_unmap(memory, size);
+    }
+    return registration;
+}
+
+void pool_deregister(pool *self, struct ibv_mr *registration)
+{
+    void *memory = registration->addr;
+    size_t size = registration->length;
+    self->locked_bytes -= size;
+    ibv_dereg_mr(registration);
+    memory_unmap(memory, size);
+}
+
+/* A completion says when a block's bytes are there, so they may be placed in any order. Not every card can do that. */
 static int region_register(pool *self, pool_region *region, struct ibv_pd *domain, size_t size)
 {
-    region->memory = memory_map(size, "RDMA buffers");
-    if (!region->memory)
+    region->registration = pool_register(self, domain, size, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING);
+    if (!region->registration)
         return -ENOMEM;
-    /* Before Linux 5.12 a fork could otherwise move these pages from under the card. */
-    madvise(region->memory, size, MADV_DONTFORK);
-    region->registration = ibv_reg_mr(domain, region->memory, size, IBV_ACCESS_LOCAL_WRITE);
-    if (!region->registration) {
-        int result = pool_lock_error(self, "RDMA buffers", size);
-        memory_unmap(region->memory, size);
-        return result;
-    }
+    region->memory = region->registration->addr;
     region->size = size;
-    self->locked_bytes += size;
     return 0;
 }
 
@@ -56,7 +75,7 @@ static int region_add(pool *self, struct ibv_pd *domain, size_t block_size, pool
     if (!region)
         return error_set(-ENOMEM, "out of memory for RDMA buffers");
     size_t size = MIN(REGION_SIZE, block_size * REGION_BLOCKS_MAX);
-    int result = size > block_size ? region_register(self, region, domain, size) : -ENOMEM;
+    int result = size > block_size && !self->single ? region_register(self, region, domain, size) : -ENOMEM;
     /* A memlock limit that is too low for a whole region may still allow one block. */
     if (result < 0)
         result = region_register(self, region, domain, block_size);
@@ -96,9 +115,7 @@ int pool_take(pool *self, struct ibv_pd *domain, size_t size, pool_block *out)
 static void region_free(pool *self, pool_region *region)
 {
     list_remove(&region->node);
-    self->locked_bytes -= region->size;
-    ibv_dereg_mr(region->registration);
-    memory_unmap(region->memory, region->size);
+    pool_deregister(self, region->registration);
     free(region);
 }
 

@@ -8,27 +8,33 @@
 #include "msg/rdma/rc_fast.h"
 
 /*
- * Data never takes the last credits, so only a SEND that returns credit can take the very last. Both ends then cannot
+ * Data and notes never take the last credit, so only a SEND that returns credit can take the very last. Both ends then cannot
  * be left with none: each would have had to send its last SEND after it received the other's.
  */
 enum { CREDIT_RESERVE = 2, CHAIN_MAX = 16 };
 #define PROBE_INTERVAL_NS NS_PER_S
 
-/* Probes take no receive. A peer that claims more than it has posted only fails its own connection. */
+/* Probes and WRITEs with no bell take no receive. A peer that claims more than it has posted fails its connection. */
 static inline int32_t rc_credit(const rc_conn *self)
 {
-    uint32_t credit =
-        self->peer_depth + (self->rings.immediate >> 1) - self->rings.sends_posted + (uint32_t)self->probes;
-    return (int32_t)(credit << 1) >> 1;
+    uint32_t taken = self->rings.sends_posted - (uint32_t)self->probes - (self->ring.written - self->ring.bells);
+    uint32_t credit = self->peer_depth + (self->rings.immediate >> RC_KIND_BITS) - taken;
+    return (int32_t)(credit << RC_KIND_BITS) >> RC_KIND_BITS;
 }
 
-/* How many SENDs of data can be posted now. */
+/* How many pieces of data can be posted now. */
 static inline uint32_t rc_room(const rc_conn *self)
 {
-    int32_t credit = rc_credit(self);
-    if (UNLIKELY(!self->open || credit <= CREDIT_RESERVE))
+    if (UNLIKELY(!self->open))
         return 0;
-    return MIN((uint32_t)credit - CREDIT_RESERVE, pair_send_room(&self->rings));
+    uint32_t room = pair_send_room(&self->rings);
+    if (self->ring.writing) {
+        room = MIN(room, ring_room(&self->ring));
+        if (LIKELY(!ring_rings_bells(&self->ring)))
+            return room;
+    }
+    int32_t credit = rc_credit(self);
+    return UNLIKELY(credit <= CREDIT_RESERVE) ? 0 : MIN((uint32_t)credit - CREDIT_RESERVE, room);
 }
 
 static bool rc_has_news(const rc_conn *self)
@@ -36,11 +42,11 @@ static bool rc_has_news(const rc_conn *self)
     return self->rings.receives_reposted != self->credit_announced;
 }
 
-static void rc_announce(rc_conn *self, struct ibv_send_wr *request, uint32_t kind)
+static void rc_announce(rc_conn *self, struct ibv_send_wr *request, rc_kind kind)
 {
-    request->opcode = IBV_WR_SEND_WITH_IMM;
+    request->opcode = kind == RC_BELL ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_SEND_WITH_IMM;
     self->credit_announced = self->rings.receives_reposted;
-    request->imm_data = self->credit_announced << 1 | kind;
+    request->imm_data = self->credit_announced << RC_KIND_BITS | kind;
 }
 
 /* How many read slots may wait to be posted again. It is too few to owe credit, which would cost a SEND of its own. */
@@ -49,16 +55,47 @@ static uint32_t rc_spent_max(const rc_conn *self)
     return self->rings.repost_batch + self->rings.repost_batch / 2;
 }
 
+/* For a small lone message that is not signalled. Only a failure completes it. */
+static void rc_ready_request(rc_conn *self)
+{
+    self->request.wr_id = (uintptr_t)&self->rings + 1;
+    self->request.opcode = self->ring.writing ? IBV_WR_RDMA_WRITE : IBV_WR_SEND;
+    self->request.send_flags = IBV_SEND_INLINE;
+}
+
+static uint32_t rc_plain_posts(const rc_conn *self)
+{
+    const pair *rings = &self->rings;
+    return MIN(rc_room(self), rings->sends_signalled + rings->signal_interval - 1 - rings->sends_posted);
+}
+
+static void rc_plan_ring(rc_conn *self)
+{
+    rc_ring *ring = &self->ring;
+    if (ring->written - ring->peer_read < ring->written - ring->peer_read_noted)
+        ring->peer_read_noted = ring->peer_read;
+    ring->peer_read = ring->peer_read_noted;
+    ring->plain_unreported = ring->reading && self->open && !self->blocked && !ring->offset ? ring->mask / 2 + 1 : 0;
+    ring->plain_writes_end =
+        self->rings.sends_posted + (ring->writing && !ring_rings_bells(ring) ? rc_plain_posts(self) : 0);
+}
+
 /* Works out how many sends and reads can take the short way. Call it after anything that could lower either. */
 static void rc_plan(rc_conn *self)
 {
     const pair *rings = &self->rings;
-    uint32_t before_signal = rings->sends_signalled + rings->signal_interval - 1 - rings->sends_posted;
-    self->plain_sends_end = rings->sends_posted + (rc_has_news(self) ? 0 : MIN(rc_room(self), before_signal));
+    self->plain_sends_end = rings->sends_posted;
+    self->plain_reads_end = rings->receives_read;
+    if (self->ring.trailers)
+        rc_plan_ring(self);
+    if (UNLIKELY(!self->open))
+        return;
+    if (!self->ring.writing && !rc_has_news(self))
+        self->plain_sends_end += rc_plain_posts(self);
     uint32_t spent = rings->receives_read - rings->receives_reposted;
     uint32_t limit = list_linked(&self->chores.node) ? rc_spent_max(self) : rings->repost_batch;
-    self->plain_reads_end =
-        rings->receives_read + (self->open && !pair_has_unread(rings) && spent < limit ? limit - spent : 0);
+    if (!self->ring.reading && !pair_has_unread(rings) && spent < limit)
+        self->plain_reads_end += limit - spent;
 }
 
 static bool rc_owes_credit(const rc_conn *self)
@@ -66,13 +103,33 @@ static bool rc_owes_credit(const rc_conn *self)
     return self->rings.receives_reposted - self->credit_announced >= self->rings.receive_depth / 2;
 }
 
+static void rc_send_note(rc_conn *self)
+{
+    ring_note note = ring_make_note(self);
+    struct ibv_sge buffer = {0};
+    struct ibv_send_wr request = {.sg_list = &buffer, .num_sge = 1};
+    pair_load_send(&self->rings, &request, &note, sizeof note);
+    rc_announce(self, &request, RC_NOTE);
+    self->notes++;
+    pair_post(&self->rings, &request);
+    if (self->ring.writing) {
+        self->plain_size_max = MAX(self->rings.inline_max, sizeof(ring_trailer)) - sizeof(ring_trailer);
+        self->request.wr.rdma.rkey = self->ring.peer_key;
+        rc_ready_request(self);
+    }
+}
+
 /* Posts read slots again, and tells the peer if no data has done so for a while. */
 static void rc_refill(rc_conn *self)
 {
     pair *rings = &self->rings;
     ctx_task_cancel(&self->chores);
+    if (UNLIKELY(!self->open))
+        return;
     pair_repost(rings);
-    if (rc_owes_credit(self) && self->open && rc_credit(self) > 0 && pair_send_room(rings)) {
+    if (UNLIKELY(ring_owes_note(&self->ring)) && rc_credit(self) > 1 && pair_send_room(rings))
+        rc_send_note(self);
+    if (rc_owes_credit(self) && rc_credit(self) > 0 && pair_send_room(rings)) {
         struct ibv_send_wr request = {0};
         pair_count_send(rings, &request, 0, false);
         rc_announce(self, &request, RC_STREAM);
@@ -81,7 +138,7 @@ static void rc_refill(rc_conn *self)
     }
 }
 
-static void rc_settle(rc_conn *self)
+void rc_settle(rc_conn *self)
 {
     rc_refill(self);
     rc_plan(self);
@@ -104,14 +161,14 @@ static void rc_review(rc_conn *self)
         self->blocked = false;
         conn_notify(&self->base);
     }
-    if (UNLIKELY(rc_owes_credit(self)))
+    if (UNLIKELY(self->open && (rc_owes_credit(self) || ring_owes_note(&self->ring))))
         ctx_task_defer(self->base.ctx, &self->chores);
     rc_plan(self);
 }
 
-static void rc_on_progress(pair *rings)
+void rc_on_progress(pair *rings)
 {
-    rc_conn *self = CONTAINER_OF(rings, rc_conn, rings);
+    rc_conn *self = rc_of_pair(rings);
     if (UNLIKELY(rings->error))
         self->open = false;
     if (pair_has_unread(rings) || rings->error)
@@ -142,21 +199,27 @@ static void rc_on_probe_timer(ctx_timer *timer, int64_t now_ns)
         ctx_timer_set(self->base.ctx, timer, now_ns + PROBE_INTERVAL_NS);
 }
 
-void rc_start(rc_conn *self)
+static void rc_start(rc_conn *self)
 {
-    if (self->open || self->rings.error)
+    pair *rings = &self->rings;
+    if (self->open || rings->error)
         return;
-    self->open = self->connected = true;
+    self->open = true;
+    self->plain_size_max = rings->inline_max;
+    if (rings->extended_queues) {
+        rings->extended_queues->wr_id = self->request.wr_id;
+        rings->extended_queues->wr_flags = 0;
+    }
     ctx_timer_set(self->base.ctx, &self->probe, clock_now_ns() + PROBE_INTERVAL_NS);
-    conn_notify(&self->base);
 }
 
-/* This also stops the queue pair, after which all that it received is in the completion queue. */
-static void rc_hang_up(rc_conn *self)
+/* A listener may send only once it has heard from the connector. */
+void rc_on_ready(pair *rings)
 {
-    if (self->connected)
-        rdma_disconnect(self->rings.cm.id);
-    self->open = self->connected = false;
+    rc_conn *self = rc_of_pair(rings);
+    if (self->dials)
+        rc_start(self);
+    conn_notify(&self->base);
 }
 
 /* Copies `size` bytes, from `offset` on, of the frame that a lone message stands for. The padding is the slot's. */
@@ -172,51 +235,84 @@ static void lone_copy_out(char *buffer, const char *slot, uint32_t length, size_
         copy_message(buffer + done, slot + (offset + done - sizeof header), size - done);
 }
 
-static size_t rc_copy_out(rc_conn *self, char *buffer, size_t size)
+typedef struct {
+    char *next;
+    size_t room;
+} destination;
+
+/* Copies what fits of a piece, from `*offset` on. Gives whether that was the last of it. */
+static bool piece_copy_out(destination *to, const char *piece, uint32_t size, bool lone, uint32_t *offset)
 {
-    pair *rings = &self->rings;
-    size_t done = 0;
-    while (pair_has_unread(rings)) {
-        uint32_t index = rings->receives_read & (rings->receive_depth - 1);
-        pair_arrival arrival = rings->arrivals[index];
-        bool lone = !(arrival.immediate & RC_STREAM);
-        size_t left = (lone ? frame_size(arrival.size) : arrival.size) - self->read_offset;
-        size_t part = MIN(left, size - done);
-        if (lone)
-            lone_copy_out(buffer + done, pair_slot(rings, index), arrival.size, self->read_offset, part);
-        else
-            memcpy(buffer + done, pair_slot(rings, index) + self->read_offset, part);
-        done += part;
-        if (part < left) {
-            self->read_offset += (uint32_t)part;
-            conn_notify(&self->base);
-            break;
-        }
-        self->read_offset = 0;
-        rings->receives_read++;
-    }
-    return done;
+    size_t left = (lone ? frame_size(size) : size) - *offset, part = MIN(left, to->room);
+    if (lone)
+        lone_copy_out(to->next, piece, size, *offset, part);
+    else
+        memcpy(to->next, piece + *offset, part);
+    to->next += part;
+    to->room -= part;
+    *offset = part < left ? *offset + (uint32_t)part : 0;
+    return part == left;
 }
 
-/* A read while connecting, or after a failure. */
+/* These two give whether they have copied all that there is. */
+static bool arrivals_copy_out(rc_conn *self, destination *to)
+{
+    pair *rings = &self->rings;
+    for (; pair_has_unread(rings); rings->receives_read++) {
+        uint32_t index = rings->receives_read & (rings->receive_depth - 1);
+        pair_arrival arrival = rings->arrivals[index];
+        rc_kind kind = rc_kind_of(arrival.immediate);
+        if (UNLIKELY(kind == RC_NOTE))
+            ring_take_note(self, pair_slot(rings, index), arrival.size);
+        else if (kind != RC_BELL && !piece_copy_out(to, pair_slot(rings, index), arrival.size, kind == RC_LONE_MESSAGE,
+                                                    &self->read_offset))
+            return false;
+    }
+    return true;
+}
+
+/* The peer's card can change a trailer between two reads, so a piece that has shrunk is refused too. */
+static bool ring_copy_out(rc_conn *self, destination *to)
+{
+    rc_ring *ring = &self->ring;
+    for (ring_trailer trailer; ring->reading && ring_peek(ring, &trailer); ring->read++) {
+        bool lone = !(trailer.size & RING_STREAM);
+        uint32_t size = trailer.size & (RING_STREAM - 1);
+        if (UNLIKELY(size > RING_PIECE_MAX || ring->offset > (lone ? frame_size(size) : size))) {
+            pair_fail(&self->rings, error_set(-EPROTO, "the peer wrote something to the ring that is not a piece"));
+            break;
+        }
+        if (!piece_copy_out(to, ring_next_trailer(ring) - size, size, lone, &ring->offset))
+            return false;
+        ring->peer_read = trailer.read;
+    }
+    return true;
+}
+
+static size_t rc_copy_out(rc_conn *self, char *buffer, size_t size)
+{
+    destination to = {buffer, size};
+    if (!arrivals_copy_out(self, &to) || !ring_copy_out(self, &to))
+        conn_notify(&self->base);
+    return size - to.room;
+}
+
+/* A read while connecting, or after a failure. A pair that has failed has stopped, so nothing more will arrive. */
 static COLD ssize_t rc_read_closed(rc_conn *self, void *buffer, size_t size)
 {
     pair *rings = &self->rings;
-    if (rings->error)
-        rc_hang_up(self);
-    if (rings->queues && pairs_drain(rings->completions, rings) < 0)
+    if (!rings->ready)
+        return rings->error ? pair_error(rings) : 0;
+    if (pairs_drain(rings->completions, rings) < 0)
         pair_fail_call(rings, "poll a completion queue", EIO);
-    /* The connector's first SEND can overtake the event that says that the connection is established. */
     if (pair_has_unread(rings))
         rc_start(self);
     size_t done = rc_copy_out(self, buffer, size);
-    rc_plan(self);
-    if (rings->error && !done && !pair_has_unread(rings))
+    rc_settle(self);
+    if (rings->error && !done)
         return pair_error(rings);
     if (rings->error)
         conn_notify(&self->base);
-    else if (rings->queues)
-        rc_settle(self);
     return (ssize_t)done;
 }
 
@@ -225,7 +321,7 @@ void rc_after_read(rc_conn *self, bool found)
 {
     const pair *rings = &self->rings;
     uint32_t spent = rings->receives_read - rings->receives_reposted;
-    if (spent >= (found ? rc_spent_max(self) : rings->repost_batch))
+    if (spent >= (found ? rc_spent_max(self) : rings->repost_batch) || UNLIKELY(ring_owes_note(&self->ring)))
         rc_refill(self);
     else if (spent >= rings->repost_batch)
         ctx_task_defer(self->base.ctx, &self->chores);
@@ -258,41 +354,60 @@ static void rc_poll(rc_conn *self)
     rc_on_progress(&self->rings);
 }
 
-/* For a small lone message that is not signalled. Only a failure completes it. */
-static void rc_ready_request(rc_conn *self)
+static size_t rc_piece_max(const rc_conn *self)
 {
-    self->request.wr_id = (uintptr_t)&self->rings + 1;
-    self->request.opcode = IBV_WR_SEND;
-    self->request.send_flags = IBV_SEND_INLINE;
+    return self->ring.writing ? RING_PIECE_MAX : RC_SLOT_SIZE;
 }
 
-static void rc_load(rc_conn *self, struct ibv_send_wr *request, const void *data, uint32_t size)
+/* A piece for the ring is put together in `staging`, so it must be posted before the next is loaded, if inline. */
+static void rc_load(rc_conn *self, struct ibv_send_wr *request, const void *data, uint32_t size, rc_kind kind)
 {
+    rc_ring *ring = &self->ring;
+    if (ring->writing) {
+        memmove(ring->staging, data, size);
+        request->opcode = IBV_WR_RDMA_WRITE;
+        request->wr.rdma.rkey = ring->peer_key;
+        request->wr.rdma.remote_addr = ring_finish_piece(ring, size, kind == RC_STREAM ? RING_STREAM : 0);
+        ring->bells += ring_rings_bells(ring);
+        if (ring_rings_bells(ring))
+            rc_announce(self, request, RC_BELL);
+        data = ring->staging;
+        size += sizeof(ring_trailer);
+    } else if (kind == RC_STREAM || rc_has_news(self)) {
+        rc_announce(self, request, kind);
+    }
     pair_load_send(&self->rings, request, data, size);
     self->copied_sends += !(request->send_flags & IBV_SEND_INLINE);
 }
 
-bool rc_takes_lone(const rc_conn *self, size_t len)
+/* A reader of a ring polls no completions, so those that free the send queue may be waiting. */
+static bool rc_find_room(rc_conn *self)
 {
-    return len - 1 < RC_SLOT_SIZE && rc_room(self);
+    if (LIKELY(rc_room(self)))
+        return true;
+    if (self->open)
+        rc_poll(self);
+    return rc_room(self);
+}
+
+bool rc_takes_lone(rc_conn *self, size_t len)
+{
+    return len - 1 < rc_piece_max(self) && rc_find_room(self);
 }
 
 /* It borrows the ready-made request, and leaves it as it was. */
-bool rc_send_lone_any(rc_conn *self, const void *data, size_t len)
+bool rc_send_lone(rc_conn *self, const void *data, size_t len)
 {
-    struct ibv_send_wr *request = &self->request;
     if (!rc_takes_lone(self, len))
         return false;
-    rc_load(self, request, data, (uint32_t)len);
-    if (rc_has_news(self))
-        rc_announce(self, request, RC_LONE_MESSAGE);
-    pair_post(&self->rings, request);
+    rc_load(self, &self->request, data, (uint32_t)len, RC_LONE_MESSAGE);
+    pair_post(&self->rings, &self->request);
     rc_ready_request(self);
     rc_plan(self);
     return true;
 }
 
-/* Posts up to `room` SENDs with one doorbell, and gives the bytes that they hold. */
+/* Posts up to `room` pieces with one doorbell, and gives the bytes that they hold. Only the last can be inline. */
 static size_t rc_post_chain(rc_conn *self, const char *data, size_t size, uint32_t room)
 {
     struct ibv_send_wr requests[CHAIN_MAX];
@@ -300,11 +415,10 @@ static size_t rc_post_chain(rc_conn *self, const char *data, size_t size, uint32
     size_t done = 0, count = 0;
     do {
         struct ibv_send_wr *request = &requests[count];
-        uint32_t part = (uint32_t)MIN(size - done, RC_SLOT_SIZE);
+        uint32_t part = (uint32_t)MIN(size - done, rc_piece_max(self));
         *request = (struct ibv_send_wr){.next = request + 1, .sg_list = &buffers[count], .num_sge = 1};
         buffers[count].lkey = 0;
-        rc_load(self, request, data + done, part);
-        rc_announce(self, request, RC_STREAM);
+        rc_load(self, request, data + done, part, RC_STREAM);
         done += part;
     } while (++count < MIN(room, CHAIN_MAX) && done < size);
     requests[count - 1].next = NULL;
@@ -316,23 +430,15 @@ static ssize_t rc_write(conn *base, const void *data, size_t size)
 {
     rc_conn *self = rc_of(base);
     size_t done = 0;
-    while (done < size) {
-        if (self->open && !rc_room(self))
-            rc_poll(self);
-        uint32_t room = rc_room(self);
-        if (!room)
-            break;
-        done += rc_post_chain(self, (const char *)data + done, size - done, room);
-    }
-    rc_plan(self);
-    if (self->rings.error)
-        return pair_error(&self->rings);
-    if (done < size) {
+    while (done < size && rc_find_room(self))
+        done += rc_post_chain(self, (const char *)data + done, size - done, rc_room(self));
+    if (done < size && !self->rings.error) {
         self->stalls += self->open && !self->blocked;
         self->blocked = true;
         self->draining = false;
     }
-    return (ssize_t)done;
+    rc_plan(self);
+    return self->rings.error ? pair_error(&self->rings) : (ssize_t)done;
 }
 
 static bool rc_drained(conn *base)
@@ -357,35 +463,51 @@ static int rc_stat(conn *base, const char *key, int64_t *value)
         {"rdma_copied_sends", self->copied_sends},
         {"rdma_credit_sends", self->credit_sends},
         {"rdma_probes", self->probes},
+        {"rdma_one_sided", rc_is_one_sided(self)},
+        {"rdma_bells", self->ring.bells},
+        {"rdma_notes", self->notes},
         {"rdma_stalls", self->stalls},
     };
     return link_stat_find(rows, COUNT_OF(rows), key, value) == 0 ? 0 : pair_stat(&self->rings, key, value);
 }
 
+static void rc_trust(conn *base)
+{
+    ring_offer(rc_of(base));
+}
+
 static void rc_close(conn *base)
 {
     rc_conn *self = rc_of(base);
-    rc_hang_up(self);
-    pair_close(&self->rings);
     ctx_task_cancel(&self->chores);
     ctx_timer_cancel(&self->probe);
+    ctx_timer_cancel(&self->ring.nap);
+    list_remove(&self->ring.watch.node);
     list_remove(&self->waiting);
-    free(self);
+    pair_close(&self->rings);
 }
 
-static const conn_ops rc_ops = {
-    .read = rc_read, .write = rc_write, .drained = rc_drained, .stat = rc_stat, .close = rc_close};
-
-int rc_new(tw_ctx *ctx, rc_conn **out)
+void rc_on_closed(pair *rings)
 {
+    free(rc_of_pair(rings));
+}
+
+int rc_new(poller *owner, const pair_kind *kind, rc_conn **out)
+{
+    static const conn_ops ops = {.read = rc_read,
+                                 .write = rc_write,
+                                 .drained = rc_drained,
+                                 .trust = rc_trust,
+                                 .stat = rc_stat,
+                                 .close = rc_close};
     rc_conn *self = aligned_alloc(PAIR_ALIGNMENT, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "out of memory for an RDMA connection");
-    *self = (rc_conn){.rings.on_progress = rc_on_progress,
-                      .base = {.ops = &rc_ops, .ctx = ctx, .transport = TW_RDMA},
+    *self = (rc_conn){.base = {.ops = &ops, .ctx = owner->ctx, .transport = TW_RDMA},
                       .request = {.sg_list = &self->buffer, .num_sge = 1},
                       .chores.run = rc_on_chores,
                       .probe.fire = rc_on_probe_timer};
+    pair_init(&self->rings, kind, owner);
     rc_ready_request(self);
     *out = self;
     return 0;

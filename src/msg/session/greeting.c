@@ -34,6 +34,8 @@ static int greeting_finish(greeting *self)
     seal_keys keys;
     int result = handshake_take_keys(&self->handshake, &keys) ? seal_start(self->conn, &keys) : 0;
     sodium_memzero(&keys, sizeof keys);
+    if (result == 0 && self->conn->ops->trust)
+        self->conn->ops->trust(self->conn);
     return result;
 }
 

@@ -118,6 +118,8 @@ static void visitor_run(ctx_task *task)
         result = visitor_judge(self);
     if (result == 0)
         visitor_admit(self);
+    else if (conn_error_is_local(result))
+        listener_fail(self->listener, result);
     if (result != -EAGAIN)
         visitor_free(self);
 }

@@ -46,6 +46,12 @@ static inline ssize_t conn_write(conn *self, const void *data, size_t size)
     return self->seal ? seal_write(self, data, size) : self->ops->write(self, data, size);
 }
 
+/* Whether the next record may be opened by seal_open_lone. */
+static inline bool seal_is_idle(const seal *self)
+{
+    return !self->filled && !self->broken;
+}
+
 /* Opens a lone message in place. After a failure every read gives an error. */
 static inline bool seal_open_lone(seal *self, void *bytes, size_t length)
 {

@@ -30,12 +30,16 @@ struct stream {
 };
 
 /* The calls that suit a connection, which may be NULL. */
-const link_ops *stream_ops_for(const conn *connection);
+const link_ops *stream_ops_for(conn *connection);
 
 static inline stream *stream_of(tw_link *link)
 {
     return CONTAINER_OF(link, stream, end.link);
 }
+
+/* As link_ops', for any connection. */
+int stream_recv(tw_link *link, tw_msg *msg);
+int stream_send(tw_link *link, const void *data, size_t len, unsigned flags);
 
 /* Writes what the session has, as far as the connection takes it. */
 void stream_write(stream *self);

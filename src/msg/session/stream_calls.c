@@ -1,7 +1,6 @@
 /* A stream link's side of the public calls, and its reading and writing. */
 #include "msg/copy.h"
-#include "msg/rdma/rc_fast.h"
-#include "msg/session/stream.h"
+#include "msg/session/stream_rdma.h"
 
 /* A failed write is left for the read to find, so that the peer's last messages are not lost. */
 void stream_write(stream *self)
@@ -74,7 +73,7 @@ __attribute__((noinline)) static int recv_any(stream *self, tw_msg *msg, ssize_t
     return 0;
 }
 
-/* This and the next are for an idle session, released. */
+/* For an idle session, released. */
 __attribute__((noinline)) static int recv_bytes(stream *self, tw_msg *msg)
 {
     session *state = &self->session;
@@ -84,50 +83,13 @@ __attribute__((noinline)) static int recv_bytes(stream *self, tw_msg *msg)
     return size ? recv_any(self, msg, size) : -EAGAIN;
 }
 
-static int stream_recv(tw_link *link, tw_msg *msg)
+__attribute__((noinline)) int stream_recv(tw_link *link, tw_msg *msg)
 {
     stream *self = stream_of(link);
     if (!session_is_idle(&self->session))
         return recv_any(self, msg, 0);
     session_release(&self->session);
     return recv_bytes(self, msg);
-}
-
-/* A sealed message is copied before it is opened, since the peer's card could change it between check and use. */
-__attribute__((always_inline)) static inline int recv_rdma(stream *self, tw_msg *msg, bool sealed)
-{
-    session *state = &self->session;
-    if (!session_is_idle(state))
-        return recv_any(self, msg, 0);
-    session_release(state);
-    rc_conn *rc = rc_of(self->conn);
-    size_t size = 0, tag_size = sealed ? CIPHER_TAG_SIZE : 0;
-    rc_outcome outcome = sealed && UNLIKELY(rc->base.seal->filled) ? RC_MUST_READ : rc_poll_lone(rc, &size);
-    if (outcome != RC_LONE)
-        return outcome == RC_NOTHING ? -EAGAIN : recv_bytes(self, msg);
-    size_t len = size - tag_size;
-    if (UNLIKELY(!session_may_take(state, len))) {
-        rc_leave_lone(rc);
-        return recv_bytes(self, msg);
-    }
-    if (!sealed)
-        session_take_payload(state, len, msg);
-    rc_take_lone(rc, session_lone_payload(state), size);
-    if (sealed && UNLIKELY(!seal_open_lone(rc->base.seal, session_lone_payload(state), len)))
-        return recv_bytes(self, msg);
-    if (sealed)
-        session_take_payload(state, len, msg);
-    return 0;
-}
-
-static int stream_recv_rdma(tw_link *link, tw_msg *msg)
-{
-    return recv_rdma(stream_of(link), msg, false);
-}
-
-static int stream_recv_sealed_rdma(tw_link *link, tw_msg *msg)
-{
-    return recv_rdma(stream_of(link), msg, true);
 }
 
 /* Room comes from acknowledgements, which a program that only sends has not read yet. */
@@ -140,24 +102,6 @@ COLD static int make_room(stream *self, size_t len)
     return endpoint_refuse(&self->end, len, state->terms.max_msg, state->ending, state->last_frame);
 }
 
-/* This and the next are for a session with no output. They give false if the message has to go as a frame. */
-static inline bool send_sealed_lone(rc_conn *rc, const void *data, size_t len)
-{
-    seal *sealer = rc->base.seal;
-    if (UNLIKELY(!rc_takes_lone(rc, len + CIPHER_TAG_SIZE)))
-        return false;
-    cipher_seal(&sealer->sending, FRAME_DATA, sealer->out, data, len);
-    return rc_send_lone(rc, sealer->out, len + CIPHER_TAG_SIZE);
-}
-
-static inline bool send_lone(stream *self, const void *data, size_t len)
-{
-    if (self->conn->transport != TW_RDMA)
-        return false;
-    rc_conn *rc = rc_of(self->conn);
-    return rc->base.seal ? send_sealed_lone(rc, data, len) : rc_send_lone(rc, data, len);
-}
-
 static inline void send_frame(stream *self, char *payload, size_t len, unsigned flags)
 {
     session *state = &self->session;
@@ -165,7 +109,7 @@ static inline void send_frame(stream *self, char *payload, size_t len, unsigned 
     session_commit(state, payload, len);
     if ((flags & TW_MORE) && state->head - state->sent < terms_batch(&state->terms))
         link_flush_later(&self->end.link);
-    else if (alone && send_lone(self, payload, len))
+    else if (alone && self->conn->transport == TW_RDMA && stream_send_lone(self, payload, len))
         state->sent = state->burst_end = state->head;
     else if (LIKELY(state->plain))
         write_burst(self, session_tx_at(state, state->sent), state->head - state->sent);
@@ -173,42 +117,15 @@ static inline void send_frame(stream *self, char *payload, size_t len, unsigned 
         stream_write(self);
 }
 
-__attribute__((noinline)) static int send_any(stream *self, const void *data, size_t len, unsigned flags)
+__attribute__((noinline)) int stream_send(tw_link *link, const void *data, size_t len, unsigned flags)
 {
+    stream *self = stream_of(link);
     if (UNLIKELY(!session_has_room(&self->session, len)))
         TRY(make_room(self, len));
     char *payload = session_payload(&self->session);
     copy_message(payload, data, len);
     send_frame(self, payload, len, flags);
     return 0;
-}
-
-static int stream_send(tw_link *link, const void *data, size_t len, unsigned flags)
-{
-    return send_any(stream_of(link), data, len, flags);
-}
-
-__attribute__((always_inline)) static inline int send_rdma(stream *self, const void *data, size_t len, unsigned flags,
-                                                           bool sealed)
-{
-    session *state = &self->session;
-    if (UNLIKELY((flags & TW_MORE) || session_has_output(state) || !session_has_room(state, len)))
-        return send_any(self, data, len, flags);
-    rc_conn *rc = rc_of(self->conn);
-    if (UNLIKELY(!(sealed ? send_sealed_lone(rc, data, len) : rc_send_lone(rc, data, len))))
-        return send_any(self, data, len, 0);
-    session_sent_lone(state, data, len);
-    return 0;
-}
-
-static int stream_send_rdma(tw_link *link, const void *data, size_t len, unsigned flags)
-{
-    return send_rdma(stream_of(link), data, len, flags, false);
-}
-
-static int stream_send_sealed_rdma(tw_link *link, const void *data, size_t len, unsigned flags)
-{
-    return send_rdma(stream_of(link), data, len, flags, true);
 }
 
 static int stream_claim(tw_link *link, size_t max, void **buf)
@@ -304,12 +221,14 @@ static int stream_stat(tw_link *link, const char *key, int64_t *value)
         .shutdown = stream_shutdown, .ready = stream_ready, .stat = stream_stat, .close = stream_close                 \
     }
 
-const link_ops *stream_ops_for(const conn *connection)
+const link_ops *stream_ops_for(conn *connection)
 {
-    static const link_ops bytes = STREAM_OPS(stream_recv, stream_send),
-                          rdma = STREAM_OPS(stream_recv_rdma, stream_send_rdma),
-                          sealed_rdma = STREAM_OPS(stream_recv_sealed_rdma, stream_send_sealed_rdma);
+    static const link_ops bytes = STREAM_OPS(stream_recv, stream_send);
+    static const link_ops rdma[2][2] = {
+        {STREAM_OPS(stream_recv_sent, stream_send_sent), STREAM_OPS(stream_recv_sent_sealed, stream_send_sent_sealed)},
+        {STREAM_OPS(stream_recv_written, stream_send_written),
+         STREAM_OPS(stream_recv_written_sealed, stream_send_written_sealed)}};
     if (!connection || connection->transport != TW_RDMA)
         return &bytes;
-    return connection->seal ? &sealed_rdma : &rdma;
+    return &rdma[rc_is_one_sided(rc_of(connection))][connection->seal != NULL];
 }

@@ -67,6 +67,12 @@ void stream_after_read(stream *self, ssize_t result)
     link_activate(&self->end.link);
 }
 
+static void choose_calls(stream *self)
+{
+    if (!self->closed)
+        self->end.link.ops = stream_ops_for(self->conn);
+}
+
 static void connection_run(ctx_task *task)
 {
     stream *self = conn_owner(task);
@@ -78,6 +84,7 @@ static void connection_run(ctx_task *task)
     /* A TW_MORE batch that is still being filled stays where it is. */
     if (!list_linked(&self->end.link.unflushed) || self->session.sent != self->session.burst_end)
         stream_write(self);
+    choose_calls(self);
     link_activate(&self->end.link);
 }
 
@@ -171,8 +178,7 @@ void stream_settle(stream *self)
     }
     if (state->resumes != self->reported_resumes)
         report_resume(self);
-    if (!self->closed)
-        self->end.link.ops = stream_ops_for(self->conn);
+    choose_calls(self);
     stream_write(self);
     ctx_timer_set(self->end.link.ctx, &self->timer, MIN(self->deadline_ns, session_deadline_ns(state)));
     link_activate(&self->end.link);
