@@ -58,6 +58,8 @@ static int create_queues(pair *self, enum ibv_qp_type type)
             ((type == IBV_QPT_RC && try_queues(self, type, size, true)) || try_queues(self, type, size, false)))
             return 0;
     }
+    if (type == IBV_QPT_UD && errno == EOPNOTSUPP)
+        return error_set(-EOPNOTSUPP, "this RDMA device has no datagrams, so no feeds: use udp://");
     return pool_lock_error(&self->made.domain->buffers, "an RDMA queue pair", (size_t)self->send_depth * REQUEST_SIZE);
 }
 

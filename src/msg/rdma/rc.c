@@ -76,8 +76,6 @@ static void rc_plan_ring(rc_conn *self)
         ring->peer_read_noted = ring->peer_read;
     ring->peer_read = ring->peer_read_noted;
     ring->plain_unreported = ring->reading && self->open && !self->blocked && !ring->offset ? ring->mask / 2 + 1 : 0;
-    ring->plain_writes_end =
-        self->rings.sends_posted + (ring->writing && !ring_rings_bells(ring) ? rc_plain_posts(self) : 0);
 }
 
 /* Works out how many sends and reads can take the short way. Call it after anything that could lower either. */
@@ -90,7 +88,7 @@ static void rc_plan(rc_conn *self)
         rc_plan_ring(self);
     if (UNLIKELY(!self->open))
         return;
-    if (!self->ring.writing && !rc_has_news(self))
+    if (self->ring.writing ? !ring_rings_bells(&self->ring) : !rc_has_news(self))
         self->plain_sends_end += rc_plain_posts(self);
     uint32_t spent = rings->receives_read - rings->receives_reposted;
     uint32_t limit = list_linked(&self->chores.node) ? rc_spent_max(self) : rings->repost_batch;
@@ -113,7 +111,8 @@ static void rc_send_note(rc_conn *self)
     self->notes++;
     pair_post(&self->rings, &request);
     if (self->ring.writing) {
-        self->plain_size_max = MAX(self->rings.inline_max, sizeof(ring_trailer)) - sizeof(ring_trailer);
+        self->plain_size_max = 0;
+        self->ring.plain_size_max = (uint32_t)(MAX(self->rings.inline_max, sizeof(ring_trailer)) - sizeof(ring_trailer));
         self->request.wr.rdma.rkey = self->ring.peer_key;
         rc_ready_request(self);
     }
@@ -208,7 +207,7 @@ static void rc_start(rc_conn *self)
     self->plain_size_max = rings->inline_max;
     if (rings->extended_queues) {
         rings->extended_queues->wr_id = self->request.wr_id;
-        rings->extended_queues->wr_flags = 0;
+        rings->extended_queues->wr_flags = IBV_SEND_INLINE; /* which only Soft-RoCE needs to be told */
     }
     ctx_timer_set(self->base.ctx, &self->probe, clock_now_ns() + PROBE_INTERVAL_NS);
 }

@@ -23,8 +23,8 @@ void rc_after_read(rc_conn *self, bool found);
 RC_INLINE bool rc_is_plain(const rc_conn *self, size_t len, bool by_ring)
 {
     /* A length of 0 wraps, since mlx5 would take an empty buffer for 2 GiB. */
-    return LIKELY(len - 1 < self->plain_size_max &&
-                  self->rings.sends_posted != (by_ring ? self->ring.plain_writes_end : self->plain_sends_end));
+    return LIKELY(len - 1 < (by_ring ? self->ring.plain_size_max : self->plain_size_max) &&
+                  self->rings.sends_posted != self->plain_sends_end);
 }
 
 RC_INLINE void rc_post_plain(rc_conn *self, const void *data, size_t len, bool by_ring, uint64_t target)

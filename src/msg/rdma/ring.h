@@ -40,7 +40,7 @@ typedef struct {
     uint64_t peer_address;
     uint32_t peer_key, peer_mask, written;
     uint32_t peer_read, peer_read_noted; /* by the last trailer and the last note, either of which may be the later */
-    uint32_t plain_writes_end;           /* as rc_conn's plain_sends_end */
+    uint32_t plain_size_max;             /* as rc_conn's */
     uint32_t offset;                     /* within the bytes that the oldest unread piece stands for */
     bool reading, writing, note_due;
 

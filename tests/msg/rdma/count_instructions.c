@@ -1,7 +1,8 @@
 /*
- * Prints what a 32-byte message costs on rdma:// and on a bare verbs loop, as JSON. Run it with `lab/run.sh -i`, where
- * a nanosecond is one instruction. One thread plays both ends, so a figure covers the sender, the receiver and the
- * Soft-RoCE driver. The bare loop is a tuned one: inline, few signals, and receives posted in batches.
+ * Prints what a 32-byte message costs on rdma:// and on a bare verbs loop, by SEND and by WRITE, as JSON. Run it with
+ * `lab/run.sh -i`, where a nanosecond is one instruction, and with librdma_in_order.so preloaded. One thread plays both
+ * ends, so a figure covers the sender, the receiver and the Soft-RoCE driver. The bare loops are tuned ones: inline,
+ * with few signals, and receives posted in batches.
  */
 #include <arpa/inet.h>
 #include <rdma/rdma_cma.h>
@@ -19,12 +20,19 @@ enum { SIZE = 32, DEPTH = 64, BATCH = 16, SIGNAL_INTERVAL = 32, MESSAGES = 2048,
 typedef struct {
     struct ibv_qp *queues;
     struct ibv_recv_wr receives[BATCH];
-    struct ibv_sge slot, buffer;
-    struct ibv_send_wr send;
+    struct ibv_sge slot, buffer, stamped_buffer;
+    struct ibv_send_wr send, write;
     unsigned sent, received;
 } bare_end;
 
-static char payload[SIZE], landing[SIZE];
+typedef struct {
+    char bytes[SIZE];
+    uint64_t number;
+} stamped;
+
+static char payload[SIZE];
+static stamped outgoing;
+static volatile stamped landing;
 static struct ibv_cq *completions;
 static bare_end bare_ends[2];
 static tw_link *links[2];
@@ -54,14 +62,17 @@ static void bare_open(bare_end *end, struct rdma_cm_id *id)
 {
     if (!completions)
         completions = ibv_create_cq(id->verbs, 4 * DEPTH, NULL, NULL, 0);
-    struct ibv_mr *region = ibv_reg_mr(id->pd, landing, SIZE, IBV_ACCESS_LOCAL_WRITE);
+    struct ibv_mr *region = ibv_reg_mr(id->pd, (void *)&landing, sizeof landing, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
     struct ibv_qp_init_attr wish = {
-        .send_cq = completions, .recv_cq = completions, .qp_type = IBV_QPT_RC, .cap = {DEPTH, DEPTH, 1, 1, SIZE}};
+        .send_cq = completions, .recv_cq = completions, .qp_type = IBV_QPT_RC, .cap = {DEPTH, DEPTH, 1, 1, sizeof outgoing}};
     CHECK(completions && region && rdma_create_qp(id, NULL, &wish) == 0);
     *end = (bare_end){.queues = id->qp,
-                      .slot = {(uintptr_t)landing, SIZE, region->lkey},
+                      .slot = {(uintptr_t)&landing, SIZE, region->lkey},
                       .buffer = {(uintptr_t)payload, SIZE, 0},
-                      .send = {.sg_list = &end->buffer, .num_sge = 1, .opcode = IBV_WR_SEND}};
+                      .send = {.sg_list = &end->buffer, .num_sge = 1, .opcode = IBV_WR_SEND},
+                      .stamped_buffer = {(uintptr_t)&outgoing, sizeof outgoing, 0},
+                      .write = {.sg_list = &end->stamped_buffer, .num_sge = 1, .opcode = IBV_WR_RDMA_WRITE,
+                                .wr.rdma = {(uintptr_t)&landing, region->rkey}}};
     for (int at = 0; at < BATCH; at++)
         end->receives[at] = (struct ibv_recv_wr){
             .next = at + 1 < BATCH ? &end->receives[at + 1] : NULL, .sg_list = &end->slot, .num_sge = 1};
@@ -88,7 +99,7 @@ static void bare_connect(const char *ip)
     await_event(channel, RDMA_CM_EVENT_ESTABLISHED);
 }
 
-static void bare_message(int from)
+static void bare_send(int from)
 {
     bare_end *sender = &bare_ends[from], *receiver = &bare_ends[!from];
     struct ibv_send_wr *refused;
@@ -104,16 +115,36 @@ static void bare_message(int from)
         bare_repost(receiver);
 }
 
-static void link_connect(const char *ip)
+static void bare_write(int from)
 {
-    char url[64];
+    bare_end *sender = &bare_ends[from];
+    struct ibv_send_wr *refused;
+    struct ibv_wc completion;
+    bool signalled = ++sender->sent % SIGNAL_INTERVAL == 0;
+    sender->write.send_flags = IBV_SEND_INLINE | (signalled ? IBV_SEND_SIGNALED : 0);
+    outgoing.number++;
+    CHECK(ibv_post_send(sender->queues, &sender->write, &refused) == 0);
+    while (landing.number != outgoing.number)
+        continue;
+    while (signalled && ibv_poll_cq(completions, 1, &completion) == 0)
+        continue;
+}
+
+static tw_ctx *link_connect(const char *ip, const char *delivery)
+{
+    char url[96];
     tw_ctx *ctx;
     tw_link *listener;
-    snprintf(url, sizeof url, "rdma://%s:%d", ip, PORT);
+    snprintf(url, sizeof url, "rdma://%s:%d?delivery=%s", ip, PORT, delivery);
     CHECK(!tw_open(NULL, &ctx) && !tw_listen(ctx, url, &listener) && !tw_connect(ctx, url, &links[0]));
     CHECK(!tw_accept(listener, &links[1], TW_WAIT));
     for (int from = 0; from < 2; from++)
         CHECK(!tw_send(links[from], payload, SIZE, TW_WAIT) && !tw_recv(links[!from], &(tw_msg){0}, TW_WAIT));
+    int64_t deadline_ns = clock_now_ns() + 10 * NS_PER_S;
+    for (int end = 0; end < 2 && *delivery == 'w'; end++)
+        for (int64_t one_sided = 0; !one_sided; tw_poll(ctx, NULL, 0, NS_PER_MS))
+            CHECK(!tw_stat(links[end], "rdma_one_sided", &one_sided) && clock_now_ns() < deadline_ns);
+    return ctx;
 }
 
 static void link_message(int from)
@@ -140,12 +171,22 @@ static int64_t measure(void (*message)(int from))
     return least_ns / MESSAGES;
 }
 
+static void compare(const char *ip, const char *delivery, void (*bare_message)(int from))
+{
+    tw_ctx *ctx = link_connect(ip, delivery);
+    long long bare = measure(bare_message), link = measure(link_message);
+    printf("\"%s\": {\"bare\": %lld, \"link\": %lld, \"added\": %lld}", delivery, bare, link, link - bare);
+    tw_destroy(ctx);
+}
+
 int main(int argc, char **argv)
 {
     const char *ip = argc > 1 ? argv[1] : "10.77.0.1";
     bare_connect(ip);
-    link_connect(ip);
-    long long bare = measure(bare_message), link = measure(link_message);
-    printf("{\"bare\": %lld, \"link\": %lld, \"added\": %lld}\n", bare, link, link - bare);
+    printf("{");
+    compare(ip, "send", bare_send);
+    printf(", ");
+    compare(ip, "write", bare_write);
+    printf("}\n");
     return 0;
 }

@@ -1,70 +1,7 @@
 /* Links and feeds on rdma:// through the public calls, while the fake provider fails under them. */
 #include <stdio.h>
 
-#include "await.h"
-#include "fake/fake.h"
-
-static tw_ctx *ctx;
-
-/* Numbered messages in one direction. */
-typedef struct {
-    tw_link *from, *to;
-    uint64_t sent, received;
-} flow;
-
-static int64_t stat_of(tw_link *link, const char *key)
-{
-    int64_t value = -1;
-    assert_ok(tw_stat(link, key, &value));
-    return value;
-}
-
-static size_t size_of(uint64_t number)
-{
-    return sizeof number * (1 + number * 37 % 100);
-}
-
-static void flow_send(flow *self, uint64_t total)
-{
-    for (uint64_t words[100]; self->sent < total; self->sent++) {
-        for (size_t at = 0; at < COUNT_OF(words); at++)
-            words[at] = self->sent;
-        int result = tw_send(self->from, words, size_of(self->sent), 0);
-        if (result == -EAGAIN)
-            return;
-        assert_ok(result);
-    }
-}
-
-/* Gives whether `total` messages have arrived, each once and in order. */
-static bool flow_reaches(flow *self, uint64_t total)
-{
-    tw_msg message;
-    int result;
-    flow_send(self, total);
-    for (; (result = tw_recv(self->to, &message, 0)) != -EAGAIN; self->received++) {
-        assert_ok(result);
-        assert_int_equal(message.len, size_of(self->received));
-        assert_int_equal(((const uint64_t *)message.data)[message.len / 8 - 1], self->received);
-    }
-    return self->received >= total;
-}
-
-static flow connect_to(tw_link *listener, const char *url)
-{
-    flow self = {0};
-    assert_ok(tw_connect(ctx, url, &self.from));
-    AWAIT(tw_accept(listener, &self.to, 0) == 0);
-    AWAIT(flow_reaches(&self, 1));
-    return self;
-}
-
-static flow open_link(const char *url)
-{
-    tw_link *listener;
-    assert_ok(tw_listen(ctx, url, &listener));
-    return connect_to(listener, url);
-}
+#include "flow.h"
 
 static int set_up(void **state)
 {
@@ -76,6 +13,7 @@ static int tear_down(void **state)
 {
     (void)state;
     fake_cut(false);
+    fake_hold(false);
     tw_destroy(ctx);
     return fake_count().objects;
 }
@@ -153,6 +91,39 @@ static void a_feed_stays_whole_across_new_subnet_managers(void **state)
     }
 }
 
+static void a_link_moves_to_tcp_as_soon_as_its_port_goes_down(void **state)
+{
+    (void)state;
+    char url[96];
+    tw_link *listener;
+    assert_ok(tw_listen(ctx, "rdma://192.0.2.1:7000?resume=60s&alt=tcp://127.0.0.1:0", &listener));
+    snprintf(url, sizeof url, "rdma://192.0.2.1:7000?alt=tcp://127.0.0.1:%d", (int)stat_of(listener, "alt_port"));
+    flow link = connect_to(listener, url);
+    AWAIT(stat_of(link.from, "standby") && stat_of(link.from, "transport") == TW_RDMA);
+    fake_hold(true); /* so no send ever times out */
+    fake_lose_port();
+    AWAIT(flow_reaches(&link, 200));
+    assert_int_equal(stat_of(link.from, "transport"), TW_TCP);
+}
+
+static void a_listener_follows_its_address_to_another_port_or_a_new_device(void **state)
+{
+    (void)state;
+    char url[64];
+    tw_link *listener;
+    assert_ok(tw_listen(ctx, "rdma://192.0.2.1:0", &listener));
+    snprintf(url, sizeof url, "rdma://192.0.2.1:%d?resume=60s", (int)stat_of(listener, "port"));
+    flow link = connect_to(listener, url);
+    fake_change_address();
+    AWAIT(stat_of(link.from, "resumes") == 1);
+    AWAIT(flow_reaches(&link, 100));
+    fake_remove_device(true);
+    AWAIT(!stat_of(link.from, "connected") && !stat_of(link.to, "connected"));
+    fake_remove_device(false);
+    AWAIT(flow_reaches(&link, 200));
+    connect_to(listener, url);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -162,6 +133,8 @@ int main(void)
         TEST(a_link_resumes_after_failed_pairs_and_a_failed_device),
         TEST(a_link_resumes_after_a_silent_path),
         TEST(a_link_moves_to_tcp_when_rdma_stays_down_and_says_so),
+        TEST(a_link_moves_to_tcp_as_soon_as_its_port_goes_down),
+        TEST(a_listener_follows_its_address_to_another_port_or_a_new_device),
         TEST(a_feed_stays_whole_across_new_subnet_managers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -169,7 +169,7 @@ static void age(rc_conn *from, rc_conn *to, uint32_t count)
                           &to->plain_reads_end,      &to->rings.receives_reposted, &to->credit_announced};
     for (size_t at = 0; at < COUNT_OF(counts); at++)
         *counts[at] += count;
-    from->rings.immediate += count << 1;
+    from->rings.immediate += count << RC_KIND_BITS;
 }
 
 static void credit_flows_while_its_counts_wrap(void **state)
@@ -177,7 +177,7 @@ static void credit_flows_while_its_counts_wrap(void **state)
     (void)state;
     join("rdma://192.0.2.1:7000");
     round_trip(8);
-    age(rc_under(near), rc_under(far), (UINT32_C(1) << 31) - 2 * RC_DEPTH);
+    age(rc_under(near), rc_under(far), (UINT32_C(1) << (32 - RC_KIND_BITS)) - 2 * RC_DEPTH);
     age(rc_under(far), rc_under(near), UINT32_C(0) - 2 * RC_DEPTH);
     for (int trip = 0; trip < 4 * RC_DEPTH; trip++)
         round_trip(32);

@@ -4,7 +4,7 @@
 #include "await.h"
 #include "base/random.h"
 #include "fake/fake.h"
-#include "msg/rdma/rc.h"
+#include "msg/rdma/connect.h"
 #include "support/test.h"
 
 static tw_ctx *ctx;
@@ -290,40 +290,60 @@ static void many_connections_share_a_few_queues_and_regions(void **state)
         ends[at + 1] = far;
         near = far = NULL;
     }
-    assert_int_equal(fake_count().cqs, 4);
+    assert_int_equal(fake_count().cqs, 16 + 4);
     assert_int_equal(fake_count().registered_bytes, ENDS * (128 << 10));
     fake_break_pairs(); /* every request is flushed at once, and must fit */
     for (size_t at = 0; at < ENDS; at++)
         conn_close(ends[at]);
-    assert_int_equal(fake_count().registered_bytes, 2 << 20);
+    AWAIT(fake_count().registered_bytes == 2 << 20);
 }
 
-static enum rdma_cm_event_type stranger_heard;
+static struct {
+    pair rings;
+    const void *greeting;
+    uint8_t size;
+} stranger;
 
-static void stranger_on_event(cm_handle *handle, const struct rdma_cm_event *event)
+static int stranger_begin(pair *self)
 {
-    (void)handle;
-    stranger_heard = event->event;
+    TRY(cm_open(&self->made.cm, RDMA_PS_TCP));
+    return rdma_resolve_addr(self->made.cm.id, NULL, (struct sockaddr *)&url.address.socket, 1);
 }
 
-static void stranger_on_progress(pair *self)
+static int stranger_on_event(pair *self, const struct rdma_cm_event *event)
+{
+    if (event->event != RDMA_CM_EVENT_ADDR_RESOLVED)
+        return event->event == RDMA_CM_EVENT_REJECTED ? -ECONNREFUSED : -EIO;
+    TRY(pair_attach(self));
+    TRY(pair_create(self, (pair_shape){IBV_QPT_RC, 4, 4, 64, false}));
+    struct rdma_conn_param terms = {.private_data = stranger.greeting, .private_data_len = stranger.size};
+    return rdma_connect(self->made.cm.id, &terms);
+}
+
+static void stranger_ignore(pair *self)
 {
     (void)self;
 }
 
-static void another_protocol_is_rejected_before_it_costs_a_queue_pair(void **state)
+static void another_protocol_or_release_is_rejected_before_it_costs_a_queue_pair(void **state)
 {
     (void)state;
+    static const pair_kind kind = {stranger_begin, stranger_on_event, stranger_ignore, stranger_ignore, stranger_ignore};
+    static const rc_greeting first_release = {.magic = 0x43525754, .version = 1, .depth = 4};
+    poller *owner;
     listen_with(fake_tiny, "rdma://192.0.2.1:7000");
-    pair stranger = {.cm.on_event = stranger_on_event, .on_progress = stranger_on_progress};
-    assert_ok(cm_open(ctx, &stranger.cm, RDMA_PS_TCP));
-    assert_ok(rdma_resolve_addr(stranger.cm.id, NULL, (struct sockaddr *)&url.address.socket, 1));
-    assert_ok(pair_attach(&stranger, ctx));
-    assert_ok(pair_create(&stranger, (pair_shape){IBV_QPT_RC, 4, 4, 64}));
-    assert_ok(rdma_connect(stranger.cm.id, &(struct rdma_conn_param){.private_data = "GET /", .private_data_len = 5}));
-    AWAIT(stranger_heard == RDMA_CM_EVENT_REJECTED);
-    assert_int_equal(listener->accept(listener, &far), -EAGAIN);
-    pair_close(&stranger);
+    assert_ok(poller_get(ctx, &owner));
+    for (int is_tickwire = 0; is_tickwire < 2; is_tickwire++) {
+        stranger.greeting = is_tickwire ? (const void *)&first_release : "GET /";
+        stranger.size = is_tickwire ? sizeof first_release : 5;
+        pair_init(&stranger.rings, &kind, owner);
+        pair_open(&stranger.rings);
+        AWAIT(stranger.rings.error);
+        assert_int_equal(stranger.rings.error, -ECONNREFUSED);
+        assert_int_equal(listener->accept(listener, &far), -EAGAIN);
+        pair_close(&stranger.rings);
+        AWAIT(!owner->unfinished);
+    }
     connect_again();
 }
 
@@ -343,7 +363,7 @@ int main(void)
         TEST(the_class_and_the_ack_timeout_reach_the_device),
         TEST(each_failure_to_connect_has_its_sentence),
         TEST(many_connections_share_a_few_queues_and_regions),
-        TEST(another_protocol_is_rejected_before_it_costs_a_queue_pair),
+        TEST(another_protocol_or_release_is_rejected_before_it_costs_a_queue_pair),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

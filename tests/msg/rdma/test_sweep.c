@@ -2,6 +2,7 @@
  * Fails the first verbs call or allocation of a whole exchange, then the second, and so on until none is left. Each run
  * must deliver everything or end with a sentence, and leave nothing behind. The linker wraps the allocating calls.
  */
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -10,8 +11,8 @@
 
 enum { MESSAGES = 12, MESSAGE_STEP = 80 };
 
-static int allocations;
-static int64_t mapped_bytes;
+static atomic_int allocations;
+static _Atomic int64_t mapped_bytes;
 
 #define WRAP(type, name, ...)                                                                                          \
     type __real_##name(__VA_ARGS__);                                                                                   \
@@ -33,6 +34,12 @@ WRAP(void *, malloc, size_t size)
 WRAP(void *, calloc, size_t count, size_t size)
 {
     return allocation_fails() ? NULL : __real_calloc(count, size);
+}
+
+WRAP(void *, realloc, void *memory, size_t size)
+{
+    allocations += !memory;
+    return __real_realloc(memory, size);
 }
 
 WRAP(void *, aligned_alloc, size_t alignment, size_t size)
@@ -149,6 +156,16 @@ static void a_resuming_link_survives_or_ends_cleanly(void **state)
     sweep("wait=sleep&linger=10ms&resume=30s", open_link);
 }
 
+static void a_one_sided_encrypted_link_survives_or_ends_cleanly(void **state)
+{
+    (void)state;
+    fake_limits card = fake_card("mlx5");
+    card.control_us = 0;
+    fake_set_limits(card);
+    sweep("wait=sleep&linger=10ms&delivery=write&key_file=" TEST_KEY_FILE, open_link);
+    fake_set_limits(fake_tiny);
+}
+
 static void a_feed_survives_or_ends_cleanly(void **state)
 {
     (void)state;
@@ -160,6 +177,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_link_survives_or_ends_cleanly),
         cmocka_unit_test(a_resuming_link_survives_or_ends_cleanly),
+        cmocka_unit_test(a_one_sided_encrypted_link_survives_or_ends_cleanly),
         cmocka_unit_test(a_feed_survives_or_ends_cleanly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,19 +13,32 @@ enum { SOCKETS_MAX = 8192, HEADER_SIZE = offsetof(fake_packet, payload) };
 static int epoll_fd = -1, kick_fd = -1;
 static bool kicked, input_waits[SOCKETS_MAX];
 
-bool card_transmit(const fake_id *id, packet_kind kind, uint32_t word, const void *payload, size_t size)
+static bool transmit(const fake_id *id, const fake_packet *header, const void *payload, size_t size)
 {
-    uint32_t header[] = {kind, word};
-    struct iovec parts[] = {{header, sizeof header}, {(void *)payload, size}};
+    struct iovec parts[] = {{(void *)header, HEADER_SIZE}, {(void *)payload, size}};
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
     return sendmsg(id->socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
 }
 
+bool card_transmit(const fake_id *id, packet_kind kind, uint32_t word, const void *payload, size_t size)
+{
+    return transmit(id, &(fake_packet){.kind = kind, .word = word}, payload, size);
+}
+
 static packet_kind kind_of(const fake_send *send)
 {
-    return send->request.opcode == IBV_WR_SEND         ? SEND
-           : send->request.opcode == IBV_WR_RDMA_WRITE ? WRITE
-                                                       : SEND_IMMEDIATE;
+    static const packet_kind kinds[] = {[IBV_WR_SEND] = SEND,
+                                        [IBV_WR_SEND_WITH_IMM] = SEND_IMMEDIATE,
+                                        [IBV_WR_RDMA_WRITE] = WRITE,
+                                        [IBV_WR_RDMA_WRITE_WITH_IMM] = WRITE_IMMEDIATE};
+    return kinds[send->request.opcode];
+}
+
+static bool transmit_request(const fake_id *id, const fake_send *send)
+{
+    const struct ibv_send_wr *request = &send->request;
+    fake_packet header = {kind_of(send), request->imm_data, request->wr.rdma.remote_addr, request->wr.rdma.rkey, ""};
+    return transmit(id, &header, (void *)(uintptr_t)send->buffer.addr, send->buffer.length);
 }
 
 static void multicast(const fake_id *sender, const fake_send *send)
@@ -62,8 +75,7 @@ static void card_send(fake_id *id)
             multicast(id, send);
         } else if (world.cut) {
             give_up(qp);
-        } else if (card_transmit(id, kind_of(send), send->request.imm_data, (void *)(uintptr_t)send->buffer.addr,
-                                 send->buffer.length)) {
+        } else if (transmit_request(id, send)) {
             qp->sends_transmitted++;
         } else {
             break;
@@ -86,10 +98,12 @@ static void card_on_packet(fake_id *id, const fake_packet *packet, size_t size)
             qp_finish_send(qp, IBV_WC_SUCCESS);
         if (packet->kind == NAK)
             give_up(qp);
+    } else if (packet->kind >= WRITE && size && !qp_place(qp, packet->address, packet->key, packet->payload, size)) {
+        card_transmit(id, NAK, id->arrivals, NULL, 0);
+        qp_fail(qp);
     } else {
-        REQUIRE(packet->kind != WRITE || size == 0, "an RDMA WRITE with no key is empty");
-        REQUIRE(packet->kind == WRITE ||
-                    qp_deliver(qp, packet->payload, (uint32_t)size, 0, packet->kind == SEND ? NULL : &packet->word),
+        REQUIRE(packet->kind == WRITE || qp_deliver(qp, packet->kind == WRITE_IMMEDIATE ? NULL : packet->payload,
+                                                    (uint32_t)size, 0, packet->kind == SEND ? NULL : &packet->word),
                 "a SEND never finds the receiver not ready");
         qp->may_send = true;
         id->arrivals++;
@@ -98,12 +112,14 @@ static void card_on_packet(fake_id *id, const fake_packet *packet, size_t size)
 
 static void card_receive(fake_id *id)
 {
-    for (int socket; id->listening && (socket = accept4(id->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+    for (int socket; id->listening && !id->deaf && (socket = accept4(id->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
         fake_id *request = id_new(id->base.channel, id->base.context, RDMA_PS_TCP);
         request->listener = &id->base;
         card_watch(request, socket);
     }
     while (!id->listening) {
+        if ((input_waits[id->socket] = world.unplaced.size))
+            return;
         fake_packet packet;
         ssize_t size = recv(id->socket, &packet, sizeof packet, MSG_DONTWAIT);
         if (size > 0) {
@@ -125,7 +141,7 @@ static void card_turn(const struct epoll_event *events, int count)
     kicked = false;
     for (int at = 0; at < count; at++)
         input_waits[events[at].data.fd] |= events[at].events != EPOLLOUT;
-    for (list_node *node = world.ids.next, *next; node != &world.ids && !world.held; node = next) {
+    for (list_node *node = world.ids.next, *next; node != &world.ids && !world.held && !world.unplaced.size; node = next) {
         fake_id *id = CONTAINER_OF(node, fake_id, node);
         next = node->next;
         card_send(id);

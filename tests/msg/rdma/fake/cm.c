@@ -8,6 +8,7 @@
 #include "model.h"
 
 enum { FIRST_FREE_PORT = 40000, REQUEST_DATA_SIZE = 56, REPLY_DATA_SIZE = 196, NO_LISTENER = 8, BY_CONSUMER = 28 };
+enum { PARTITION_RATE = 10 };
 
 typedef struct {
     struct rdma_event_channel base;
@@ -53,7 +54,7 @@ struct rdma_cm_event *id_report(fake_id *id, enum rdma_cm_event_type type, int s
 
 int rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **event)
 {
-    LOCKED;
+    SLOW_LOCKED;
     if (!signal_take(channel->fd))
         return -1;
     *event = &CONTAINER_OF(list_pop(&((fake_events *)channel)->events), fake_event, node)->base;
@@ -81,7 +82,7 @@ fake_id *id_new(struct rdma_event_channel *channel, void *context, enum rdma_por
 
 int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, void *context, enum rdma_port_space ps)
 {
-    FALLIBLE(-1);
+    CONTROL(-1);
     *id = &id_new(channel, context, ps)->base;
     return 0;
 }
@@ -107,7 +108,7 @@ static void id_free(fake_id *id)
 
 int rdma_destroy_id(struct rdma_cm_id *id)
 {
-    LOCKED;
+    SLOW_LOCKED;
     REQUIRE(!id->qp && !((fake_id *)id)->unacknowledged, "an identifier outlives its pair and its events");
     for (list_node *node = world.ids.next, *next; node != &world.ids; node = next) {
         next = node->next;
@@ -133,15 +134,17 @@ static int socket_open(void)
 
 int rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *addr)
 {
-    FALLIBLE(-1);
+    CONTROL(-1);
+    if (world.removed)
+        return errno = ENODEV, -1;
     id->route.addr.src_sin = *(struct sockaddr_in *)addr;
-    id->verbs = &world.context;
+    id->verbs = &world.device.context;
     return 0;
 }
 
 int rdma_listen(struct rdma_cm_id *id, int backlog)
 {
-    FALLIBLE(-1);
+    CONTROL(-1);
     int socket = socket_open();
     uint16_t asked = ntohs(id->route.addr.src_sin.sin_port), port = asked ? asked : FIRST_FREE_PORT;
     while (socket_call(bind, socket, port) < 0) {
@@ -149,6 +152,7 @@ int rdma_listen(struct rdma_cm_id *id, int backlog)
             return close(socket), errno = EADDRINUSE, -1;
     }
     listen(socket, backlog);
+    world.counts.listens++;
     id->route.addr.src_sin.sin_port = htons(port);
     ((fake_id *)id)->listening = true;
     card_watch((fake_id *)id, socket);
@@ -162,9 +166,11 @@ __be16 rdma_get_src_port(struct rdma_cm_id *id)
 
 int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *src_addr, struct sockaddr *dst_addr, int timeout_ms)
 {
-    FALLIBLE(-1);
+    CONTROL(-1);
+    if (world.removed)
+        return errno = EHOSTUNREACH, -1;
     id->route.addr.dst_sin = *(struct sockaddr_in *)dst_addr;
-    id->verbs = &world.context;
+    id->verbs = &world.device.context;
     id_report((fake_id *)id, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
     return 0;
 }
@@ -177,9 +183,17 @@ int rdma_set_option(struct rdma_cm_id *id, int level, int optname, void *optval,
     return 0;
 }
 
+static bool routes_are_stalled(void)
+{
+    LOCKED;
+    return world.routes_stalled;
+}
+
 int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
 {
-    FALLIBLE(-1);
+    while (routes_are_stalled())
+        usleep(1000);
+    CONTROL(-1);
     ((fake_id *)id)->resolved = true;
     id_report((fake_id *)id, world.cut ? RDMA_CM_EVENT_ROUTE_ERROR : RDMA_CM_EVENT_ROUTE_RESOLVED,
               -ETIMEDOUT * world.cut);
@@ -198,7 +212,8 @@ static void greet(fake_id *id, packet_kind kind, const struct rdma_conn_param *t
 
 int rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 {
-    FALLIBLE(-1);
+    CONTROL(-1);
+    world.counts.connects++;
     int socket = socket_open();
     if (socket_call(connect, socket, ntohs(id->route.addr.dst_sin.sin_port)) < 0) {
         close(socket);
@@ -212,21 +227,21 @@ int rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 
 int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 {
-    FALLIBLE(-1);
+    CONTROL(-1);
     greet((fake_id *)id, REPLY, conn_param);
     return 0;
 }
 
 int rdma_reject(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
 {
-    LOCKED;
+    SLOW_LOCKED;
     card_transmit((fake_id *)id, REJECT, 0, private_data, private_data_len);
     return 0;
 }
 
 int rdma_disconnect(struct rdma_cm_id *id)
 {
-    LOCKED;
+    SLOW_LOCKED;
     qp_fail((fake_qp *)id->qp);
     shutdown(((fake_id *)id)->socket, SHUT_WR);
     return 0;
@@ -239,7 +254,7 @@ void id_on_packet(fake_id *id, const fake_packet *packet, size_t size)
                                                     [REJECT] = RDMA_CM_EVENT_REJECTED,
                                                     [READY] = RDMA_CM_EVENT_ESTABLISHED};
     fake_event *event = (fake_event *)id_report(id, types[packet->kind], packet->kind == REJECT ? BY_CONSUMER : 0);
-    id->base.verbs = &world.context;
+    id->base.verbs = &world.device.context;
     id->established = event->base.event == RDMA_CM_EVENT_ESTABLISHED;
     if (id->established && id->base.qp)
         ((fake_qp *)id->base.qp)->may_send = true;
@@ -260,13 +275,27 @@ void id_on_hang_up(fake_id *id)
         id->ended = id_report(id, id->established ? RDMA_CM_EVENT_DISCONNECTED : RDMA_CM_EVENT_REJECTED, 0) != NULL;
 }
 
+/* As OpenSM: a group keeps the rate that it was made with, which is its first joiner's unless the join names one. */
+static int rate_of_group(const fake_id *joiner)
+{
+    REQUIRE(joiner->base.ps == RDMA_PS_UDP || world.limits.infiniband, "IPoIB's port space is for InfiniBand");
+    LIST_EACH(node, &world.ids)
+    {
+        const fake_id *id = CONTAINER_OF(node, fake_id, node);
+        if (id->member && id->group == joiner->group)
+            return id->group_rate;
+    }
+    return joiner->base.ps == RDMA_PS_IPOIB || !world.limits.infiniband ? PARTITION_RATE : world.rate;
+}
+
 int rdma_join_multicast(struct rdma_cm_id *id, struct sockaddr *addr, void *context)
 {
-    FALLIBLE(-1);
+    CONTROL(-1);
     fake_id *self = (fake_id *)id;
     REQUIRE(id->qp && !self->group, "a pair joins one group, and leaves it before it joins again");
     self->group = ((struct sockaddr_in *)addr)->sin_addr.s_addr;
-    self->member = !world.cut;
+    self->group_rate = rate_of_group(self);
+    self->member = !world.cut && world.rate >= self->group_rate;
     world.counts.joins++;
     struct rdma_ud_param *group =
         &id_report(self, self->member ? RDMA_CM_EVENT_MULTICAST_JOIN : RDMA_CM_EVENT_MULTICAST_ERROR,
@@ -279,7 +308,7 @@ int rdma_join_multicast(struct rdma_cm_id *id, struct sockaddr *addr, void *cont
 
 int rdma_leave_multicast(struct rdma_cm_id *id, struct sockaddr *addr)
 {
-    LOCKED;
+    SLOW_LOCKED;
     ((fake_id *)id)->group = 0;
     ((fake_id *)id)->member = false;
     return 0;

@@ -6,6 +6,8 @@
  * a signalled completion is polled, flushes every request after an error, leaves a destroyed pair's completions in
  * their queue, and has tiny queues and a 1,024-byte MTU. A breach of the rules aborts with a sentence.
  *
+ * It places an RDMA WRITE's second half first unless it keeps order. TICKWIRE_FAKE_CARD names a personality.
+ *
  * Connections are Unix sockets that only this process and its children can name, so any IP address will do and no
  * packet leaves. Multicast stays within one process.
  */
@@ -16,26 +18,41 @@
 
 enum { FAKE_MTU = 1024 };
 
+/* What a provider does when asked for more inline bytes than it has. */
+typedef enum { REFUSES, REFUSES_WITH_NO_ERRNO, GRANTS_LESS, FAILS_AT_THE_POST } fake_inline_habit;
+
 typedef struct {
+    const char *name;
     int queue_depth, cq_entries;
-    uint32_t inline_max;
+    uint32_t vendor, inline_max;
+    fake_inline_habit inline_habit;
+    int control_us; /* how long a command to the firmware blocks */
+    bool infiniband, no_datagrams, thread_domains, extended_posts, extended_polls, wide_entries;
+    bool promises_order, keeps_order;
     bool absent; /* the host has no device */
 } fake_limits;
 
 typedef struct {
     int objects; /* channels, identifiers, domains, regions, queues and address handles that are alive */
-    int cqs;
-    int64_t registered_bytes, sends, sent_bytes, signalled_sends, receive_calls, joins;
+    int cqs, exposed_regions, relaxed_regions, lockless_pairs;
+    int64_t registered_bytes, sends, sent_bytes, signalled_sends, receive_calls, joins, connects, listens;
+    int64_t writes, extended_posts, extended_polls, arrivals_in_entry;
     int tos, ack_timeout, multicast_class; /* the last that were used */
+    bool fork_is_safe;
 } fake_counts;
 
-extern const fake_limits fake_tiny, fake_roomy;
+enum { FAKE_CARD_COUNT = 6 };
+
+extern const fake_limits fake_tiny, fake_roomy, fake_cards[FAKE_CARD_COUNT];
+fake_limits fake_card(const char *name);
 
 /* The default is fake_tiny. */
 void fake_set_limits(fake_limits limits);
 fake_counts fake_count(void);
+/* Those that the calling thread has made. On a card each may wait for firmware or for a daemon. */
+int fake_control_calls_here(void);
 
-/* Makes the `nth` call from now fail, counting from 1. 0 cancels. Gives whether the last one asked for was reached. */
+/* Makes the `nth` call from now fail, on any thread, counting from 1. 0 cancels. Gives whether the last one asked for was reached. */
 bool fake_fail_call(int nth);
 /* Counts a call, and says whether it is the one to fail. */
 bool fake_call_fails(void);
@@ -48,5 +65,17 @@ void fake_cut(bool cut);
 void fake_break_pairs(void);
 /* Reports a fatal fault of the device. */
 void fake_break_device(void);
+/* Reports that the port has gone down. */
+void fake_lose_port(void);
+/* Tells every identifier that its device has gone. Until it is back, no address can be bound. */
+void fake_remove_device(bool removed);
+/* Moves the addresses to another port, as a bond's failover does. A listener that stays hears nothing more. */
+void fake_change_address(void);
+/* While it holds, resolving a route blocks, as it does while ibacm waits for an answer. */
+void fake_stall_routes(bool stalled);
+/* While it holds, the card stops in the middle of an RDMA WRITE. Gives whether it had done so. */
+bool fake_tear(bool torn);
+/* The port's rate in Gb/s, which counts when it joins a group. The partition's is 10. */
+void fake_set_rate(int rate);
 /* Forgets every multicast member, and tells each, as a new subnet manager would. */
 void fake_forget_members(void);

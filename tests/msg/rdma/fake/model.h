@@ -14,13 +14,26 @@
     LOCKED;                                                                                                            \
     if (fake_call_fails())                                                                                             \
     return errno = ENOMEM, (result)
+/* The same two for a control call. */
+#define SLOW_LOCKED                                                                                                    \
+    fake_wait_for_firmware();                                                                                          \
+    LOCKED
+#define CONTROL(result)                                                                                                \
+    fake_wait_for_firmware();                                                                                          \
+    FALLIBLE(result)
 
-enum { PAYLOAD_MAX = 4096, INLINE_MAX = 256, GRH_SIZE = 40, FAKE_QKEY = 0x01234567, MULTICAST_QP = 0xffffff };
+enum { PAYLOAD_MAX = 4096, INLINE_MAX = 1024, GRH_SIZE = 40, FAKE_QKEY = 0x01234567, MULTICAST_QP = 0xffffff };
 
 typedef struct {
     struct ibv_comp_channel base;
     list_node fired;
 } fake_channel;
+
+/* A domain's handle counts its users. */
+typedef struct {
+    struct ibv_pd base;
+    struct ibv_pd *protection; /* itself, unless it is a parent domain */
+} fake_pd;
 
 typedef struct {
     struct ibv_wc completion;
@@ -29,7 +42,13 @@ typedef struct {
 } fake_entry;
 
 typedef struct {
-    struct ibv_cq base;
+    union {
+        struct ibv_cq base;
+        struct ibv_cq_ex extended;
+    };
+    struct ibv_wc current;
+    uint32_t entry_size;
+    bool lockless, polling;
     fake_entry *entries;
     uint64_t written, polled;
     int pairs, unacknowledged;
@@ -50,7 +69,13 @@ typedef struct {
 } fake_receive;
 
 typedef struct fake_qp {
-    struct ibv_qp base;
+    union {
+        struct ibv_qp base;
+        struct ibv_qp_ex extended;
+    };
+    struct ibv_send_wr building;
+    struct ibv_sge building_buffer;
+    bool is_extended;
     struct ibv_qp_cap limits;
     fake_send *sends;
     fake_receive *receives;
@@ -63,16 +88,18 @@ typedef struct {
     list_node node;
     int socket, unacknowledged;
     struct rdma_cm_id *listener; /* until the request has arrived */
-    bool listening, resolved, established, ended;
+    bool listening, resolved, established, ended, deaf;
     uint32_t arrivals, arrivals_acknowledged;
     uint32_t group; /* the IP that it has joined, or 0 */
+    int group_rate;
     bool member;
 } fake_id;
 
-typedef enum { REQUEST, REPLY, REJECT, READY, SEND, SEND_IMMEDIATE, WRITE, ACK, NAK } packet_kind;
+typedef enum { REQUEST, REPLY, REJECT, READY, SEND, SEND_IMMEDIATE, WRITE, WRITE_IMMEDIATE, ACK, NAK } packet_kind;
 
 typedef struct {
     uint32_t kind, word; /* an immediate word, or the count of arrivals */
+    uint64_t address, key; /* of a WRITE */
     char payload[PAYLOAD_MAX];
 } fake_packet;
 
@@ -84,10 +111,16 @@ typedef struct {
 typedef struct {
     fake_limits limits;
     fake_counts counts;
-    struct ibv_context context;
+    struct verbs_context device;
+    enum ibv_event_type fault;
+    int rate;
     list_node ids, regions;
     long fabric;
-    bool held, cut;
+    bool held, cut, removed, routes_stalled, tearing;
+    struct {
+        char *to, bytes[PAYLOAD_MAX];
+        size_t size;
+    } unplaced; /* the rest of a torn WRITE */
 } fake_world;
 
 extern fake_world world;
@@ -96,6 +129,7 @@ extern fake_world world;
 int fake_lock(void);
 void fake_unlock(const int *locked);
 _Noreturn void fake_breach(const char *rule);
+void fake_wait_for_firmware(void);
 void *fake_allocate(size_t size);
 /* As fake_allocate and free, for what a test counts. */
 void *fake_object_new(size_t size);
@@ -112,6 +146,12 @@ void qp_fail(fake_qp *qp);
 void qp_finish_send(fake_qp *qp, enum ibv_wc_status status);
 /* Fills the oldest receive from `offset` on. Gives false if none is posted. */
 bool qp_deliver(fake_qp *qp, const void *data, uint32_t size, uint32_t offset, const uint32_t *immediate);
+/* Places an RDMA WRITE. Gives false if the key does not open that memory to this pair. */
+bool qp_place(fake_qp *qp, uint64_t address, uint64_t key, const char *data, size_t size);
+void qp_place_the_rest(void);
+
+/* extended.c */
+void extended_install(struct verbs_context *device);
 
 /* card.c */
 void card_watch(fake_id *id, int socket);

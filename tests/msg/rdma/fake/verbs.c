@@ -14,25 +14,28 @@ enum { POISON = 0xdb };
 typedef struct {
     struct ibv_mr base;
     list_node node;
+    int access;
 } fake_region;
 
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device_attr)
 {
-    FALLIBLE(ENOMEM);
-    *device_attr = (struct ibv_device_attr){.max_qp_wr = world.limits.queue_depth, .max_cqe = world.limits.cq_entries};
+    CONTROL(ENOMEM);
+    *device_attr = (struct ibv_device_attr){.max_qp_wr = world.limits.queue_depth, .max_cqe = world.limits.cq_entries, .vendor_id = world.limits.vendor};
     return 0;
 }
 
 int ibv_query_port(struct ibv_context *context, uint8_t port_num, struct _compat_ibv_port_attr *port_attr)
 {
-    FALLIBLE(ENOMEM);
+    CONTROL(ENOMEM);
     ((struct ibv_port_attr *)port_attr)->active_mtu = IBV_MTU_1024;
+    ((struct ibv_port_attr *)port_attr)->link_layer = world.limits.infiniband ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET;
     return 0;
 }
 
 int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {
-    *event = (struct ibv_async_event){.event_type = IBV_EVENT_DEVICE_FATAL};
+    LOCKED;
+    *event = (struct ibv_async_event){.event_type = world.fault, .element.port_num = 1};
     return signal_take(context->async_fd) ? 0 : -1;
 }
 
@@ -40,31 +43,61 @@ void ibv_ack_async_event(struct ibv_async_event *event)
 {
 }
 
-/* A domain's handle counts its users. */
+int ibv_fork_init(void)
+{
+    LOCKED;
+    world.counts.fork_is_safe = list_empty(&world.regions);
+    return 0;
+}
+
+static struct ibv_pd *protection_of(const fake_qp *qp)
+{
+    return ((fake_pd *)qp->base.pd)->protection;
+}
+
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
-    FALLIBLE(NULL);
-    struct ibv_pd *pd = fake_object_new(sizeof *pd);
-    pd->context = context;
-    return pd;
+    CONTROL(NULL);
+    fake_pd *pd = fake_object_new(sizeof *pd);
+    *pd = (fake_pd){.base.context = context, .protection = &pd->base};
+    return &pd->base;
 }
 
 int ibv_dealloc_pd(struct ibv_pd *pd)
 {
-    LOCKED;
+    SLOW_LOCKED;
     REQUIRE(pd->handle == 0, "a domain outlives its regions, pairs and address handles");
+    ((fake_pd *)pd)->protection->handle--;
     fake_object_free(pd);
     return 0;
+}
+
+static int pairs_in(const struct ibv_pd *pd)
+{
+    int count = 0;
+    LIST_EACH(node, &world.ids)
+    {
+        const fake_qp *qp = (fake_qp *)CONTAINER_OF(node, fake_id, node)->base.qp;
+        count += qp && protection_of(qp) == pd;
+    }
+    return count;
 }
 
 struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
     static uint32_t last_key;
-    FALLIBLE(NULL);
-    REQUIRE(access == IBV_ACCESS_LOCAL_WRITE, "peers get no access to memory");
+    CONTROL(NULL);
+    bool exposed = access == (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
+    REQUIRE(exposed || (access & ~IBV_ACCESS_RELAXED_ORDERING) == IBV_ACCESS_LOCAL_WRITE,
+            "peers may only write, and only where order is kept");
+    REQUIRE(!exposed || pairs_in(pd) == 1, "a key that a peer gets works for that peer alone");
     fake_region *region = fake_object_new(sizeof *region);
     region->base =
         (struct ibv_mr){.context = pd->context, .pd = pd, .addr = addr, .length = length, .lkey = ++last_key};
+    region->base.rkey = ~last_key;
+    region->access = access;
+    world.counts.exposed_regions += exposed;
+    world.counts.relaxed_regions += !!(access & IBV_ACCESS_RELAXED_ORDERING);
     list_append(&world.regions, &region->node);
     world.counts.registered_bytes += (int64_t)length;
     pd->handle++;
@@ -78,7 +111,11 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 
 int ibv_dereg_mr(struct ibv_mr *mr)
 {
-    LOCKED;
+    SLOW_LOCKED;
+    int access = ((fake_region *)mr)->access;
+    world.counts.exposed_regions -= !!(access & IBV_ACCESS_REMOTE_WRITE);
+    world.counts.relaxed_regions -= !!(access & IBV_ACCESS_RELAXED_ORDERING);
+    world.unplaced.size *= (size_t)(world.unplaced.to - (char *)mr->addr) >= mr->length;
     list_remove(&((fake_region *)mr)->node);
     world.counts.registered_bytes -= (int64_t)mr->length;
     mr->pd->handle--;
@@ -91,16 +128,57 @@ static void check_registered(const fake_qp *qp, const struct ibv_sge *buffer)
     LIST_EACH(node, &world.regions)
     {
         const struct ibv_mr *mr = &CONTAINER_OF(node, fake_region, node)->base;
-        if (mr->lkey == buffer->lkey && mr->pd == qp->base.pd && buffer->addr >= (uintptr_t)mr->addr &&
+        if (mr->lkey == buffer->lkey && mr->pd == protection_of(qp) && buffer->addr >= (uintptr_t)mr->addr &&
             buffer->addr + buffer->length <= (uintptr_t)mr->addr + mr->length)
             return;
     }
     fake_breach("a buffer lies in the region that its key names");
 }
 
+/* The last word goes last and at once, as a reader that polls for it needs. */
+static void place(char *to, const char *data, size_t size)
+{
+    uint64_t word;
+    size_t tail = size >= sizeof word && (uintptr_t)(to + size) % sizeof word == 0 ? sizeof word : 0;
+    memcpy(to, data, size - tail);
+    if (tail)
+        __atomic_store_n((uint64_t *)(void *)(to + size - tail), *(uint64_t *)memcpy(&word, data + size - tail, tail),
+                         __ATOMIC_RELEASE);
+}
+
+void qp_place_the_rest(void)
+{
+    if (world.unplaced.size)
+        place(world.unplaced.to, world.unplaced.bytes, world.unplaced.size);
+    world.unplaced.size = 0;
+}
+
+bool qp_place(fake_qp *qp, uint64_t address, uint64_t key, const char *data, size_t size)
+{
+    bool opens = false;
+    LIST_EACH(node, &world.regions)
+    {
+        const fake_region *region = CONTAINER_OF(node, fake_region, node);
+        const struct ibv_mr *mr = &region->base;
+        opens |= mr->rkey == key && (region->access & IBV_ACCESS_REMOTE_WRITE) && mr->pd == protection_of(qp) &&
+                 address >= (uintptr_t)mr->addr && address + size <= (uintptr_t)mr->addr + mr->length;
+    }
+    if (!opens)
+        return false;
+    char *to = (char *)(uintptr_t)address;
+    size_t half = size > 2 * sizeof(uint64_t) ? size / 2 : 0, starts[] = {0, half}, sizes[] = {half, size - half};
+    int first = !world.limits.keeps_order;
+    place(to + starts[first], data + starts[first], sizes[first]);
+    world.unplaced.to = to + starts[!first];
+    memcpy(world.unplaced.bytes, data + starts[!first], world.unplaced.size = sizes[!first]);
+    if (!world.tearing)
+        qp_place_the_rest();
+    return true;
+}
+
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
-    FALLIBLE(NULL);
+    CONTROL(NULL);
     fake_ah *ah = fake_object_new(sizeof *ah);
     *ah = (fake_ah){.base.pd = pd, .path = *attr};
     pd->handle++;
@@ -109,7 +187,7 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 
 int ibv_destroy_ah(struct ibv_ah *ah)
 {
-    LOCKED;
+    SLOW_LOCKED;
     REQUIRE(ah->handle == 0, "an address handle outlives the sends that use it");
     ah->pd->handle--;
     fake_object_free(ah);
@@ -118,7 +196,7 @@ int ibv_destroy_ah(struct ibv_ah *ah)
 
 struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
 {
-    FALLIBLE(NULL);
+    CONTROL(NULL);
     fake_channel *channel = fake_object_new(sizeof *channel);
     channel->base = (struct ibv_comp_channel){.context = context, .fd = signal_open()};
     list_init(&channel->fired);
@@ -127,7 +205,7 @@ struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
 
 int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 {
-    LOCKED;
+    SLOW_LOCKED;
     REQUIRE(channel->refcnt == 0, "a completion channel outlives its queues");
     close(channel->fd);
     fake_object_free(channel);
@@ -137,22 +215,32 @@ int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context, struct ibv_comp_channel *channel,
                              int comp_vector)
 {
-    FALLIBLE(NULL);
+    CONTROL(NULL);
     REQUIRE(cqe <= world.limits.cq_entries, "a completion queue is within the device's limit");
     fake_cq *cq = fake_object_new(sizeof *cq);
     cq->base = (struct ibv_cq){.context = context, .channel = channel, .cq_context = cq_context, .cqe = cqe};
+    cq->entry_size = 64;
     cq->entries = fake_allocate((size_t)cqe * sizeof *cq->entries);
     channel->refcnt++;
     world.counts.cqs++;
     return &cq->base;
 }
 
-int ibv_destroy_cq(struct ibv_cq *cq)
+static bool cq_forget_events(fake_cq *self)
 {
     LOCKED;
-    fake_cq *self = (fake_cq *)cq;
-    REQUIRE(!self->pairs && !self->unacknowledged, "a completion queue outlives its pairs and its events");
     list_remove(&self->fired);
+    return !self->unacknowledged;
+}
+
+/* It waits for the events that have been read to be acknowledged. */
+int ibv_destroy_cq(struct ibv_cq *cq)
+{
+    fake_cq *self = (fake_cq *)cq;
+    while (!cq_forget_events(self))
+        usleep(100);
+    SLOW_LOCKED;
+    REQUIRE(!self->pairs, "a completion queue outlives its pairs");
     cq->channel->refcnt--;
     world.counts.cqs--;
     free(self->entries);
@@ -251,9 +339,10 @@ bool qp_deliver(fake_qp *qp, const void *data, uint32_t size, uint32_t offset, c
                                 .imm_data = immediate ? *immediate : POISON,
                                 .wc_flags = immediate ? IBV_WC_WITH_IMM : 0};
     check_registered(qp, &receive->buffer);
-    if (completion.byte_len > receive->buffer.length)
+    world.counts.arrivals_in_entry += data && size && world.limits.wide_entries && size <= ((fake_cq *)qp->base.recv_cq)->entry_size / 2;
+    if (data && completion.byte_len > receive->buffer.length)
         completion.status = IBV_WC_LOC_LEN_ERR;
-    else
+    else if (data)
         memcpy((char *)(uintptr_t)receive->buffer.addr + offset, data, size);
     cq_add(qp->base.recv_cq, (fake_entry){.completion = completion});
     if (completion.status != IBV_WC_SUCCESS)
@@ -294,6 +383,7 @@ static void qp_take_send(fake_qp *qp, const struct ibv_send_wr *request)
         request->wr.ud.ah->handle++; /* it counts its sends */
     send->digest = digest(&send->buffer);
     world.counts.sends++;
+    world.counts.writes += request->num_sge && (request->opcode == IBV_WR_RDMA_WRITE || request->opcode == IBV_WR_RDMA_WRITE_WITH_IMM);
     world.counts.sent_bytes += send->buffer.length;
     world.counts.signalled_sends += !!(request->send_flags & IBV_SEND_SIGNALED);
 }
@@ -303,8 +393,11 @@ static int qp_post_send(struct ibv_qp *base, struct ibv_send_wr *request, struct
     *refused = request;
     FALLIBLE(ENOMEM);
     fake_qp *qp = (fake_qp *)base;
-    for (; request; request = request->next)
+    for (; request; request = request->next) {
+        if ((request->send_flags & IBV_SEND_INLINE) && request->sg_list->length > world.limits.inline_max)
+            return *refused = request, EINVAL;
         qp_take_send(qp, request);
+    }
     if (qp->failed)
         qp_fail(qp);
     card_kick();
@@ -332,13 +425,25 @@ static int qp_post_receive(struct ibv_qp *base, struct ibv_recv_wr *request, str
 const struct ibv_context_ops fake_ops = {
     .poll_cq = cq_poll, .req_notify_cq = cq_arm, .post_send = qp_post_send, .post_recv = qp_post_receive};
 
-int rdma_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+int rdma_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init_attr)
 {
-    FALLIBLE(-1);
+    CONTROL(-1);
+    struct ibv_pd *pd = qp_init_attr->pd;
+    bool is_extended = qp_init_attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+    fake_inline_habit habit = world.limits.inline_habit;
+    if (habit == GRANTS_LESS)
+        qp_init_attr->cap.max_inline_data = MIN(qp_init_attr->cap.max_inline_data, world.limits.inline_max);
     struct ibv_qp_cap limits = qp_init_attr->cap;
-    if (limits.max_inline_data > world.limits.inline_max ||
-        MAX(limits.max_send_wr, limits.max_recv_wr) > (uint32_t)world.limits.queue_depth)
+    if ((is_extended && !world.limits.extended_posts) ||
+        (qp_init_attr->qp_type == IBV_QPT_UD && world.limits.no_datagrams))
+        return errno = EOPNOTSUPP, -1;
+    if (limits.max_inline_data > world.limits.inline_max && habit != FAILS_AT_THE_POST)
+        return errno = habit == REFUSES ? EINVAL : 0, -1;
+    if (MAX(limits.max_send_wr, limits.max_recv_wr) > (uint32_t)world.limits.queue_depth)
         return errno = EINVAL, -1;
+    const fake_cq *cq = (fake_cq *)qp_init_attr->send_cq;
+    REQUIRE(!cq->lockless || !cq->pairs, "a queue with no lock is not polled while one of its pairs is destroyed");
+    world.counts.lockless_pairs += cq->lockless && ((fake_pd *)pd)->protection != pd;
     REQUIRE(id->verbs == pd->context && qp_init_attr->send_cq == qp_init_attr->recv_cq, "a pair has a device");
     fake_qp *qp = fake_object_new(sizeof *qp);
     *qp = (fake_qp){.base = {.context = id->verbs,
@@ -346,6 +451,7 @@ int rdma_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_
                              .send_cq = qp_init_attr->send_cq,
                              .recv_cq = qp_init_attr->recv_cq,
                              .qp_type = qp_init_attr->qp_type},
+                    .is_extended = is_extended,
                     .limits = limits,
                     .sends = fake_allocate(limits.max_send_wr * sizeof *qp->sends),
                     .receives = fake_allocate(limits.max_recv_wr * sizeof *qp->receives),
@@ -358,7 +464,7 @@ int rdma_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_
 
 void rdma_destroy_qp(struct rdma_cm_id *id)
 {
-    LOCKED;
+    SLOW_LOCKED;
     fake_qp *qp = (fake_qp *)id->qp;
     fake_cq *cq = (fake_cq *)qp->base.send_cq;
     REQUIRE(!((fake_id *)id)->group, "a pair leaves its group before it is destroyed");

@@ -1,6 +1,7 @@
 /* The fake provider's shared state, and the controls of fake.h. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -8,13 +9,11 @@
 
 #include "model.h"
 
-const fake_limits fake_tiny = {.queue_depth = 8, .cq_entries = 48, .inline_max = 100};
-const fake_limits fake_roomy = {.queue_depth = 32768, .cq_entries = 4194303, .inline_max = INLINE_MAX};
-
 fake_world world;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local int calls_to_failure;
-static _Thread_local bool failure_reached;
+static atomic_int calls_to_failure, control_us;
+static atomic_bool failure_reached;
+static _Thread_local int control_calls;
 
 int fake_lock(void)
 {
@@ -31,6 +30,18 @@ void fake_breach(const char *rule)
 {
     fprintf(stderr, "The fake RDMA provider's rule was broken: %s\n", rule);
     abort();
+}
+
+void fake_wait_for_firmware(void)
+{
+    control_calls++;
+    if (control_us)
+        usleep((useconds_t)control_us);
+}
+
+int fake_control_calls_here(void)
+{
+    return control_calls;
 }
 
 void *fake_allocate(size_t size)
@@ -83,8 +94,8 @@ static void after_fork_in_parent(void)
 static void after_fork_in_child(void)
 {
     card_forget();
-    close(world.context.async_fd);
-    world.context.async_fd = signal_open();
+    close(world.device.context.async_fd);
+    world.device.context.async_fd = signal_open();
     fake_unlock(NULL);
 }
 
@@ -96,8 +107,13 @@ __attribute__((constructor)) static void world_start(void)
     setenv("TICKWIRE_FAKE_FABRIC", fabric, 0);
     const char *inherited = getenv("TICKWIRE_FAKE_FABRIC");
     world = (fake_world){.limits = fake_tiny,
-                         .context = {.device = &device, .ops = fake_ops, .async_fd = signal_open()},
+                         .rate = 100,
+                         .device.context = {.device = &device, .ops = fake_ops, .async_fd = signal_open()},
                          .fabric = strtol(inherited ? inherited : fabric, NULL, 10)};
+    extended_install(&world.device);
+    const char *card = getenv("TICKWIRE_FAKE_CARD");
+    if (card)
+        fake_set_limits(fake_card(card));
     list_init(&world.ids);
     list_init(&world.regions);
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
@@ -107,6 +123,7 @@ void fake_set_limits(fake_limits limits)
 {
     LOCKED;
     world.limits = limits;
+    control_us = limits.control_us;
 }
 
 fake_counts fake_count(void)
@@ -125,9 +142,12 @@ bool fake_fail_call(int nth)
 
 bool fake_call_fails(void)
 {
-    if (!calls_to_failure || --calls_to_failure)
-        return false;
-    return failure_reached = true;
+    int left = calls_to_failure;
+    while (left && !atomic_compare_exchange_weak(&calls_to_failure, &left, left - 1))
+        continue;
+    if (left == 1)
+        failure_reached = true;
+    return left == 1;
 }
 
 void fake_hold(bool held)
@@ -152,9 +172,69 @@ void fake_break_pairs(void)
     }
 }
 
+static void report_fault(enum ibv_event_type fault)
+{
+    LOCKED;
+    world.fault = fault;
+    signal_raise(world.device.context.async_fd);
+}
+
 void fake_break_device(void)
 {
-    signal_raise(world.context.async_fd);
+    report_fault(IBV_EVENT_DEVICE_FATAL);
+}
+
+void fake_lose_port(void)
+{
+    report_fault(IBV_EVENT_PORT_ERR);
+}
+
+static void tell_bound_ids(enum rdma_cm_event_type type)
+{
+    LIST_EACH(node, &world.ids)
+    {
+        fake_id *id = CONTAINER_OF(node, fake_id, node);
+        id->deaf = id->listening;
+        if (id->base.verbs && !id->listener)
+            id_report(id, type, 0);
+    }
+}
+
+void fake_remove_device(bool removed)
+{
+    LOCKED;
+    world.removed = removed;
+    if (removed)
+        tell_bound_ids(RDMA_CM_EVENT_DEVICE_REMOVAL);
+}
+
+void fake_change_address(void)
+{
+    LOCKED;
+    tell_bound_ids(RDMA_CM_EVENT_ADDR_CHANGE);
+}
+
+void fake_stall_routes(bool stalled)
+{
+    LOCKED;
+    world.routes_stalled = stalled;
+}
+
+bool fake_tear(bool torn)
+{
+    LOCKED;
+    bool has_stopped = world.unplaced.size;
+    world.tearing = torn;
+    if (!torn)
+        qp_place_the_rest();
+    card_kick();
+    return has_stopped;
+}
+
+void fake_set_rate(int rate)
+{
+    LOCKED;
+    world.rate = rate;
 }
 
 void fake_forget_members(void)
