@@ -100,7 +100,8 @@ static inline void conn_acceptor_notify(conn_acceptor *self)
     ctx_task_defer(self->ctx, &self->task);
 }
 
-/* Neither call waits for the peer, or keeps its pointers. Call ctx_hurry at each step of connecting that awaits a descriptor. */
+/* Neither call waits for the peer, or keeps its pointers. Call ctx_hurry at each step of connecting that awaits a
+ * descriptor. */
 typedef struct {
     int (*connect)(tw_ctx *ctx, const url_address *address, const msg_options *options, conn **out);
     int (*listen)(tw_ctx *ctx, const url_address *address, const msg_options *options, conn_acceptor **out);

@@ -79,7 +79,10 @@ static int rc_greet(rc_conn *self, int (*send)(struct rdma_cm_id *, struct rdma_
 {
     pair_shape shape = {IBV_QPT_RC, self->depth, self->depth, RC_SLOT_SIZE, self->offers_ring};
     TRY(pair_create(&self->rings, shape));
-    rc_greeting ours = {.magic = GREETING_MAGIC, .version = GREETING_VERSION, .features = self->offers_ring ? RC_OFFERS_RING : 0, .depth = self->rings.receive_depth};
+    rc_greeting ours = {.magic = GREETING_MAGIC,
+                        .version = GREETING_VERSION,
+                        .features = self->offers_ring ? RC_OFFERS_RING : 0,
+                        .depth = self->rings.receive_depth};
     struct rdma_conn_param terms = {
         .private_data = &ours, .private_data_len = sizeof ours, .retry_count = RETRY_COUNT, .rnr_retry_count = 0};
     /* A peer that gives up at this moment causes EINVAL, which must not look final. */

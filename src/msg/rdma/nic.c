@@ -130,8 +130,8 @@ static void fail_pairs(const struct ibv_context *verbs, const struct ibv_async_e
         LIST_EACH(node, &self->pairs)
         {
             pair *each = CONTAINER_OF(node, pair, made.node);
-            bool overrun = event && event->event_type == IBV_EVENT_CQ_ERR && each->cq &&
-                           each->cq->queue == event->element.cq;
+            bool overrun =
+                event && event->event_type == IBV_EVENT_CQ_ERR && each->cq && each->cq->queue == event->element.cq;
             bool cut_off = event && event->event_type == IBV_EVENT_PORT_ERR &&
                            each->made.cm.id->port_num == event->element.port_num;
             if (overrun)

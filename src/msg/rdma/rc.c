@@ -8,8 +8,8 @@
 #include "msg/rdma/rc_fast.h"
 
 /*
- * Data and notes never take the last credit, so only a SEND that returns credit can take the very last. Both ends then cannot
- * be left with none: each would have had to send its last SEND after it received the other's.
+ * Data and notes never take the last credit, so only a SEND that returns credit can take the very last. Both ends then
+ * cannot be left with none: each would have had to send its last SEND after it received the other's.
  */
 enum { CREDIT_RESERVE = 2, CHAIN_MAX = 16 };
 #define PROBE_INTERVAL_NS NS_PER_S
@@ -112,7 +112,8 @@ static void rc_send_note(rc_conn *self)
     pair_post(&self->rings, &request);
     if (self->ring.writing) {
         self->plain_size_max = 0;
-        self->ring.plain_size_max = (uint32_t)(MAX(self->rings.inline_max, sizeof(ring_trailer)) - sizeof(ring_trailer));
+        self->ring.plain_size_max =
+            (uint32_t)(MAX(self->rings.inline_max, sizeof(ring_trailer)) - sizeof(ring_trailer));
         self->request.wr.rdma.rkey = self->ring.peer_key;
         rc_ready_request(self);
     }

@@ -34,7 +34,8 @@ static void control_expose(errand *job)
     rc_conn *self = CONTAINER_OF(job, rc_conn, ring.exposing);
     if (self->rings.made.error)
         return;
-    self->ring.exposed = pair_expose(&self->rings, (size_t)MIN(self->rings.receive_depth, RING_SLOTS_MAX) * RING_SLOT_SIZE);
+    self->ring.exposed =
+        pair_expose(&self->rings, (size_t)MIN(self->rings.receive_depth, RING_SLOTS_MAX) * RING_SLOT_SIZE);
     errand_post(&self->rings.poller->news, job, context_take_ring);
 }
 

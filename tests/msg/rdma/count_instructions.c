@@ -62,16 +62,21 @@ static void bare_open(bare_end *end, struct rdma_cm_id *id)
 {
     if (!completions)
         completions = ibv_create_cq(id->verbs, 4 * DEPTH, NULL, NULL, 0);
-    struct ibv_mr *region = ibv_reg_mr(id->pd, (void *)&landing, sizeof landing, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
-    struct ibv_qp_init_attr wish = {
-        .send_cq = completions, .recv_cq = completions, .qp_type = IBV_QPT_RC, .cap = {DEPTH, DEPTH, 1, 1, sizeof outgoing}};
+    struct ibv_mr *region =
+        ibv_reg_mr(id->pd, (void *)&landing, sizeof landing, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
+    struct ibv_qp_init_attr wish = {.send_cq = completions,
+                                    .recv_cq = completions,
+                                    .qp_type = IBV_QPT_RC,
+                                    .cap = {DEPTH, DEPTH, 1, 1, sizeof outgoing}};
     CHECK(completions && region && rdma_create_qp(id, NULL, &wish) == 0);
     *end = (bare_end){.queues = id->qp,
                       .slot = {(uintptr_t)&landing, SIZE, region->lkey},
                       .buffer = {(uintptr_t)payload, SIZE, 0},
                       .send = {.sg_list = &end->buffer, .num_sge = 1, .opcode = IBV_WR_SEND},
                       .stamped_buffer = {(uintptr_t)&outgoing, sizeof outgoing, 0},
-                      .write = {.sg_list = &end->stamped_buffer, .num_sge = 1, .opcode = IBV_WR_RDMA_WRITE,
+                      .write = {.sg_list = &end->stamped_buffer,
+                                .num_sge = 1,
+                                .opcode = IBV_WR_RDMA_WRITE,
                                 .wr.rdma = {(uintptr_t)&landing, region->rkey}}};
     for (int at = 0; at < BATCH; at++)
         end->receives[at] = (struct ibv_recv_wr){

@@ -59,7 +59,9 @@ static void each_card_gets_the_fastest_calls_that_it_has(void **state)
         fake_counts before = fake_count();
         flow link = open_link(LINK);
         /* Housekeeping may get to a completion first, with the older call. */
-        for (int count = 0; count < 100 || (card->extended_polls && fake_count().extended_polls == before.extended_polls && count < 100000); count++)
+        for (int count = 0; count < 100 || (card->extended_polls &&
+                                            fake_count().extended_polls == before.extended_polls && count < 100000);
+             count++)
             pass_one(&link, 32);
         fake_counts after = fake_count();
         assert_int_equal(after.extended_posts - before.extended_posts > 50, card->extended_posts);

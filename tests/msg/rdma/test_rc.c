@@ -328,7 +328,8 @@ static void stranger_ignore(pair *self)
 static void another_protocol_or_release_is_rejected_before_it_costs_a_queue_pair(void **state)
 {
     (void)state;
-    static const pair_kind kind = {stranger_begin, stranger_on_event, stranger_ignore, stranger_ignore, stranger_ignore};
+    static const pair_kind kind = {stranger_begin, stranger_on_event, stranger_ignore, stranger_ignore,
+                                   stranger_ignore};
     static const rc_greeting first_release = {.magic = 0x43525754, .version = 1, .depth = 4};
     poller *owner;
     listen_with(fake_tiny, "rdma://192.0.2.1:7000");

@@ -141,7 +141,8 @@ static void card_turn(const struct epoll_event *events, int count)
     kicked = false;
     for (int at = 0; at < count; at++)
         input_waits[events[at].data.fd] |= events[at].events != EPOLLOUT;
-    for (list_node *node = world.ids.next, *next; node != &world.ids && !world.held && !world.unplaced.size; node = next) {
+    for (list_node *node = world.ids.next, *next; node != &world.ids && !world.held && !world.unplaced.size;
+         node = next) {
         fake_id *id = CONTAINER_OF(node, fake_id, node);
         next = node->next;
         card_send(id);

@@ -14,8 +14,7 @@ const fake_limits fake_roomy = {.name = "roomy", ROOMY, .inline_max = 256};
 
 const fake_limits fake_cards[FAKE_CARD_COUNT] = {
     {"mlx5", ROOMY, SLOW, .vendor = 0x2c9, .inline_max = 828, .infiniband = true, .thread_domains = true,
-     .extended_posts = true, .extended_polls = true, .wide_entries = true, .promises_order = true,
-     .keeps_order = true},
+     .extended_posts = true, .extended_polls = true, .wide_entries = true, .promises_order = true, .keeps_order = true},
     {"mlx4", SLOW, .queue_depth = 16351, .cq_entries = 4194303, .vendor = 0x2c9, .inline_max = 912, .infiniband = true,
      .extended_polls = true},
     {"bnxt_re", ROOMY, SLOW, .vendor = 0x14e4, .inline_max = 96, .inline_habit = REFUSES_WITH_NO_ERRNO},

@@ -52,7 +52,8 @@ fake_counts fake_count(void);
 /* Those that the calling thread has made. On a card each may wait for firmware or for a daemon. */
 int fake_control_calls_here(void);
 
-/* Makes the `nth` call from now fail, on any thread, counting from 1. 0 cancels. Gives whether the last one asked for was reached. */
+/* Makes the `nth` call from now fail, on any thread, counting from 1. 0 cancels. Gives whether the last one asked for
+ * was reached. */
 bool fake_fail_call(int nth);
 /* Counts a call, and says whether it is the one to fail. */
 bool fake_call_fails(void);

@@ -98,7 +98,7 @@ typedef struct {
 typedef enum { REQUEST, REPLY, REJECT, READY, SEND, SEND_IMMEDIATE, WRITE, WRITE_IMMEDIATE, ACK, NAK } packet_kind;
 
 typedef struct {
-    uint32_t kind, word; /* an immediate word, or the count of arrivals */
+    uint32_t kind, word;   /* an immediate word, or the count of arrivals */
     uint64_t address, key; /* of a WRITE */
     char payload[PAYLOAD_MAX];
 } fake_packet;

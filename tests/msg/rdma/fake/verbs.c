@@ -20,7 +20,8 @@ typedef struct {
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device_attr)
 {
     CONTROL(ENOMEM);
-    *device_attr = (struct ibv_device_attr){.max_qp_wr = world.limits.queue_depth, .max_cqe = world.limits.cq_entries, .vendor_id = world.limits.vendor};
+    *device_attr = (struct ibv_device_attr){
+        .max_qp_wr = world.limits.queue_depth, .max_cqe = world.limits.cq_entries, .vendor_id = world.limits.vendor};
     return 0;
 }
 
@@ -28,7 +29,8 @@ int ibv_query_port(struct ibv_context *context, uint8_t port_num, struct _compat
 {
     CONTROL(ENOMEM);
     ((struct ibv_port_attr *)port_attr)->active_mtu = IBV_MTU_1024;
-    ((struct ibv_port_attr *)port_attr)->link_layer = world.limits.infiniband ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET;
+    ((struct ibv_port_attr *)port_attr)->link_layer =
+        world.limits.infiniband ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET;
     return 0;
 }
 
@@ -339,7 +341,8 @@ bool qp_deliver(fake_qp *qp, const void *data, uint32_t size, uint32_t offset, c
                                 .imm_data = immediate ? *immediate : POISON,
                                 .wc_flags = immediate ? IBV_WC_WITH_IMM : 0};
     check_registered(qp, &receive->buffer);
-    world.counts.arrivals_in_entry += data && size && world.limits.wide_entries && size <= ((fake_cq *)qp->base.recv_cq)->entry_size / 2;
+    world.counts.arrivals_in_entry +=
+        data && size && world.limits.wide_entries && size <= ((fake_cq *)qp->base.recv_cq)->entry_size / 2;
     if (data && completion.byte_len > receive->buffer.length)
         completion.status = IBV_WC_LOC_LEN_ERR;
     else if (data)
@@ -383,7 +386,8 @@ static void qp_take_send(fake_qp *qp, const struct ibv_send_wr *request)
         request->wr.ud.ah->handle++; /* it counts its sends */
     send->digest = digest(&send->buffer);
     world.counts.sends++;
-    world.counts.writes += request->num_sge && (request->opcode == IBV_WR_RDMA_WRITE || request->opcode == IBV_WR_RDMA_WRITE_WITH_IMM);
+    world.counts.writes +=
+        request->num_sge && (request->opcode == IBV_WR_RDMA_WRITE || request->opcode == IBV_WR_RDMA_WRITE_WITH_IMM);
     world.counts.sent_bytes += send->buffer.length;
     world.counts.signalled_sends += !!(request->send_flags & IBV_SEND_SIGNALED);
 }
