@@ -317,7 +317,7 @@ static COLD ssize_t rc_read_closed(rc_conn *self, void *buffer, size_t size)
 }
 
 /* Reposting waits for a read that finds nothing, so that it delays no message, unless too many slots are spent. */
-void rc_after_read(rc_conn *self, bool found)
+static void rc_after_read(rc_conn *self, bool found)
 {
     const pair *rings = &self->rings;
     uint32_t spent = rings->receives_read - rings->receives_reposted;
@@ -340,12 +340,48 @@ static ssize_t rc_read(conn *base, void *buffer, size_t size)
     return (ssize_t)done;
 }
 
-void rc_keep_polled(rc_conn *self, int count)
+/* More credit only raises what the plan allows, so it needs a review only if something waits for it. */
+int rc_after_lone(rc_conn *self)
+{
+    if (self->completion.wc_flags & IBV_WC_WITH_IMM)
+        self->rings.immediate = self->completion.imm_data;
+    if (self->rings.receives_read == self->plain_reads_end || self->blocked || rc_owes_credit(self) ||
+        self->ring.note_due)
+        rc_after_read(self, true);
+    return 0;
+}
+
+bool rc_keep_polled(rc_conn *self, int count)
 {
     if (count > 0)
         pairs_complete(&self->completion, &self->rings);
     else
         pair_fail_call(&self->rings, "poll a completion queue", EIO);
+    return !self->open || pair_has_unread(&self->rings) || self->blocked || rc_owes_credit(self) || self->ring.note_due;
+}
+
+bool rc_keep_current(rc_conn *self, int number)
+{
+    struct ibv_cq_ex *queue = self->rings.extended_completions;
+    struct ibv_wc *completion = &self->completion;
+    if (number)
+        return rc_keep_polled(self, -1);
+    completion->wr_id = queue->wr_id;
+    completion->status = queue->status;
+    if (completion->status == IBV_WC_SUCCESS && completion->wr_id % PAIR_ALIGNMENT == 0) {
+        completion->byte_len = ibv_wc_read_byte_len(queue);
+        completion->wc_flags = ibv_wc_read_wc_flags(queue);
+        if (completion->wc_flags & IBV_WC_WITH_IMM)
+            completion->imm_data = ibv_wc_read_imm_data(queue);
+    }
+    ibv_end_poll(queue);
+    return rc_keep_polled(self, 1);
+}
+
+int rc_post_failed(rc_conn *self, int number)
+{
+    pair_fail_call(&self->rings, "post a send", number);
+    return 0;
 }
 
 static void rc_poll(rc_conn *self)
@@ -398,7 +434,7 @@ bool rc_takes_lone(rc_conn *self, size_t len)
 /* It borrows the ready-made request, and leaves it as it was. */
 bool rc_send_lone(rc_conn *self, const void *data, size_t len)
 {
-    if (!rc_takes_lone(self, len))
+    if (UNLIKELY(!rc_takes_lone(self, len)))
         return false;
     rc_load(self, &self->request, data, (uint32_t)len, RC_LONE_MESSAGE);
     pair_post(&self->rings, &self->request);

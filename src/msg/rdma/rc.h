@@ -27,7 +27,7 @@ typedef struct {
     /* A small lone message needs no bookkeeping until the counts of sends and of reads reach these. */
     uint32_t plain_sends_end, plain_reads_end;
     uint32_t plain_size_max; /* of such a SEND; 0 once data goes by WRITE */
-    struct ibv_send_wr request;
+    struct ibv_send_wr request, *refused;
     struct ibv_sge buffer;
     struct ibv_wc completion;
 

@@ -15,9 +15,12 @@
 bool rc_takes_lone(rc_conn *self, size_t len);
 /* Gives false, having sent nothing, if the message needs `write`. A failure is left for `read` to find. */
 bool rc_send_lone(rc_conn *self, const void *data, size_t len);
-/* Counts what a poll for one completion gave, so that `read` finds it. */
-void rc_keep_polled(rc_conn *self, int count);
-void rc_after_read(rc_conn *self, bool found);
+/* Counts what a poll for one completion gave, so that `read` finds it. Gives whether there is now something to read. */
+bool rc_keep_polled(rc_conn *self, int count);
+/* The same for the completion that the extended poll stands at, which it ends; or for that poll's error. */
+bool rc_keep_current(rc_conn *self, int number);
+/* After a lone message that returned credit, or was the last that needed no bookkeeping. Gives 0. */
+int rc_after_lone(rc_conn *self);
 
 /* Whether a lone message can go inline, unsignalled and with nothing to add. */
 RC_INLINE bool rc_is_plain(const rc_conn *self, size_t len, bool by_ring)
@@ -27,70 +30,47 @@ RC_INLINE bool rc_is_plain(const rc_conn *self, size_t len, bool by_ring)
                   self->rings.sends_posted != self->plain_sends_end);
 }
 
-RC_INLINE void rc_post_plain(rc_conn *self, const void *data, size_t len, bool by_ring, uint64_t target)
+/* This and the next two give 0, so that a caller can end with them and keep no register. */
+int rc_post_failed(rc_conn *self, int number) COLD;
+
+RC_INLINE int rc_post_plain(rc_conn *self, const void *data, size_t len, bool by_ring, uint64_t target)
 {
     struct ibv_qp_ex *queues = self->rings.extended_queues;
+    int number;
     self->rings.sends_posted++;
-    if (!queues) {
+    if (queues) {
+        ibv_wr_start(queues);
+        if (by_ring)
+            ibv_wr_rdma_write(queues, self->ring.peer_key, target);
+        else
+            ibv_wr_send(queues);
+        ibv_wr_set_inline_data(queues, (void *)data, len);
+        number = ibv_wr_complete(queues);
+    } else {
         self->buffer.addr = (uintptr_t)data;
         self->buffer.length = (uint32_t)len;
         if (by_ring)
             self->request.wr.rdma.remote_addr = target;
-        pair_post(&self->rings, &self->request);
-        return;
+        number = ibv_post_send(self->rings.queues, &self->request, &self->refused);
     }
-    ibv_wr_start(queues);
-    if (by_ring)
-        ibv_wr_rdma_write(queues, self->ring.peer_key, target);
-    else
-        ibv_wr_send(queues);
-    ibv_wr_set_inline_data(queues, (void *)data, len);
-    int number = ibv_wr_complete(queues);
-    if (UNLIKELY(number))
-        pair_fail_call(&self->rings, "post a send", number);
+    return UNLIKELY(number) ? rc_post_failed(self, number) : 0;
 }
 
-/* After rc_is_plain. `data` may be the ring's staging. */
-RC_INLINE void rc_send_plain(rc_conn *self, const void *data, size_t len, bool by_ring)
+/* After rc_is_plain. For the ring, the message must be in its staging. */
+RC_INLINE int rc_send_plain(rc_conn *self, const void *data, size_t len, bool by_ring)
 {
-    if (!by_ring) {
-        rc_post_plain(self, data, len, false, 0);
-        return;
-    }
-    if (data != self->ring.staging)
-        copy_message(self->ring.staging, data, len);
+    if (!by_ring)
+        return rc_post_plain(self, data, len, false, 0);
     uint64_t target = ring_finish_piece(&self->ring, len, 0);
-    rc_post_plain(self, self->ring.staging, len + sizeof(ring_trailer), true, target);
+    return rc_post_plain(self, self->ring.staging, len + sizeof(ring_trailer), true, target);
 }
 
-/* As ibv_poll_cq for one, into `completion`. The extended calls parse only what is asked for. */
-RC_INLINE int rc_poll_one(rc_conn *self)
-{
-    static struct ibv_poll_cq_attr no_options;
-    struct ibv_cq_ex *queue = self->rings.extended_completions;
-    struct ibv_wc *completion = &self->completion;
-    if (!queue)
-        return ibv_poll_cq(self->rings.completions, 1, completion);
-    int number = ibv_start_poll(queue, &no_options);
-    if (number)
-        return LIKELY(number == ENOENT) ? 0 : -1;
-    completion->wr_id = queue->wr_id;
-    completion->status = queue->status;
-    if (LIKELY(completion->status == IBV_WC_SUCCESS && completion->wr_id % PAIR_ALIGNMENT == 0)) {
-        completion->byte_len = ibv_wc_read_byte_len(queue);
-        completion->wc_flags = ibv_wc_read_wc_flags(queue);
-        if (UNLIKELY(completion->wc_flags & IBV_WC_WITH_IMM))
-            completion->imm_data = ibv_wc_read_imm_data(queue);
-    }
-    ibv_end_poll(queue);
-    return 1;
-}
-
-typedef enum { RC_LONE, RC_NOTHING, RC_MUST_READ } rc_outcome;
+typedef enum { RC_LONE, RC_NOTHING, RC_AGAIN, RC_MUST_READ } rc_outcome;
 
 typedef struct {
     size_t size;
-    uint32_t peer_read;
+    uint32_t peer_read; /* these two are for the ring */
+    const char *trailer;
 } rc_lone;
 
 RC_INLINE rc_outcome rc_poll_ring(const rc_ring *ring, rc_lone *out)
@@ -98,56 +78,90 @@ RC_INLINE rc_outcome rc_poll_ring(const rc_ring *ring, rc_lone *out)
     ring_trailer trailer;
     if (UNLIKELY(ring->read - ring->reported >= ring->plain_unreported))
         return RC_MUST_READ;
+    out->trailer = ring_next_trailer(ring);
     if (!ring_peek(ring, &trailer))
         return RC_NOTHING;
-    *out = (rc_lone){trailer.size, trailer.read};
+    out->size = trailer.size;
+    out->peer_read = trailer.read;
     return LIKELY(trailer.size <= RING_PIECE_MAX) ? RC_LONE : RC_MUST_READ;
+}
+
+RC_INLINE bool rc_is_lone(const struct ibv_wc *completion)
+{
+    return !(completion->wc_flags & IBV_WC_WITH_IMM) || rc_kind_of(completion->imm_data) == RC_LONE_MESSAGE;
+}
+
+RC_INLINE rc_outcome rc_found_nothing(const rc_conn *self)
+{
+    return LIKELY(!list_linked(&self->chores.node)) ? RC_NOTHING : RC_MUST_READ;
+}
+
+/* The extended calls parse only what is asked for. */
+RC_INLINE rc_outcome rc_poll_extended(rc_conn *self, struct ibv_cq_ex *queue, rc_lone *out)
+{
+    static struct ibv_poll_cq_attr no_options;
+    int number = ibv_start_poll(queue, &no_options);
+    if (number == ENOENT)
+        return rc_found_nothing(self);
+    if (UNLIKELY(number || queue->wr_id != (uintptr_t)&self->rings || queue->status != IBV_WC_SUCCESS))
+        return rc_keep_current(self, number) ? RC_MUST_READ : RC_AGAIN;
+    self->completion.wc_flags = ibv_wc_read_wc_flags(queue);
+    if (UNLIKELY(self->completion.wc_flags & IBV_WC_WITH_IMM)) {
+        self->completion.imm_data = ibv_wc_read_imm_data(queue);
+        if (!rc_is_lone(&self->completion))
+            return rc_keep_current(self, 0) ? RC_MUST_READ : RC_AGAIN;
+    }
+    out->size = ibv_wc_read_byte_len(queue);
+    ibv_end_poll(queue);
+    return RC_LONE;
 }
 
 /* After RC_LONE the caller must call rc_take_lone or rc_leave_lone, before anything else on this context. */
 RC_INLINE rc_outcome rc_poll_lone(rc_conn *self, rc_lone *out, bool by_ring)
 {
     pair *rings = &self->rings;
-    const struct ibv_wc *completion = &self->completion;
+    struct ibv_wc *completion = &self->completion;
     if (by_ring)
         return rc_poll_ring(&self->ring, out);
     if (UNLIKELY(rings->receives_read == self->plain_reads_end))
         return RC_MUST_READ;
-    int count = rc_poll_one(self);
+    if (rings->extended_completions)
+        return rc_poll_extended(self, rings->extended_completions, out);
+    int count = ibv_poll_cq(rings->completions, 1, completion);
     if (count == 0)
-        return LIKELY(!list_linked(&self->chores.node)) ? RC_NOTHING : RC_MUST_READ;
+        return rc_found_nothing(self);
     if (UNLIKELY(count < 0 || completion->wr_id != (uintptr_t)rings || completion->status != IBV_WC_SUCCESS ||
-                 ((completion->wc_flags & IBV_WC_WITH_IMM) && rc_kind_of(completion->imm_data) != RC_LONE_MESSAGE))) {
-        rc_keep_polled(self, count);
-        return RC_MUST_READ;
-    }
+                 !rc_is_lone(completion)))
+        return rc_keep_polled(self, count) ? RC_MUST_READ : RC_AGAIN;
     out->size = completion->byte_len;
     return RC_LONE;
 }
 
-RC_INLINE void rc_take_lone(rc_conn *self, void *buffer, rc_lone lone, bool by_ring)
+/* Gives 0. */
+RC_INLINE int rc_take_lone(rc_conn *self, void *buffer, rc_lone lone, bool by_ring)
 {
     pair *rings = &self->rings;
     if (by_ring) {
-        const char *piece = ring_next_trailer(&self->ring) - lone.size;
         self->ring.read++;
         self->ring.peer_read = lone.peer_read;
-        copy_message(buffer, piece, lone.size);
-        return;
+        copy_message(buffer, lone.trailer - lone.size, lone.size);
+        return 0;
     }
     uint32_t index = rings->receives_read & (rings->receive_depth - 1);
     rings->receives_filled = ++rings->receives_read;
     copy_message(buffer, rings->slots.memory + (size_t)index * RC_SLOT_SIZE, lone.size);
-    if (UNLIKELY(self->completion.wc_flags & IBV_WC_WITH_IMM))
-        rings->immediate = self->completion.imm_data;
-    else if (LIKELY(rings->receives_read != self->plain_reads_end))
-        return;
-    rc_after_read(self, true);
+    if (UNLIKELY((self->completion.wc_flags & IBV_WC_WITH_IMM) || rings->receives_read == self->plain_reads_end))
+        return rc_after_lone(self);
+    return 0;
 }
 
 /* The caller must then call `read`, which gives the message as a frame. */
-RC_INLINE void rc_leave_lone(rc_conn *self, bool by_ring)
+RC_INLINE void rc_leave_lone(rc_conn *self, rc_lone lone, bool by_ring)
 {
-    if (!by_ring)
-        rc_keep_polled(self, 1);
+    if (by_ring)
+        return;
+    self->completion.wr_id = (uintptr_t)&self->rings;
+    self->completion.status = IBV_WC_SUCCESS;
+    self->completion.byte_len = (uint32_t)lone.size;
+    rc_keep_polled(self, 1);
 }

@@ -97,16 +97,23 @@ static inline void session_commit(session *self, char *payload, size_t length)
     session_count(self, length);
 }
 
+/* As session_sent_lone, with no resume. Nothing is left to write, and nothing is kept. */
+static inline void session_pass_lone(session *self, size_t length)
+{
+    session_count(self, length);
+    self->sent = self->burst_end = self->head;
+}
+
 /* A session with no output has had a message written for it, straight from `data`. Only a resume needs a copy. */
 static inline void session_sent_lone(session *self, const void *data, size_t length)
 {
-    if (self->terms.resume_ns) {
-        char *payload = session_payload(self);
-        copy_message(payload, data, length);
-        session_commit(self, payload, length);
-    } else {
-        session_count(self, length);
+    if (!self->terms.resume_ns) {
+        session_pass_lone(self, length);
+        return;
     }
+    char *payload = session_payload(self);
+    copy_message(payload, data, length);
+    session_commit(self, payload, length);
     self->sent = self->burst_end = self->head;
 }
 
@@ -167,11 +174,12 @@ static inline bool session_may_take(const session *self, size_t length)
 }
 
 /*
- * The usual case of session_read and session_take in one: an idle session, released, takes a message that is, or is
+ * The usual case of session_read and session_take in one: an idle session takes a message that is, or is
  * about to be, at session_lone_payload.
  */
 static inline void session_take_payload(session *self, size_t length, tw_msg *msg)
 {
+    self->rx_origin = self->taken;
     self->received = self->filled = self->taken += frame_size(length);
     *msg = (tw_msg){session_lone_payload(self), length, ++self->received_count};
 }

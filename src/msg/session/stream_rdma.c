@@ -11,55 +11,58 @@ RC_INLINE int recv_lone(tw_link *link, tw_msg *msg, bool by_ring, bool sealed)
         return stream_recv(link, msg);
     rc_conn *rc = rc_of(self->conn);
     rc_lone lone = {0};
-    rc_outcome outcome = rc_poll_lone(rc, &lone, by_ring);
-    if (outcome != RC_LONE)
-        return outcome == RC_NOTHING ? -EAGAIN : stream_recv(link, msg);
+    rc_outcome outcome;
+    while (UNLIKELY((outcome = rc_poll_lone(rc, &lone, by_ring)) != RC_LONE))
+        if (outcome != RC_AGAIN)
+            return outcome == RC_NOTHING ? -EAGAIN : stream_recv(link, msg);
     size_t len = lone.size - (sealed ? CIPHER_TAG_SIZE : 0);
     if (UNLIKELY(!session_may_take(state, len))) {
-        rc_leave_lone(rc, by_ring);
+        rc_leave_lone(rc, lone, by_ring);
         return stream_recv(link, msg);
     }
     char *payload = session_lone_payload(state);
-    session_release(state);
-    if (!sealed)
+    if (!sealed) {
         session_take_payload(state, len, msg);
+        return rc_take_lone(rc, payload, lone, by_ring);
+    }
     rc_take_lone(rc, payload, lone, by_ring);
-    if (!sealed)
-        return 0;
     if (UNLIKELY(!seal_open_lone(rc->base.seal, payload, len)))
         return stream_recv(link, msg);
     session_take_payload(state, len, msg);
     return 0;
 }
 
-/* A message is sealed only once it is sure to go, since that uses up its number. */
-RC_INLINE bool send_plain(rc_conn *rc, const void *data, size_t len, bool by_ring, bool sealed)
+RC_INLINE size_t size_on_wire(size_t len, bool sealed)
 {
-    size_t size = len + (sealed ? CIPHER_TAG_SIZE : 0);
-    if (!rc_is_plain(rc, size, by_ring))
-        return false;
-    if (sealed) {
+    return len + (sealed ? CIPHER_TAG_SIZE : 0);
+}
+
+/* A message is sealed only once it is sure to go, since that uses up its number. */
+RC_INLINE int send_plain(rc_conn *rc, const void *data, size_t len, bool by_ring, bool sealed)
+{
+    if (sealed)
         cipher_seal(&rc->base.seal->sending, FRAME_DATA, rc->ring.staging, data, len);
-        data = rc->ring.staging;
-    }
-    rc_send_plain(rc, data, size, by_ring);
-    return true;
+    else if (by_ring)
+        copy_message(rc->ring.staging, data, len);
+    return rc_send_plain(rc, sealed ? rc->ring.staging : data, size_on_wire(len, sealed), by_ring);
 }
 
 bool stream_send_lone(stream *self, const void *data, size_t len)
 {
     rc_conn *rc = rc_of(self->conn);
-    bool sealed = rc->base.seal;
-    if (rc->ring.writing ? send_plain(rc, data, len, true, sealed) : send_plain(rc, data, len, false, sealed))
-        return true;
+    bool sealed = rc->base.seal, by_ring = rc->ring.writing;
+    size_t size = size_on_wire(len, sealed);
+    if (rc_is_plain(rc, size, by_ring))
+        return send_plain(rc, data, len, by_ring, sealed) == 0;
     if (!sealed)
         return rc_send_lone(rc, data, len);
-    if (!rc_takes_lone(rc, len + CIPHER_TAG_SIZE))
+    if (!rc_takes_lone(rc, size))
         return false;
     cipher_seal(&rc->base.seal->sending, FRAME_DATA, rc->ring.staging, data, len);
-    return rc_send_lone(rc, rc->ring.staging, len + CIPHER_TAG_SIZE);
+    return rc_send_lone(rc, rc->ring.staging, size);
 }
 
+/* The copy that a resume needs is made after the post. */
 __attribute__((noinline)) static int send_unplain(stream *self, const void *data, size_t len)
 {
     if (!stream_send_lone(self, data, len))
@@ -68,16 +71,19 @@ __attribute__((noinline)) static int send_unplain(stream *self, const void *data
     return 0;
 }
 
+/* The post comes last, and no copy is a call, so that this saves few registers. */
 RC_INLINE int send_lone(tw_link *link, const void *data, size_t len, unsigned flags, bool by_ring, bool sealed)
 {
     stream *self = stream_of(link);
     session *state = &self->session;
     if (UNLIKELY((flags & TW_MORE) || session_has_output(state) || !session_has_room(state, len)))
         return stream_send(link, data, len, flags);
-    if (UNLIKELY(!send_plain(rc_of(self->conn), data, len, by_ring, sealed)))
+    rc_conn *rc = rc_of(self->conn);
+    if (UNLIKELY(state->terms.resume_ns || !rc_is_plain(rc, size_on_wire(len, sealed), by_ring) ||
+                 (by_ring && !sealed && !copy_is_short(len))))
         return send_unplain(self, data, len);
-    session_sent_lone(state, data, len);
-    return 0;
+    session_pass_lone(state, len);
+    return send_plain(rc, data, len, by_ring, sealed);
 }
 
 #define SHORT_WAYS(name, by_ring, sealed)                                                                              \
