@@ -14,7 +14,7 @@ SCRIPTS = Path(__file__).with_name("lab_msg")
 ROCE_PORT = 4791
 RC_SEND_OPCODES = range(0x00, 0x06)
 UD_SEND_OPCODES = (0x64, 0x65)
-ADDED_INSTRUCTIONS_BUDGET = 250
+ADDED_INSTRUCTIONS_BUDGET = {"send": 200, "write": 190}
 
 
 class Results:
@@ -138,8 +138,11 @@ def test_a_capture_shows_the_class_on_links_and_feeds(three, option, tos):
 
 
 def test_a_message_adds_few_instructions_to_a_bare_verbs_loop(tmp_path):
-    done = in_guests('"$BUILD/tests/msg/rdma/rdma_count_instructions"', tmp_path, options=["-i"])
-    assert 0 < json.loads(done.stdout)["added"] <= ADDED_INSTRUCTIONS_BUDGET
+    folder = "$BUILD/tests/msg/rdma"
+    script = f'LD_PRELOAD="{folder}/librdma_in_order.so" "{folder}/rdma_count_instructions"'
+    counts = json.loads(in_guests(script, tmp_path, options=["-i"]).stdout)
+    for delivery, budget in ADDED_INSTRUCTIONS_BUDGET.items():
+        assert 0 < counts[delivery]["added"] <= budget
 
 
 def test_the_lab_shares_files_and_passes_back_output_and_status(tmp_path):

@@ -345,9 +345,16 @@ int rc_after_lone(rc_conn *self)
 {
     if (self->completion.wc_flags & IBV_WC_WITH_IMM)
         self->rings.immediate = self->completion.imm_data;
-    if (self->rings.receives_read == self->plain_reads_end || self->blocked || rc_owes_credit(self) ||
-        self->ring.note_due)
+    bool waits = self->blocked || rc_owes_credit(self) || self->ring.note_due;
+    uint32_t spent = self->rings.receives_read - self->rings.receives_reposted;
+    if (LIKELY(!waits && self->rings.receives_read != self->plain_reads_end))
+        return 0;
+    if (waits || spent >= rc_spent_max(self)) {
         rc_after_read(self, true);
+    } else {
+        ctx_task_defer(self->base.ctx, &self->chores);
+        self->plain_reads_end = self->rings.receives_reposted + rc_spent_max(self);
+    }
     return 0;
 }
 

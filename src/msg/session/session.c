@@ -6,6 +6,13 @@
 #define ATTACH_TIMEOUT_NS NS_PER_S
 #define ATTACH_TICK_NS (ATTACH_TIMEOUT_NS / 8)
 
+/* An ACK costs as much as a message, so they come half as often as a batch where the ring has room for that. */
+static uint32_t ack_interval(const link_terms *terms)
+{
+    uint32_t twice = 2 * terms_batch(terms);
+    return terms->ring_size - twice >= 2 * (terms->max_msg + RING_SLACK) ? twice : terms_batch(terms);
+}
+
 static void update_plain(session *self)
 {
     self->plain = self->state == SESSION_ATTACHED && !self->ack_due && !self->attach_due && !self->control_left &&
@@ -31,7 +38,7 @@ void session_start(session *self, const link_terms *terms, char *tx, char *rx, i
                       .rx = rx,
                       .mask = terms->ring_size - 1,
                       .limit = terms_window(terms),
-                      .ack_at = terms_batch(terms),
+                      .ack_at = ack_interval(terms),
                       .rx_room = terms->ring_size - frame_size(terms->max_msg),
                       .generation = 1,
                       .terms = *terms};
@@ -55,7 +62,7 @@ void session_end(session *self, int ending)
 /* Once the peer has sent its last message it is waiting to hear that all were taken. */
 static void plan_ack(session *self)
 {
-    self->ack_at = self->taken + terms_batch(&self->terms);
+    self->ack_at = self->taken + ack_interval(&self->terms);
     if (self->peer_last_frame)
         self->ack_at = MIN(self->ack_at, self->received);
 }
