@@ -91,7 +91,7 @@ lint:
 bench:
 	@scripts/setup.sh build test lab bench peers
 	@$(CONFIGURE) -B build -DTICKWIRE_TESTS=ON >/dev/null
-	@cmake --build build --target tickwire tickwire_shared fix_speed bus_measure_commit rdma_count_instructions
+	@cmake --build build --target tickwire tickwire_shared fix_speed bus_measure_commit rdma_count_instructions rdma_in_order
 	@python3 -B -m bench.peers $(ARGS) $(ROWS)
 
 # make soak [MINUTES=20]

@@ -158,10 +158,14 @@ def lab(bench: Bench, *arguments: object) -> Command:
 
 def rdma(bench: Bench) -> Group:
     what, unit = "rdma instructions a message, less ", "instr"
-    verbs = Row(what + "bare verbs", unit, Target("<=", 250), emulated=True, is_difference=True)
+    verbs = Row(what + "bare verbs", unit, Target("<=", 200), emulated=True, is_difference=True)
+    write = Row(what + "a bare WRITE loop, one-sided", unit, Target("<=", 100), emulated=True, is_difference=True)
     peer = Row(what + "UCX rc_verbs (Debian)", unit, Target("<", 0), emulated=True, is_difference=True)
-    yield [verbs, peer]
-    counts = run_json(lab(bench, "-i", bench.built("tests/msg/rdma/rdma_count_instructions")), 300)
+    yield [verbs, write, peer]
+    preload = f"LD_PRELOAD={bench.built('tests/msg/rdma/librdma_in_order.so')}"
+    both = run_json(lab(bench, "-i", "-e", preload, bench.built("tests/msg/rdma/rdma_count_instructions")), 300)
+    counts = both["send"]
+    write.record(both["write"]["link"], both["write"]["bare"], both["write"]["added"])
     verbs.record(counts["link"], counts["bare"], counts["added"])
     program = bench.compile("ucx_count", ["ucx_count.c", "uct_end.c"], debian_ucx(bench))
     theirs = run_json(lab(bench, "-i", "-e", "UCX_LOG_LEVEL=error", program), 300)["ucx"]
