@@ -40,12 +40,16 @@ static struct ibv_cq_ex *create_extended(const nic *self, const nic_domain *doma
         wish.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED;
     }
     struct ibv_cq_ex *queue = create_wide(self->verbs, &wish);
+#ifdef TICKWIRE_HAS_CQ_DOMAINS
     if (!queue && !cq->shared && domain->queues != domain->protection) {
         struct ibv_cq_init_attr_ex in_domain = wish;
         in_domain.comp_mask |= IBV_CQ_INIT_ATTR_MASK_PD;
         in_domain.parent_domain = domain->queues;
         queue = ibv_create_cq_ex(self->verbs, &in_domain);
     }
+#else
+    (void)domain; /* With this libibverbs, hns keeps its lock. */
+#endif
     return queue ? queue : ibv_create_cq_ex(self->verbs, &wish);
 }
 
