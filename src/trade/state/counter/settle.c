@@ -151,7 +151,7 @@ static int tables_renew(core *self, int64_t time_ns)
     for (uint32_t i = 0; i < tables->listing_count; i++)
         core_take_pending_terms(self, &tables->listings[i]);
     core_sweep_windows(self, time_ns);
-    if (tables->holding_count > sizes.holdings - sizes.holdings / 4)
+    if (4 * tables->holding_count > 3 * sizes.holdings)
         sizes.holdings = MIN(2 * sizes.holdings, HOLDINGS_MAX);
     return core_repack(self, sizes, REPACK_LIVE);
 }

@@ -91,6 +91,13 @@ int desk_setup(void **state)
     return 0;
 }
 
+int desk_setup_newest(void **state)
+{
+    desk_setup(state);
+    MUST(APPLY(RECORD_RULES, record_rules, .rules = RULES_NEWEST));
+    return 0;
+}
+
 int desk_teardown(void **state)
 {
     (void)state;
@@ -163,6 +170,21 @@ void desk_mark(const char *symbol, int64_t last, int64_t lower, int64_t upper)
     record_mark mark = {.last = last, .upper_limit = upper, .lower_limit = lower, .pre_settle = TW_NO_PRICE};
     name_pad(mark.symbol, sizeof mark.symbol, symbol);
     MUST(desk_apply(RECORD_MARK, 0, &mark, sizeof mark));
+}
+
+record_contract desk_contract(const char *symbol)
+{
+    const instrument *terms = desk_contracts;
+    while (strcmp(terms->symbol, symbol) != 0)
+        assert_true(++terms < desk_contracts + DESK_CONTRACTS);
+    return (record_contract){.terms = *terms, .listing = {TW_NO_PRICE, TW_NO_PRICE, TW_NO_PRICE, 0, 0, {0}}};
+}
+
+int desk_list(const char *symbol, instrument_listing listing)
+{
+    record_contract contract = desk_contract(symbol);
+    contract.listing = listing;
+    return desk_apply(RECORD_CONTRACT, 0, &contract, sizeof contract);
 }
 
 void desk_limit(limit_scope scope, const char *id, limit_id limit, int64_t value)

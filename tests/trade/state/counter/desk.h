@@ -39,10 +39,12 @@ extern desk_state desk;
 void desk_open(const core_capacity *capacity);
 /* And the trading day, the contracts and the three accounts. */
 void desk_furnish(void);
-/* For cmocka: a small furnished desk. */
+/* For cmocka: a small furnished desk, under the rules that a log starts with or under the newest. */
 int desk_setup(void **state);
+int desk_setup_newest(void **state);
 int desk_teardown(void **state);
 #define DESK_TEST(test) cmocka_unit_test_setup_teardown(test, desk_setup, desk_teardown)
+#define NEWEST_TEST(test) cmocka_unit_test_setup_teardown(test, desk_setup_newest, desk_teardown)
 
 int desk_apply(unsigned type, uint32_t account, const void *data, size_t length);
 /* APPLY(RECORD_HALT, record_target, "A") */
@@ -67,6 +69,9 @@ void desk_fill(ticket order, int32_t lots, int64_t price, const char *trade_id);
 /* An order that fills at once. */
 void desk_trade(uint32_t account, int side, int offset, const char *symbol, int32_t lots, int64_t price);
 void desk_mark(const char *symbol, int64_t last, int64_t lower, int64_t upper);
+/* One of desk_contracts, with no prices. */
+record_contract desk_contract(const char *symbol);
+int desk_list(const char *symbol, instrument_listing listing);
 void desk_limit(limit_scope scope, const char *id, limit_id limit, int64_t value);
 void desk_settle(const char *symbol, int64_t price);
 core_status desk_status(void);

@@ -52,12 +52,12 @@ static int64_t order_frozen(const reference_order *order)
         bool today = desk_contracts[order->contract].close_today_first ? lot < order->expected_today
                                                                        : lot >= order->lots - order->expected_today;
         if (order->offset == TW_OPEN)
-            margin += lot_margin(order->contract, order->side == TW_BUY, order->price);
+            margin += lot_margin(order->contract, order->side == TW_BUY, order->freeze_price);
         fee += lot_fee(order->contract,
                        order->offset == TW_OPEN ? FEE_OPEN
                        : today                  ? FEE_CLOSE_TODAY
                                                 : FEE_CLOSE,
-                       order->price);
+                       order->freeze_price);
     }
     return to_fen(margin) + to_fen(fee);
 }
@@ -162,6 +162,8 @@ static int64_t group_position(const reference *self, const reference_order *orde
 int reference_place(reference *self, reference_order order)
 {
     order.state = TW_SENT;
+    bool can_fill_higher = self->has_references && order.side == TW_SELL && order.offset == TW_OPEN;
+    order.freeze_price = can_fill_higher ? MAX(order.price, self->last[order.contract]) : order.price;
     if (order.price % desk_contracts[order.contract].price_tick)
         return TW_REASON_TICK;
     if (order.offset == TW_OPEN && order.account != C && group_position(self, &order) + order.lots > self->max_position)
@@ -194,6 +196,11 @@ void reference_end(reference_order *order, int state, int traded)
 void reference_fill(reference *self, reference_order *order, int lots, int64_t price)
 {
     wide fee = 0;
+    if (self->has_references && !self->has_ticked[order->contract]) {
+        self->last[order->contract] = price;
+        self->has_ticked[order->contract] =
+            true; /* The clock stands still, so yesterday's tick is under a minute old. */
+    }
     for (int i = 0; i < lots; i++) {
         if (order->offset == TW_OPEN) {
             self->lots[self->lot_count++] =
@@ -219,6 +226,7 @@ void reference_fill(reference *self, reference_order *order, int lots, int64_t p
 void reference_settle(reference *self, const int64_t prices[DESK_CONTRACTS])
 {
     memcpy(self->last, prices, sizeof self->last);
+    memset(self->has_ticked, 0, sizeof self->has_ticked);
     self->order_count = 0;
     for (int account = 0; account < REFERENCE_ACCOUNTS; account++) {
         self->cash[account] = reference_funds(self, account).balance;

@@ -10,7 +10,7 @@ enum { REFERENCE_ACCOUNTS = 3, REFERENCE_ITEMS = 8192 };
 
 typedef struct {
     int account, contract, side, offset, lots, filled;
-    int64_t price;
+    int64_t price, freeze_price;
     int promised;       /* after a cancellation: all that traded */
     int expected_today; /* of a close */
     int state;
@@ -25,6 +25,8 @@ typedef struct {
 typedef struct {
     int64_t cash[REFERENCE_ACCOUNTS], closed_profit[REFERENCE_ACCOUNTS], fees[REFERENCE_ACCOUNTS];
     int64_t last[DESK_CONTRACTS];
+    bool has_references; /* the newest rules: a sale freezes at the market, and a fill marks what no tick has today */
+    bool has_ticked[DESK_CONTRACTS];
     int64_t max_position; /* of A and B together */
     reference_order orders[REFERENCE_ITEMS];
     reference_lot lots[REFERENCE_ITEMS]; /* oldest first */

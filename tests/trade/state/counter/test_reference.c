@@ -134,6 +134,13 @@ static void step_nonsense(void)
     flow.nonsense++;
 }
 
+static void mark(int contract)
+{
+    flow.books.last[contract] = some_price(contract);
+    flow.books.has_ticked[contract] = true;
+    desk_mark(desk_contracts[contract].symbol, flow.books.last[contract], 0, 0);
+}
+
 static void step_any(void)
 {
     int choice = pick(100);
@@ -142,9 +149,7 @@ static void step_any(void)
     } else if (choice < 80) {
         deliver(flow.event_count - 1 - pick(pick(5) ? MIN(flow.event_count, 12) : flow.event_count));
     } else if (choice < 88) {
-        int contract = pick(DESK_CONTRACTS);
-        flow.books.last[contract] = some_price(contract);
-        desk_mark(desk_contracts[contract].symbol, flow.books.last[contract], 0, 0);
+        mark(pick(DESK_CONTRACTS));
     } else if (choice < 94) {
         desk_cancel(flow.tickets[pick(flow.books.order_count)]);
     } else if (choice < 96) {
@@ -194,6 +199,11 @@ static void flow_run(uint64_t seed, bool reloading)
     flow.random.state = seed;
     desk_open(&(core_capacity){3, DESK_CONTRACTS, 3 * DESK_CONTRACTS, 500, 1000, 0});
     desk_furnish();
+    flow.books.has_references = seed % 4 != 0;
+    if (flow.books.has_references)
+        MUST(APPLY(RECORD_RULES, record_rules, .rules = RULES_NEWEST));
+    for (int contract = 0; contract < DESK_CONTRACTS && flow.books.has_references; contract++)
+        mark(contract);
     desk.watch = watch;
     flow.books.max_position = 20;
     desk_limit(SCOPE_GROUP, "G", LIMIT_POSITION, flow.books.max_position);
