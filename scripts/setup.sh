@@ -8,7 +8,7 @@ declare -A packages=(
 	[build]="gcc libc6-dev cmake ninja-build pkg-config python3 libibverbs-dev librdmacm-dev ibverbs-providers libsodium-dev
 		libcsv-dev libjansson-dev zlib1g-dev libcurl4-openssl-dev libmicrohttpd-dev libncurses-dev
 		libibnetdisc-dev libibmad-dev libibumad-dev libpcap-dev libuchardet-dev graphviz"
-	[test]="libcmocka-dev python3-pytest python3-pandas python3-pip python3-setuptools python3-wheel
+	[test]="libcmocka-dev libfaketime python3-pytest python3-pandas python3-pip python3-setuptools python3-wheel
 		g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind
 		opensm ibsim-utils libumad2sim0 infiniband-diags tshark prometheus zabbix-agent
 		dpkg-dev lintian man-db bash-completion systemd abigail-tools rpm ccache"

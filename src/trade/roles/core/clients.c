@@ -188,8 +188,8 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
     if (head.kind == FRAME_QUERY)
         return server_submit(self, producer, number, RECORD_QUERY, &request->query, sizeof request->query);
     uint64_t age_ns = (uint64_t)self->turn.wall_ns - (uint64_t)request->wall_ns - (uint64_t)client->skew_ns;
-    bool late = UNLIKELY(age_ns + CLOCKS_AGREE_NS > self->usual_age_span_ns) &&
-                server_finds_late(self, client, request->wall_ns);
+    bool late =
+        UNLIKELY(age_ns + CLOCKS_AGREE_NS > self->usual_age_span_ns) && server_finds_late(self, client, request);
     int result = server_submit(self, producer, number, late ? RECORD_LATE_ORDER : RECORD_ORDER, &request->order,
                                sizeof request->order);
     trace_add(self->trace, TRACE_CORE_IN, trace_key(self->partition_index, head.key, head.number), arrived);

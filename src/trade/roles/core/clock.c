@@ -26,21 +26,43 @@ void server_follow_clock(server *self, const agent_turn *turn)
         note_step(self, step.step_ns);
 }
 
-/* The strategy's clock may be ours, or ours without its steps, or ahead of both. An order that is fresh by one shows
- * which. */
-bool server_finds_late(server *self, server_client *client, int64_t made_ns)
+/* 0 is none. Tick time says nothing of when a strategy made its call. */
+static int64_t age_limit_ns(const server *self, uint8_t exchange)
 {
-    int64_t age_ns;
-    if (self->late_ns == 0)
+    const venue_machine *venue = partition_venue(self->state, exchange);
+    return venue && partition_follows_wall(self->state) ? venue_settings_of(venue)->order_age_ns : 0;
+}
+
+void server_take_age_limits(server *self)
+{
+    self->usual_age_span_ns = UINT64_MAX;
+    for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++) {
+        uint64_t limit_ns = (uint64_t)age_limit_ns(self, (uint8_t)exchange);
+        if (limit_ns)
+            self->usual_age_span_ns = MIN(self->usual_age_span_ns, limit_ns + CLOCKS_AGREE_NS);
+    }
+}
+
+/* The strategy's clock is ours, or ours without its steps, or ahead of both. An order that is fresh by one shows which.
+ */
+bool server_finds_late(server *self, server_client *client, const request_frame *request)
+{
+    const core *counter = partition_core(self->state);
+    char symbol[TW_SYMBOL_SIZE + 1] = "";
+    memcpy(symbol, request->order.symbol, TW_SYMBOL_SIZE);
+    int contract = core_find_instrument(counter, symbol);
+    int64_t age_ns,
+        late_ns = contract < 0 ? 0 : age_limit_ns(self, core_instrument(counter, (uint32_t)contract)->exchange);
+    if (late_ns == 0)
         return false;
-    if (__builtin_sub_overflow(self->turn.wall_ns, made_ns, &age_ns) || age_ns < INT64_MIN / 4 ||
+    if (__builtin_sub_overflow(self->turn.wall_ns, request->wall_ns, &age_ns) || age_ns < INT64_MIN / 4 ||
         age_ns > INT64_MAX / 4)
         return true;
-    if (llabs(age_ns) < MIN(CLOCKS_AGREE_NS, self->late_ns))
+    if (llabs(age_ns) < MIN(CLOCKS_AGREE_NS, late_ns))
         client->skew_ns = 0;
-    else if (llabs(age_ns - self->stepped_ns) < MIN(CLOCKS_AGREE_NS, self->late_ns))
+    else if (llabs(age_ns - self->stepped_ns) < MIN(CLOCKS_AGREE_NS, late_ns))
         client->skew_ns = self->stepped_ns;
     else if (age_ns < client->skew_ns)
         client->skew_ns = age_ns;
-    return age_ns - client->skew_ns > self->late_ns;
+    return age_ns - client->skew_ns > late_ns;
 }

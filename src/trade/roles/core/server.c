@@ -62,13 +62,6 @@ COLD static void note_refused_record(server *self, const bus_record *record)
              is_setup ? "the cluster's files cannot start a journal: " : "", partition_result(self->state));
 }
 
-/* Tick time has nothing to do with when a strategy made its call. */
-static void follow_clock_source(server *self)
-{
-    self->late_ns = partition_follows_wall(self->state) ? self->order_age_ns : 0;
-    self->usual_age_span_ns = self->late_ns ? (uint64_t)self->late_ns + CLOCKS_AGREE_NS : UINT64_MAX;
-}
-
 static void apply(void *context, const bus_record *record)
 {
     server *self = context;
@@ -86,7 +79,7 @@ static void apply(void *context, const bus_record *record)
         return;
     if (record->type == RECORD_APPLY) {
         peers_tell_secrets(self);
-        follow_clock_source(self);
+        server_take_age_limits(self);
     }
     if (record_is_operators(record->type))
         admin_on_record(self, record, result);
@@ -115,7 +108,7 @@ static int load(void *context, bus_stream *in)
 
 static void start_serving(server *self)
 {
-    follow_clock_source(self);
+    server_take_age_limits(self);
     core_status counter;
     core_get_status(partition_core(self->state), &counter);
     self->is_full = counter.full;
@@ -361,7 +354,6 @@ int core_agent_open(const agent_setup *setup, agent **out)
     self->gateway = setup->gateway;
     self->partition_index = (uint32_t)role->partition;
     self->is_replicated = cluster_count(setup->cluster, SECTION_CORE, role->partition) > 1;
-    self->order_age_ns = settings->order_age_ns;
     self->failure_timeout_ns = settings->failure_timeout_ns;
     *out = &self->agent;
 

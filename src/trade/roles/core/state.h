@@ -72,9 +72,7 @@ typedef struct {
     server_stage stage;
     bool was_busy, may_hurry, is_replicated, is_full;
     uint32_t partition_index, epoch;
-    int64_t late_ns; /* an order that took longer than this to reach us is rejected; 0 for no limit */
-    int64_t order_age_ns;
-    uint64_t usual_age_span_ns; /* from CLOCKS_AGREE_NS in the future to that limit */
+    uint64_t usual_age_span_ns; /* from CLOCKS_AGREE_NS in the future to the least age limit of a session */
     int64_t failure_timeout_ns, serving_since_ns;
     int64_t wall_offset_ns; /* from the monotonic clock to the wall, as the log has been told it */
     int64_t stepped_ns;     /* the sum of its steps since this process began */
@@ -138,8 +136,10 @@ void server_rehearse(server *self);
 
 /* clock.c: before anything else in a turn with chores. */
 void server_follow_clock(server *self, const agent_turn *turn);
+/* After a change of the clock's source or of a session's settings. */
+void server_take_age_limits(server *self);
 /* For an order whose age is out of the ordinary. It may learn the strategy's skew from it. */
-bool server_finds_late(server *self, server_client *client, int64_t made_ns) __attribute__((cold));
+bool server_finds_late(server *self, server_client *client, const request_frame *request) __attribute__((cold));
 #define CLOCKS_AGREE_NS NS_PER_S
 
 /* count.c */
