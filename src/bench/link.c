@@ -10,6 +10,7 @@
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text/json.h"
 
 enum { URL_SIZE = 1024 };
 
@@ -113,4 +114,23 @@ int link_bench_here(link_bench *self, const char *place, const char *query)
     if (rings)
         munmap(rings, 2 * PLAIN_RING_BYTES);
     return result;
+}
+
+static json_t *pair_json(link_bench_pair pair, int decimals, double scale)
+{
+    if (pair.p50 == 0)
+        return json_null();
+    return json_pack("{soso}", "p50", json_decimal((int64_t)(pair.p50 * scale + 0.5), decimals), "p99",
+                     json_decimal((int64_t)(pair.p99 * scale + 0.5), decimals));
+}
+
+json_t *link_bench_rows_json(const link_bench *bench)
+{
+    json_t *rows = json_array();
+    for (const link_bench_row *row = bench->rows; row < bench->rows + bench->row_count; row++)
+        json_array_append_new(rows, json_pack("{sIsosososI}", "bytes", (json_int_t)row->size, "round_trip_ns",
+                                              pair_json(row->link_ns, 0, 1), "plain_ring_ns",
+                                              pair_json(row->ring_ns, 0, 1), "ratio", pair_json(row->ratio, 3, 1000),
+                                              "messages_per_s", (json_int_t)row->messages_per_s));
+    return rows;
 }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <jansson.h>
+
 #include "bench/link_ring.h"
 #include "tickwire/msg.h"
 
@@ -31,6 +33,7 @@ int link_bench_here(link_bench *self, const char *place, const char *query);
 int link_bench_connect(link_bench *self, const char *url);
 /* Serves one link_bench_connect. */
 int link_bench_listen(const char *url);
+json_t *link_bench_rows_json(const link_bench *bench);
 
 /* The rest joins this benchmark's own files. */
 
