@@ -12,13 +12,13 @@ declare -A packages=(
 		g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind
 		opensm ibsim-utils libumad2sim0 infiniband-diags tshark prometheus zabbix-agent
 		dpkg-dev lintian man-db bash-completion systemd abigail-tools rpm ccache"
-	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 nftables tcpdump rdmacm-utils ibverbs-utils"
+	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 nftables tcpdump rdmacm-utils ibverbs-utils perftest"
 	[fuzz]="clang libclang-rt-dev llvm"
 	[lint]="clang-format clang-tidy shellcheck mypy libucx-dev libiceoryx-binding-c-dev libzmq3-dev"
 	[package]="dpkg-dev rpm"
 	[arm]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 	[bench]="libzmq5"
-	[peers]="python3 libucx-dev iceoryx libiceoryx-binding-c-dev libzmq3-dev sockperf perftest"
+	[peers]="python3 libucx-dev iceoryx libiceoryx-binding-c-dev libzmq3-dev libssl-dev sockperf perftest"
 )
 
 # For RHEL 8 and 9, their rebuilds, and openEuler. The tests and the linters are set up on Debian only.

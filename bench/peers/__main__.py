@@ -28,6 +28,7 @@ GROUPS: dict[str, Callable[[Bench], messaging.Group]] = {
     "zeromq": messaging.zeromq,
     "tcp": messaging.tcp,
     "udp": messaging.udp,
+    "encryption": messaging.encryption,
     "rdma": messaging.rdma,
     "perftest": messaging.perftest,
     "order": trading.order,

@@ -151,6 +151,16 @@ def udp(bench: Bench) -> Group:
     return sockets(bench, "udp")
 
 
+def encryption(bench: Bench) -> Group:
+    row = Row("seal and open 64 B / OpenSSL AES-GCM", "ns", Target("<=", 2))
+    yield [row]
+    bench.package("libssl-dev")
+    sources = ["encryption.c", "../../src/msg/session/cipher.c", "../../src/base/clock.c"]
+    program = bench.compile("encryption", sources, [f"-I{ROOT}/include", "-lsodium", "-lcrypto"])
+    rounds = run_json(["taskset", "-c", bench.cores[0], program], 60)["rounds"]
+    row.record(*paired([ours for ours, _ in rounds], [theirs for _, theirs in rounds]))
+
+
 def lab(bench: Bench, *arguments: object) -> Command:
     need("qemu-system-x86_64")
     return [ROOT / "lab/run.sh", "-t", 240, "-r", bench.build, "-r", bench.out, *arguments]

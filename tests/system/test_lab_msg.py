@@ -59,6 +59,10 @@ def test_conformance_in_one_guest(one):
     check_conformance(one.step("conformance"))
 
 
+def test_conformance_on_one_sided_links(one):
+    check_conformance(one.step("one_sided"))
+
+
 def test_one_context_serves_a_thousand_links(one):
     assert "[  PASSED  ] 1 test" in one.step("many_links")
 
@@ -82,6 +86,19 @@ def test_an_address_or_a_host_with_no_device_is_an_error(one):
 
 def test_conformance_between_guests(three):
     check_conformance(three.step("conformance"))
+
+
+def test_a_survey_measures_each_way_and_perftest_into_one_file(three):
+    three.step("survey")
+    assert "EMULATED" in three.step("survey", node=2)
+    survey = json.loads(three.text("tickwire-survey.json"))
+    assert survey["emulated"] and all("rxe0" in survey[end]["ibv_devinfo"] for end in ("listener", "connector"))
+    measured = {(link["delivery"], link["encrypted"]): link["rows"][0]["round_trip_ns"] for link in survey["links"]}
+    assert len(measured) == 4 and all(times["p50"] > 0 for times in measured.values())
+    assert [(run["tool"], bool(run["round_trip_ns"])) for run in survey["perftest"]] == [
+        ("ib_send_lat", True),
+        ("ib_write_lat", True),
+    ], survey["perftest"]
 
 
 def test_tcp_conforms_under_rsockets(three):

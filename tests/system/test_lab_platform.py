@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 
-from harness import PROGRAM, SOURCE, shared, tickwire, tickwire_json
+import pytest
+from harness import BUILD, PROGRAM, SOURCE, shared, tickwire, tickwire_json
 from replicas_kit import assert_flawless, replicated
 
 from lab import address, in_guests
@@ -85,11 +87,12 @@ def test_a_strategy_on_another_host_with_ticks_by_multicast(tmp_path):
     assert (tmp_path / "statement").read_text() == tickwire("statement", tmp_path / "local").stdout
 
 
-def test_a_drill_over_three_hosts(tmp_path):
+@pytest.mark.parametrize("delivery", ["send", "write"])
+def test_a_drill_over_three_hosts(tmp_path, delivery):
     etcd = f"http://{address(1)}:2379"
     with replicated(
         tmp_path,
-        link=lambda host, number: rdma(host + 1, number),
+        link=lambda host, number: f"{rdma(host + 1, number)}?delivery={delivery}",
         launcher=lambda host: host and launcher_for(tmp_path, host + 1),
         hosts_with_standbys="bc",
         dir=JOURNALS,
@@ -100,12 +103,19 @@ def test_a_drill_over_three_hosts(tmp_path):
         for role, key in (("exchange", "listen"), ("venue", "address")):
             platform.sections[role][key] = f"{address(1)}:7300"
         platform.write()
+    # The rule counts RoCE packets that are an RDMA WRITE with data. Every link has a key, so it is encrypted.
+    rule = "udp dport 4791 @th,64,8 0x0a-0x0b udp length gt 40 counter"
     command = f"""
+    nft 'table ip writes {{ chain input {{ type filter hook input priority 0; {rule}; }}; }}'
     etcd --data-dir /run/tmp/etcd --listen-client-urls {etcd} --advertise-client-urls {etcd} 2>/dev/null &
     $TICKWIRE drill cluster.ini --limit 300 --kills 5 --seed 1 --json >result
+    nft list table ip writes >writes
     """
-    in_guests(SCRIPT.format(command=command), tmp_path, guests=3, timeout=800)
+    in_order = ["-e", f"LD_PRELOAD={BUILD}/tests/msg/rdma/librdma_in_order.so"]
+    in_guests(SCRIPT.format(command=command), tmp_path, options=in_order, guests=3, timeout=800)
     result = json.loads((tmp_path / "result").read_text())
     assert_flawless(result, 5)
     assert (result["transport"], result["emulated"]) == ("rdma", True)
     assert result["failover_ms"]["samples"] > 0
+    writes = int(re.search(r"packets (\d+)", (tmp_path / "writes").read_text())[1])
+    assert writes > result["orders"] if delivery == "write" else writes == 0

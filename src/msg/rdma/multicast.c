@@ -165,7 +165,7 @@ static int multicast_send(datagram_port *base, const void *data, size_t size)
         return -EAGAIN;
     if (UNLIKELY(size == 0 || size > base->max_size))
         return -EMSGSIZE;
-    pair_load_send(&self->rings, &self->request, data, (uint32_t)size);
+    pair_load_send(&self->rings, &self->request, data, (uint32_t)size, false);
     return LIKELY(pair_post(&self->rings, &self->request)) ? 0 : -EAGAIN;
 }
 

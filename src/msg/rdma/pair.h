@@ -163,7 +163,7 @@ static inline void pair_count_send(pair *self, struct ibv_send_wr *request, unsi
 }
 
 /* Readies `request` and its one buffer to send `size` bytes: inline if they are few, and otherwise from a slot. */
-static inline void pair_load_send(pair *self, struct ibv_send_wr *request, const void *data, uint32_t size)
+static inline void pair_load_send(pair *self, struct ibv_send_wr *request, const void *data, uint32_t size, bool signal)
 {
     unsigned flags = IBV_SEND_INLINE;
     if (UNLIKELY(size > self->inline_max)) {
@@ -174,7 +174,7 @@ static inline void pair_load_send(pair *self, struct ibv_send_wr *request, const
     }
     request->sg_list->addr = (uintptr_t)data;
     request->sg_list->length = size;
-    pair_count_send(self, request, flags, false);
+    pair_count_send(self, request, flags, signal);
 }
 
 static inline bool pair_post(pair *self, struct ibv_send_wr *requests)

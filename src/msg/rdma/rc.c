@@ -106,7 +106,7 @@ static void rc_send_note(rc_conn *self)
     ring_note note = ring_make_note(self);
     struct ibv_sge buffer = {0};
     struct ibv_send_wr request = {.sg_list = &buffer, .num_sge = 1};
-    pair_load_send(&self->rings, &request, &note, sizeof note);
+    pair_load_send(&self->rings, &request, &note, sizeof note, false);
     rc_announce(self, &request, RC_NOTE);
     self->notes++;
     pair_post(&self->rings, &request);
@@ -419,7 +419,11 @@ static void rc_load(rc_conn *self, struct ibv_send_wr *request, const void *data
     } else if (kind == RC_STREAM || rc_has_news(self)) {
         rc_announce(self, request, kind);
     }
-    pair_load_send(&self->rings, request, data, size);
+    /* A lone message that returns credit has left the short way, so it takes a signal that is nearly due with it. */
+    pair *rings = &self->rings;
+    bool signal = kind == RC_LONE_MESSAGE && request->opcode == IBV_WR_SEND_WITH_IMM &&
+                  rings->sends_posted - rings->sends_signalled >= rings->signal_interval / 2;
+    pair_load_send(rings, request, data, size, signal);
     self->copied_sends += !(request->send_flags & IBV_SEND_INLINE);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "msg/rdma/control.h"
 #include "tickwire/msg.h"
 #include "trade/cluster/placement.h"
 #include "trade/node/meter.h"
@@ -218,6 +219,7 @@ int node_run(const cluster *layout, const process_section *process, struct repla
                          .progress = progress,
                          .spare_cores = spare_cores,
                          .spare_core_count = cluster_spare_cores(layout, spare_cores, (unsigned)MAX(allowed, 0))};
+    control_confine(setup.spare_cores, setup.spare_core_count);
     if (process->cpu != UNSET)
         TRY(cpu_pin((int)process->cpu));
     FOR_EACH_OF (strategy_section, strategy, layout)

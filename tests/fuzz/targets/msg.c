@@ -24,6 +24,7 @@ typedef enum {
     STEP_PUBLISH,   /* lost on its way if its size is odd */
     STEP_WAIT,      /* its size squared, in milliseconds */
     STEP_FINISH,
+    STEP_SEALED, /* the bytes of an encrypted connection, from someone without its keys */
     STEP_KINDS,
 } step_kind;
 
@@ -75,6 +76,27 @@ static void take_handshake(fuzz_input bytes)
         REQUIRE(terms.max_msg <= own.max_msg && terms.ring_size <= 1 << 20 && terms.heartbeat_ns >= 0);
         REQUIRE(terms_window(&terms) >= terms_batch(&terms) + frame_size(terms.max_msg) && terms.resume_ns >= 0);
     }
+}
+
+static fuzz_input sealed_bytes;
+
+static ssize_t read_sealed_bytes(conn *self, void *buffer, size_t size)
+{
+    (void)self;
+    size = MIN(size, MIN(sealed_bytes.size, 50));
+    fuzz_fill(&sealed_bytes, buffer, size);
+    return (ssize_t)size;
+}
+
+static void take_sealed(fuzz_input bytes)
+{
+    static const conn_ops ops = {.read = read_sealed_bytes};
+    conn connection = {.ops = &ops};
+    char opened[64];
+    sealed_bytes = bytes;
+    REQUIRE_OK(seal_start(&connection, &(seal_keys){.receiving = {1}}));
+    REQUIRE(seal_read(&connection, opened, sizeof opened) <= 0);
+    seal_free(connection.seal);
 }
 
 static void read_stream(session *link, fuzz_input bytes)
@@ -223,6 +245,9 @@ static void take_step(world *self, const fuzz_step *step)
         if (self->now_ns >= session_deadline_ns(link) && !SUCCEEDS(session_tick(link, self->now_ns), "peer"))
             session_lost(link, -ETIMEDOUT, self->now_ns);
         return;
+    case STEP_SEALED:
+        take_sealed((fuzz_input){step->data, step->size});
+        return;
     default:
         session_finish(link, FRAME_END);
         publisher_finish(&self->publisher, self->now_ns);
@@ -298,6 +323,10 @@ void fuzz_write_seeds(void)
         memcpy(bytes + 1, &peer, sizeof peer);
         fuzz_seed_step(STEP_HANDSHAKE, bytes, sizeof bytes);
     }
+
+    fuzz_seed("sealed");
+    fuzz_seed_step(STEP_SEALED, (frame_header[4]){{24, FRAME_SEALED}}, 4 * sizeof(frame_header));
+    fuzz_seed_step(STEP_SEALED, (frame_header[4]){{17, FRAME_DATA}}, 4 * sizeof(frame_header));
 
     fuzz_seed("session");
     seed_text(STEP_SEND, "message");

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The checks of test_lab_msg.py that need one guest.
 step conformance "$CONFORMANCE" rdma://10.77.0.1 --light --slow 4
+step one_sided in_order "$CONFORMANCE" "rdma://10.77.0.1?delivery=write" --light --slow 4
 step many_links "$BUILD/tests/msg/rdma/rdma_many_links" 10.77.0.1
 
 # Root is exempt from the limit. The copy is for a checkout that other users cannot read.

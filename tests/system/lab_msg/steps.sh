@@ -3,6 +3,9 @@
 export CONFORMANCE=$BUILD/tests/msg/conformance/test_conformance
 export PATIENT='connect_timeout=120s&handshake_timeout=60s&linger=60s'
 
+# in_order COMMAND...: with a Soft-RoCE that promises in-order placement, so that links may go one-sided.
+in_order() { LD_PRELOAD=$BUILD/tests/msg/rdma/librdma_in_order.so "$@"; }
+
 # step NAME COMMAND...: keeps the output and the exit status for the host to judge.
 step() {
 	local name=$1.$NODE status=0

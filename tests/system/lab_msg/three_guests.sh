@@ -4,6 +4,10 @@
 conformance_1() { step conformance "$CONFORMANCE" rdma://10.77.0.1 --light --slow 4 --launcher 10.77.0.2:7000; }
 conformance_2() { "$CONFORMANCE" --serve 10.77.0.2:7000; }
 
+survey() { step survey in_order "$TICKWIRE" bench link --survey --rounds 1 --size 56 "$1" "rdma://10.77.0.1:7040?$PATIENT"; }
+survey_1() { survey --listen; }
+survey_2() { survey --connect; }
+
 rdma_packets() { cat /sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_pkts; }
 with_rsockets() {
 	LD_PRELOAD=$BUILD/tests/msg/rdma/librdma_finite_retries.so:/usr/lib/x86_64-linux-gnu/rsocket/librspreload.so "$@"
@@ -79,7 +83,7 @@ classes_2() {
 	done
 }
 
-for check in conformance rsockets resume loss classes; do
+for check in conformance survey rsockets resume loss classes; do
 	! declare -F "${check}_$NODE" >/dev/null || "${check}_$NODE"
 	barrier "$check"
 	echo "$check ended after $SECONDS s"
