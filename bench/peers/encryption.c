@@ -27,10 +27,11 @@ static bool theirs(void)
     const uint8_t *nonce = (const uint8_t *)counter;
     int size;
     counter[0]++;
-    return EVP_EncryptInit_ex(sealer, NULL, NULL, NULL, nonce) && EVP_EncryptUpdate(sealer, sealed, &size, plain, SIZE) &&
-           EVP_EncryptFinal_ex(sealer, sealed, &size) &&
+    return EVP_EncryptInit_ex(sealer, NULL, NULL, NULL, nonce) &&
+           EVP_EncryptUpdate(sealer, sealed, &size, plain, SIZE) && EVP_EncryptFinal_ex(sealer, sealed, &size) &&
            EVP_CIPHER_CTX_ctrl(sealer, EVP_CTRL_GCM_GET_TAG, CIPHER_TAG_SIZE, sealed + SIZE) &&
-           EVP_DecryptInit_ex(opener, NULL, NULL, NULL, nonce) && EVP_DecryptUpdate(opener, sealed, &size, sealed, SIZE) &&
+           EVP_DecryptInit_ex(opener, NULL, NULL, NULL, nonce) &&
+           EVP_DecryptUpdate(opener, sealed, &size, sealed, SIZE) &&
            EVP_CIPHER_CTX_ctrl(opener, EVP_CTRL_GCM_SET_TAG, CIPHER_TAG_SIZE, sealed + SIZE) &&
            EVP_DecryptFinal_ex(opener, sealed, &size) > 0;
 }

@@ -76,19 +76,22 @@ static void print_survey(const json_t *document, const char *path)
     const json_t *link, *row;
     printf("Whole round trips in ns%s.\n\n%-20s %9s %10s %10s\n",
            json_is_true(json_object_get(document, "emulated")) ? ", EMULATED" : "", "", "bytes", "p50", "p99");
-    json_array_foreach (json_object_get(document, "links"), index, link) {
+    json_array_foreach(json_object_get(document, "links"), index, link)
+    {
         char name[32];
         snprintf(name, sizeof name, "%s%s", json_string_value(json_object_get(link, "delivery")),
                  json_is_true(json_object_get(link, "encrypted")) ? ", encrypted" : "");
         if (json_is_null(json_object_get(link, "rows")))
             printf("%-20s a card does not promise in-order placement\n", name);
-        json_array_foreach (json_object_get(link, "rows"), at, row) {
+        json_array_foreach(json_object_get(link, "rows"), at, row)
+        {
             const json_t *times = json_object_get(row, "round_trip_ns");
             printf("%-20s %9.0f %10.0f %10.0f\n", name, json_number_value(json_object_get(row, "bytes")),
                    json_number_value(json_object_get(times, "p50")), json_number_value(json_object_get(times, "p99")));
         }
     }
-    json_array_foreach (json_object_get(document, "perftest"), at, row) {
+    json_array_foreach(json_object_get(document, "perftest"), at, row)
+    {
         const json_t *time = json_object_get(row, "round_trip_ns");
         printf("%-20s %9.0f ", json_string_value(json_object_get(row, "tool")),
                json_number_value(json_object_get(row, "bytes")));
