@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -118,3 +119,31 @@ def test_ipv6(start, hosts, tmp_path):
     for number, host in enumerate(hosts, 1):
         host.shell(f"ip address add fd01::{number}/64 dev eth_a nodad")
     across(start, hosts, tmp_path, "udp://[ff15::7]:7000?from=fd01::{n}")
+
+
+LIVE_OVER_MULTICAST = """
+import sys
+from live_kit import HEADER, Live, row, ticks, tw
+
+with Live(sys.argv[1]) as live:
+    del live.sections["exchange"]
+    group = "udp://239.7.7.7:7200?from=127.0.0.1"
+    live.sections["feed"]["publish"] = group + "&rate=100K"
+    live.start()
+    with live.trader(feed=group) as trader:
+        while not isinstance(trader.poll(0.05), tw.Tick):  # A late subscriber starts at the live edge.
+            live.send(HEADER + row(0))
+        live.send("".join(row(volume) for volume in range(1, 301)))
+        heard = []
+        while len(heard) < 300:
+            heard += [tick.volume for tick in ticks(trader, 1) if tick.volume]
+        assert heard == list(range(1, 301)), heard
+"""
+
+
+def test_a_live_feed_loses_no_tick_to_a_rate_or_to_lost_datagrams(start, tmp_path):
+    host = Host(start)
+    host.shell("ip link set lo up multicast on; ip route add 224.0.0.0/4 dev lo")
+    host.drop("udp dport 7200 numgen inc mod 10 == 3")
+    command = [*host.enter, sys.executable, "-B", "-c", LIVE_OVER_MULTICAST, tmp_path]
+    subprocess.run(command, cwd=os.path.dirname(__file__), check=True, timeout=300)

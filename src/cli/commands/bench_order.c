@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "base/error.h"
 #include "base/text/json.h"
 #include "bench/order.h"
 #include "cli/replay_options.h"
@@ -53,6 +54,8 @@ static int run(const cli_args *args)
     run_request request;
     int64_t rounds = 5;
     TRY(cli_run_request(args, &request));
+    if (request.cluster_file)
+        return error_set(-EINVAL, "'%s' was not expected", request.cluster_file);
     TRY(cli_integer(args, "rounds", 1, ORDER_BENCH_ROUNDS_MAX, &rounds));
     bool is_paced = cli_has(args, "paced");
     int result = order_bench_run(&request, (unsigned)rounds, is_paced, &bench);
@@ -66,6 +69,7 @@ static int run(const cli_args *args)
 
 const cli_command bench_order_command = {
     .name = "bench order",
+    .max_operands = CLI_MANY, /* what the shell makes of a pattern after --ticks */
     .summary = "Time the order path, beside the same path on TCP",
     .details = "Each round is 'tickwire run --speed step' twice, with the same placement and wait mode.",
     .example = "tickwire bench order --ticks ru1901.csv.gz --instruments contracts.csv",

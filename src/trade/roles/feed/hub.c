@@ -84,6 +84,7 @@ COLD static bool await_room(hub *self)
 
 void hub_offer(hub *self, unsigned source, const tw_tick *tick, size_t size)
 {
+    sieve_prefetch(self->sieve, tick->symbol);
     tw_tick copy;
     tick_copy(&copy, tick, size);
     int64_t wall_ns = clock_wall_ns();

@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     unsigned exchanges; /* see sieve_take */
     _Atomic uint64_t verdicts[SIEVE_BAD + 1], off_clock;
-    char complaint[256]; /* about its last bad tick */
+    char complaint[ERROR_TEXT_MAX]; /* about its last bad tick */
 } hub_source;
 
 typedef struct {

@@ -1,8 +1,10 @@
 #include "trade/roles/feed/sieve.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/crc32c.h"
+#include "base/memory.h"
 #include "base/random.h"
 #include "trade/market/tick_symbols.h"
 #include "trade/market/ticks.h"
@@ -24,25 +26,31 @@ typedef struct {
     uint32_t tops[TICKS_PER_STAMP]; /* those of the parts that every source has */
 } newest_stamp;
 
+/* All that a tick reads before it leaves is in the first two cache lines. */
 typedef struct {
-    char symbol[TW_SYMBOL_SIZE];
+    _Alignas(2 * CACHE_LINE) char symbol[TW_SYMBOL_SIZE];
     const tick_symbol *known;
     bool is_listed;
-    uint32_t trading_day;
-    int64_t open_from_ns, open_until_ns; /* stamps between these are in hours, and on that day */
-    uint32_t told_day;
-    int64_t told_upper, told_lower;
-    newest_stamp newest[2];  /* in hours, and out of them */
-    int64_t off_clock_at_ns; /* when such a tick last passed */
-    int64_t kept_at_ns;      /* when `kept` came, or 0 */
-    unsigned kept_source;
-    tw_tick kept;
+    uint8_t exchange;
+    uint32_t trading_day, told_day;
+    int64_t open_from_ns, open_until_ns; /* stamps between these are in hours, and on `trading_day` */
+    int64_t told_upper, told_lower;      /* with `told_day`, what was last news to the cores */
+    newest_stamp newest[2];              /* in hours, and out of them */
+    int64_t off_clock_at_ns;             /* when such a tick last passed */
 } contract_state;
+
+/* What may be a login's snapshot. */
+typedef struct {
+    int64_t at_ns; /* when it came, or 0 */
+    unsigned source;
+    tw_tick tick;
+} kept_tick;
 
 struct sieve {
     sieve_options options;
     tick_symbols *symbols;
-    uint16_t shortcuts[SHORTCUTS]; /* from a symbol's hash to the contract that last had it */
+    kept_tick *kept;                       /* by contract */
+    _Atomic uint16_t shortcuts[SHORTCUTS]; /* from a symbol's hash to the contract that last had it */
     contract_state contracts[TICK_SYMBOLS_MAX];
 };
 
@@ -53,6 +61,7 @@ static contract_state *look_up(sieve *self, const char *symbol)
         return NULL;
     contract_state *contract = &self->contracts[known->index];
     contract->known = known;
+    contract->exchange = known->contract.exchange;
     memcpy(contract->symbol, known->contract.symbol, TW_SYMBOL_SIZE);
     return contract;
 }
@@ -80,8 +89,8 @@ int sieve_relist(sieve *self)
 
 int sieve_open(const sieve_options *options, sieve **out)
 {
-    sieve *self = *out = calloc(1, sizeof *self);
-    if (!self)
+    sieve *self = *out = memory_map(sizeof *self, "the feed's contracts");
+    if (!self || !(self->kept = calloc(TICK_SYMBOLS_MAX, sizeof *self->kept)))
         return error_set(-ENOMEM, "not enough memory");
     self->options = *options;
     self->symbols = tick_symbols_create(options->instruments);
@@ -90,18 +99,33 @@ int sieve_open(const sieve_options *options, sieve **out)
 
 void sieve_close(sieve *self)
 {
-    if (self)
-        tick_symbols_destroy(self->symbols);
-    free(self);
+    if (!self)
+        return;
+    tick_symbols_destroy(self->symbols);
+    free(self->kept);
+    memory_unmap(self, sizeof *self);
+}
+
+static _Atomic uint16_t *shortcut_of(sieve *self, const char symbol[TW_SYMBOL_SIZE])
+{
+    uint64_t words[2];
+    memcpy(words, symbol, sizeof words);
+    return &self->shortcuts[random_mix(words[0] + 31 * words[1]) % SHORTCUTS];
+}
+
+void sieve_prefetch(sieve *self, const char symbol[TW_SYMBOL_SIZE])
+{
+    const char *contract =
+        (const char *)&self->contracts[atomic_load_explicit(shortcut_of(self, symbol), memory_order_relaxed)];
+    __builtin_prefetch(contract);
+    __builtin_prefetch(contract + CACHE_LINE);
 }
 
 /* It gives the tick the symbol as the instruments file spells it. */
 static contract_state *find_contract(sieve *self, tw_tick *tick)
 {
-    uint64_t words[2];
-    memcpy(words, tick->symbol, sizeof words);
-    uint16_t *shortcut = &self->shortcuts[random_mix(words[0] + 31 * words[1]) % SHORTCUTS];
-    contract_state *contract = &self->contracts[*shortcut];
+    _Atomic uint16_t *shortcut = shortcut_of(self, tick->symbol);
+    contract_state *contract = &self->contracts[atomic_load_explicit(shortcut, memory_order_relaxed)];
     if (LIKELY(memcmp(contract->symbol, tick->symbol, TW_SYMBOL_SIZE) == 0 && contract->known))
         return contract;
     if (!memchr(tick->symbol, 0, TW_SYMBOL_SIZE) || !tick->symbol[0]) {
@@ -228,18 +252,19 @@ static bool is_snapshot(sieve *self, contract_state *contract, unsigned source, 
     if (llabs(tick->time_ns - wall_ns) > SNAPSHOT_AGE_MAX_NS ||
         llabs(wall_ns - contract->off_clock_at_ns) < NS_PER_MINUTE)
         return false;
-    int64_t after_ns = tick->time_ns - contract->kept.time_ns;
-    bool has_kept = llabs(wall_ns - contract->kept_at_ns) < NS_PER_MINUTE;
-    if (has_kept && source == contract->kept_source && after_ns > 0 && after_ns < NS_PER_HOUR) {
-        contract->kept_at_ns = 0;
-        if (!is_repeat(newest_like(contract, &contract->kept), source, &contract->kept, true))
-            pass(self, contract, source, &contract->kept, true);
+    kept_tick *kept = &self->kept[contract - self->contracts];
+    int64_t after_ns = tick->time_ns - kept->tick.time_ns;
+    bool has_kept = llabs(wall_ns - kept->at_ns) < NS_PER_MINUTE;
+    if (has_kept && source == kept->source && after_ns > 0 && after_ns < NS_PER_HOUR) {
+        kept->at_ns = 0;
+        if (!is_repeat(newest_like(contract, &kept->tick), source, &kept->tick, true))
+            pass(self, contract, source, &kept->tick, true);
         return false;
     }
     if (!has_kept || after_ns != 0) {
-        contract->kept = *tick;
-        contract->kept_at_ns = wall_ns;
-        contract->kept_source = source;
+        kept->tick = *tick;
+        kept->at_ns = wall_ns;
+        kept->source = source;
     }
     return true;
 }
@@ -254,7 +279,7 @@ sieve_verdict sieve_take(sieve *self, unsigned source, unsigned exchanges, tw_ti
                     (long long)tick->time_ns);
         return SIEVE_BAD;
     }
-    if (exchanges && !(exchanges & 1u << contract->known->contract.exchange))
+    if (exchanges && !(exchanges & 1u << contract->exchange))
         return SIEVE_FOREIGN;
     tick_tidy(tick);
     tick->flags &= TW_TICK_STALE;

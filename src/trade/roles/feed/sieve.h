@@ -43,5 +43,8 @@ void sieve_close(sieve *self);
 /* Call it after the instruments or the holidays have changed. */
 int sieve_relist(sieve *self);
 
+/* A contract ticks twice a second, so its state is never in the cache. Any thread may ask for it, at any time. */
+void sieve_prefetch(sieve *self, const char symbol[TW_SYMBOL_SIZE]);
+
 /* `exchanges` has a bit for each that the source serves, or is 0 for all. It changes `tick`. */
 sieve_verdict sieve_take(sieve *self, unsigned source, unsigned exchanges, tw_tick *tick, int64_t wall_ns);
