@@ -33,8 +33,10 @@ ASSERT_SIZE(record_member, 8);
 /* Steps through `length` bytes of members, with *offset starting at 0. NULL at the end. */
 static inline const record_member *record_group_next(const void *group, size_t length, size_t *offset)
 {
+    if (!group || length - *offset < sizeof(record_member))
+        return NULL;
     const record_member *member = (const record_member *)(const void *)((const char *)group + *offset);
-    if (length - *offset < sizeof *member || length - *offset - sizeof *member < member->length || member->length % 8)
+    if (length - *offset - sizeof *member < member->length || member->length % 8)
         return NULL;
     *offset += sizeof *member + member->length;
     return member;

@@ -237,11 +237,12 @@ static int compare_account(const comparison *self, const account_row *row, const
                                     self->files->cluster->settings->accounts, (long long)row->line, row->record.id,
                                     self->log->partition);
     if (!row) {
+        if (!is_open)
+            return 0;
         record_target gone;
         memcpy(gone.account, logged->terms.id, sizeof gone.account);
-        if (is_open)
-            say(self, "account %s is not in the files, and would be closed", gone.account);
-        return is_open ? ADD(RECORD_CLOSE_ACCOUNT, gone) : 0;
+        say(self, "account %s is not in the files, and would be closed", gone.account);
+        return ADD(RECORD_CLOSE_ACCOUNT, gone);
     }
     if (!logged || logged->is_retired)
         return open_account(self, row);

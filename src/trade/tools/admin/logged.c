@@ -57,10 +57,10 @@ int logged_fetch(logged_reference *self, console *link, uint32_t partition)
 {
     *self = (logged_reference){.partition = partition};
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        logged_free(self);
         int result = fetch_once(self, link);
         if (result != -ESTALE)
             return result;
+        logged_free(self);
     }
     return error_set(-EAGAIN, "the reference data of partition %u keeps changing, so nothing was done", partition);
 }
@@ -69,7 +69,9 @@ void logged_free(logged_reference *self)
 {
     free(self->contracts);
     free(self->accounts);
-    *self = (logged_reference){.partition = self->partition};
+    self->contracts = NULL;
+    self->accounts = NULL;
+    self->summary = (reference_summary){0};
 }
 
 const record_contract *logged_match(const logged_reference *self, const char *symbol)
