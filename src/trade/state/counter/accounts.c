@@ -40,12 +40,15 @@ static ledger *find_retired(const core_tables *tables)
     return NULL;
 }
 
-/* The numbers of its requests and reports go on, since the log's producer does. */
+/* The numbers of its requests and reports go on, since the log's producer does. Reports came after the
+ * logout at its closing, such as that of the last withdrawal, so a second one hides those too from the next owner. */
 static void ledger_reuse(core *self, ledger *account)
 {
     core_totals_add(&self->kept.retired_totals, &account->kept.totals);
     account->kept = (ledger_kept){.last_request = account->kept.last_request, .last_report = account->kept.last_report};
     self->tables.needs_repack = true;
+    if (self->sink.logout)
+        self->sink.logout(self->sink.context, account->index);
 }
 
 /* A retired account's slot goes to another id only once the table is full, so that the old id is remembered meanwhile.

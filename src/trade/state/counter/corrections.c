@@ -20,10 +20,6 @@ static void undo_open(core *self, holding *held, unsigned side, const trade_kept
     const position_side *position = &held->sides[side];
     int32_t others = trade->lots - core_take_lots_at(self, held, side, trade->lots, trade->price);
     int32_t today = MIN(others, position->today);
-    if (others > today) {
-        held->carried[side].closed_lots = MIN(held->carried[side].closed_lots + others - today, ACCOUNT_LOTS_MAX);
-        held->carried[side].price = position->yesterday_price;
-    }
     int64_t gain = (trade->price * others - core_take_lots(self, held, side, today, others - today)) *
                    held->listing->terms.multiplier;
     held->account->kept.closed_profit += money_profit(side == SIDE_LONG ? gain : -gain);
@@ -34,14 +30,12 @@ static void undo_open(core *self, holding *held, unsigned side, const trade_kept
 
 static void undo_close(core *self, holding *held, unsigned side, const trade_kept *trade)
 {
-    carried_side *carried = &held->carried[side];
     int32_t yesterday = trade->lots - trade->today_lots;
-    int64_t price = held->sides[side].yesterday ? held->sides[side].yesterday_price : carried->price;
+    int64_t price = held->sides[side].yesterday ? held->sides[side].yesterday_price : held->carried[side].price;
     if (trade->today_lots > 0)
         core_restore_today(self, held, side, trade->today_lots, trade->today_cost);
     if (yesterday > 0)
         core_add_yesterday(held, side, yesterday, price);
-    carried->closed_lots -= MIN(yesterday, carried->closed_lots);
     int64_t gain =
         (trade->price * trade->lots - trade->today_cost - price * yesterday) * held->listing->terms.multiplier;
     held->account->kept.closed_profit -= money_profit(side == SIDE_LONG ? gain : -gain);

@@ -1,5 +1,6 @@
 /* Records that say what there is: rules, capacities, settings, holidays and opening positions. */
 #include "trade/schema/names.h"
+#include "trade/state/counter/fills.h"
 #include "trade/state/counter/rates.h"
 
 ledger *core_named_account(core *self, const char id[ACCOUNT_ID_SIZE])
@@ -54,13 +55,19 @@ static int tables_grow(core *self, core_capacity sizes)
     return memcmp(&sizes, now, sizeof sizes) == 0 ? 0 : core_repack(self, sizes, REPACK_ALL);
 }
 
-int core_reserve_holding(core *self)
+int core_take_holding(core *self, const ledger *account, const listing *contract, holding **out)
 {
-    core_capacity sizes = self->tables.capacity;
-    if (self->tables.holding_count < sizes.holdings || !core_has_rules(self, RULES_0_2))
+    core_tables *tables = &self->tables;
+    core_capacity sizes = tables->capacity;
+    uint32_t account_index = account->index, contract_index = contract->index;
+    if ((*out = holding_find(self, account, contract)))
         return 0;
-    sizes.holdings = MIN(2 * sizes.holdings, HOLDINGS_MAX);
-    return tables_grow(self, sizes);
+    if (tables->holding_count == sizes.holdings && core_has_rules(self, RULES_0_2)) {
+        sizes.holdings = MIN(2 * sizes.holdings, HOLDINGS_MAX);
+        TRY(tables_grow(self, sizes));
+    }
+    *out = core_add_holding(self, &tables->accounts[account_index], &tables->listings[contract_index]);
+    return *out ? 0 : core_refuse(self, -ENOSPC, "the table of holdings is full at %u", sizes.holdings);
 }
 
 int core_define_capacity(core *self, const core_stamp *stamp, const core_capacity *capacity)
@@ -129,7 +136,6 @@ int core_define_holidays(core *self, const core_stamp *stamp, const holiday_list
 
 int core_define_position(core *self, const core_stamp *stamp, const record_position *record)
 {
-    TRY(core_reserve_holding(self));
     ledger *account = core_named_account(self, record->account);
     listing *contract = account ? core_named_listing(self, record->symbol) : NULL;
     if (!contract)
@@ -148,10 +154,9 @@ int core_define_position(core *self, const core_stamp *stamp, const record_posit
     holding *held = holding_find(self, account, contract);
     if (held && held->sides[side].yesterday && held->sides[side].yesterday_price != price)
         return core_refuse(self, -EINVAL, "%s already holds %s at another previous settlement", account->id, symbol);
-    if (!held)
-        held = core_add_holding(self, account, contract);
-    if (!held)
-        return core_refuse(self, -ENOSPC, "the table of holdings is full at %u", self->tables.capacity.holdings);
+    TRY(core_take_holding(self, account, contract, &held));
+    account = held->account;
+    contract = held->listing;
     if (!contract->kept.pre_settle) {
         contract->kept.pre_settle = price;
         core_revalue_holders(self, contract);
@@ -164,6 +169,6 @@ int core_define_position(core *self, const core_stamp *stamp, const record_posit
     core_revalue(self, held);
     core_report_account(self, account, held, stamp->time_ns, 0);
     core_say(self, "%s is %s %d lots of %s from yesterday", account->id, side == SIDE_LONG ? "long" : "short",
-             held->sides[side].yesterday, symbol);
+             held->sides[side].yesterday, contract->terms.symbol);
     return 0;
 }

@@ -17,6 +17,15 @@ int32_t core_split_close(const core *self, const core_order *order, int32_t lots
     return of_today <= today && lots - of_today <= yesterday ? of_today : -1;
 }
 
+/* Busted trades are remembered too, so an order whose lots fill again can have more trades than it reserved for. */
+static bool refill_has_room(const core *self, const core_order *order)
+{
+    int64_t needed = self->tables.reserved_fills + 1;
+    for (const booked_trade *trade = order->trades; trade; trade = trade->next_of_order)
+        needed++;
+    return needed <= self->tables.capacity.fills;
+}
+
 alarm_kind core_check_fill(const core *self, const core_order *order, int32_t lots)
 {
     const order_kept *kept = &order->kept;
@@ -32,6 +41,7 @@ alarm_kind core_check_fill(const core *self, const core_order *order, int32_t lo
         return ALARM_NO_ROOM;
     bool unforeseen = lots > kept->open;
     if (unforeseen && (risk_fills_needed(self, kept) > self->tables.capacity.fills ||
+                       (order->undone && !refill_has_room(self, order)) ||
                        (kept->offset == TW_OPEN && account->lots + lots > ACCOUNT_LOTS_MAX)))
         return ALARM_NO_ROOM;
     return account->kept.barred & BARRED_RETIRED ? ALARM_CONTRADICTION : 0;
@@ -59,10 +69,8 @@ void core_move_position(core *self, const core_order *order, trade_kept *trade)
         money->closed_profit += money_profit(side == SIDE_LONG ? gain : -gain);
         fee = money_close_fee(terms, lot_value, today, lots - today);
         today_cost = cost - yesterday_price * (lots - today);
-        if (lots > today && core_has_rules(self, RULES_0_2)) {
-            held->carried[side].closed_lots = MIN(held->carried[side].closed_lots + lots - today, ACCOUNT_LOTS_MAX);
+        if (lots > today && core_has_rules(self, RULES_0_2))
             held->carried[side].price = yesterday_price;
-        }
     }
     money->fees += fee;
     money->totals.fills++;

@@ -24,6 +24,9 @@ bool core_has_room_for_lots(const core *self, const ledger *account, int32_t lot
 /* Working closes of more lots than are left would be refused by the venue, or fill and not be booked. */
 void core_cancel_uncovered_closes(core *self, const core_stamp *stamp, const holding *held);
 
+/* define.c: finds or adds the holding, once every check has passed. It may repack, so use only `*out` afterwards. */
+int core_take_holding(core *self, const ledger *account, const listing *contract, holding **out);
+
 /* adopt.c: writes the spare order, whatever the limits, since it is a fact. False if the tables cannot hold it. */
 bool core_draft_fact(core *self, const venue_command *terms);
 

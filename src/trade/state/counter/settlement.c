@@ -226,26 +226,30 @@ int core_check_settlement(core *self, const core_stamp *stamp, const core_act *a
     return result;
 }
 
-/* Yesterday's balance takes the difference, and today's profit gives it back: on lots that are held, and closed ones.
+/*
+ * Yesterday's balance takes the difference, and today's profit gives all of it back: the open profit for lots that are
+ * held, and the closed for the rest. So a balance that agreed with the exchange's still does, even after an adjustment.
  */
 static void holding_amend(holding *held)
 {
     const listing_kept *prices = &held->listing->kept;
     ledger_kept *money = &held->account->kept;
-    int64_t old = prices->settled.price, closed = 0;
+    int64_t old = prices->settled.price, gone = 0;
     money->previous_balance += amendment_gain(held);
     for (unsigned side = 0; side < SIDES; side++) {
         carried_side *carried = &held->carried[side];
-        if (carried->settled_lots == 0)
+        int64_t lots = carried->settled_lots;
+        if (lots == 0)
             continue;
-        if (held->sides[side].yesterday_price == old)
+        if (held->sides[side].yesterday_price == old) {
             held->sides[side].yesterday_price = prices->settle;
-        if (carried->price == old) {
-            carried->price = prices->settle;
-            closed += side == SIDE_LONG ? carried->closed_lots : -carried->closed_lots;
+            lots -= held->sides[side].yesterday;
         }
+        if (carried->price == old)
+            carried->price = prices->settle;
+        gone += side == SIDE_LONG ? lots : -lots;
     }
-    money->closed_profit -= money_profit((prices->settle - old) * held->listing->terms.multiplier * closed);
+    money->closed_profit -= money_profit((prices->settle - old) * held->listing->terms.multiplier * gone);
 }
 
 static void listing_amend(const core *self, listing *contract)

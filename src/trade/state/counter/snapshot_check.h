@@ -31,8 +31,8 @@ static inline bool listing_is_sound(const listing *contract)
 
 static inline bool carried_is_sound(const holding *held, const carried_side *carried)
 {
-    return carried->settled_lots >= 0 && carried->settled_lots <= ACCOUNT_LOTS_MAX && carried->closed_lots >= 0 &&
-           carried->closed_lots <= ACCOUNT_LOTS_MAX && price_is_sound(held->listing, carried->price);
+    return carried->settled_lots >= 0 && carried->settled_lots <= ACCOUNT_LOTS_MAX &&
+           price_is_sound(held->listing, carried->price);
 }
 
 /* Only what undoing it would use. */

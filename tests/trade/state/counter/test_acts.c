@@ -130,6 +130,20 @@ static void an_amended_settlement_gives_what_the_right_one_would_have(void **sta
     assert_int_equal(right.funds.closed_profit, FEN(4 * 50 * 10));
 }
 
+static void an_amendment_moves_no_balance_that_was_put_right_by_hand(void **state)
+{
+    (void)state;
+    hold_m_and_ap();
+    GIVE("m", 3100), GIVE("AP", 9000);
+    MUST(settle(0, 0));
+    desk_mark("m", PRICE(3050), 0, 0);
+    MUST(APPLY(RECORD_ADJUST, record_adjust, "A", "m", TW_NO_PRICE, .yesterday = {4}));
+    int64_t balance = core_funds(desk.counter, A).balance;
+    GIVE("m", 3010);
+    MUST(settle(0, ACT_AMEND));
+    assert_int_equal(core_funds(desk.counter, A).balance, balance);
+}
+
 static void the_next_days_ticks_give_a_wrong_settlement_away(void **state)
 {
     (void)state;
@@ -317,6 +331,7 @@ int main(void)
         NEWEST_TEST(an_unlikely_price_or_day_needs_force),
         NEWEST_TEST(a_day_is_settled_only_once_its_market_has_shut),
         NEWEST_TEST(an_amended_settlement_gives_what_the_right_one_would_have),
+        NEWEST_TEST(an_amendment_moves_no_balance_that_was_put_right_by_hand),
         NEWEST_TEST(the_next_days_ticks_give_a_wrong_settlement_away),
         NEWEST_TEST(a_new_owner_holds_at_once_for_working_orders_and_the_days_counts),
         NEWEST_TEST(a_change_is_whole_or_not_at_all),

@@ -1,5 +1,7 @@
 /* Busts, corrections, outside trades and adjustments: each leaves the books as if the truth had been booked at first.
  */
+#include <stdio.h>
+
 #include "desk.h"
 #include "trade/schema/names.h"
 
@@ -159,6 +161,44 @@ static void an_adjustment_sets_lots_and_repeats_harmlessly(void **state)
     assert_int_equal(desk.report.funds.available, FEN(1000000));
 }
 
+static void reopen_with_small_tables(void)
+{
+    desk_open(&(core_capacity){3, DESK_CONTRACTS, .holdings = 1, .orders = 4, .fills = 8});
+    desk_furnish();
+    MUST(APPLY(RECORD_RULES, record_rules, .rules = RULES_NEWEST));
+    desk_mark("m", PRICE(3000), 0, 0);
+    desk_mark("AP", PRICE(9000), 0, 0);
+}
+
+static void only_what_is_booked_grows_a_full_table(void **state)
+{
+    (void)state;
+    reopen_with_small_tables();
+    trade(TW_BUY, TW_OPEN, 1, PRICE(3000), "1");
+    REFUSED(APPLY(RECORD_TRADE, record_trade, "A", .terms = {"AP", PRICE(9000.5), 1, TW_BUY, TW_OPEN, 0, 0}), "tick");
+    REFUSED(APPLY(RECORD_ADJUST, record_adjust, "A", "AP", .today = {-2}), "fewer than 0");
+    REFUSED(APPLY(RECORD_POSITION, record_position, "A", "AP", .lots = 0), "at least 1 lot");
+    MUST(APPLY(RECORD_TRADE, record_trade, "A", .terms = {"AP", PRICE(9000), 1, TW_BUY, TW_OPEN, 0, 0}));
+    MUST(APPLY(RECORD_ADJUST, record_adjust, "B", "AP", PRICE(9000), .today = {2}));
+    assert_true(desk_status().capacity.holdings == 4 && core_position(desk.counter, B, "AP").long_today == 2);
+}
+
+static void an_order_that_is_busted_and_filled_for_ever_finds_the_table_full(void **state)
+{
+    (void)state;
+    reopen_with_small_tables();
+    char id[16] = "0";
+    ticket order = trade(TW_BUY, TW_OPEN, 1, PRICE(3000), id);
+    for (int count = 1; count <= 8; count++) {
+        assert_int_equal(desk.alarm.kind, count == 1 ? 0 : ALARM_LATE_FILL);
+        correct(order, id, 0, 0, 0, 0);
+        snprintf(id, sizeof id, "%d", count);
+        desk_fill(order, 1, PRICE(3000), id);
+    }
+    assert_int_equal(desk.alarm.kind, ALARM_NO_ROOM);
+    desk_reload();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -169,6 +209,8 @@ int main(void)
         NEWEST_TEST(a_close_whose_lots_are_busted_is_cancelled),
         NEWEST_TEST(an_outside_trade_is_booked_once_and_can_be_undone),
         NEWEST_TEST(an_adjustment_sets_lots_and_repeats_harmlessly),
+        NEWEST_TEST(only_what_is_booked_grows_a_full_table),
+        NEWEST_TEST(an_order_that_is_busted_and_filled_for_ever_finds_the_table_full),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
