@@ -182,3 +182,15 @@ def test_a_day_that_nobody_settled_takes_no_opens(tmp_path, monkeypatch):
             while "stale_day" in problems(platform):
                 platform.admin("settle", "--at-last")
             assert trader.ask().state == SENT
+
+
+def test_each_outage_comes_with_its_remedy(platform):
+    def await_remedy(words):
+        wait_for(lambda: words in tickwire("admin", "status", platform.file, status=1).stdout, words)
+
+    platform.admin("halt")
+    await_remedy("problem: trading is halted: 'tickwire admin resume'")
+    platform.stop("gateway")
+    await_remedy("problem: no gateway is running")
+    platform.stop("core")
+    await_remedy("problem: no core is the primary")

@@ -117,22 +117,37 @@ static void add_problems(const console *self, uint32_t partition, json_t *object
     json_object_set_new(object, "differences", sentences ? json_incref(sentences) : json_array());
 }
 
+/* What to do about the first thing that keeps a partition from trading safely, or NULL. */
+static const char *outage_remedy(const console *self, uint32_t partition)
+{
+    const console_core *primary = console_primary(self, partition);
+    if (!primary)
+        return "no core is the primary: start those that are down, and read the logs of the others";
+    if (recovery_holds_trading(&primary->status.recovery))
+        return "a recovery is not over: 'tickwire recover' says what it waits for";
+    if (primary->status.full)
+        return "the journal is full: make room on the core's disk";
+    if (!console_is_whole(self, partition))
+        return "a core is down or behind: start it, and it catches up";
+    for (const console_core *each = self->cores; each < self->cores + self->count; each++)
+        if (each->section->head.partition == partition && each->status.bus_alarms)
+            return "the log has an alarm: that core's own log gives the cause";
+    for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
+        if (primary->status.venues[i].exists && !primary->status.venues[i].logged_on)
+            return primary->status.gateways ? "an exchange is not logged on: if that lasts, read the gateway's log"
+                                            : "no gateway is running: start one";
+    return primary->status.halted ? "trading is halted: 'tickwire admin resume' takes orders again" : NULL;
+}
+
 bool console_is_healthy(const console *self)
 {
     for (uint32_t partition = 0; partition < self->cluster->partitions; partition++) {
-        const console_core *primary = console_primary(self, partition);
-        if (!primary || !console_is_whole(self, partition) || primary->status.halted || primary->status.full)
+        if (outage_remedy(self, partition))
             return false;
         for (problem_id problem = 0; problem < PROBLEM_COUNT; problem++)
             if (problem_of(self, partition, problem))
                 return false;
-        for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
-            if (primary->status.venues[i].exists && !primary->status.venues[i].logged_on)
-                return false;
     }
-    for (size_t i = 0; i < self->count; i++)
-        if (self->cores[i].status.bus_alarms)
-            return false;
     return true;
 }
 
@@ -183,6 +198,8 @@ void console_print_status(const console *self, FILE *out)
                 print_core(self, each, out);
         if (primary)
             print_trading(&primary->status, out);
+        if (outage_remedy(self, partition))
+            fprintf(out, "  problem: %s\n", outage_remedy(self, partition));
         print_problems(self, partition, out);
     }
 }
