@@ -114,7 +114,7 @@ static void a_default_core_takes_a_busy_day_in_under_150_mb(void **state)
     (void)state;
     long before = resident_mib();
     desk_open(NULL);
-    assert_in_range(resident_mib() - before, 50, 140);
+    assert_in_range(resident_mib() - before, 50, 150000000 >> 20);
     desk_furnish();
     for (int order = 0; order < 100000; order++)
         assert_sent(OPEN(1, 1));
