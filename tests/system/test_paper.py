@@ -123,10 +123,11 @@ def test_init_gives_a_cluster_that_trades_the_pipes_ticks(tmp_path):
         nodes = [subprocess.Popen([PROGRAM, "node", live.file, name]) for name in names]
         volumes = iter(range(0, 10**9, 100))
         try:
+            live.wait_status(lambda status: status["partitions"][0]["primary"], "a primary")
 
             def has_filled():
                 live.send(HEADER + row(next(volumes), last=12245))
-                return live.counters("core").get("fills")
+                return live.status()["partitions"][0]["fills"]
 
             wait_for(has_filled, "a fill of the built-in strategy")
         finally:

@@ -1,6 +1,6 @@
 /*
  * A cluster file, which must load again as it is written out. Parts: that file, accounts, positions, a password.
- * Words: src/trade/cluster/[a-z]*.c src/trade/cluster/sections/*.c src/trade/state/counter/words.c src/msg/options.c
+ * Words: src/trade/cluster/[a-z]*.c src/trade/cluster/sections/?*.c src/trade/state/counter/words.c src/msg/options.c
  */
 #include "fuzz/support/fuzz.h"
 #include "trade/cluster/accounts.h"

@@ -72,7 +72,7 @@ bool live_marks_confirm(live_marks *self, bool is_overdue)
 {
     bool all = true;
     for (marked_partition *each = self->partitions; each < self->partitions + self->partition_count; each++) {
-        if (!each->stream.is_resumed || (!owes_any(&each->owed) && mark_stream_uncommitted(&each->stream) == 0))
+        if (!owes_any(&each->owed) && mark_stream_uncommitted(&each->stream) == 0)
             continue;
         ask(&each->stream);
         each->is_slow |= is_overdue;

@@ -39,7 +39,7 @@ int live_marks_open(live_marks *self, tw_ctx *ctx, const cluster *layout);
 void live_marks_close(live_marks *self);
 
 void live_marks_add(live_marks *self, uint32_t contract, const tw_tick *tick);
-/* Whether every partition that is up has committed all its marks. It asks those that may not have. */
+/* Whether every partition has committed all its marks, or is slow or down. It asks those that may not have. */
 bool live_marks_confirm(live_marks *self, bool is_overdue);
 
 int live_marks_poll(live_marks *self, bool chores);
