@@ -158,7 +158,7 @@ def test_a_used_folder_is_kept(tmp_path):
         (("--ticks", "absent.csv"), "absent.csv"),
         (("--instruments", "absent.csv"), "absent.csv"),
         (("absent.ini",), "absent.ini"),
-        (("--ticks", "."), "irectory"),
+        (("--ticks", "."), "has no .csv, .tsv or .txt file"),
         (("--speed", "fast"), "--speed: 'fast' is not step, max or"),
         (("--speed", "0"), "--speed"),
         (("--limit", "0"), "--limit"),
