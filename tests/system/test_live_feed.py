@@ -211,3 +211,30 @@ def test_a_source_that_cannot_work_is_refused_at_the_start(live, keys, sentence)
 
 def test_run_says_that_there_is_nothing_to_replay(live):
     assert "are live" in tickwire("run", live.write(), status=2).stderr
+
+
+def test_ticks_flow_through_a_failover_and_the_next_primary_gets_their_prices(tmp_path):
+    other, cores = "ru1905", ("core-a", "core-b", "core-c")
+    with Live(tmp_path, (SYMBOL, other)) as live:
+        del live.sections["core"]
+        for name in cores:
+            live.sections[f"core {name}"] = {
+                link: live.shm(f"{name}-{link}") for link in ("listen", "admin", "replicate")
+            }
+        live.sections["cluster"]["failure_timeout"] = "5s"
+        with live.watching() as trader:
+            live.wait_healthy()
+            live.send(HEADER + row(1))
+            assert volumes(trader, 1) == [1]
+            first = live.wait_partition(state="trading")["primary"]
+            live.kill(first)
+            live.send(row(2) + row(3, symbol=other))
+            assert volumes(trader, 2) == [2, 3]
+            wait_for(lambda: live.status()["partitions"][0]["primary"] not in (None, first), "another primary")
+
+            def is_over_the_limit(symbol):
+                order = trader.order(symbol, tw.Side.BUY, tw.Offset.OPEN, 1, 13005, tw.OrderFlags.FAK)
+                return report_where(trader, lambda each: each.order == order).reason == tw.Reason.PRICE_LIMIT
+
+            assert is_over_the_limit(SYMBOL)
+            wait_for(lambda: is_over_the_limit(other), "the limits that came while there was no primary")
