@@ -21,6 +21,7 @@ set(seconds_of
     system_test_drill 25
     system_test_etcd 20
     system_test_run 20
+    system_test_history 20
     system_test_fabric_check 20
     lab_test_lab_inspect 20
     system_test_tick_readings 15

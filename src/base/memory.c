@@ -11,6 +11,13 @@
 
 enum { SMALL_PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
+static _Thread_local bool is_lazy;
+
+void memory_take_lazily(void)
+{
+    is_lazy = true;
+}
+
 static size_t mapped_size(size_t size)
 {
     return align_up(MAX(size, 1), size >= HUGE_PAGE ? HUGE_PAGE : SMALL_PAGE);
@@ -24,8 +31,8 @@ void *memory_map(size_t size, const char *purpose)
         error_write_errno("cannot get %zu bytes of memory for %s", size, purpose);
         return NULL;
     }
-    madvise(memory, size, MADV_HUGEPAGE); /* Only a wish: small pages work too. */
-    for (size_t at = 0; at < size; at += SMALL_PAGE)
+    madvise(memory, size, is_lazy ? MADV_NOHUGEPAGE : MADV_HUGEPAGE); /* Only a wish: any pages work. */
+    for (size_t at = 0; at < size && !is_lazy; at += SMALL_PAGE)
         ((volatile char *)memory)[at] = 0;
     return memory;
 }

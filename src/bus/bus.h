@@ -49,6 +49,7 @@ typedef struct {
     uint64_t snapshot_records;   /* between snapshots; 4,000,000 */
     size_t segment_bytes;        /* of one archive file; 256 MiB, or a quarter of retain_bytes if that is less */
     uint64_t retain_bytes;       /* beyond this, archive files that a snapshot covers are removed; keep all */
+    bool has_follower;           /* retention then keeps what a follower (bus/follower.h) has not released */
     uint64_t disk_reserve_bytes; /* less free disk than this is an alarm; twice the live journal */
     const int *control_cores;    /* for the background threads; every core that the caller is not pinned to */
     unsigned control_core_count;

@@ -105,7 +105,7 @@ static bus_app open_state(void *outside, int node)
         slot++;
     if (slot->state)
         partition_reset(slot->state);
-    else if (partition_create(&(partition_hooks){slot, on_report, on_output, on_core_alarm, NULL, NULL, NULL},
+    else if (partition_create(&(partition_hooks){slot, on_report, on_output, on_core_alarm, NULL, NULL, NULL, NULL},
                               &slot->state) < 0)
         abort();
     slot->node = node;

@@ -19,6 +19,7 @@ FLOORS = [
     ["trade/client"],
     ["trade/state/counter", "trade/state/venue"],
     ["trade/state/partition"],
+    ["trade/history"],
     ["trade/cluster"],
     ["trade/agent"],
     [f"trade/roles/{role.name}" for role in (SOURCE / "src/trade/roles").iterdir()],

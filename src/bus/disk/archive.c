@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "bus/disk/bookmark.h"
 
 enum { WRITE_BYTES_MAX = 1 << 20 };
 
@@ -91,16 +92,17 @@ static int read_segment_start(const archive *self, uint64_t sequence, log_mark *
     return result;
 }
 
-/* Removes the oldest segments while more than retain_bytes would stay and the snapshot covers them. */
+/* Removes the oldest segments while more than retain_bytes would stay and the snapshot and any bookmark cover them. */
 static int apply_retention(archive *self)
 {
     if (!self->retain_bytes)
         return 0;
     manifest next = self->folder.manifest;
-    uint64_t *segments;
+    self->bookmark = self->has_follower ? bookmark_read(&self->folder).sequence : UINT64_MAX;
+    uint64_t *segments, covered = MIN(next.snapshot.sequence, self->bookmark);
     int count = folder_list(&self->folder, FILE_SEGMENT, &segments), result = 0;
     TRY(count);
-    for (int at = 0; result == 0 && at < count && segments[at] <= next.snapshot.sequence; at++) {
+    for (int at = 0; result == 0 && at < count && segments[at] <= covered; at++) {
         if (segments[at] <= next.start.sequence)
             continue;
         log_mark start = {0};
@@ -115,6 +117,13 @@ static int apply_retention(archive *self)
     TRY(folder_save_manifest(&self->folder, next, true));
     remove_unlisted(self, FILE_SEGMENT);
     return 0;
+}
+
+int archive_follow_bookmark(archive *self)
+{
+    bool has_moved =
+        self->retain_bytes && self->has_follower && bookmark_read(&self->folder).sequence != self->bookmark;
+    return has_moved ? apply_retention(self) : 0;
 }
 
 static int start_segment(archive *self)

@@ -8,10 +8,12 @@ typedef struct {
     folder folder;
     size_t segment_bytes;
     uint64_t retain_bytes; /* 0 keeps everything */
-    log_mark segment;      /* the mark of the last segment */
-    log_mark end;          /* all up to here is synced */
-    int fd;                /* of the last segment, or -1 if the next record starts one */
-    bool has_excess;       /* a failed write may have left bytes behind `end` */
+    bool has_follower;
+    uint64_t bookmark; /* its sequence when retention last looked */
+    log_mark segment;  /* the mark of the last segment */
+    log_mark end;      /* all up to here is synced */
+    int fd;            /* of the last segment, or -1 if the next record starts one */
+    bool has_excess;   /* a failed write may have left bytes behind `end` */
     char path[PATH_MAX];
 } archive;
 
@@ -21,6 +23,9 @@ void archive_close(archive *self);
 
 /* Writes and syncs what is committed. After a failure it can be called again. */
 int archive_append(archive *self, const journal *live);
+
+/* Removes what a follower has released since the last call. */
+int archive_follow_bookmark(archive *self);
 
 /* Makes the finished file `draft` the snapshot. One from beyond the archive's end replaces the archive. */
 int archive_adopt_snapshot(archive *self, const char *draft, const log_mark *mark);

@@ -159,7 +159,8 @@ static void archive_round(archiver *self)
 {
     archive *files = &self->storage->archive;
     uint64_t before = files->end.position;
-    note_outcome(&self->archive_failing, archive_append(files, &self->storage->live), "archiving");
+    int result = archive_append(files, &self->storage->live);
+    note_outcome(&self->archive_failing, result < 0 ? result : archive_follow_bookmark(files), "archiving");
     /* Another primary may have had the records, and then no later piece will clear this. */
     if (files->end.position > before)
         self->piece_failing = false;

@@ -241,7 +241,7 @@ static void make_private(const folder *self, int listing, const char *name)
 void folder_make_private(const folder *self)
 {
     static const char *const patterns[] = {
-        ".", MANIFEST_NAME, "membership", TAIL_NAME, "journal-*.log", "snapshot-*.snap", NULL};
+        ".", MANIFEST_NAME, "membership", TAIL_NAME, "journal-*.log", "snapshot-*.snap", "bookmark", NULL};
     for_each_file(self, patterns, make_private);
 }
 

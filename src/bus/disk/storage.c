@@ -111,9 +111,11 @@ static int remove_tail(const storage *self)
 
 int storage_claim(storage *self, const bus_config *config)
 {
-    *self =
-        (storage){.archive = {.segment_bytes = config->segment_bytes, .retain_bytes = config->retain_bytes, .fd = -1},
-                  .mirror.fd = -1};
+    *self = (storage){.archive = {.segment_bytes = config->segment_bytes,
+                                  .retain_bytes = config->retain_bytes,
+                                  .has_follower = config->has_follower,
+                                  .fd = -1},
+                      .mirror.fd = -1};
     return folder_claim(&self->archive.folder, config->folder, config->cluster, config->partition, config->node);
 }
 

@@ -11,6 +11,7 @@
 #include "bus/copy.h"
 #include "cli/cli.h"
 #include "trade/cluster/cluster.h"
+#include "trade/history/store.h"
 #include "trade/tools/journal/journals.h"
 
 /* A cluster file names the cores of every host, and only this host's have a journal here. */
@@ -35,6 +36,8 @@ static int copy_one(const cli_args *args, journal_place *place, json_t *copies)
     TRY(bus_read(place->folder, BUS_READ_STATE, &(bus_app){0}, &place->summary));
     TRY(path_format(to, "%s/cores/partition-%u", args->operands[1], place->summary.partition));
     TRY(bus_copy(place->folder, to, NULL, &copied));
+    if (store_copy(place->folder, to) < 0)
+        log_line("warning: the backup has the journal, but may lack the history: %s", error_text());
     if (place->summary.tail_lost || (place->summary.uncommitted && !place->summary.live))
         log_line("warning: %s was not closed with all its records committed, so the copy may lack the last ones",
                  place->folder);
@@ -86,7 +89,7 @@ const cli_command backup_command = {
     .operands = "SOURCE BACKUP",
     .min_operands = 2,
     .max_operands = 2,
-    .summary = "Copy each partition's journal into a new folder, and check the copy",
+    .summary = "Copy each partition's journal and history into a new folder, and check the copy",
     .details =
         "SOURCE is a cluster file, a cluster's folder or one core's. The cores may be running. Of a partition's\n"
         "replicas on this host, the one that is furthest on is copied. Keys and the cluster's files are not.",

@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text/json.h"
 #include "bus/copy.h"
 #include "cli/cli.h"
 #include "trade/cluster/cluster.h"
+#include "trade/history/store.h"
 #include "trade/tools/journal/journals.h"
 
 static int find_journal(journal_list *journals, const char *backup, const cluster *layout, uint32_t partition,
@@ -46,6 +48,8 @@ static int restore(const cli_args *args, cluster *layout, journal_list *journals
             "the cluster's first",
             folder);
     TRY(result);
+    if (store_copy(from, folder) < 0)
+        log_line("warning: the history will be built again from the journal: %s", error_text());
     uint64_t last = MAX(copied.last, copied.snapshot);
     if (cli_has(args, "json"))
         return json_print(stdout, json_pack("{sb si so sI}", "ok", true, "partition", (int)copied.partition, "folder",

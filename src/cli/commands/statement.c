@@ -1,36 +1,92 @@
-#include "trade/tools/journal/statement.h"
-#include "base/error.h"
-#include "cli/cli.h"
-#include "trade/schema/partition_records.h"
+#include "base/text/json.h"
+#include "cli/history_options.h"
 #include "trade/tools/journal/journals.h"
 
-static int print(journal_list *journals, const char *dir, statement_format format, partition_state **states)
+static int gather_current(sheet_list *sheets, journal_place *place)
 {
-    const core *cores[PARTITIONS_MAX];
+    partition_state *state;
+    TRY(partition_create(NULL, &state));
+    int result = journal_replay(place, BUS_READ_STATE, state, NULL, NULL);
+    if (result == 0)
+        result = sheets_gather(sheets, partition_core(state));
+    partition_destroy(state);
+    return result;
+}
+
+static int print_current(const char *dir, statement_format format, journal_list *journals, sheet_list *sheets)
+{
     TRY(journals_find(journals, dir));
     TRY(journals_keep_longest(journals));
-    if (journals->count > PARTITIONS_MAX)
-        return error_set(-E2BIG, "%s holds more than %d partitions", dir, PARTITIONS_MAX);
-    for (size_t i = 0; i < journals->count; i++) {
-        TRY(partition_create(NULL, &states[i]));
-        TRY(journal_replay(&journals->places[i], BUS_READ_STATE, states[i], NULL, NULL));
-        cores[i] = partition_core(states[i]);
+    for (size_t i = 0; i < journals->count; i++)
+        TRY(gather_current(sheets, &journals->places[i]));
+    sheets_sort(sheets);
+    return statement_print_sheets(stdout, format, sheets);
+}
+
+/* Gives 1 if the day is settled. One that is still open is taken from the journal, and the view moves on with that. */
+static int gather_day(sheet_list *sheets, history_view *view, uint32_t day)
+{
+    size_t before = sheets->count;
+    if (day == view->place.day) {
+        journal_place place;
+        memcpy(place.folder, view->folder, sizeof place.folder);
+        TRY(gather_current(sheets, &place));
+        view->place.mark.sequence = MAX(place.summary.last, place.summary.snapshot);
+        view->place.mark.position = view->extent.end;
+        return sheets->count == before || sheets->sheets[before].trading_day == day
+                   ? 0
+                   : error_set(-EAGAIN, "trading day %u has just been settled: try again", day);
     }
-    return statement_print(stdout, format, cores, journals->count);
+    TRY(sheets_load(sheets, &view->db, day));
+    if (sheets->count > before)
+        return 1;
+    int64_t days[2] = {0};
+    TRY(sql_numbers(&view->db, "SELECT min(day), max(day) FROM days", NULL, days, COUNT_OF(days)));
+    return error_set(-ENOENT, "%s has no statement for %u: its history's trading days are from %lld to %lld%s",
+                     view->folder, day, (long long)days[0], (long long)days[1],
+                     history_view_unread_bytes(view) ? ", and it lags the journal" : "");
+}
+
+static int print_day(const cli_args *args, statement_format format, uint32_t day, history_list *histories,
+                     sheet_list *sheets)
+{
+    TRY(history_options_open(args, histories));
+    bool is_settled = true;
+    for (size_t i = 0; i < histories->count; i++) {
+        int settled = gather_day(sheets, &histories->views[i], day);
+        TRY(settled);
+        is_settled &= settled;
+    }
+    sheets_sort(sheets);
+    /* A statement comes from the counter's own state, so only a lag can spoil it: an amendment may be unread. */
+    bool is_whole = histories_check(histories, UINT32_MAX);
+    if (format == STATEMENT_JSON) {
+        json_t *document = statement_sheets_json(sheets);
+        json_object_update_new(document, json_pack("{sb sb so}", "settled", is_settled, "whole", is_whole, "as_of",
+                                                   histories_places_json(histories)));
+        TRY(json_print(stdout, document));
+    } else {
+        FILE *notes = format == STATEMENT_CSV ? stderr : stdout;
+        TRY(statement_print_sheets(stdout, format, sheets));
+        fprintf(notes, "trading day %u is %s\n", day, is_settled ? "settled" : "not settled yet");
+        histories_print_places(histories, notes);
+    }
+    return is_whole ? STATUS_OK : STATUS_CHECK_FAILED;
 }
 
 static int run(const cli_args *args)
 {
-    if (cli_has(args, "json") && cli_has(args, "csv"))
-        return error_set(-EINVAL, "give --json or --csv, not both");
-    statement_format format = cli_has(args, "json")  ? STATEMENT_JSON
-                              : cli_has(args, "csv") ? STATEMENT_CSV
-                                                     : STATEMENT_TEXT;
+    statement_format format;
+    uint32_t day;
+    TRY(history_option_format(args, &format));
+    TRY(history_option_day(args, &day));
     journal_list journals = {0};
-    partition_state *states[PARTITIONS_MAX] = {0};
-    int result = print(&journals, args->operands[0], format, states);
-    for (size_t i = 0; i < PARTITIONS_MAX; i++)
-        partition_destroy(states[i]);
+    history_list histories = {0};
+    sheet_list sheets = {0};
+    int result = day ? print_day(args, format, day, &histories, &sheets)
+                     : print_current(args->operands[0], format, &journals, &sheets);
+    sheets_free(&sheets);
+    histories_close(&histories);
     journals_free(&journals);
     return result;
 }
@@ -43,6 +99,10 @@ const cli_command statement_command = {
     .summary = "Print the accounts' funds and positions from a journal",
     .details = "DIR is a cluster's folder, or one core's. The cores may be running.",
     .example = "tickwire statement day1 --csv",
-    .options = (const cli_option[]){CLI_JSON_OPTION, {.name = "csv", .help = "print CSV"}, {0}},
+    .options =
+        (const cli_option[]){
+            {.name = "day", .value = "YYYYMMDD", .help = "as that trading day was settled, from the history"},
+            HISTORY_FORMAT_OPTIONS,
+            {0}},
     .run = run,
 };

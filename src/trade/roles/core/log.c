@@ -1,4 +1,4 @@
-/* Turns the cluster file into the configuration of one bus member. */
+/* Turns the cluster file into the configuration of one bus member, and of the history that follows it. */
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -61,6 +61,7 @@ int server_open_log(const agent_setup *setup, const bus_app *app, bus **out)
         .durability = (bus_durability)settings->durability,
         .snapshot_records = (uint64_t)settings->snapshot_records,
         .retain_bytes = (uint64_t)settings->retain_bytes,
+        .has_follower = true,
         .segment_bytes = segment_bytes_for(settings->retain_bytes),
         .control_cores = setup->spare_cores,
         .control_core_count = setup->spare_core_count,
@@ -75,4 +76,14 @@ int server_open_log(const agent_setup *setup, const bus_app *app, bus **out)
         result = bus_open(&config, out);
     free(password);
     return result;
+}
+
+/* A run is timed, and keeps its journal, so its history can wait until somebody asks. */
+int server_open_history(const agent_setup *setup, history_service **out)
+{
+    char folder[PATH_MAX];
+    TRY(cluster_core_folder(setup->cluster, SECTION_AS(core_section, setup->role), folder));
+    history_duty duty =
+        setup->progress && !setup->cluster->settings->retain_bytes ? HISTORY_ON_DEMAND : HISTORY_FOLLOWS;
+    return history_service_open(folder, duty, setup->spare_cores, setup->spare_core_count, out);
 }

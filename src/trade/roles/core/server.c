@@ -292,6 +292,7 @@ static int close_server(agent *base)
         peers_drop(self, 0);
     tw_close(self->listener);
     tw_close(self->admin_listener);
+    history_service_close(self->history);
     int result = self->log ? bus_close(self->log) : 0;
     partition_destroy(self->state);
     setup_close(&self->setup);
@@ -315,7 +316,7 @@ static int open_state(server *self)
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
         TRY(outbox_open(&self->venues[i].outputs, VENUE_OUTPUTS_KEPT, sizeof(venue_output_frame)));
     partition_hooks hooks = {self,           clients_on_report, gateways_on_output, on_core_alarm,
-                             on_venue_alarm, on_clock_alarm,    clients_on_logout};
+                             on_venue_alarm, on_clock_alarm,    clients_on_logout,  NULL};
     return partition_create(&hooks, &self->state);
 }
 
@@ -370,5 +371,6 @@ int core_agent_open(const agent_setup *setup, agent **out)
     if (unread.code < 0)
         log_line("going on with what the journal has, since the files cannot be used: %s", error_text());
     self->alarms_logged = self->alarms_raised;
+    TRY(server_open_history(setup, &self->history));
     return open_listeners(self, setup);
 }

@@ -6,6 +6,7 @@
 
 #include "bus/bus.h"
 #include "trade/agent/agent.h"
+#include "trade/history/service.h"
 #include "trade/roles/core/report_log.h"
 #include "trade/roles/core/setup.h"
 #include "trade/wire/admin.h"
@@ -115,6 +116,7 @@ typedef struct {
     server_peer slots[SERVER_PEERS_MAX];
     held_answer held[SERVER_PEERS_MAX]; /* one for each slot */
     bool holds_answers;
+    history_service *history;
 } server;
 
 /* FRAME_TAKEN also for a number that is repeated or too far ahead: its producer sends again from where it is told. */
@@ -130,6 +132,7 @@ static inline int server_submit(server *self, uint32_t producer, uint64_t number
 
 /* log.c: opens the bus member that the cluster file describes. */
 int server_open_log(const agent_setup *setup, const bus_app *app, bus **out);
+int server_open_history(const agent_setup *setup, history_service **out);
 
 /* server.c: takes a strategy's rehearsal through the checks and on to the gateway. */
 void server_rehearse(server *self);

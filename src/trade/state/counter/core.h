@@ -55,6 +55,8 @@ typedef struct {
     void (*logout)(void *context, uint32_t account);
     /* A settlement has passed its checks. Commands that come after this are of the new day. */
     void (*day_ends)(void *context);
+    /* Every position stands at its settlement price, and nothing has been carried into the new day yet. */
+    void (*day_settled)(void *context);
 } core_sink;
 
 /* Either pointer may be NULL. */
@@ -175,6 +177,8 @@ bool core_admits(const core *self, uint32_t account, uint64_t secret_mark);
 bool core_knows_account(const core *self, const char id[ACCOUNT_ID_SIZE]);
 /* Gives the terms that will hold after the next settlement. Returns false if the contract is delisted. */
 bool core_get_contract(const core *self, uint32_t index, record_contract *out);
+/* The price of the last settlement, as amended; 0 if there is none. */
+int64_t core_settled_price(const core *self, const char *symbol);
 const holiday_list *core_holidays(const core *self);
 tw_funds core_funds(const core *self, uint32_t account);
 /* 0 before the first. */

@@ -79,6 +79,12 @@ bool core_get_contract(const core *self, uint32_t index, record_contract *out)
     return !kept->is_delisted;
 }
 
+int64_t core_settled_price(const core *self, const char *symbol)
+{
+    int index = core_find_instrument(self, symbol);
+    return index < 0 ? 0 : self->tables.listings[index].kept.settled.price;
+}
+
 const holiday_list *core_holidays(const core *self)
 {
     return &self->holidays;

@@ -166,6 +166,8 @@ int core_end_day(core *self, const core_stamp *stamp, uint32_t next_day)
         orders_expire(self, stamp, &tables->accounts[i]);
     for (uint32_t i = 0; i < tables->listing_count; i++)
         guessed += listing_settle(self, &tables->listings[i]);
+    if (self->sink.day_settled)
+        self->sink.day_settled(self->sink.context);
     self->kept.settled_day = core_has_rules(self, RULES_0_2) ? self->kept.trading_day : 0;
     self->kept.trading_day = next_day;
     self->kept.days_settled++;

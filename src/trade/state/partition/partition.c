@@ -57,6 +57,13 @@ static void on_day_ends(void *context)
     self->rolling_day = false;
 }
 
+static void on_day_settled(void *context)
+{
+    const partition_hooks *hooks = &((partition_state *)context)->hooks;
+    if (hooks->day_settled)
+        hooks->day_settled(hooks->context);
+}
+
 static void on_output(void *context, const venue_output *output)
 {
     partition_venue_state *venue = context;
@@ -123,8 +130,9 @@ int partition_create(const partition_hooks *hooks, partition_state **out)
     if (hooks)
         self->hooks = *hooks;
     partition_reset(self);
-    int result = core_create(NULL, &(core_sink){self, on_command, on_report, on_core_alarm, on_logout, on_day_ends},
-                             &self->core);
+    int result = core_create(
+        NULL, &(core_sink){self, on_command, on_report, on_core_alarm, on_logout, on_day_ends, on_day_settled},
+        &self->core);
     if (result < 0) {
         free(self);
         return result;

@@ -17,20 +17,7 @@ typedef struct {
 
 enum { ACCOUNT_CELLS = 16, POSITION_CELLS = 10 };
 
-typedef struct {
-    const core *partition;
-    uint32_t index, trading_day;
-    core_account account;
-} statement_entry;
-
-typedef struct {
-    statement_entry *entries; /* by id */
-    size_t count;
-    core_holding *positions; /* of the account being printed, by symbol */
-    size_t position_count;
-} statement;
-
-static void account_cells(const statement_entry *entry, cell cells[ACCOUNT_CELLS])
+static void account_cells(const sheet *entry, cell cells[ACCOUNT_CELLS])
 {
     const core_account *account = &entry->account;
     const cell all[ACCOUNT_CELLS] = {
@@ -54,7 +41,7 @@ static void account_cells(const statement_entry *entry, cell cells[ACCOUNT_CELLS
     memcpy(cells, all, sizeof all);
 }
 
-static void position_cells(const core_holding *position, cell cells[POSITION_CELLS])
+static void position_cells(const sheet_position *position, cell cells[POSITION_CELLS])
 {
     const cell all[POSITION_CELLS] = {
         {"long_today", position->lots.long_today, 0},
@@ -76,58 +63,12 @@ static int cell_min_decimals(const cell *value)
     return value->decimals == MONEY_DECIMALS ? MONEY_DECIMALS : 0;
 }
 
-static int entry_compare(const void *a, const void *b)
+static int gather(sheet_list *self, const core *const *cores, size_t count)
 {
-    return strcmp(((const statement_entry *)a)->account.id, ((const statement_entry *)b)->account.id);
-}
-
-static int position_compare(const void *a, const void *b)
-{
-    return strcmp(((const core_holding *)a)->contract->symbol, ((const core_holding *)b)->contract->symbol);
-}
-
-static void statement_close(statement *self)
-{
-    free(self->entries);
-    free(self->positions);
-}
-
-static int statement_open(statement *self, const core *const *cores, size_t count)
-{
-    size_t accounts = 0, instruments = 0;
-    for (size_t i = 0; i < count; i++) {
-        core_status status;
-        core_get_status(cores[i], &status);
-        accounts += status.accounts;
-        instruments = MAX(instruments, status.instruments);
-    }
-    *self = (statement){.entries = calloc(accounts + 1, sizeof *self->entries),
-                        .positions = calloc(instruments + 1, sizeof *self->positions)};
-    if (!self->entries || !self->positions) {
-        statement_close(self);
-        return error_set(-ENOMEM, "there is no memory for the statement");
-    }
-    for (size_t i = 0; i < count; i++) {
-        for (uint32_t index = 0; index < core_account_count(cores[i]); index++) {
-            statement_entry *entry = &self->entries[self->count++];
-            entry->partition = cores[i];
-            entry->index = index;
-            entry->trading_day = core_trading_day(cores[i]);
-            core_get_account(cores[i], index, &entry->account);
-            self->count -= entry->account.is_retired;
-        }
-    }
-    qsort(self->entries, self->count, sizeof *self->entries, entry_compare);
+    for (size_t i = 0; i < count; i++)
+        TRY(sheets_gather(self, cores[i]));
+    sheets_sort(self);
     return 0;
-}
-
-static void statement_gather_positions(statement *self, const statement_entry *entry)
-{
-    self->position_count = 0;
-    for (uint32_t cursor = 0;
-         core_next_position(entry->partition, entry->index, &cursor, &self->positions[self->position_count]);)
-        self->position_count++;
-    qsort(self->positions, self->position_count, sizeof *self->positions, position_compare);
 }
 
 /* Takes the object, and returns it, or NULL if there is no memory. */
@@ -144,7 +85,7 @@ static json_t *json_add_cells(json_t *object, const cell *cells, size_t count)
     return failed ? NULL : object;
 }
 
-static json_t *account_json(statement *self, const statement_entry *entry)
+static json_t *account_json(const sheet *entry)
 {
     cell cells[ACCOUNT_CELLS];
     account_cells(entry, cells);
@@ -153,10 +94,9 @@ static json_t *account_json(statement *self, const statement_entry *entry)
         json_add_cells(json_pack("{ss ss?}", "id", entry->account.id, "owner", owner), cells, ACCOUNT_CELLS);
     json_t *positions = json_array();
     int failed = 0;
-    statement_gather_positions(self, entry);
-    for (size_t i = 0; i < self->position_count; i++) {
-        position_cells(&self->positions[i], cells);
-        json_t *position = json_pack("{ss}", "symbol", self->positions[i].contract->symbol);
+    for (size_t i = 0; i < entry->position_count; i++) {
+        position_cells(&entry->positions[i], cells);
+        json_t *position = json_pack("{ss}", "symbol", entry->positions[i].symbol);
         failed |= json_array_append_new(positions, json_add_cells(position, cells, POSITION_CELLS));
     }
     failed |= json_object_set_new(object, "positions", positions);
@@ -165,20 +105,24 @@ static json_t *account_json(statement *self, const statement_entry *entry)
     return failed ? NULL : object;
 }
 
-json_t *statement_json(const core *const *cores, size_t count)
+json_t *statement_sheets_json(const sheet_list *self)
 {
-    statement self;
-    if (statement_open(&self, cores, count) < 0)
-        return NULL;
     json_t *accounts = json_array();
-    for (size_t i = 0; i < self.count && accounts; i++) {
-        if (json_array_append_new(accounts, account_json(&self, &self.entries[i])) < 0) {
+    for (size_t i = 0; i < self->count && accounts; i++) {
+        if (json_array_append_new(accounts, account_json(&self->sheets[i])) < 0) {
             json_decref(accounts);
             accounts = NULL;
         }
     }
-    statement_close(&self);
     return json_pack("{so}", "accounts", accounts);
+}
+
+json_t *statement_json(const core *const *cores, size_t count)
+{
+    sheet_list sheets = {0};
+    json_t *document = gather(&sheets, cores, count) < 0 ? NULL : statement_sheets_json(&sheets);
+    sheets_free(&sheets);
+    return document;
 }
 
 static const char *cell_text(char text[DECIMAL_TEXT_MAX], const cell *value)
@@ -187,7 +131,7 @@ static const char *cell_text(char text[DECIMAL_TEXT_MAX], const cell *value)
                                        : decimal_format(text, value->value, value->decimals, cell_min_decimals(value));
 }
 
-static void account_print(FILE *out, statement *self, const statement_entry *entry)
+static void account_print(FILE *out, const sheet *entry)
 {
     enum { ROWS = ACCOUNT_CELLS / 2 };
     char left[DECIMAL_TEXT_MAX], right[DECIMAL_TEXT_MAX];
@@ -198,22 +142,21 @@ static void account_print(FILE *out, statement *self, const statement_entry *ent
     for (int row = 0; row < ROWS; row++)
         fprintf(out, "  %-16s %16s    %-14s %16s\n", cells[row].name, cell_text(left, &cells[row]),
                 cells[ROWS + row].name, cell_text(right, &cells[ROWS + row]));
-    statement_gather_positions(self, entry);
-    if (self->position_count == 0) {
+    if (entry->position_count == 0) {
         fprintf(out, "  no positions\n");
         return;
     }
     fprintf(out, "  %-10s %-5s %8s %9s %8s %12s %14s %14s\n", "symbol", "side", "today", "yesterday", "frozen",
             "last_price", "margin", "profit");
-    for (size_t i = 0; i < self->position_count; i++) {
-        position_cells(&self->positions[i], cells);
+    for (size_t i = 0; i < entry->position_count; i++) {
+        position_cells(&entry->positions[i], cells);
         const char *profit = cell_text(right, &cells[9]);
         for (int side = 0; side < 2; side++) {
             const cell *lots = &cells[3 * side];
             char margin[DECIMAL_TEXT_MAX];
             if (lots[0].value + lots[1].value == 0)
                 continue;
-            fprintf(out, "  %-10s %-5s %8d %9d %8d %12s %14s %14s\n", self->positions[i].contract->symbol,
+            fprintf(out, "  %-10s %-5s %8d %9d %8d %12s %14s %14s\n", entry->positions[i].symbol,
                     side ? "short" : "long", (int)lots[0].value, (int)lots[1].value, (int)lots[2].value,
                     cell_text(left, &cells[6]), cell_text(margin, &cells[7 + side]), profit);
             profit = "(with long)";
@@ -234,41 +177,48 @@ static void csv_put_cells(csv_writer *csv, const cell *cells, size_t count, csv_
 }
 
 /* An account's row has no symbol and a position's no funds, so that a spreadsheet can sum any column. */
-static void csv_put_row(csv_writer *csv, const statement_entry *entry, const core_holding *position, bool header)
+static void csv_put_row(csv_writer *csv, const sheet *entry, const sheet_position *position, bool header)
 {
     cell cells[ACCOUNT_CELLS];
     csv_put_text(csv, header ? "account" : entry->account.id);
     csv_put_text(csv, header ? "owner" : entry->account.owner);
-    csv_put_text(csv, header ? "symbol" : position ? position->contract->symbol : "");
+    csv_put_text(csv, header ? "symbol" : position ? position->symbol : "");
     account_cells(entry, cells);
     csv_put_cells(csv, cells, ACCOUNT_CELLS, header ? CSV_NAMES : position ? CSV_BLANKS : CSV_VALUES);
-    position_cells(position ? position : &(core_holding){0}, cells);
+    position_cells(position ? position : &(sheet_position){.last = 0}, cells);
     csv_put_cells(csv, cells, POSITION_CELLS, header ? CSV_NAMES : position ? CSV_VALUES : CSV_BLANKS);
     csv_end_row(csv);
 }
 
-int statement_print(FILE *out, statement_format format, const core *const *cores, size_t count)
+int statement_print_sheets(FILE *out, statement_format format, const sheet_list *self)
 {
     if (format == STATEMENT_JSON)
-        return json_print(out, statement_json(cores, count));
-    statement self;
-    TRY(statement_open(&self, cores, count));
+        return json_print(out, statement_sheets_json(self));
     csv_writer csv = {.out = out};
     if (format == STATEMENT_CSV)
-        csv_put_row(&csv, &(statement_entry){0}, NULL, true);
-    else if (self.count == 0)
+        csv_put_row(&csv, &(sheet){0}, NULL, true);
+    else if (self->count == 0)
         fprintf(out, "no accounts\n");
-    for (const statement_entry *entry = self.entries; entry < self.entries + self.count; entry++) {
+    for (size_t at = 0; at < self->count; at++) {
+        const sheet *entry = &self->sheets[at];
         if (format == STATEMENT_TEXT) {
-            fputs(entry == self.entries ? "" : "\n", out);
-            account_print(out, &self, entry);
+            fputs(at == 0 ? "" : "\n", out);
+            account_print(out, entry);
             continue;
         }
         csv_put_row(&csv, entry, NULL, false);
-        statement_gather_positions(&self, entry);
-        for (size_t i = 0; i < self.position_count; i++)
-            csv_put_row(&csv, entry, &self.positions[i], false);
+        for (size_t i = 0; i < entry->position_count; i++)
+            csv_put_row(&csv, entry, &entry->positions[i], false);
     }
-    statement_close(&self);
     return fflush(out) == 0 && !ferror(out) ? 0 : error_errno("cannot write the statement");
+}
+
+int statement_print(FILE *out, statement_format format, const core *const *cores, size_t count)
+{
+    sheet_list sheets = {0};
+    int result = gather(&sheets, cores, count);
+    if (result == 0)
+        result = statement_print_sheets(out, format, &sheets);
+    sheets_free(&sheets);
+    return result;
 }

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-#include "trade/state/counter/core.h"
+#include "trade/history/sheets.h"
 
 typedef enum { STATEMENT_TEXT, STATEMENT_JSON, STATEMENT_CSV } statement_format;
 
@@ -14,3 +14,7 @@ int statement_print(FILE *out, statement_format format, const core *const *cores
 
 /* {"accounts": [...]} as a new object, or NULL if there is no memory. */
 struct json_t *statement_json(const core *const *cores, size_t count);
+
+/* The same two, for sheets that are sorted. */
+int statement_print_sheets(FILE *out, statement_format format, const sheet_list *self);
+struct json_t *statement_sheets_json(const sheet_list *self);

@@ -1,0 +1,89 @@
+#include "trade/history/answers.h"
+
+#include "trade/history/reports.h"
+#include "trade/history/store.h"
+
+static int answer_reports(sql *db, const history_question *question, history_page *out)
+{
+    int count = reports_read(db, question->account, question->after + 1, out->reports, HISTORY_PAGE_MAX);
+    TRY(count);
+    out->count = (uint32_t)count;
+    out->next = question->after + out->count;
+    out->is_last = out->next >= out->last_report;
+    return count > 0 || out->is_last ? 0
+                                     : error_set(-ENODATA, "the history lacks report %llu of %s",
+                                                 (unsigned long long)out->next + 1, question->account);
+}
+
+/* For an order whose last report the history lacks, since it began with a snapshot. */
+static void describe_order(sqlite3_stmt *row, tw_report *out)
+{
+    *out = (tw_report){.order = (uint64_t)sqlite3_column_int64(row, 0),
+                       .time_ns = sqlite3_column_int64(row, 3),
+                       .price = sqlite3_column_int64(row, 4),
+                       .lots = sqlite3_column_int(row, 5),
+                       .filled_lots = sqlite3_column_int(row, 6),
+                       .open_lots = sqlite3_column_int(row, 7)};
+    uint8_t *enums[] = {&out->state, &out->reason, &out->side, &out->offset, &out->flags};
+    for (size_t i = 0; i < COUNT_OF(enums); i++)
+        *enums[i] = (uint8_t)sqlite3_column_int(row, 8 + (int)i);
+    sql_column_field(row, 13, out->symbol, sizeof out->symbol);
+}
+
+static int answer_day(sql *db, const history_question *question, uint32_t day, history_page *out)
+{
+    static const char orders[] =
+        "SELECT id, report, 0, changed_ns, price, lots, filled_lots, open_lots, state, reason, side, offset, flags,"
+        " symbol FROM orders WHERE day = ? AND account = ? AND id > ? ORDER BY id";
+    static const char trades[] = "SELECT report, report, fee FROM trades WHERE day = ? AND account = ? AND report > ?"
+                                 " AND undone = 0 ORDER BY report";
+    bool is_orders = question->topic == HISTORY_ORDERS;
+    sqlite3_stmt *row;
+    TRY(sql_start(db, is_orders ? orders : trades,
+                  SQL_VALUES(sql_int(day), sql_text(question->account), sql_count(question->after)), &row));
+    int more;
+    while ((more = sql_next(row)) > 0 && out->count < HISTORY_PAGE_MAX) {
+        tw_report *report = &out->reports[out->count];
+        more = reports_read(db, question->account, (uint64_t)sqlite3_column_int64(row, 1), report, 1);
+        if (more == 0 && !is_orders)
+            more = error_set(-ENODATA, "the history lacks the report of a trade of %s", question->account);
+        if (more < 0)
+            break;
+        if (more == 0)
+            describe_order(row, report);
+        if (is_orders) {
+            report->kind = TW_REPORT_ORDER;
+            report->fill_price = report->fill_lots = 0;
+            memset(report->trade_id, 0, sizeof report->trade_id);
+        }
+        out->next = (uint64_t)sqlite3_column_int64(row, 0);
+        out->fees[out->count++] = sqlite3_column_int64(row, 2);
+    }
+    sql_stop(row);
+    out->is_last = more == 0;
+    return MIN(more, 0);
+}
+
+static int answer(sql *db, const history_question *question, history_page *out)
+{
+    store_place place;
+    TRY(store_get_place(db, &place));
+    out->sequence = place.mark.sequence;
+    if (out->sequence < question->sequence)
+        return -EAGAIN;
+    TRY(reports_last(db, question->account, &out->last_report));
+    if (question->topic == HISTORY_REPORTS)
+        return answer_reports(db, question, out);
+    return answer_day(db, question, question->day ? question->day : place.day, out);
+}
+
+int history_answer(sql *db, const history_question *question, history_page *out)
+{
+    out->count = 0;
+    out->next = question->after;
+    out->is_last = true;
+    TRY(sql_script(db, "BEGIN"));
+    saved_error outcome = error_save(answer(db, question, out));
+    TRY(sql_script(db, "ROLLBACK"));
+    return error_restore(&outcome);
+}
