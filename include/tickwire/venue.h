@@ -23,7 +23,10 @@ extern "C" {
 enum tw_venue_request_kind {
     TW_VENUE_NEW = 1,
     TW_VENUE_CANCEL,
-    /* The request with this `id` was in flight when a connection ended. Answer TW_VENUE_ARRIVED or TW_VENUE_MISSING. */
+    /*
+     * The fate of the request with this `id` is unknown: it was in flight when a connection ended, or has had no report
+     * for seconds. Answer TW_VENUE_ARRIVED or TW_VENUE_MISSING.
+     */
     TW_VENUE_QUERY,
 };
 
@@ -45,8 +48,10 @@ enum tw_venue_report_kind {
     TW_VENUE_CANCELLED,
     TW_VENUE_REJECTED,
     TW_VENUE_CANCEL_REJECTED,
-    TW_VENUE_ARRIVED, /* the exchange has request `id`, and there is no more to say */
-    TW_VENUE_MISSING, /* the exchange never received request `id`, and now never will */
+    TW_VENUE_ARRIVED,    /* the exchange has request `id`, and there is no more to say */
+    TW_VENUE_MISSING,    /* the exchange never received request `id`, and now never will */
+    TW_VENUE_BUST,       /* the order's trade with this `trade_id` is undone */
+    TW_VENUE_CORRECTION, /* that trade's lots and price are now these */
 };
 
 /* Reports may repeat and come in any order. Every request needs at least one that carries its `id`. */

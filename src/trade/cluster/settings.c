@@ -76,6 +76,7 @@ int cluster_venue_settings(const cluster *self, uint32_t partition, uint8_t exch
     out->order_age_ns = section_has(&venue->head, "order_age") ? venue->order_age_ns : self->settings->order_age_ns;
     out->pace_per_s = (uint32_t)venue->pace;
     out->reset_daily = (uint8_t)venue->reset_daily;
+    out->reset_on_logon = (uint8_t)venue->reset_on_logon;
     if (venue->heartbeat_ns)
         out->heartbeat_s = (uint32_t)(venue->heartbeat_ns / NS_PER_S);
     if (self->settings->max_orders)

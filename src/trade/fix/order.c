@@ -1,7 +1,6 @@
-/* The order encoder, which is on the order path, and the report decoder. */
+/* The order encoder, which is on the order path, and the readers of what it writes. */
 #include "trade/fix/order.h"
 
-#include "base/random.h"
 #include "trade/fix/lanes.h"
 
 #define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
@@ -220,80 +219,4 @@ void fix_read_terms(const fix_message *message, uint8_t *side, uint8_t *offset, 
         if (*offset == TW_CLOSE && codes.data[0] == offset_codes[kind])
             *offset = (uint8_t)kind;
     *flags |= codes.data[1] == CODE_HEDGE ? TW_HEDGE : codes.data[1] == CODE_ARBITRAGE ? TW_ARBITRAGE : 0;
-}
-
-/* An id that is too long becomes '#', a hash of it all, and its last characters, which keeps such ids apart. */
-COLD static void shorten_trade_id(fix_text id, char out[TW_TRADE_ID_SIZE])
-{
-    enum { KEPT = TW_TRADE_ID_SIZE - 18 };
-    uint64_t hash = id.size;
-    for (size_t i = 0; i < id.size; i++)
-        hash = random_mix(hash + (uint8_t)id.data[i]);
-    lanes text = hex_text(hash);
-    out = fix_put_bytes(FIX_PUT_LITERAL(out, "#"), &text, sizeof text);
-    memcpy(out, id.data + id.size - KEPT, KEPT);
-}
-
-static bool read_fill(const fix_message *message, venue_report *report)
-{
-    /* Both sides of a trade share the exchange's own id, where a venue passes that on. ExecID is always unique. */
-    fix_text id = fix_get(message, TAG_SECONDARY_EXEC_ID);
-    if (id.size == 0)
-        id = fix_get(message, TAG_EXEC_ID);
-    if (id.size == 0)
-        return false;
-    if (LIKELY(id.size < TW_TRADE_ID_SIZE))
-        memcpy(report->trade_id, id.data, id.size);
-    else
-        shorten_trade_id(id, report->trade_id);
-    return fix_read_lots(fix_get(message, TAG_LAST_QTY), &report->lots) &&
-           fix_read_decimal(fix_get(message, TAG_LAST_PX), 4, &report->price);
-}
-
-/* A status report says where the order stands, and counts as the event that put it there. It is never a fill. */
-static char event_of(const fix_message *message)
-{
-    char event = fix_get_char(message, TAG_EXEC_TYPE);
-    if (event != EXEC_STATUS)
-        return event;
-    event = fix_get_char(message, TAG_ORD_STATUS);
-    return event == EXEC_PART_FILLED || event == EXEC_FILLED || event == EXEC_TRADE ? EXEC_STATUS : event;
-}
-
-fix_report_result fix_read_report(const fix_message *message, uint16_t partition, venue_report *report,
-                                  uint64_t *answered_id)
-{
-    fix_text original = fix_get(message, TAG_ORIG_CL_ORD_ID);
-    *answered_id = fix_read_client_id(fix_get(message, TAG_CL_ORD_ID), partition);
-    *report = (venue_report){.order_id = original.data ? fix_read_client_id(original, partition) : *answered_id};
-    if (message->type == FIX_CANCEL_REJECT) {
-        report->kind = VENUE_CANCEL_REJECTED;
-        return FIX_REPORT_NEWS;
-    }
-    switch (event_of(message)) {
-    case EXEC_NEW:
-        report->kind = VENUE_ACK;
-        return FIX_REPORT_NEWS;
-    case EXEC_TRADE:
-    case EXEC_PART_FILLED: /* FIX 4.2's two kinds of fill, which some venues still send */
-    case EXEC_FILLED:
-        report->kind = VENUE_FILL;
-        return read_fill(message, report) ? FIX_REPORT_NEWS : FIX_REPORT_UNREADABLE;
-    case EXEC_CANCELLED:
-    case EXEC_EXPIRED:
-    case EXEC_DONE_FOR_DAY:
-        report->kind = VENUE_CANCELLED;
-        return fix_read_lots(fix_get(message, TAG_CUM_QTY), &report->lots) ? FIX_REPORT_NEWS : FIX_REPORT_UNREADABLE;
-    case EXEC_REJECTED:
-        /* "Duplicate" refuses a second copy. The first is alive, and must stay frozen. */
-        report->kind = VENUE_REJECTED;
-        return fix_get_char(message, TAG_ORD_REJ_REASON) == '0' + REJECT_DUPLICATE ? FIX_REPORT_UNREADABLE
-                                                                                   : FIX_REPORT_NEWS;
-    case EXEC_STATUS:
-    case EXEC_PENDING_NEW:
-    case EXEC_PENDING_CANCEL:
-        return FIX_REPORT_NOTHING;
-    default:
-        return FIX_REPORT_UNREADABLE;
-    }
 }

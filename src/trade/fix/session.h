@@ -15,6 +15,10 @@ typedef enum {
     FIX_EVENT_RESET,   /* both sequences began again, so no earlier message will be asked for */
     FIX_EVENT_TROUBLE, /* the operator should know */
     FIX_EVENT_HANG_UP, /* the session is down: write what was sent, and close the connection */
+    FIX_EVENT_GAVE_UP, /* a trouble: the peer will never send some messages that we lack */
+    FIX_EVENT_SKIPPED, /* a gap fill covered messages that we never saw, which should have been session-level ones */
+    FIX_EVENT_BEHIND,  /* the current message's number is too low; a hang-up follows */
+    FIX_EVENT_REFUSED, /* the current message is a Logout that refuses our Logon; a hang-up follows */
 } fix_event;
 
 typedef struct {

@@ -130,7 +130,9 @@ static void refuse_low_number(fix_session *self, uint32_t seq)
     char text[FIX_ADMIN_TEXT_SIZE];
     describe_low_number(self, seq, text);
     fix_send_text(self, FIX_LOGOUT, text);
-    fix_give_up(self, text);
+    fix_trouble(self, "hung up: %s", text);
+    self->hooks.event(self->hooks.context, FIX_EVENT_BEHIND, text);
+    fix_hang_up(self);
 }
 
 static void take_logon(fix_session *self, uint32_t seq)
@@ -177,6 +179,8 @@ static void take_logout(fix_session *self, uint32_t seq)
         fix_text_copy(fix_get(&self->message, TAG_TEXT), text, sizeof text);
         fix_trouble(self, "the peer %s: %s", self->state.phase == FIX_ACTIVE ? "logged out" : "refused the logon",
                     text[0] ? text : "it gave no reason");
+        if (self->state.phase == FIX_AWAITING_LOGON)
+            self->hooks.event(self->hooks.context, FIX_EVENT_REFUSED, text);
     }
     fix_hang_up(self);
 }
@@ -193,6 +197,17 @@ static void serve_resend(fix_session *self)
     self->hooks.resend(self->hooks.context, first, last);
 }
 
+/* Whether each number from `first` up to `next` is among the messages that came early. */
+static bool came_early(const fix_session *self, uint32_t first, uint32_t next)
+{
+    early_header header;
+    for (size_t at = 0; at < self->state.early_size; at += sizeof header + header.size) {
+        memcpy(&header, self->early + at, sizeof header);
+        first += header.seq == first;
+    }
+    return first >= next;
+}
+
 static void take_sequence_reset(fix_session *self)
 {
     uint32_t next;
@@ -202,9 +217,14 @@ static void take_sequence_reset(fix_session *self)
         reject(self, (fix_fault){.reason = FIX_VALUE_WRONG});
         return;
     }
-    if (next > self->state.next_in && !has_flag(&self->message, TAG_GAP_FILL_FLAG)) {
+    if (has_flag(&self->message, TAG_GAP_FILL_FLAG)) {
+        if (!came_early(self, self->state.next_in - 1, next))
+            self->hooks.event(self->hooks.context, FIX_EVENT_SKIPPED, "");
+    } else if (next > self->state.next_in) {
+        char sentence[64];
+        snprintf(sentence, sizeof sentence, "the peer gave up its messages %u to %u", self->state.next_in, next - 1);
         self->state.lost_input = true;
-        fix_trouble(self, "the peer gave up its messages %u to %u", self->state.next_in, next - 1);
+        self->hooks.event(self->hooks.context, FIX_EVENT_GAVE_UP, sentence);
     }
     self->state.next_in = next;
 }

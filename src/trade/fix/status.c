@@ -1,4 +1,4 @@
-/* What a recovery says and reads: OrderStatusRequests, and the terms that a report repeats. */
+/* Asking about an order: OrderStatusRequests, and the terms that a report repeats. */
 #include "trade/fix/order.h"
 #include "trade/schema/instrument.h"
 
@@ -14,13 +14,22 @@ size_t fix_write_status_request(fix_writer *writer, char *out, const fix_stamp *
     return fix_finish(writer, out, fix_add_char(at, TAG_SIDE, order->side == TW_BUY ? '1' : '2'));
 }
 
+bool fix_is_status(const fix_message *message, rules_id rules)
+{
+    char event = fix_get_char(message, TAG_EXEC_TYPE);
+    bool was_asked = fix_get(message, TAG_ORD_STATUS_REQ_ID).data;
+    if (rules == RULES_0_1)
+        return was_asked && event == EXEC_STATUS;
+    return event == EXEC_STATUS || fix_get_char(message, TAG_EXEC_TRANS_TYPE) == TRANS_STATUS ||
+           (was_asked && event == EXEC_REJECTED);
+}
+
 bool fix_read_status(const fix_message *message, venue_report *answer)
 {
     bool is_unknown = fix_get_char(message, TAG_ORD_STATUS) == EXEC_REJECTED &&
                       fix_get_char(message, TAG_ORD_REJ_REASON) == '0' + REJECT_UNKNOWN_ORDER;
     answer->kind = is_unknown ? VENUE_NOT_FOUND : VENUE_STATUS;
-    return fix_get_char(message, TAG_EXEC_TYPE) == EXEC_STATUS &&
-           (is_unknown || fix_read_lots(fix_get(message, TAG_CUM_QTY), &answer->lots));
+    return is_unknown || fix_read_lots(fix_get(message, TAG_CUM_QTY), &answer->lots);
 }
 
 bool fix_read_echo(const fix_message *message, venue_command *order)

@@ -12,6 +12,8 @@ enum {
     TAG_CUM_QTY = 14,
     TAG_END_SEQ_NO = 16,
     TAG_EXEC_ID = 17,
+    TAG_EXEC_REF_ID = 19,
+    TAG_EXEC_TRANS_TYPE = 20,
     TAG_LAST_PX = 31,
     TAG_LAST_QTY = 32,
     TAG_MSG_SEQ_NUM = 34,
@@ -57,6 +59,7 @@ enum {
     TAG_PASSWORD = 554,
     TAG_ORD_STATUS_REQ_ID = 790,
     TAG_DEFAULT_APPL_VER_ID = 1137,
+    TAG_SESSION_STATUS = 1409,
 };
 
 /* SessionRejectReason. */
@@ -90,8 +93,19 @@ enum {
     EXEC_PENDING_NEW = 'A',
     EXEC_EXPIRED = 'C',
     EXEC_TRADE = 'F',
+    EXEC_TRADE_CORRECT = 'G',
+    EXEC_TRADE_CANCEL = 'H',
     EXEC_STATUS = 'I',
 };
+
+/* ExecTransType, from FIX 4.2. */
+enum { TRANS_CANCEL = '1', TRANS_CORRECT = '2', TRANS_STATUS = '3' };
+
+/* CxlRejReason. */
+enum { CANCEL_TOO_LATE = 0, CANCEL_UNKNOWN_ORDER = 1 };
+
+/* SessionStatus. */
+enum { STATUS_WRONG_PASSWORD = 5, STATUS_LOCKED = 6, STATUS_PASSWORD_EXPIRED = 8, STATUS_NUMBER_TOO_LOW = 9 };
 
 /* OrdRejReason. */
 enum { REJECT_UNKNOWN_SYMBOL = 1, REJECT_UNKNOWN_ORDER = 5, REJECT_DUPLICATE = 6, REJECT_OTHER = 99 };

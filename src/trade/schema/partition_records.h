@@ -39,6 +39,8 @@ typedef enum {
     RECORD_PART,
     RECORD_APPLY,      /* changes of the reference data */
     RECORD_SETTLEMENT, /* an operator's, with a RECORD_SETTLE_PRICE for each price */
+
+    RECORD_VENUE_SESSION, /* record_venue_session */
 } partition_record_type;
 
 static inline bool record_is_act(unsigned type)
@@ -49,7 +51,8 @@ static inline bool record_is_act(unsigned type)
 static inline bool record_is_operators(unsigned type)
 {
     return (type >= RECORD_LIMIT && type <= RECORD_DEPOSIT) || (type >= RECORD_TRADE && type <= RECORD_ADJUST) ||
-           type == RECORD_RECOVERY_ACCEPTED || type == RECORD_ACKNOWLEDGE || record_is_act(type);
+           type == RECORD_RECOVERY_ACCEPTED || type == RECORD_ACKNOWLEDGE || type == RECORD_VENUE_SESSION ||
+           record_is_act(type);
 }
 
 /* Trading time follows the ticks, unless this says that it is the time in each record. */
@@ -81,6 +84,18 @@ typedef struct {
     uint32_t exchange, reserved;
 } record_venue_timer;
 ASSERT_SIZE(record_venue_timer, 8);
+
+enum {
+    SESSION_RESET = 1,   /* the next Logon starts both sequences at 1 */
+    SESSION_RELEASE = 2, /* the orders in doubt have been put right by hand */
+};
+
+/* An operator's. It also lets a session that has stopped try again. A number that is 0 stays as it is. */
+typedef struct {
+    uint32_t exchange, flags;
+    uint32_t next_in, next_out;
+} record_venue_session;
+ASSERT_SIZE(record_venue_session, 16);
 
 /* The wall clock has leapt forward by this much, which is no elapsed time. A step back shows in a record's own time. */
 typedef struct {

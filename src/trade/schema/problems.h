@@ -12,7 +12,9 @@
     PROBLEM(SETTLEMENT, "settlement")                                                                                  \
     PROBLEM(EXPIRED_HELD, "expired_held")                                                                              \
     PROBLEM(CLOCK, "clock")                                                                                            \
-    PROBLEM(FILES, "files")
+    PROBLEM(FILES, "files")                                                                                            \
+    PROBLEM(SESSION, "session")                                                                                        \
+    PROBLEM(ORDERS_IN_DOUBT, "orders_in_doubt")
 
 #define PROBLEM_ID(id, name) PROBLEM_##id,
 typedef enum { BOOKS_PROBLEMS(PROBLEM_ID) PROBLEM_COUNT } problem_id;

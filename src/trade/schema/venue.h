@@ -23,8 +23,9 @@ typedef struct {
     uint32_t max_working; /* the core's order capacity: this many cancels can wait. Untouched until needed. */
     uint16_t partition;
     uint8_t exchange, protocol;
-    uint8_t reset_daily; /* hang up at the day roll, and log on again with both sequence numbers at 1 */
-    uint8_t reserved[3];
+    uint8_t reset_daily;    /* hang up at the day roll, and log on again with both sequence numbers at 1 */
+    uint8_t reset_on_logon; /* every Logon starts both sequences at 1 */
+    uint8_t reserved[2];
 } venue_settings;
 ASSERT_SIZE(venue_settings, 96);
 

@@ -36,7 +36,7 @@ typedef enum {
     VENUE_REJECTED,
     VENUE_CANCEL_REJECTED,
     VENUE_EXPIRED, /* from our own side: the venue never received the order, and now never will */
-    /* The two answers to a recovery's question, which are not for the core. */
+    /* The two answers to a question about an order, which are not for the core. */
     VENUE_STATUS, /* the venue has the order, and `lots` have traded */
     VENUE_NOT_FOUND,
     VENUE_BUST,       /* a trade is undone */
@@ -62,3 +62,11 @@ typedef struct {
     uint32_t key, refers_to;
 } venue_execution;
 ASSERT_SIZE(venue_execution, 56);
+
+/* Where an order that freezes lots stands in the books. */
+typedef struct {
+    venue_command terms;
+    int32_t filled_lots; /* less those that were busted */
+    uint8_t state;
+    bool is_cancelling;
+} order_standing;

@@ -35,8 +35,9 @@ ASSERT_SIZE(venue_state_frame, 112);
 typedef struct {
     frame_head head;
     venue_settings settings;
+    uint32_t rescues, reserved; /* When the first changes, the gateway reads its password and certificates again. */
 } venue_grant_frame;
-ASSERT_SIZE(venue_grant_frame, 112);
+ASSERT_SIZE(venue_grant_frame, 120);
 
 typedef struct {
     frame_head head;

@@ -95,16 +95,18 @@ static void on_output(void *context, const venue_output *output)
         tell_simulator(self, out, size);
 }
 
-static void on_report(void *context, const venue_report *report)
+static void on_report(void *context, const venue_execution *execution)
 {
-    REQUIRE(report->kind >= VENUE_ACK && report->kind <= VENUE_NOT_FOUND);
+    const venue_report *report = &execution->report;
+    REQUIRE(report->kind >= VENUE_ACK && report->kind <= VENUE_CORRECTION);
     if (report->kind == VENUE_ACK || report->kind == VENUE_FILL)
         venue_read_terms(((world *)context)->ours, &(venue_command){0});
 }
 
-static void on_alarm(void *context, const char *sentence)
+static void on_alarm(void *context, const char *sentence, bool is_doubt)
 {
     (void)context;
+    (void)is_doubt;
     REQUIRE(*sentence);
 }
 
@@ -173,7 +175,7 @@ static void reload(world *self)
     REQUIRE(first && second);
     venue_save(self->ours, first);
     venue_close(self->ours);
-    REQUIRE_OK(venue_load(first, size, &(venue_hooks){self, on_output, on_report, on_alarm}, &self->ours));
+    REQUIRE_OK(venue_load(first, size, &(venue_hooks){self, on_output, on_report, on_alarm, NULL}, &self->ours));
     REQUIRE(venue_save_size(self->ours) == size);
     venue_save(self->ours, second);
     REQUIRE(memcmp(first, second, size) == 0);
@@ -249,7 +251,7 @@ void fuzz_one(fuzz_input input)
     self.settings.max_working = 4096;
     fix_identity identity = venue_identity(&self.settings);
     fix_writer_init(&self.writer, &identity);
-    REQUIRE_OK(venue_open(&self.settings, &(venue_hooks){&self, on_output, on_report, on_alarm}, &self.ours));
+    REQUIRE_OK(venue_open(&self.settings, &(venue_hooks){&self, on_output, on_report, on_alarm, NULL}, &self.ours));
     REQUIRE_OK(exchange_open(&(exchange_options){.instruments = &contract,
                                                  .instrument_count = 1,
                                                  .sessions = &self.settings,

@@ -250,7 +250,7 @@ static void reports_are_read_by_kind(void **state)
         {"8|150=4|41=00000000000000000004|14=3", FIX_REPORT_NEWS, {4, 0, 3, .kind = VENUE_CANCELLED}},
         {"8|150=C|14=0", FIX_REPORT_NEWS, {5, .kind = VENUE_CANCELLED}},
         {"8|150=8|103=99", FIX_REPORT_NEWS, {5, .kind = VENUE_REJECTED}},
-        {"9|41=theirs", FIX_REPORT_NEWS, {0, .kind = VENUE_CANCEL_REJECTED}},
+        {"9|41=theirs", FIX_REPORT_NEWS, {5, .kind = VENUE_CANCEL_REJECTED}},
         {"8|150=I|39=2|17=e|32=2|31=1", .result = FIX_REPORT_NOTHING},
         {"8|150=6", .result = FIX_REPORT_NOTHING},
         {"8|150=F|17=e|32=2.5|31=1", .result = FIX_REPORT_UNREADABLE},
@@ -261,28 +261,28 @@ static void reports_are_read_by_kind(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char text[256];
-        venue_report report;
+        venue_execution read;
         uint64_t id;
         snprintf(text, sizeof text, "8=FIX.4.4|35=%s|11=00000000000000000005|", cases[i].fields);
         assert_true(parse(text));
-        assert_int_equal(fix_read_report(&message, 0, &report, &id), cases[i].result);
+        assert_int_equal(fix_read_report(&message, 0, RULES_NEWEST, &read, &id), cases[i].result);
         assert_int_equal(id, 5);
         if (cases[i].result == FIX_REPORT_NEWS)
-            assert_memory_equal(&report, &cases[i].report, sizeof report);
+            assert_memory_equal(&read.report, &cases[i].report, sizeof read.report);
     }
 }
 
 static void long_trade_ids_stay_apart(void **state)
 {
     (void)state;
-    venue_report one, other;
+    venue_execution one, other;
     uint64_t id;
     assert_true(parse("8=FIX.4.4|35=8|150=F|32=1|31=1|17=20181012-SHFE-ru1901-0000-A-0000000001|"));
-    assert_int_equal(fix_read_report(&message, 0, &one, &id), FIX_REPORT_NEWS);
+    assert_int_equal(fix_read_report(&message, 0, RULES_NEWEST, &one, &id), FIX_REPORT_NEWS);
     assert_true(parse("8=FIX.4.4|35=8|150=F|32=1|31=1|17=20181012-SHFE-ru1901-0000-B-0000000001|"));
-    assert_int_equal(fix_read_report(&message, 0, &other, &id), FIX_REPORT_NEWS);
-    assert_int_equal(strnlen(one.trade_id, TW_TRADE_ID_SIZE), TW_TRADE_ID_SIZE - 1);
-    assert_string_not_equal(one.trade_id, other.trade_id);
+    assert_int_equal(fix_read_report(&message, 0, RULES_NEWEST, &other, &id), FIX_REPORT_NEWS);
+    assert_int_equal(strnlen(one.report.trade_id, TW_TRADE_ID_SIZE), TW_TRADE_ID_SIZE - 1);
+    assert_string_not_equal(one.report.trade_id, other.report.trade_id);
 }
 
 int main(void)

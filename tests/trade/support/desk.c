@@ -31,9 +31,10 @@ static void take_fill(desk *self, desk_order *order, const venue_report *report)
     order->value += report->lots * report->price;
 }
 
-static void take_report(void *context, const venue_report *report)
+static void take_report(void *context, const venue_execution *execution)
 {
     desk *self = context;
+    const venue_report *report = &execution->report;
     size_t told = strlen(self->story);
     assert_in_range(report->kind, VENUE_ACK, VENUE_EXPIRED);
     assert_int_equal(report->exchange, self->settings.exchange);
@@ -55,8 +56,9 @@ static void take_report(void *context, const venue_report *report)
         take_fill(self, order, report);
 }
 
-static void take_alarm(void *context, const char *sentence)
+static void take_alarm(void *context, const char *sentence, bool is_doubt)
 {
+    (void)is_doubt;
     desk *self = context;
     self->alarms++;
     snprintf(self->alarm, sizeof self->alarm, "%s", sentence);
@@ -64,7 +66,7 @@ static void take_alarm(void *context, const char *sentence)
 
 static venue_hooks hooks_of(desk *self)
 {
-    return (venue_hooks){self, take_output, take_report, take_alarm};
+    return (venue_hooks){self, take_output, take_report, take_alarm, NULL};
 }
 
 static void open_driver(desk *self, const driver_options *options)

@@ -36,6 +36,8 @@ static const cluster_key keys[] = {
     {"pace", KEY_INTEGER, AT(pace), .help = "the most orders and cancels in a second", .max = VENUE_PACE_MAX},
     {"reset_daily", KEY_CHOICE, AT(reset_daily), .help = "start each trading day at sequence number 1",
      .choices = {"no", "yes"}},
+    {"reset_on_logon", KEY_CHOICE, AT(reset_on_logon), .help = "start each connection at sequence number 1",
+     .choices = {"no", "yes"}},
     {"plugin", KEY_PATH, AT(plugin), .help = "a shared object written against venue.h"},
     {"plugin_options", KEY_TEXT, AT(plugin_options), .help = "handed to the plug-in as they are"},
     {"replay", KEY_CHOICE, AT(replay), .choices = {"no", "yes", "simulator"},
@@ -50,6 +52,8 @@ static int check(const cluster *layout, const section *head, const char **key)
     bool is_plugin = venue->protocol + VENUE_FIX44 == VENUE_PLUGIN;
     if (is_plugin != (venue->plugin != NULL))
         return key_refuse(key, is_plugin ? "protocol" : "plugin", "'plugin' and 'protocol = plugin' go together");
+    if (is_plugin && venue->reset_on_logon)
+        return key_refuse(key, "reset_on_logon", "it is for FIX: a plug-in logs on in its own way");
     if (!is_plugin && !venue->address)
         return error_set(-EINVAL, "it needs 'address', the exchange's host:port");
     *key = "address";

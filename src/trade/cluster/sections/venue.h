@@ -9,5 +9,5 @@ enum { VENUE_REPLAY_NO, VENUE_REPLAY_YES, VENUE_REPLAY_SIMULATOR };
 typedef struct {
     section head;
     const char *exchanges, *address, *sender, *target, *username, *password_file, *plugin, *plugin_options;
-    int64_t order_age_ns, protocol, heartbeat_ns, pace, reset_daily, replay;
+    int64_t order_age_ns, protocol, heartbeat_ns, pace, reset_daily, reset_on_logon, replay;
 } venue_section;

@@ -71,8 +71,10 @@ void gateways_on_record(server *self, const bus_record *record)
     outbox_restart(&venue->outputs, 0);
     if (!venue->gateway || venue->generation != record->number)
         return;
+    const venue_machine *machine = partition_venue(self->state, exchange);
     venue_grant_frame frame = {.head = venue_head(FRAME_VENUE_GRANT, exchange, record->number, record->number),
-                               .settings = *venue_settings_of(partition_venue(self->state, exchange))};
+                               .settings = *venue_settings_of(machine),
+                               .rescues = venue_get_session(machine).rescues};
     channel_post(&venue->gateway->channel, &frame, sizeof frame);
     venue->is_sending = true;
 }
@@ -167,6 +169,8 @@ static bool find_gateway(server *self, uint8_t exchange)
         venue->generation = 0;
         return true;
     }
+    if (self->turn.wall_ns < venue_connect_at(partition_venue(self->state, exchange)))
+        return false;
     uint64_t generation_before = venue->generation;
     venue->gateway = gateways[venue->turn % (unsigned)count];
     venue->generation = number;
@@ -239,6 +243,9 @@ void gateways_prepare_wait(server *self, waiter *wait)
         int64_t due_ns = timer_due_ns(self, (uint8_t)i);
         if (due_ns != INT64_MAX)
             waiter_wake_by(wait, self->turn.now_ns + MAX(due_ns - self->turn.wall_ns, 0));
+        int64_t connect_ns = venue_connect_at(partition_venue(self->state, (uint8_t)i));
+        if (!venue->gateway && connect_ns > self->turn.wall_ns && connect_ns != INT64_MAX)
+            waiter_wake_by(wait, self->turn.now_ns + (connect_ns - self->turn.wall_ns));
         if (!venue->gateway && venue->grant_at_ns > self->turn.now_ns)
             waiter_wake_by(wait, venue->grant_at_ns);
         if (venue->is_sending && outbox_unsent(&venue->outputs))

@@ -3,8 +3,6 @@
 #include "trade/fix/order.h"
 #include "trade/roles/exchange/simulator.h"
 
-enum { CANCEL_TOO_LATE = 0, CANCEL_UNKNOWN_ORDER = 1 };
-
 static uint32_t index_of(const simulator_session *session)
 {
     return (uint32_t)(session - session->owner->sessions);

@@ -28,6 +28,8 @@ typedef struct {
     unsigned failures; /* in a row */
     bool has_ended, is_resumed;
     outbox inputs;
+    venue_settings settings; /* that the driver was opened with */
+    uint32_t rescues;
 } gateway_venue;
 
 typedef struct {
@@ -52,7 +54,7 @@ typedef struct {
     int64_t gives_way_ns;                        /* when it hangs up for want of a primary, or 0 */
 } gateway;
 
-static int open_driver(gateway *self, gateway_venue *venue, const venue_settings *settings)
+static int open_driver(const gateway *self, const venue_settings *settings, venue_driver **out)
 {
     const venue_section *config = cluster_venue(self->cluster, self->partition, settings->exchange);
     if (!config)
@@ -61,11 +63,33 @@ static int open_driver(gateway *self, gateway_venue *venue, const venue_settings
     int result = password_load(config->password_file, &password);
     driver_options options = {config->address, config->username, password, config->plugin, config->plugin_options};
     if (result == 0)
-        result = driver_open(settings, &options, &venue->driver);
+        result = driver_open(settings, &options, out);
     free(password);
+    return result < 0 ? error_wrap(result, "[venue %s]", config->head.name) : 0;
+}
+
+/*
+ * A driver is made for one protocol and pair of comp ids. An operator's rescue renews a FIX driver too, so that a new
+ * password needs no restart. If that cannot be read, the gateway's other sessions must not suffer for it.
+ */
+static int renew_driver(gateway *self, gateway_venue *venue, const venue_grant_frame *grant)
+{
+    bool is_same = venue->driver && venue_is_same_session(&venue->settings, &grant->settings);
+    if (is_same && (venue->rescues == grant->rescues || grant->settings.protocol == VENUE_PLUGIN))
+        return 0;
+    if (!venue->driver)
+        TRY(outbox_open(&venue->inputs, INPUTS_KEPT, sizeof(venue_input_frame) + VENUE_INBOUND_MAX));
+    venue_driver *fresh = NULL;
+    venue->rescues = grant->rescues;
+    int result = open_driver(self, &grant->settings, &fresh);
+    if (result < 0 && is_same)
+        log_line("going on as before: %s", error_text());
     if (result < 0)
-        return error_wrap(result, "[venue %s]", config->head.name);
-    return outbox_open(&venue->inputs, INPUTS_KEPT, sizeof(venue_input_frame) + VENUE_INBOUND_MAX);
+        return is_same ? 0 : result;
+    driver_close(venue->driver);
+    venue->driver = fresh;
+    venue->settings = grant->settings;
+    return 0;
 }
 
 static int take_grant(gateway *self, gateway_venue *venue, const tw_msg *message)
@@ -73,8 +97,7 @@ static int take_grant(gateway *self, gateway_venue *venue, const tw_msg *message
     venue_grant_frame frame;
     if (!frame_read(message, &frame, sizeof frame))
         return error_set(-EPROTO, "the core sent a grant that is too short");
-    if (!venue->driver)
-        TRY(open_driver(self, venue, &frame.settings));
+    TRY(renew_driver(self, venue, &frame));
     venue->generation = frame.head.number;
     self->sent_before += venue->last_output;
     venue->last_output = 0;

@@ -99,6 +99,8 @@ static void on_report(const tw_venue_gateway *gateway, uint64_t connection, cons
         [TW_VENUE_CANCEL_REJECTED] = {PLUGIN_REPORT, VENUE_CANCEL_REJECTED},
         [TW_VENUE_ARRIVED] = {PLUGIN_ARRIVED, 0},
         [TW_VENUE_MISSING] = {PLUGIN_MISSING, 0},
+        [TW_VENUE_BUST] = {PLUGIN_REPORT, VENUE_BUST},
+        [TW_VENUE_CORRECTION] = {PLUGIN_REPORT, VENUE_CORRECTION},
     };
     size_t kind = report->kind < COUNT_OF(kinds) ? report->kind : 0;
     plugin_message message = {

@@ -40,12 +40,34 @@ bool core_next_working(const core *self, uint8_t exchange, core_walk *walk, venu
     return false;
 }
 
-void core_repeat_cancels(core *self, uint32_t epoch, int64_t time_ns)
+bool core_get_standing(const core *self, uint64_t id, order_standing *out)
+{
+    const core_order *order = order_find(&self->tables, id);
+    if (!order || order->kept.open == 0)
+        return false;
+    command_fill(&out->terms, order->holding, &order->kept, 0);
+    out->filled_lots = order->kept.filled - order->undone;
+    out->state = order->kept.state;
+    out->is_cancelling = order->kept.cancelling && order_is_resting(order);
+    return true;
+}
+
+void core_release_order(core *self, uint64_t id, int64_t time_ns)
+{
+    core_order *order = order_find(&self->tables, id);
+    if (!order || order->kept.open == 0)
+        return;
+    core_move_order(self, order, TW_CANCELLED, 0);
+    core_report_order(self, order, TW_REPORT_ORDER, time_ns, 0);
+}
+
+void core_repeat_cancels(core *self, unsigned exchanges, uint32_t epoch, int64_t time_ns)
 {
     for (uint32_t i = 0; i < self->tables.account_count; i++) {
         const list_node *working = &self->tables.accounts[i].working;
         for (const list_node *link = working->next; link != working; link = link->next)
-            if (order_of_link(link)->kept.cancelling)
+            if (order_of_link(link)->kept.cancelling &&
+                exchanges >> order_of_link(link)->holding->listing->terms.exchange & 1)
                 order_send_cancel(self, order_of_link(link), epoch, time_ns, 0);
     }
 }

@@ -123,8 +123,12 @@ bool core_find_order(const core *self, uint64_t id, tw_report *out);
 bool core_adopt_order(core *self, const venue_command *terms, uint64_t spare_request);
 /* Counts a cancel of this order towards the day's limits, unless one is known to be on its way. */
 void core_count_lost_cancel(core *self, uint64_t id);
-/* Sends each unanswered cancel once more, with a new id. */
-void core_repeat_cancels(core *self, uint32_t epoch, int64_t time_ns);
+/* Sends each unanswered cancel once more, with a new id. `exchanges` has a bit for each. */
+void core_repeat_cancels(core *self, unsigned exchanges, uint32_t epoch, int64_t time_ns);
+/* Returns false unless the order freezes lots. */
+bool core_get_standing(const core *self, uint64_t id, order_standing *out);
+/* Ends such an order at the fills that are booked, whatever the venue has counted. */
+void core_release_order(core *self, uint64_t id, int64_t time_ns);
 
 /* A place among the working orders, which stays good across records and snapshots. All zero is the start. */
 typedef struct {

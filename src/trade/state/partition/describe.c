@@ -24,7 +24,8 @@ const char *partition_record_name(unsigned type)
                                         "acknowledge",
                                         "part",
                                         "apply",
-                                        "settle"};
+                                        "settle",
+                                        "session"};
     if (type == BUS_TYPE_EPOCH)
         return "epoch";
     if (type <= RECORD_TYPE_CORE_MAX)
@@ -75,7 +76,16 @@ static json_t *describe_venue(const venue_settings *venue)
                                "order_age_ns", (json_int_t)venue->order_age_ns, "pace", (int)venue->pace_per_s);
     if (venue->reset_daily)
         json_object_set_new(fields, "reset_daily", json_true());
+    if (venue->reset_on_logon)
+        json_object_set_new(fields, "reset_on_logon", json_true());
     return fields;
+}
+
+static json_t *describe_session(const record_venue_session *record)
+{
+    return json_pack("{so sb sb sI sI}", "exchange", exchange_json(record->exchange), "reset",
+                     record->flags & SESSION_RESET, "release", record->flags & SESSION_RELEASE, "next_in",
+                     (json_int_t)record->next_in, "next_out", (json_int_t)record->next_out);
 }
 
 static json_t *describe_clock_source(const record_clock_source *source)
@@ -136,6 +146,8 @@ json_t *partition_record_describe(const bus_record *record)
         return describe_act(record);
     if (type == RECORD_ACKNOWLEDGE && length == sizeof(record_acknowledge))
         return describe_acknowledge(data);
+    if (type == RECORD_VENUE_SESSION && length == sizeof(record_venue_session))
+        return describe_session(data);
     if (type == RECORD_CLOCK_STEP && length == sizeof(record_clock_step))
         return json_pack("{sI}", "step_ns", (json_int_t)((const record_clock_step *)data)->step_ns);
     if (type == BUS_TYPE_EPOCH && length == sizeof(bus_epoch))

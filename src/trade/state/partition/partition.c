@@ -75,29 +75,31 @@ static void on_output(void *context, const venue_output *output)
                       is_real ? venue->connection.outputs : REHEARSAL, output);
 }
 
-static void on_venue_report(void *context, const venue_report *report)
+static void on_venue_report(void *context, const venue_execution *execution)
 {
     partition_state *self = ((partition_venue_state *)context)->owner;
     if (UNLIKELY(self->rolling_day))
         return;
     if (UNLIKELY(self->now.wall_ns < self->recovery.adopts_until_ns))
-        recovery_take_report(self, report);
-    else if (LIKELY(report->kind < VENUE_STATUS))
-        core_apply_venue(self->core, self->now.trading_ns, report);
+        recovery_take_report(self, execution);
+    else if (LIKELY(execution->report.kind != VENUE_STATUS && execution->report.kind != VENUE_NOT_FOUND))
+        core_apply_execution(self->core, self->now.trading_ns, execution);
 }
 
-static void on_venue_alarm(void *context, const char *sentence)
+static void on_venue_alarm(void *context, const char *sentence, bool is_doubt)
 {
     partition_venue_state *venue = context;
     const partition_hooks *hooks = &venue->owner->hooks;
     venue->connection.alarms++;
+    if (is_doubt)
+        partition_doubt(venue->owner, sentence);
     if (hooks->venue_alarm)
         hooks->venue_alarm(hooks->context, venue->exchange, sentence);
 }
 
 venue_hooks partition_venue_hooks(partition_venue_state *venue)
 {
-    return (venue_hooks){venue, on_output, on_venue_report, on_venue_alarm};
+    return (venue_hooks){venue, on_output, on_venue_report, on_venue_alarm, &inquiry_books};
 }
 
 void partition_reset(partition_state *self)
@@ -258,6 +260,7 @@ static int apply_to_venue(partition_state *self, const bus_record *record, unsig
         venue_disconnected(venue->machine);
         venue->connection.is_live = false;
     }
+    inquiry_advance(self, record, exchange);
     if (UNLIKELY(recovery_holds_trading(&self->recovery.found)))
         recovery_advance(self, record);
     return 0;
@@ -309,6 +312,7 @@ static int apply_own(partition_state *self, const bus_record *record)
         [RECORD_VENUE_TIMER] = sizeof(record_venue_timer),
         [RECORD_CLOCK_STEP] = sizeof(record_clock_step),
         [RECORD_ACKNOWLEDGE] = sizeof(record_acknowledge),
+        [RECORD_VENUE_SESSION] = sizeof(record_venue_session),
     };
     const void *data = bus_record_data(record);
     if (record->type < COUNT_OF(sizes) && sizes[record->type] && sizes[record->type] != record->length)
@@ -323,6 +327,8 @@ static int apply_own(partition_state *self, const bus_record *record)
         return 0; /* partition_mind_clock has taken it. */
     case RECORD_ACKNOWLEDGE:
         return partition_acknowledge(self, data);
+    case RECORD_VENUE_SESSION:
+        return inquiry_rescue(self, record);
     case RECORD_PART:
         return partition_stage_part(self, record);
     case RECORD_APPLY:

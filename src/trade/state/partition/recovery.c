@@ -39,7 +39,7 @@ void recovery_begin(partition_state *self, const bus_record *record)
     for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
         if (self->venues[exchange].machine)
             recovery_begin_venue(self, exchange);
-    core_repeat_cancels(self->core, record->epoch, self->now.trading_ns);
+    core_repeat_cancels(self->core, ~0u, record->epoch, self->now.trading_ns);
 }
 
 static bool was_lost(const recovery_state *recovery, uint64_t id)
@@ -60,6 +60,13 @@ static bool adopt(partition_state *self, const venue_report *report)
     return true;
 }
 
+/* A plug-in's answer has no lots. */
+static bool misses_bust(const partition_state *self, const venue_report *answer, const tw_report *order)
+{
+    return partition_has_rules(self, RULES_0_2) && answer->lots < order->filled_lots &&
+           venue_settings_of(self->venues[answer->exchange].machine)->protocol != VENUE_PLUGIN;
+}
+
 static void take_answer(partition_state *self, const venue_report *answer)
 {
     recovery_inquiry *inquiry = &self->recovery.inquiries[answer->exchange];
@@ -67,19 +74,22 @@ static void take_answer(partition_state *self, const venue_report *answer)
     if (!core_find_order(self->core, answer->order_id, &order))
         return;
     inquiry->answered++;
-    if (order.open_lots == 0)
+    if (order.open_lots == 0 ||
+        (partition_has_rules(self, RULES_0_2) && !recovery_holds_trading(&self->recovery.found)))
         return;
     if (answer->kind == VENUE_NOT_FOUND && order.state == TW_SENT) {
         venue_report expiry = {.order_id = answer->order_id, .kind = VENUE_EXPIRED, .exchange = answer->exchange};
         core_apply_venue(self->core, self->now.trading_ns, &expiry);
         self->recovery.found.released++;
-    } else if (answer->kind == VENUE_NOT_FOUND || answer->lots > order.filled_lots) {
+    } else if (answer->kind == VENUE_NOT_FOUND || answer->lots > order.filled_lots ||
+               misses_bust(self, answer, &order)) {
         inquiry->doubts++;
     }
 }
 
-void recovery_take_report(partition_state *self, const venue_report *report)
+void recovery_take_report(partition_state *self, const venue_execution *execution)
 {
+    const venue_report *report = &execution->report;
     recovery_state *recovery = &self->recovery;
     if (report->kind == VENUE_STATUS || report->kind == VENUE_NOT_FOUND) {
         take_answer(self, report);
@@ -96,7 +106,7 @@ void recovery_take_report(partition_state *self, const venue_report *report)
     /* The exchange's daily limit counts the cancels that the log forgot. */
     if (is_missed && report->kind == VENUE_CANCELLED && !(before.flags & (TW_FAK | TW_FOK)))
         core_count_lost_cancel(self->core, report->order_id);
-    core_apply_venue(self->core, self->now.trading_ns, report);
+    core_apply_execution(self->core, self->now.trading_ns, execution);
     if (is_missed && core_find_order(self->core, report->order_id, &after) && after.filled_lots > before.filled_lots) {
         recovery->found.fills++;
         recovery->found.lots += (uint64_t)(after.filled_lots - before.filled_lots);

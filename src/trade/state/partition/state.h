@@ -104,11 +104,18 @@ void partition_drop_parts(partition_state *self);
 void partition_doubt(partition_state *self, const char *sentence);
 int partition_acknowledge(partition_state *self, const record_acknowledge *record);
 
+/* inquiry.c */
+extern const venue_books inquiry_books;
+/* After each input to a venue. */
+void inquiry_advance(partition_state *self, const bus_record *record, unsigned exchange);
+int inquiry_rescue(partition_state *self, const bus_record *record);
+void inquiry_find_problems(const partition_state *self, problem_list *out);
+
 /* recovery.c */
 void recovery_begin(partition_state *self, const bus_record *record);
 void recovery_begin_venue(partition_state *self, unsigned exchange);
-/* In place of core_apply_venue, until `adopts_until_ns`. */
-void recovery_take_report(partition_state *self, const venue_report *report);
+/* In place of core_apply_execution, until `adopts_until_ns`. */
+void recovery_take_report(partition_state *self, const venue_execution *execution);
 void recovery_note_alarm(partition_state *self, const core_alarm *alarm);
 /* These two only while the recovery holds trading: the first after each input to a venue. */
 void recovery_advance(partition_state *self, const bus_record *record);

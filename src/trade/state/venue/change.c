@@ -25,6 +25,9 @@ static void session_carry(venue_machine *to, const venue_machine *from)
     session.heartbeat_s = to->session.state.heartbeat_s;
     fix_session_restore(&to->session, &session, from->session.early);
     to->state = from->state;
+    to->watch = from->watch;
+    if (to->settings.reset_on_logon)
+        venue_expect_reset(to);
     pace_carry(to, from);
     for (size_t ring = 0; ring < RING_COUNT; ring++)
         for (uint32_t i = 0; i < from->rings[ring].count; i++)
@@ -44,6 +47,7 @@ int venue_reconfigure(venue_machine **self, const venue_settings *settings, venu
         venue_hang_up(old);
     fresh->state.sent = old->state.sent;
     fresh->state.received = old->state.received;
+    fresh->watch.rescues = old->watch.rescues;
     if (goes_on)
         session_carry(fresh, old);
     venue_close(old);
@@ -60,13 +64,17 @@ static void shift(int64_t *time_ns, int64_t step_ns)
 void venue_shift_time(venue_machine *self, venue_clocks step)
 {
     fix_session_state *session = &self->session.state;
-    int64_t *on_wall[] = {&session->sent_ns, &session->received_ns, &session->phase_ns, &session->gap_ns,
-                          &self->state.wake_ns};
+    int64_t *on_wall[] = {&session->sent_ns,    &session->received_ns,   &session->phase_ns,   &session->gap_ns,
+                          &self->state.wake_ns, &self->watch.connect_ns, &self->watch.round_ns};
     for (size_t i = 0; i < COUNT_OF(on_wall); i++)
         shift(on_wall[i], step.wall_ns);
     for (uint32_t i = 0; i < self->settings.pace_per_s; i++)
         shift(&self->pace_ns[i], step.trading_ns);
-    for (size_t ring = 0; ring < RING_COUNT; ring++)
+    for (uint32_t i = 0; i < self->rings[RING_IN_FLIGHT].count; i++)
+        shift(&ring_at(&self->rings[RING_IN_FLIGHT], i)->stamp.time_ns, step.wall_ns);
+    for (uint32_t i = 0; i < self->rings[RING_QUESTIONS].count; i++)
+        shift(&question_at(self, i)->due_ns, step.wall_ns);
+    for (size_t ring = 0; ring < RING_QUESTIONS; ring++)
         for (uint32_t i = 0; i < self->rings[ring].count; i++)
             shift(&ring_at(&self->rings[ring], i)->command.time_ns, step.trading_ns);
 }

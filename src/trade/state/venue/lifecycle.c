@@ -8,17 +8,28 @@
 #include "trade/market/instruments.h"
 #include "trade/state/venue/machine.h"
 
-enum { SNAPSHOT_VERSION = 1, HEARTBEAT_MAX_S = 3600, QUEUE_MAX = 1 << 26 };
+enum { SNAPSHOT_VERSION = 2, HEARTBEAT_MAX_S = 3600, QUEUE_MAX = 1 << 26 };
 
 /* After it come the early FIX messages, the pace's times, and each ring's entries from the oldest. */
 typedef struct {
-    uint32_t version, reserved;
-    uint32_t counts[RING_COUNT];
+    uint32_t version, questions;
+    uint32_t counts[RING_QUESTIONS];
     venue_settings settings;
     venue_state state;
     fix_session_state session;
+    venue_watch watch; /* Version 1 ends before this, and has no questions. */
 } snapshot_header;
-ASSERT_SIZE(snapshot_header, 248);
+ASSERT_SIZE(snapshot_header, 424);
+
+static size_t header_size(const snapshot_header *header)
+{
+    return header->version == 1 ? offsetof(snapshot_header, watch) : sizeof *header;
+}
+
+static uint32_t count_in(const snapshot_header *header, size_t ring)
+{
+    return ring == RING_QUESTIONS ? header->questions : header->counts[ring];
+}
 
 venue_settings venue_settings_default(uint16_t partition, uint8_t exchange)
 {
@@ -84,6 +95,7 @@ static bool allocate(venue_machine *self)
         [RING_ORDERS] = settings->max_waiting,
         [RING_CANCELS] = settings->max_working,
         [RING_ANSWERS] = settings->max_working,
+        [RING_QUESTIONS] = 2 * settings->max_working + VENUE_IN_FLIGHT_MAX,
     };
     for (size_t i = 0; i < RING_COUNT; i++) {
         int flags = MAP_PRIVATE | MAP_ANONYMOUS | (i == RING_IN_FLIGHT ? MAP_POPULATE : MAP_NORESERVE);
@@ -129,18 +141,22 @@ void venue_close(venue_machine *self)
 
 static snapshot_header header_of(const venue_machine *self)
 {
-    snapshot_header header = {
-        .version = SNAPSHOT_VERSION, .settings = self->settings, .state = self->state, .session = self->session.state};
-    for (size_t i = 0; i < RING_COUNT; i++)
+    snapshot_header header = {.version = SNAPSHOT_VERSION,
+                              .questions = self->rings[RING_QUESTIONS].count,
+                              .settings = self->settings,
+                              .state = self->state,
+                              .session = self->session.state,
+                              .watch = self->watch};
+    for (size_t i = 0; i < RING_QUESTIONS; i++)
         header.counts[i] = self->rings[i].count;
     return header;
 }
 
 static size_t snapshot_size(const snapshot_header *header)
 {
-    size_t size = sizeof *header + header->session.early_size + header->settings.pace_per_s * sizeof(int64_t);
+    size_t size = header_size(header) + header->session.early_size + header->settings.pace_per_s * sizeof(int64_t);
     for (size_t i = 0; i < RING_COUNT; i++)
-        size += header->counts[i] * sizeof(venue_output);
+        size += count_in(header, i) * sizeof(venue_output);
     return size;
 }
 
@@ -158,7 +174,7 @@ void venue_save(const venue_machine *self, void *out)
     if (self->pace_ns)
         out = mempcpy(out, self->pace_ns, header.settings.pace_per_s * sizeof *self->pace_ns);
     for (size_t i = 0; i < RING_COUNT; i++)
-        for (uint32_t k = 0; k < header.counts[i]; k++)
+        for (uint32_t k = 0; k < self->rings[i].count; k++)
             out = mempcpy(out, ring_at(&self->rings[i], k), sizeof(venue_output));
 }
 
@@ -171,16 +187,17 @@ static const char *take_bytes(const char *from, void *to, size_t size)
 
 static bool restore(venue_machine *self, const snapshot_header *header, const char *at)
 {
-    if (header->state.pace_at >= MAX(header->settings.pace_per_s, 1) ||
-        !fix_session_restore(&self->session, &header->session, at))
+    if (header->state.pace_at >= MAX(header->settings.pace_per_s, 1) || header->watch.stop > STOP_PASSWORD ||
+        header->watch.why[sizeof header->watch.why - 1] || !fix_session_restore(&self->session, &header->session, at))
         return false;
     self->state = header->state;
+    self->watch = header->watch;
     at = take_bytes(at + header->session.early_size, self->pace_ns, header->settings.pace_per_s * sizeof(int64_t));
     for (size_t i = 0; i < RING_COUNT; i++) {
-        if (header->counts[i] > self->rings[i].capacity)
+        if (count_in(header, i) > self->rings[i].capacity)
             return false;
-        self->rings[i].count = header->counts[i];
-        at = take_bytes(at, self->rings[i].items, header->counts[i] * sizeof(venue_output));
+        self->rings[i].count = count_in(header, i);
+        at = take_bytes(at, self->rings[i].items, self->rings[i].count * sizeof(venue_output));
     }
     return true;
 }
@@ -189,15 +206,17 @@ int venue_load(const void *data, size_t size, const venue_hooks *hooks, venue_ma
 {
     snapshot_header header = {0};
     take_bytes(data, &header, MIN(size, sizeof header));
-    if (size >= sizeof header.version && header.version != SNAPSHOT_VERSION)
-        return error_set(-EPROTO, "a venue's snapshot has version %u, and this program reads %d", header.version,
+    if (header.version == 1)
+        header.watch = (venue_watch){0};
+    if (size >= sizeof header.version && (header.version == 0 || header.version > SNAPSHOT_VERSION))
+        return error_set(-EPROTO, "a venue's snapshot has version %u, and this program reads up to %d", header.version,
                          SNAPSHOT_VERSION);
     if (size != snapshot_size(&header))
         return error_set(-EBADMSG, "a venue's snapshot has %zu bytes, and should have %zu", size,
                          snapshot_size(&header));
     venue_machine *self;
     TRY(venue_open(&header.settings, hooks, &self));
-    if (!restore(self, &header, (const char *)data + sizeof header)) {
+    if (!restore(self, &header, (const char *)data + header_size(&header))) {
         venue_close(self);
         return error_set(-EBADMSG, "a venue's snapshot is damaged");
     }

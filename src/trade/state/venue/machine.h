@@ -17,7 +17,8 @@ typedef enum {
     RING_IN_FLIGHT, /* sent, and not known to have arrived; by sequence number */
     RING_ORDERS,    /* waiting, by id. In this ring and the next, stamp.time_ns counts arrivals. */
     RING_CANCELS,
-    RING_ANSWERS, /* reports that venue_submit could not give; stamp.type is their kind */
+    RING_ANSWERS,   /* reports that venue_submit could not give; stamp.type is their kind */
+    RING_QUESTIONS, /* each is a venue_question; roughly by when it is due */
     RING_COUNT,
 } ring_name;
 
@@ -37,6 +38,47 @@ typedef struct {
 } venue_state;
 ASSERT_SIZE(venue_state, 72);
 
+/* From RULES_0_2, and all zero until then. Snapshots store this struct as it is. */
+typedef struct {
+    int64_t connect_ns;      /* no Logon goes before this */
+    int64_t round_ns;        /* nor any question */
+    uint32_t questioned_seq; /* what is in flight up to here is among the questions too */
+    uint32_t failed_logons;  /* in a row */
+    uint32_t rescues;
+    uint8_t stop;
+    uint8_t is_logging_on, is_refused;
+    uint8_t took_first;   /* the exchange has accepted our message 1 */
+    uint8_t went_back;    /* its numbers did, and ours have not been changed to suit */
+    uint8_t lost_cancels; /* these two are for venue_take_lost_cancels and venue_take_all_in_doubt */
+    uint8_t all_in_doubt;
+    uint8_t reserved[5];
+    char why[136];
+} venue_watch;
+ASSERT_SIZE(venue_watch, 176);
+
+typedef enum {
+    QUESTION_UNANSWERED,  /* a command that has had no report */
+    QUESTION_PENDING,     /* the same, but the exchange has said that it has it */
+    QUESTION_UNCONFIRMED, /* an order whose reports may have been lost */
+    QUESTION_OWED,        /* an order whose fills have been counted, and are on the way */
+    QUESTION_DENIED,
+    QUESTION_LOTS,
+} question_state;
+
+/* It takes the place of a venue_output, in the ring and in snapshots. */
+typedef struct __attribute__((may_alias)) {
+    int64_t due_ns;
+    int32_t their_lots;
+    uint32_t rounds; /* how often it has come due since its last answer */
+    uint32_t seq;    /* of the command, or 0 */
+    uint8_t type, poss_dup;
+    uint8_t state, may_be_working;
+    venue_command command;
+} venue_question;
+_Static_assert(sizeof(venue_question) == sizeof(venue_output) &&
+                   offsetof(venue_question, type) == offsetof(venue_output, stamp.type),
+               "a ring holds either");
+
 struct venue_machine {
     venue_hooks hooks;
     command_ring rings[RING_COUNT];
@@ -44,6 +86,7 @@ struct venue_machine {
     venue_state state;
     venue_settings settings;
     venue_clocks now;
+    venue_watch watch;
     fix_session session; /* with a plug-in, only its phase and next_out are used */
 };
 
@@ -67,17 +110,73 @@ static inline uint64_t command_id(const venue_command *command)
     return command->kind == VENUE_CANCEL ? command->cancel_id : command->order_id;
 }
 
+static inline venue_question *question_at(const venue_machine *self, uint32_t index)
+{
+    return (venue_question *)ring_at(&self->rings[RING_QUESTIONS], index);
+}
+
+static inline rules_id venue_rules(const venue_machine *self)
+{
+    return self->hooks.books ? self->hooks.books->rules(self->hooks.context) : RULES_NEWEST;
+}
+
+static inline bool venue_is_plugin(const venue_machine *self)
+{
+    return self->settings.protocol == VENUE_PLUGIN;
+}
+
+/* The index of the first entry in flight whose number is at least `seq`. */
+uint32_t venue_find_seq(const venue_machine *self, uint32_t seq);
+/* The trading time from which the pace allows another message. */
+int64_t venue_pace_free_ns(const venue_machine *self);
+
 void venue_alarm(venue_machine *self, const char *format, ...) PRINTF_LIKE(2, 3) __attribute__((cold));
+/* An alarm after which the books may differ from the exchange's. */
+void venue_raise_doubt(venue_machine *self, const char *format, ...) PRINTF_LIKE(2, 3) __attribute__((cold));
 void venue_tell(venue_machine *self, venue_report_kind kind, uint64_t order_id);
 void venue_hang_up(venue_machine *self);
 bool venue_is_too_old(const venue_machine *self, const venue_command *order);
 void venue_count_pace(venue_machine *self);
-/* The venue has the command with this id, and so all before it. */
-void venue_note_arrival(venue_machine *self, uint64_t id);
+/* The venue has answered the command with this id, and so has all before it. Returns its order's id, if known, or 0. */
+uint64_t venue_note_arrival(venue_machine *self, uint64_t id);
+/* The venue has the first `count` entries in flight, but has not answered them. */
+void venue_pass_in_flight(venue_machine *self, uint32_t count);
 /* Takes back an entry in flight that provably never arrived: an order expires, and a cancel waits for another turn. */
 void venue_take_back(venue_machine *self, venue_output *entry, bool drop_cancel);
 
 void venue_leap(venue_machine *self);
+
+/* logon.c */
+/* Each is called as that happens. The first returns false if no Logon may go. */
+bool venue_logon_begins(venue_machine *self);
+void venue_logon_fails(venue_machine *self);
+void venue_logon_succeeds(venue_machine *self);
+void venue_logon_is_refused(venue_machine *self, const char *text);
+void venue_stop_session(venue_machine *self, venue_stop stop, const char *why);
+/* A reset is coming, which mends a session that has stopped over its numbers. */
+void venue_expect_reset(venue_machine *self);
+/* The numbers of all that was sent mean nothing any more. */
+void venue_forget_sent(venue_machine *self);
+
+/* questions.c */
+typedef struct {
+    uint64_t id; /* the order's; from a plug-in, the command's */
+    bool is_known, has_lots, may_be_unasked;
+    bool is_resting, is_over; /* neither, if it is pending or the answer does not say */
+    int32_t lots;
+} venue_answer;
+
+void questions_add_unanswered(venue_machine *self, const venue_output *sent);
+/* Ends the question about a command, if it is among the first `within`. Returns its order's id, or 0. */
+uint64_t questions_drop(venue_machine *self, uint64_t id, uint32_t within);
+/* After a cancellation or a refused cancel has been booked. */
+void questions_follow_report(venue_machine *self, const venue_report *report, bool is_denied);
+/* A message about this order could not be acted on. */
+void questions_add_order(venue_machine *self, uint64_t order_id);
+void questions_take_answer(venue_machine *self, const venue_answer *answer);
+int64_t questions_due_ns(const venue_machine *self);
+void questions_advance(venue_machine *self);
+void questions_end_day(venue_machine *self);
 
 void venue_fix_init(venue_machine *self);
 void venue_fix_probe(venue_machine *self);

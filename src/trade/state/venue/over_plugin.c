@@ -48,7 +48,7 @@ static void take_answer(venue_machine *self, plugin_message *message)
         return;
     self->state.position = MAX(self->state.position, message->position);
     self->state.received += message->position != 0 || message->kind == PLUGIN_REPORT;
-    /* Only a recovery asks while the session is up, and it waits for the answer with its timer set. */
+    /* A recovery waits for its answers with its timer set. */
     if (message->kind != PLUGIN_REPORT && venue_logged_on(self) && self->state.wake_ns)
         venue_tell(self, message->kind == PLUGIN_MISSING ? VENUE_NOT_FOUND : VENUE_STATUS, message->answered_id);
     if (message->kind == PLUGIN_MISSING || !venue_logged_on(self))
@@ -56,8 +56,15 @@ static void take_answer(venue_machine *self, plugin_message *message)
     else
         venue_note_arrival(self, message->answered_id);
     message->report.exchange = self->settings.exchange;
-    if (message->kind == PLUGIN_REPORT)
-        self->hooks.report(self->hooks.context, &message->report);
+    if (message->kind != PLUGIN_REPORT) {
+        questions_take_answer(self,
+                              &(venue_answer){.id = message->answered_id, .is_known = message->kind == PLUGIN_ARRIVED});
+        return;
+    }
+    self->hooks.report(self->hooks.context, &(venue_execution){.report = message->report});
+    if (message->report.kind == VENUE_CANCEL_REJECTED ||
+        (message->report.kind == VENUE_CANCELLED && message->report.lots))
+        questions_follow_report(self, &message->report, false);
 }
 
 void venue_plugin_receive(venue_machine *self, const void *data, size_t size)
@@ -68,7 +75,7 @@ void venue_plugin_receive(venue_machine *self, const void *data, size_t size)
     if (size == sizeof message)
         memcpy(&message, data, size);
     if (message.version != PLUGIN_MESSAGE_VERSION || message.kind < PLUGIN_UP || message.kind > PLUGIN_MISSING)
-        venue_alarm(self, "the plug-in gave a report of no known kind");
+        venue_raise_doubt(self, "the plug-in gave a report of no known kind");
     else if (message.kind != PLUGIN_UP)
         take_answer(self, &message);
     else if (!venue_logged_on(self) && !self->state.reconciling)

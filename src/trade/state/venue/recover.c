@@ -14,6 +14,7 @@ void venue_recover(venue_machine *self)
     self->state.leap = FIRST_LEAP;
     self->state.losses = self->session.state.lost_input = 0;
     self->state.wake_ns = 0;
+    self->watch = (venue_watch){.rescues = self->watch.rescues};
     /* They may also have made the daily reset and traded on, and another reset would throw those reports away. */
     if (self->session.state.want_reset) {
         self->session.state.want_reset = false;

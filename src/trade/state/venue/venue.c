@@ -22,26 +22,34 @@ static bool ring_is_full(const command_ring *self)
     return self->count == self->capacity;
 }
 
-static bool is_plugin(const venue_machine *self)
+PRINTF_LIKE(3, 0) static void raise_alarm(venue_machine *self, bool is_doubt, const char *format, va_list arguments)
 {
-    return self->settings.protocol == VENUE_PLUGIN;
+    char sentence[384];
+    int used = snprintf(sentence, sizeof sentence, "%s to %s: ", self->settings.sender, self->settings.target);
+    vsnprintf(sentence + used, sizeof sentence - (size_t)used, format, arguments);
+    self->hooks.alarm(self->hooks.context, sentence, is_doubt);
 }
 
 void venue_alarm(venue_machine *self, const char *format, ...)
 {
-    char sentence[384];
-    int used = snprintf(sentence, sizeof sentence, "%s to %s: ", self->settings.sender, self->settings.target);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(sentence + used, sizeof sentence - (size_t)used, format, arguments);
+    raise_alarm(self, false, format, arguments);
     va_end(arguments);
-    self->hooks.alarm(self->hooks.context, sentence);
+}
+
+void venue_raise_doubt(venue_machine *self, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    raise_alarm(self, true, format, arguments);
+    va_end(arguments);
 }
 
 void venue_tell(venue_machine *self, venue_report_kind kind, uint64_t order_id)
 {
     venue_report report = {.order_id = order_id, .kind = (uint8_t)kind, .exchange = self->settings.exchange};
-    self->hooks.report(self->hooks.context, &report);
+    self->hooks.report(self->hooks.context, &(venue_execution){.report = report});
 }
 
 void venue_hang_up(venue_machine *self)
@@ -78,17 +86,22 @@ void venue_count_pace(venue_machine *self)
     count_pace(self, self->now.trading_ns);
 }
 
+inline int64_t venue_pace_free_ns(const venue_machine *self)
+{
+    return self->pace_ns ? self->pace_ns[self->state.pace_at] : INT64_MIN;
+}
+
 /* The trading time from which the next command may go, or INT64_MAX if time alone will not let it. */
 static inline int64_t next_turn_ns(const venue_machine *self)
 {
     if (UNLIKELY(self->session.state.phase != FIX_ACTIVE || self->rings[RING_IN_FLIGHT].count == VENUE_IN_FLIGHT_MAX))
         return INT64_MAX;
-    return self->pace_ns ? self->pace_ns[self->state.pace_at] : INT64_MIN;
+    return venue_pace_free_ns(self);
 }
 
 static inline bool needs_probe(const venue_machine *self)
 {
-    return self->rings[RING_IN_FLIGHT].count >= VENUE_IN_FLIGHT_MAX / 2 && !is_plugin(self);
+    return self->rings[RING_IN_FLIGHT].count >= VENUE_IN_FLIGHT_MAX / 2 && !venue_is_plugin(self);
 }
 
 static inline void transmit(venue_machine *self, const venue_command *command, venue_clocks now)
@@ -121,8 +134,8 @@ static void enqueue(venue_machine *self, ring_name ring, uint8_t type, const ven
 static void answer_later(venue_machine *self, venue_report_kind kind, const venue_command *command)
 {
     if (ring_is_full(&self->rings[RING_ANSWERS]))
-        venue_alarm(self, "more commands than max_working allows: order %llu stays frozen",
-                    (unsigned long long)command->order_id);
+        venue_raise_doubt(self, "more commands than max_working allows: order %llu stays frozen",
+                          (unsigned long long)command->order_id);
     else
         enqueue(self, RING_ANSWERS, (uint8_t)kind, command);
 }
@@ -179,24 +192,45 @@ bool venue_submit(venue_machine *self, const venue_command *command, venue_clock
     return false;
 }
 
-void venue_note_arrival(venue_machine *self, uint64_t id)
+uint32_t venue_find_seq(const venue_machine *self, uint32_t seq)
+{
+    const command_ring *in_flight = &self->rings[RING_IN_FLIGHT];
+    uint32_t index = 0;
+    while (index < in_flight->count && ring_at(in_flight, index)->stamp.seq < seq)
+        index++;
+    return index;
+}
+
+void venue_pass_in_flight(venue_machine *self, uint32_t count)
 {
     command_ring *in_flight = &self->rings[RING_IN_FLIGHT];
-    uint32_t searched = is_plugin(self) ? in_flight->count : MIN(in_flight->count, ARRIVAL_SEARCH_MAX);
+    for (uint32_t i = 0; i < count; i++)
+        questions_add_unanswered(self, ring_at(in_flight, i));
+    ring_drop(in_flight, count);
+}
+
+uint64_t venue_note_arrival(venue_machine *self, uint64_t id)
+{
+    command_ring *in_flight = &self->rings[RING_IN_FLIGHT];
+    uint64_t order_id = UNLIKELY(self->rings[RING_QUESTIONS].count) ? questions_drop(self, id, ARRIVAL_SEARCH_MAX) : 0;
+    uint32_t searched = venue_is_plugin(self) ? in_flight->count : MIN(in_flight->count, ARRIVAL_SEARCH_MAX);
     for (uint32_t i = 0; i < searched; i++) {
-        const venue_output *entry = ring_at(in_flight, i);
+        venue_output *entry = ring_at(in_flight, i);
         if (command_id(&entry->command) == id && entry->stamp.type != 0) {
             self->state.arrived_seq = entry->stamp.seq;
-            ring_drop(in_flight, i + 1);
-            return;
+            entry->stamp.type = 0;
+            venue_pass_in_flight(self, i);
+            return entry->command.order_id;
         }
     }
+    return order_id;
 }
 
 void venue_take_back(venue_machine *self, venue_output *entry, bool drop_cancel)
 {
     entry->stamp.type = 0;
     self->state.sent--;
+    questions_drop(self, command_id(&entry->command), UINT32_MAX);
     if (entry->command.kind == VENUE_NEW)
         venue_tell(self, VENUE_EXPIRED, entry->command.order_id);
     else if (!drop_cancel)
@@ -238,7 +272,11 @@ void venue_connected(venue_machine *self, venue_clocks now)
 {
     self->now = now;
     venue_disconnected(self);
-    if (is_plugin(self)) {
+    if (!venue_logon_begins(self)) {
+        venue_hang_up(self);
+        return;
+    }
+    if (venue_is_plugin(self)) {
         venue_plugin_connected(self);
         return;
     }
@@ -250,18 +288,22 @@ void venue_connected(venue_machine *self, venue_clocks now)
 void venue_disconnected(venue_machine *self)
 {
     fix_session_disconnected(&self->session);
+    if (self->watch.is_logging_on)
+        venue_logon_fails(self);
     self->state.resent_seq = self->state.probe_seq = self->state.reconciling = 0;
 }
 
 void venue_receive(venue_machine *self, const void *data, size_t size, venue_clocks now)
 {
     self->now = now;
-    if (is_plugin(self))
+    if (venue_is_plugin(self))
         venue_plugin_receive(self, data, size);
     else
         fix_session_receive(&self->session, data, size, now.wall_ns);
     if (UNLIKELY(self->state.leap) && venue_logged_on(self))
         self->state.leap = 0;
+    if (UNLIKELY(self->watch.is_logging_on) && venue_logged_on(self))
+        venue_logon_succeeds(self);
     run_queues(self);
 }
 
@@ -269,9 +311,11 @@ void venue_advance(venue_machine *self, venue_clocks now)
 {
     self->now = now;
     run_queues(self);
+    if (UNLIKELY(now.wall_ns >= questions_due_ns(self)))
+        questions_advance(self);
     if (now.wall_ns < fix_session_due_ns(&self->session))
         return;
-    if (is_plugin(self)) {
+    if (venue_is_plugin(self)) {
         venue_alarm(self, "the plug-in did not log in and answer every query within ten seconds");
         venue_hang_up(self);
     } else {
@@ -283,6 +327,10 @@ venue_clocks venue_next_due(const venue_machine *self)
 {
     const command_ring *orders = &self->rings[RING_ORDERS];
     venue_clocks due = {fix_session_due_ns(&self->session), INT64_MAX};
+    if (self->rings[RING_IN_FLIGHT].count | self->rings[RING_QUESTIONS].count) {
+        int64_t question_ns = questions_due_ns(self);
+        due.wall_ns = MIN(due.wall_ns, question_ns);
+    }
     if (UNLIKELY(self->state.wake_ns))
         due.wall_ns = MIN(due.wall_ns, self->state.wake_ns);
     if (self->rings[RING_ANSWERS].count > 0)
@@ -297,6 +345,7 @@ venue_clocks venue_next_due(const venue_machine *self)
 void venue_roll_day(venue_machine *self, venue_clocks now)
 {
     self->now = now;
+    questions_end_day(self);
     while (self->rings[RING_ORDERS].count > 0)
         expire_first_order(self);
     ring_drop(&self->rings[RING_CANCELS], self->rings[RING_CANCELS].count);
@@ -310,7 +359,8 @@ void venue_roll_day(venue_machine *self, venue_clocks now)
         return;
     self->state.position = 0;
     self->session.state.want_reset = true;
-    if (!is_plugin(self))
+    venue_expect_reset(self);
+    if (!venue_is_plugin(self))
         fix_session_logout(&self->session, "End of the trading day", now.wall_ns);
     else if (self->session.state.phase != FIX_DOWN)
         venue_hang_up(self);

@@ -2,23 +2,34 @@
  * The venue machine: one partition's session with one exchange, as a pure function of the log.
  *
  * It makes no system call, reads no clock and allocates only when it is opened or reconfigured. A callback must not
- * call the machine that called it, except for the functions that take it as const.
+ * call the machine that called it, except for the functions that take it as const, and for venue_submit
+ * with the cancels that a bust or a correction causes.
  */
 #pragma once
 
-#include "trade/schema/venue.h"
+#include "trade/schema/partition_records.h"
 
 /* The two clocks of a log record. Ages and pacing follow trading time, and all else follows the wall. */
 typedef struct {
     int64_t wall_ns, trading_ns;
 } venue_clocks;
 
+/* What the machine may ask of the books that it trades for. */
+typedef struct {
+    rules_id (*rules)(void *context);
+    bool (*look_up)(void *context, uint64_t order_id, order_standing *out);
+    /* Whether a late answer is no cause for a question, as in a replay, which must not depend on the wall clock. */
+    bool (*is_patient)(void *context);
+} venue_books;
+
 /* The pointers that a callback gets are valid until it returns. */
 typedef struct {
     void *context;
     void (*output)(void *context, const venue_output *output);
-    void (*report)(void *context, const venue_report *report);
-    void (*alarm)(void *context, const char *sentence);
+    void (*report)(void *context, const venue_execution *execution);
+    /* `is_doubt`: the books may now differ from the exchange's. */
+    void (*alarm)(void *context, const char *sentence, bool is_doubt);
+    const venue_books *books; /* With NULL it follows the newest rules, and asks about no order of its own accord. */
 } venue_hooks;
 
 typedef struct {
@@ -47,7 +58,9 @@ int venue_reconfigure(venue_machine **self, const venue_settings *settings, venu
 /* The clocks have stepped by this much: moves every moment that is remembered, so that no duration changes. */
 void venue_shift_time(venue_machine *self, venue_clocks step);
 
-/* A new connection ends the one before it, if that was still open. */
+/* From when on the wall it will log on: later after refusals, and INT64_MAX once it has stopped. */
+int64_t venue_connect_at(const venue_machine *self);
+/* A new connection ends the one before it, if that was still open. One that comes too soon is hung up. */
 void venue_connected(venue_machine *self, venue_clocks now);
 /* Harmless if it is down already, as it is from the moment that it gives VENUE_HANG_UP. */
 void venue_disconnected(venue_machine *self);
@@ -88,6 +101,50 @@ void venue_wake_at(venue_machine *self, int64_t wall_ns);
 uint32_t venue_take_losses(venue_machine *self);
 /* Inside `report`, for the exchange's news: the order's terms, but for its id, if the message repeats them all. */
 bool venue_read_terms(const venue_machine *self, venue_command *out);
+
+/* Rescuing a session, and orders of unknown fate. None of this happens under RULES_0_1. */
+
+typedef enum { STOP_NONE, STOP_THEIRS_LOW, STOP_OURS_LOW, STOP_PASSWORD } venue_stop;
+
+typedef struct {
+    venue_stop stop;
+    bool is_refused; /* its last Logon was */
+    const char *why; /* of either */
+    uint32_t next_in, next_out;
+    uint32_t rescues; /* how often an operator has had it try again */
+} venue_session;
+
+venue_session venue_get_session(const venue_machine *self);
+/* Lets it try again at once. Changing a number ends the connection, and nothing in flight is ever sent again. */
+int venue_rescue(venue_machine *self, const record_venue_session *record, venue_clocks now);
+
+/* Each is true once: when all cancels have been dropped, and when every working order is to be questioned. */
+bool venue_take_lost_cancels(venue_machine *self);
+bool venue_take_all_in_doubt(venue_machine *self);
+/* The lowest id of an order that waits or is in flight, or UINT64_MAX. Those are watched already. */
+uint64_t venue_first_pending(const venue_machine *self);
+/* Has the exchange asked about this order until its answer agrees with the books. */
+void venue_question_order(venue_machine *self, const venue_command *order, venue_clocks now);
+
+typedef enum {
+    DOUBT_NONE,
+    DOUBT_ASKING, /* messages may have been lost, and the answer has yet to come */
+    DOUBT_SILENCE,
+    DOUBT_DENIED, /* the exchange took the order, and now does not know it */
+    DOUBT_LOTS,   /* it has counted other lots than the books */
+} doubt_kind;
+
+typedef struct {
+    doubt_kind kind;
+    order_standing order;
+    int32_t their_lots;
+    bool may_be_working; /* at the exchange, by its own word */
+} venue_doubt;
+
+/* Start with *cursor = 0, and call until false. */
+bool venue_next_doubt(const venue_machine *self, uint32_t *cursor, venue_doubt *out);
+/* Stops asking about those that are past DOUBT_ASKING. */
+void venue_drop_doubts(venue_machine *self);
 
 bool venue_logged_on(const venue_machine *self);
 /* For a new order. Cancels always fit. */

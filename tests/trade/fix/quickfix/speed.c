@@ -35,11 +35,12 @@ static uint64_t encode_ours(void)
 static uint64_t parse_ours(void)
 {
     static fix_message message;
-    venue_report report;
+    venue_execution read;
     uint64_t sum = 0, id;
     for (unsigned i = 0; i < COUNT; i++)
-        if (fix_parse(&message, fill, fill_size) && fix_read_report(&message, 0, &report, &id) == FIX_REPORT_NEWS)
-            sum += (uint64_t)(report.lots * report.price / TW_PRICE_SCALE);
+        if (fix_parse(&message, fill, fill_size) &&
+            fix_read_report(&message, 0, RULES_NEWEST, &read, &id) == FIX_REPORT_NEWS)
+            sum += (uint64_t)(read.report.lots * read.report.price / TW_PRICE_SCALE);
     return sum;
 }
 

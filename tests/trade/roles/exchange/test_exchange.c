@@ -155,7 +155,7 @@ static void only_a_valid_logon_replaces_a_connection(void **state)
     static desk stranger;
     desk_open(&stranger, &first->settings, &market.driver);
     assert_false(rival_gets_in(&stranger));
-    assert_contains(stranger.alarm, "refused the logon: MsgSeqNum too low, expecting 3");
+    assert_contains(stranger.alarm, "MsgSeqNum too low, expecting 3");
     desk_close(&stranger);
     venue_settings unknown = venue_settings_default(8, EXCHANGE_SHFE);
     desk_open(&stranger, &unknown, &market.driver);
@@ -171,6 +171,7 @@ static void only_a_valid_logon_replaces_a_connection(void **state)
     assert_contains(first->alarm, "wrong password");
     driver_message message;
     assert_int_equal(driver_poll(paused, &message), DRIVER_IDLE);
+    assert_ok(venue_rescue(first->machine, &(record_venue_session){0}, first->now));
     desk_fail_over(first, &market.driver);
     assert_true(rival_gets_in(first));
     for (int64_t start_ns = 0; driver_poll(paused, &message) != DRIVER_DISCONNECTED;)

@@ -163,9 +163,9 @@ static void an_answered_order_is_neither_resent_nor_expired(void **state)
     hear(2, FIX_EXECUTION_REPORT, FILL);
     pass_trading_ms(9000);
     log_on(3);
-    hear(4, FIX_RESEND_REQUEST, "7=1|16=0|");
-    assert_said("D/2:1 D/3:2 A/4:0 4/1*:3 D/3*:2 4/4*:5 ");
-    assert_contains(us.alarm, "asks again for message 1");
+    hear(4, FIX_RESEND_REQUEST, "7=2|16=0|");
+    assert_said("D/2:1 D/3:2 A/4:0 4/2*:3 D/3*:2 4/4*:5 ");
+    assert_contains(us.alarm, "asks again for message 2");
     hear(5, FIX_REJECT, "45=3|58=seen it|");
     assert_string_equal(us.story, "f");
 }
@@ -294,9 +294,11 @@ static void a_refused_logon_says_why(void **state)
     venue_connected(us.machine, us.now);
     hear(1, FIX_LOGON, "98=0|108=30|");
     assert_contains(us.alarm, "MsgSeqNum too low, expecting 2 but received 1");
+    assert_ok(venue_rescue(us.machine, &(record_venue_session){0}, us.now));
     venue_connected(us.machine, us.now);
     hear(2, FIX_LOGOUT, "58=wrong password|");
-    assert_contains(us.alarm, "refused the logon: wrong password");
+    assert_contains(us.alarm, "wrong password");
+    assert_ok(venue_rescue(us.machine, &(record_venue_session){0}, us.now));
     venue_connected(us.machine, us.now);
     us.now.wall_ns += 10 * NS_PER_S;
     venue_advance(us.machine, us.now);
@@ -327,9 +329,9 @@ static void bad_settings_and_snapshots_are_refused(void **state)
     venue_machine *loaded;
     for (size_t cut = 0; cut < size; cut++)
         assert_int_equal(venue_load(bytes, cut, &(venue_hooks){0}, &loaded), -EBADMSG);
-    bytes[0] = 2;
+    bytes[0] = 3;
     assert_int_equal(venue_load(bytes, size, &(venue_hooks){0}, &loaded), -EPROTO);
-    assert_error_has("version 2");
+    assert_error_has("version 3");
 }
 
 #define CASE(test) cmocka_unit_test_teardown(test, finish)
