@@ -2,6 +2,7 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(MSG_DEPS REQUIRED IMPORTED_TARGET libibverbs librdmacm libsodium>=1.0.18)
+pkg_check_modules(TLS_DEPS REQUIRED IMPORTED_TARGET openssl>=1.1.1)
 pkg_check_modules(TOOL_DEPS REQUIRED IMPORTED_TARGET jansson zlib uchardet libcurl)
 pkg_check_modules(HISTORY_DEPS REQUIRED IMPORTED_TARGET sqlite3>=3.26)
 pkg_check_modules(FABRIC_DEPS REQUIRED IMPORTED_TARGET libibnetdisc libibmad libibumad libpcap)
@@ -33,7 +34,7 @@ set(client_floors src/trade/schema/*.c src/trade/metrics/*.c src/trade/wire/*.c 
 tickwire_layer(tw_trader FILES ${client_floors} USES tw_msg)
 tickwire_layer(tw_bus FILES src/bus/*.c USES tw_msg tw_text)
 tickwire_layer(tw_trade FILES src/trade/*.c EXCLUDE "/src/trade/(schema|metrics|wire|client)/"
-               USES tw_bus tw_trader PkgConfig::HISTORY_DEPS ${CMAKE_DL_LIBS})
+               USES tw_bus tw_trader PkgConfig::TLS_DEPS PkgConfig::HISTORY_DEPS ${CMAKE_DL_LIBS})
 tickwire_layer(tw_fabric FILES src/fabric/*.c USES tw_msg tw_text PkgConfig::FABRIC_DEPS)
 tickwire_layer(tw_bench FILES src/bench/*.c USES tw_trade)
 tickwire_layer(tw_cli FILES src/cli/*.c EXCLUDE "/src/cli/main\\.c$" USES tw_bench tw_fabric PkgConfig::WATCH_DEPS)

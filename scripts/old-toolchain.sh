@@ -25,7 +25,7 @@ provide() {
 }
 provide tools gcc_impl_linux-64=8.5 sysroot_linux-64=2.28 cmake=3.18 python=3.6
 provide libraries rdma-core=28.9 libsodium=1.0.18 libcurl=7.61.1 libpcap=1.9.1 jansson=2.14 libmicrohttpd uchardet \
-	ncurses zlib sqlite=3.26
+	openssl=1.1.1 ncurses zlib sqlite=3.26
 
 # A library that conda-forge lacks is this machine's. It comes last, so the old glibc is still the one that is used.
 host=/usr/lib/x86_64-linux-gnu sysroot=$work/tools/x86_64-conda-linux-gnu/sysroot

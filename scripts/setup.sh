@@ -7,7 +7,7 @@ set -euo pipefail
 declare -A packages=(
 	[build]="gcc libc6-dev cmake ninja-build pkg-config python3 libibverbs-dev librdmacm-dev ibverbs-providers libsodium-dev
 		libcsv-dev libjansson-dev zlib1g-dev libcurl4-openssl-dev libmicrohttpd-dev libncurses-dev libsqlite3-dev
-		libibnetdisc-dev libibmad-dev libibumad-dev libpcap-dev libuchardet-dev graphviz"
+		libibnetdisc-dev libibmad-dev libibumad-dev libpcap-dev libuchardet-dev libssl-dev graphviz"
 	[test]="libcmocka-dev sqlite3 libfaketime python3-pytest python3-pandas python3-pip python3-setuptools python3-wheel
 		g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind
 		opensm ibsim-utils libumad2sim0 infiniband-diags tshark prometheus zabbix-agent
@@ -18,13 +18,13 @@ declare -A packages=(
 	[package]="dpkg-dev rpm"
 	[arm]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 	[bench]="libzmq5"
-	[peers]="python3 libucx-dev iceoryx libiceoryx-binding-c-dev libzmq3-dev libssl-dev sockperf perftest"
+	[peers]="python3 libucx-dev iceoryx libiceoryx-binding-c-dev libzmq3-dev sockperf perftest"
 )
 
 # For RHEL 8 and 9, their rebuilds, and openEuler. The tests and the linters are set up on Debian only.
 declare -A dnf_packages=(
 	[build]="gcc binutils cmake ninja-build pkgconf-pkg-config python3 rdma-core-devel libsodium-devel libcsv-devel sqlite-devel
-		jansson-devel zlib-devel libcurl-devel libmicrohttpd-devel ncurses-devel libpcap-devel uchardet-devel graphviz"
+		jansson-devel zlib-devel libcurl-devel libmicrohttpd-devel ncurses-devel libpcap-devel uchardet-devel openssl-devel graphviz"
 	[package]="rpm-build"
 )
 

@@ -34,7 +34,7 @@ def test_lintian_has_no_error_or_warning(deb):
 
 def test_it_depends_on_the_libraries_that_it_links(deb, root):
     depends = {each.split()[0] for each in output("dpkg-deb", "--field", deb, "Depends").split(",")}
-    assert {"libc6", "libibverbs1", "librdmacm1", "libsodium23", "libjansson4"} <= depends
+    assert {"libc6", "libibverbs1", "librdmacm1", "libsodium23", "libjansson4", "libssl3"} <= depends
     assert "ldconfig" in (root / "DEBIAN/triggers").read_text()
     assert "PATH)" not in output("readelf", "-d", root / "usr/bin/tickwire", root / "usr/lib/libtickwire.so")
 

@@ -27,7 +27,7 @@ def query(rpm, *options):
 
 def test_it_requires_the_libraries_that_it_links_and_owns_only_its_own_folders(rpm):
     required = {line.split(".so")[0] for line in query(rpm, "--requires").splitlines()}
-    assert {"libc", "libibverbs", "librdmacm", "libsodium", "libjansson"} <= required
+    assert {"libc", "libibverbs", "librdmacm", "libsodium", "libjansson", "libssl"} <= required
     assert "libtickwire.so.0()(64bit)" in query(rpm, "--provides")
     files = [
         line.split() for line in query(rpm, "--qf", "[%{FILEMODES:perms} %{FILEUSERNAME} %{FILENAMES}\n]").splitlines()

@@ -16,6 +16,8 @@ void fix_stream_start(fix_stream *self, int fd)
 
 void fix_stream_close(fix_stream *self)
 {
+    if (self->tls)
+        tls_end(self->tls);
     if (self->fd >= 0)
         close(self->fd);
     self->fd = -1;
@@ -28,6 +30,11 @@ int fix_stream_fill(fix_stream *self)
         self->input_end -= self->input_start;
         memmove(self->input, self->input + self->input_start, self->input_end);
         self->input_start = 0;
+    }
+    if (self->tls) {
+        int size = tls_read(self->tls, self->input + self->input_end, sizeof self->input - self->input_end);
+        self->input_end += (size_t)MAX(size, 0);
+        return MIN(size, 1);
     }
     ssize_t size = recv(self->fd, self->input + self->input_end, sizeof self->input - self->input_end, 0);
     if (size < 0)
@@ -52,15 +59,20 @@ int fix_stream_next(fix_stream *self, const char **data)
 bool fix_stream_has_next(const fix_stream *self)
 {
     size_t skipped;
-    return fix_frame(self->input + self->input_start, self->input_end - self->input_start, &skipped) != 0;
+    return fix_frame(self->input + self->input_start, self->input_end - self->input_start, &skipped) != 0 ||
+           (self->tls && tls_has_input(self->tls));
 }
 
 int fix_stream_flush(fix_stream *self)
 {
     if (!fix_stream_has_output(self))
         return 0;
+    const char *data = self->output + self->output_start;
+    size_t length = self->output_end - self->output_start;
     ssize_t size =
-        send(self->fd, self->output + self->output_start, self->output_end - self->output_start, MSG_NOSIGNAL);
+        UNLIKELY(self->tls) ? tls_write(self->tls, data, length) : send(self->fd, data, length, MSG_NOSIGNAL);
+    if (size < 0 && self->tls)
+        return (int)size;
     if (size < 0)
         return errno == EAGAIN || errno == EINTR ? 0 : error_errno("cannot write");
     self->output_start += (size_t)size;

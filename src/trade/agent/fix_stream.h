@@ -3,6 +3,7 @@
 
 #include <sys/socket.h>
 
+#include "trade/agent/tls.h"
 #include "trade/fix/writer.h"
 
 enum { FIX_STREAM_INPUT = 16 * FIX_MESSAGE_MAX };
@@ -10,7 +11,8 @@ enum { FIX_STREAM_INPUT = 16 * FIX_MESSAGE_MAX };
 typedef struct {
     char *output; /* the owner's */
     size_t output_capacity, output_start, output_end;
-    int fd; /* -1 when closed */
+    tls_client *tls; /* the owner's, who shakes hands; NULL for plain TCP */
+    int fd;          /* -1 when closed */
     size_t input_start, input_end;
     char input[FIX_STREAM_INPUT];
 } fix_stream;
@@ -23,7 +25,7 @@ void fix_stream_close(fix_stream *self);
 int fix_stream_fill(fix_stream *self);
 /* The next buffered message, valid until the next fill. Returns its size, 0 if there is none, or an error. */
 int fix_stream_next(fix_stream *self, const char **data);
-/* Whether fix_stream_next has something to say. */
+/* Whether there is more to take, though the socket may show nothing. */
 bool fix_stream_has_next(const fix_stream *self);
 
 /* Writes what the socket will take. */

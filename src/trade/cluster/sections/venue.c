@@ -31,6 +31,11 @@ static const cluster_key keys[] = {
     {"target", KEY_TEXT, AT(target), .help = "TargetCompID; the exchange's name by default", .check = is_comp_id},
     {"username", KEY_TEXT, AT(username), .help = "the Logon's user name"},
     {"password_file", KEY_PATH, AT(password_file), .help = "holds the Logon's password"},
+    {"tls", KEY_CHOICE, AT(tls), .help = "encrypt, and check the exchange's certificate", .choices = {"no", "yes"}},
+    {"tls_name", KEY_TEXT, AT(tls_name), .help = "the name in that certificate; the address's host by default"},
+    {"tls_ca_file", KEY_PATH, AT(tls_ca_file), .help = "the certificates to trust; the system's by default"},
+    {"tls_cert_file", KEY_PATH, AT(tls_cert_file), .help = "our certificate, if the exchange wants one"},
+    {"tls_key_file", KEY_PATH, AT(tls_key_file), .help = "its key, unless tls_cert_file holds that too"},
     {"heartbeat", KEY_DURATION, AT(heartbeat_ns), .help = "FIX's HeartBtInt, in whole seconds", .min = NS_PER_S,
      .max = KEY_HOUR_NS, .check = is_whole_seconds},
     {"pace", KEY_INTEGER, AT(pace), .help = "the most orders and cancels in a second", .max = VENUE_PACE_MAX},
@@ -46,6 +51,20 @@ static const cluster_key keys[] = {
 };
 /* clang-format on */
 
+/* A file that speaks of TLS must never end up with a plain connection. */
+static int check_tls(const venue_section *venue, const char **key)
+{
+    static const char *const details[] = {"tls_name", "tls_ca_file", "tls_cert_file", "tls_key_file"};
+    for (size_t i = 0; i < COUNT_OF(details); i++)
+        if (!venue->tls && section_has(&venue->head, details[i]))
+            return key_refuse(key, details[i], "it needs 'tls = yes'");
+    if (venue->tls && venue->plugin)
+        return key_refuse(key, "tls", "it is for FIX: a plug-in makes its own connection");
+    if (venue->tls_key_file && !venue->tls_cert_file)
+        return key_refuse(key, "tls_key_file", "it needs 'tls_cert_file'");
+    return 0;
+}
+
 static int check(const cluster *layout, const section *head, const char **key)
 {
     const venue_section *venue = SECTION_AS(venue_section, head);
@@ -56,6 +75,7 @@ static int check(const cluster *layout, const section *head, const char **key)
         return key_refuse(key, "reset_on_logon", "it is for FIX: a plug-in logs on in its own way");
     if (!is_plugin && !venue->address)
         return error_set(-EINVAL, "it needs 'address', the exchange's host:port");
+    TRY(check_tls(venue, key));
     *key = "address";
     TRY(is_plugin ? 0 : address_check(venue->address));
     unsigned served = 0, sessions = 0;

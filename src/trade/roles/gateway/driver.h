@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/waiter.h"
+#include "trade/agent/tls.h"
 #include "trade/state/venue/venue.h"
 
 /* The texts are copied. Any of them may be NULL where it does not apply. */
@@ -13,6 +14,7 @@ typedef struct {
     const char *username, *password; /* added to the Logon */
     const char *plugin;              /* with VENUE_PLUGIN: the path of the shared object */
     const char *plugin_options;      /* handed to the plug-in as it is */
+    const tls_options *tls;          /* NULL for plain TCP. With no name, the address's host is. */
 } driver_options;
 
 typedef enum {

@@ -1,4 +1,4 @@
-/* The driver that speaks FIX over TCP. */
+/* The driver that speaks FIX over TCP, or over TLS. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,6 +16,7 @@ enum { OUTPUT_BYTES = 4 << 20, OUTPUT_WARM_BYTES = 64 << 10 };
 typedef enum {
     LINK_CLOSED,
     LINK_CONNECTING,
+    LINK_SECURING, /* in the TLS handshake */
     LINK_OPEN,
     LINK_FAILED, /* nothing more can be written, but what has come is still read */
     LINK_ENDING, /* poll has yet to say that it is over */
@@ -24,6 +25,7 @@ typedef enum {
 typedef struct {
     venue_driver driver;
     link_state state;
+    short awaited; /* what the connecting or the handshake waits for */
     uint16_t partition;
     fix_writer writer;
     fix_stream stream;
@@ -57,6 +59,7 @@ static void start_connecting(venue_driver *driver)
     fix_driver *self = self_of(driver);
     disconnect(driver);
     self->state = LINK_CONNECTING;
+    self->awaited = POLLOUT;
     self->connect_by_ns = clock_now_ns() + CONNECT_WAIT_NS;
     int fd = socket(self->address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd >= 0)
@@ -68,6 +71,20 @@ static void start_connecting(venue_driver *driver)
     }
 }
 
+COLD static bool finish_securing(fix_driver *self)
+{
+    int result = self->state == LINK_CONNECTING ? tls_start(self->stream.tls, self->stream.fd) : 0;
+    if (result == 0)
+        result = tls_shake_hands(self->stream.tls);
+    if (result > 0 && clock_now_ns() >= self->connect_by_ns)
+        result = error_set(-ETIMEDOUT, "the TLS handshake timed out: does that port speak TLS?");
+    self->state = result == 0 ? LINK_OPEN : LINK_SECURING;
+    self->awaited = (short)result;
+    if (result < 0)
+        end_with(self, LINK_ENDING, error_text());
+    return result == 0;
+}
+
 static bool finish_connecting(fix_driver *self)
 {
     int failure = ETIMEDOUT;
@@ -76,6 +93,8 @@ static bool finish_connecting(fix_driver *self)
         getsockopt(self->stream.fd, SOL_SOCKET, SO_ERROR, &failure, &size);
     else if (clock_now_ns() < self->connect_by_ns)
         return false;
+    if (failure == 0 && self->stream.tls)
+        return finish_securing(self);
     if (failure == 0) {
         self->state = LINK_OPEN;
         return true;
@@ -108,7 +127,8 @@ static bool read_message(fix_driver *self, driver_message *message)
 static driver_event poll_driver(venue_driver *driver, driver_message *message)
 {
     fix_driver *self = self_of(driver);
-    if (self->state == LINK_CONNECTING && finish_connecting(self))
+    if (self->state == LINK_CONNECTING ? finish_connecting(self)
+                                       : self->state == LINK_SECURING && finish_securing(self))
         return DRIVER_CONNECTED;
     flush(driver);
     if ((self->state == LINK_OPEN || self->state == LINK_FAILED) && read_message(self, message))
@@ -157,8 +177,8 @@ static void rehearse(venue_driver *driver, const venue_output *order)
 static void add_to_waiter(venue_driver *driver, waiter *sleep)
 {
     fix_driver *self = self_of(driver);
-    if (self->state == LINK_CONNECTING) {
-        waiter_add(sleep, self->stream.fd, POLLOUT);
+    if (self->state == LINK_CONNECTING || self->state == LINK_SECURING) {
+        waiter_add(sleep, self->stream.fd, self->awaited);
         waiter_wake_by(sleep, self->connect_by_ns);
     } else if (self->state == LINK_OPEN && !fix_stream_has_next(&self->stream)) {
         waiter_add(sleep, self->stream.fd, fix_stream_has_output(&self->stream) ? POLLIN | POLLOUT : POLLIN);
@@ -172,6 +192,7 @@ static void close_driver(venue_driver *driver)
     fix_driver *self = self_of(driver);
     disconnect(driver);
     explicit_bzero(self->writer.password, sizeof self->writer.password);
+    tls_close(self->stream.tls);
     free(self->stream.output);
     free(self);
 }
@@ -184,6 +205,16 @@ static int copy_secret(char out[FIX_SECRET_SIZE], const char *text, const char *
     return 0;
 }
 
+static int open_tls(fix_driver *self, tls_options options, const char *address)
+{
+    address_text host;
+    int bracket = address[0] == '[';
+    snprintf(host.text, sizeof host.text, "%.*s", (int)(strrchr(address, ':') - address) - 2 * bracket,
+             address + bracket);
+    options.name = options.name ? options.name : host.text;
+    return tls_open(&options, &self->stream.tls);
+}
+
 static int configure(fix_driver *self, const venue_settings *settings, const driver_options *options)
 {
     fix_identity identity = venue_identity(settings);
@@ -194,6 +225,7 @@ static int configure(fix_driver *self, const venue_settings *settings, const dri
     if (!options->address)
         return error_set(-EINVAL, "the session with %s has no address", settings->target);
     TRY(address_resolve(options->address, &self->address));
+    TRY(options->tls ? open_tls(self, *options->tls, options->address) : 0);
     snprintf(self->address_text, sizeof self->address_text, "%s", options->address);
     self->stream.output = malloc(OUTPUT_BYTES);
     if (!self->stream.output)

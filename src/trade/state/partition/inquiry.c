@@ -5,6 +5,7 @@
 #include "trade/market/instruments.h"
 #include "trade/state/partition/state.h"
 
+#define GAP_WAIT_NS (10 * NS_PER_S)
 #define RESCUE "'tickwire admin session CLUSTER.ini %s"
 
 static const partition_state *owner_of(const void *venue)
@@ -52,8 +53,30 @@ void inquiry_advance(partition_state *self, const bus_record *record, unsigned e
         question_all(self, exchange);
 }
 
+void inquiry_take_alarm(partition_state *self, const core_alarm *alarm)
+{
+    venue_machine *machine =
+        alarm->report.exchange < EXCHANGE_COUNT ? self->venues[alarm->report.exchange].machine : NULL;
+    if (machine && !alarm_is_booked(alarm->kind) && alarm->kind != ALARM_MISSING_FILL)
+        venue_doubt_order(machine, alarm->report.order_id, self->now);
+}
+
+void inquiry_mind_settlement(partition_state *self, bool has_expired_orders)
+{
+    if (!self->follows_wall || !partition_has_rules(self, RULES_0_2))
+        return;
+    for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++) {
+        venue_machine *machine = self->venues[exchange].machine;
+        /* All that waits afterwards are the cancels of orders whose market is still open. */
+        if (machine &&
+            (has_expired_orders ? venue_count(machine).waiting > 0
+                                : !venue_is_caught_up(machine) && core_count_working(self->core, (uint8_t)exchange)))
+            venue_note_unseen_end(machine);
+    }
+}
+
 /* It writes nothing if nothing is wrong. */
-static void explain_trouble(const venue_machine *machine, const char *name, char *out, size_t size)
+static void explain_trouble(const venue_machine *machine, int64_t wall_ns, const char *name, char *out, size_t size)
 {
     venue_session session = venue_get_session(machine);
     if (session.stop == STOP_THEIRS_LOW)
@@ -77,6 +100,11 @@ static void explain_trouble(const venue_machine *machine, const char *name, char
                  "%s refuses the logon (%s), which is tried again at longer and longer intervals: mend the cause, and "
                  "to try at once run " RESCUE "'",
                  name, session.why, name);
+    else if (session.gap_ns && session.gap_ns < wall_ns - GAP_WAIT_NS)
+        snprintf(out, size,
+                 "message %u from %s has not come, or cannot be read, and holds up all later reports: see the "
+                 "gateway's log, ask the exchange what it was, and to skip it run " RESCUE " --next-in %llu'",
+                 session.next_in, name, name, session.next_in + 1ULL);
 }
 
 static void explain_doubt(const venue_doubt *doubt, uint32_t count, const char *name, char *out, size_t size)
@@ -114,7 +142,7 @@ static uint32_t count_doubts(const venue_machine *machine, venue_doubt *worst)
 }
 
 /* Each problem tells of one exchange: the worst, or of equals the first. */
-void inquiry_find_problems(const partition_state *self, problem_list *out)
+void inquiry_find_problems(const partition_state *self, int64_t wall_ns, problem_list *out)
 {
     doubt_kind gravest = DOUBT_NONE;
     bool has_stopped = false;
@@ -124,7 +152,7 @@ void inquiry_find_problems(const partition_state *self, problem_list *out)
         if (!machine)
             continue;
         if (!has_stopped)
-            explain_trouble(machine, exchange_name(exchange), out->texts[PROBLEM_SESSION], PROBLEM_TEXT_SIZE);
+            explain_trouble(machine, wall_ns, exchange_name(exchange), out->texts[PROBLEM_SESSION], PROBLEM_TEXT_SIZE);
         has_stopped |= venue_get_session(machine).stop != STOP_NONE;
         uint32_t count = count_doubts(machine, &doubt);
         if (doubt.kind > gravest)

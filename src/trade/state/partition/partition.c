@@ -31,6 +31,7 @@ static void on_core_alarm(void *context, const core_alarm *alarm)
     partition_state *self = context;
     char sentence[sizeof self->notes.last_doubt];
     recovery_note_alarm(self, alarm);
+    inquiry_take_alarm(self, alarm);
     if (alarm->kind != ALARM_LATE_FILL)
         partition_doubt(self, alarm_explain(alarm, sentence, sizeof sentence));
     if (self->hooks.core_alarm)
@@ -50,6 +51,7 @@ static void on_day_ends(void *context)
 {
     partition_state *self = context;
     self->recovery.adopts_until_ns = 0;
+    inquiry_mind_settlement(self, false);
     self->rolling_day = true;
     for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
         if (self->venues[exchange].machine)
@@ -60,6 +62,7 @@ static void on_day_ends(void *context)
 static void on_day_settled(void *context)
 {
     const partition_hooks *hooks = &((partition_state *)context)->hooks;
+    inquiry_mind_settlement(context, true);
     if (hooks->day_settled)
         hooks->day_settled(hooks->context);
 }

@@ -111,5 +111,5 @@ void partition_find_problems(const partition_state *self, const partition_surrou
             "host's time service",
             (long long)(notes->step_ns / NS_PER_S));
     say_health(self, around, out);
-    inquiry_find_problems(self, out);
+    inquiry_find_problems(self, around->wall_ns, out);
 }

@@ -57,6 +57,10 @@ static bool adopt(partition_state *self, const venue_report *report)
     if (!core_adopt_order(self->core, &terms, self->request_base - 1 - self->recovery.found.adopted))
         return false;
     self->recovery.found.adopted++;
+    bool splits_today = report->exchange == EXCHANGE_SHFE || report->exchange == EXCHANGE_INE;
+    if (splits_today && terms.offset == TW_CLOSE && report->kind != VENUE_REJECTED &&
+        !venue_report_has_codes(self->venues[report->exchange].machine))
+        partition_doubt(self, "a close was adopted as one of yesterday's lots, as its report did not say which");
     return true;
 }
 
@@ -194,10 +198,20 @@ static void advance_inquiry(partition_state *self, unsigned exchange)
         await_batch(self, exchange, self->now.wall_ns >= inquiry->due_ns);
 }
 
+/* The exchange's reports do not say which day they are of. */
+static void doubt_the_day(partition_state *self)
+{
+    core_health health;
+    core_get_health(self->core, self->now.trading_ns, self->now.trading_ns, &health);
+    if (health.overdue_day && self->recovery.found.fills)
+        partition_doubt(self, "a recovery booked fills on a day that is over, and they may be the next day's");
+}
+
 /* Every strategy was disconnected, and only now are all its orders known. */
 static void finish(partition_state *self, const bus_record *record, recovery_outcome outcome)
 {
     self->recovery.found.outcome = outcome;
+    doubt_the_day(self);
     self->recovery.adopts_until_ns = self->now.wall_ns + LATE_ADOPTION_NS;
     for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
         if (self->venues[exchange].machine)
@@ -233,6 +247,13 @@ void recovery_advance(partition_state *self, const bus_record *record)
 
 void recovery_accept(partition_state *self, const bus_record *record)
 {
+    unsigned unconfirmed = self->recovery.found.down | self->recovery.found.inquiring;
     self->recovery.found.down = self->recovery.found.inquiring = 0;
     finish(self, record, RECOVERY_ACCEPTED);
+    /* What the recovery could not confirm stays in doubt. */
+    for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
+        if (self->venues[exchange].machine && unconfirmed >> exchange & 1) {
+            venue_doubt_all(self->venues[exchange].machine);
+            inquiry_advance(self, record, exchange);
+        }
 }

@@ -108,8 +108,11 @@ int partition_acknowledge(partition_state *self, const record_acknowledge *recor
 extern const venue_books inquiry_books;
 /* After each input to a venue. */
 void inquiry_advance(partition_state *self, const bus_record *record, unsigned exchange);
+void inquiry_take_alarm(partition_state *self, const core_alarm *alarm);
+/* As a settlement begins, and again once it has expired the orders. */
+void inquiry_mind_settlement(partition_state *self, bool has_expired_orders);
 int inquiry_rescue(partition_state *self, const bus_record *record);
-void inquiry_find_problems(const partition_state *self, problem_list *out);
+void inquiry_find_problems(const partition_state *self, int64_t wall_ns, problem_list *out);
 
 /* recovery.c */
 void recovery_begin(partition_state *self, const bus_record *record);

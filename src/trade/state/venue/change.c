@@ -64,8 +64,8 @@ static void shift(int64_t *time_ns, int64_t step_ns)
 void venue_shift_time(venue_machine *self, venue_clocks step)
 {
     fix_session_state *session = &self->session.state;
-    int64_t *on_wall[] = {&session->sent_ns,    &session->received_ns,   &session->phase_ns,   &session->gap_ns,
-                          &self->state.wake_ns, &self->watch.connect_ns, &self->watch.round_ns};
+    int64_t *on_wall[] = {&session->sent_ns,    &session->received_ns,   &session->phase_ns,    &session->gap_ns,
+                          &self->state.wake_ns, &self->watch.connect_ns, &self->watch.round_ns, &self->watch.gap_ns};
     for (size_t i = 0; i < COUNT_OF(on_wall); i++)
         shift(on_wall[i], step.wall_ns);
     for (uint32_t i = 0; i < self->settings.pace_per_s; i++)

@@ -19,7 +19,7 @@ typedef struct {
     fix_session_state session;
     venue_watch watch; /* Version 1 ends before this, and has no questions. */
 } snapshot_header;
-ASSERT_SIZE(snapshot_header, 424);
+ASSERT_SIZE(snapshot_header, 440);
 
 static size_t header_size(const snapshot_header *header)
 {

@@ -100,6 +100,14 @@ void venue_logon_is_refused(venue_machine *self, const char *text)
         venue_stop_session(self, is_low ? STOP_OURS_LOW : STOP_PASSWORD, why);
 }
 
+void venue_note_gap(venue_machine *self)
+{
+    if (self->watch.gap_seq == self->session.state.next_in || venue_rules(self) == RULES_0_1)
+        return;
+    self->watch.gap_seq = self->session.state.next_in;
+    self->watch.gap_ns = self->now.wall_ns;
+}
+
 static void try_again(venue_watch *watch)
 {
     watch->stop = STOP_NONE;
@@ -113,20 +121,53 @@ void venue_expect_reset(venue_machine *self)
         try_again(&self->watch);
 }
 
+void venue_note_unseen_end(venue_machine *self)
+{
+    self->watch.ended_unseen = true;
+}
+
+/* The books repeat the cancels of working orders. Those of orders that a settlement has ended are known only here. */
+static void keep_orphaned_cancel(venue_machine *self, const venue_output *entry)
+{
+    command_ring *cancels = &self->rings[RING_CANCELS];
+    order_standing order;
+    if (entry->stamp.type != FIX_CANCEL || !self->hooks.books || cancels->count == cancels->capacity ||
+        self->hooks.books->look_up(self->hooks.context, entry->command.order_id, &order))
+        return;
+    *ring_push(cancels) = (venue_output){.stamp = {.time_ns = (int64_t)self->state.arrivals++, .type = FIX_CANCEL},
+                                         .command = entry->command};
+}
+
+static void sift_cancels(venue_machine *self)
+{
+    command_ring *cancels = &self->rings[RING_CANCELS];
+    for (uint32_t left = cancels->count; left > 0; left--) {
+        venue_output entry = *ring_at(cancels, 0);
+        ring_drop(cancels, 1);
+        keep_orphaned_cancel(self, &entry);
+    }
+    for (uint32_t i = 0; i < self->rings[RING_IN_FLIGHT].count; i++)
+        keep_orphaned_cancel(self, ring_at(&self->rings[RING_IN_FLIGHT], i));
+}
+
 void venue_forget_sent(venue_machine *self)
 {
+    if (venue_rules(self) != RULES_0_1)
+        sift_cancels(self);
     ring_drop(&self->rings[RING_IN_FLIGHT], self->rings[RING_IN_FLIGHT].count);
     self->state.arrived_seq = self->state.logon_seq = self->state.resent_seq = self->state.probe_seq = 0;
     if (venue_rules(self) == RULES_0_1)
         return;
-    ring_drop(&self->rings[RING_CANCELS], self->rings[RING_CANCELS].count);
+    if (self->watch.ended_unseen)
+        venue_raise_doubt(self, "orders that the settlement ended may have traded, and their reports are lost");
+    self->watch.ended_unseen = false;
     for (uint32_t i = 0; i < self->rings[RING_QUESTIONS].count; i++) {
         question_at(self, i)->seq = 0;
         if (question_at(self, i)->command.kind == VENUE_CANCEL)
             question_at(self, i)->type = 0;
     }
     ring_drop(&self->rings[RING_QUESTIONS], 0);
-    self->watch.questioned_seq = 0;
+    self->watch.questioned_seq = self->watch.gap_seq = self->watch.report_seq = self->watch.proof_seq = 0;
     self->watch.took_first = self->watch.went_back = false;
     self->watch.lost_cancels = self->watch.all_in_doubt = true;
 }
@@ -139,6 +180,7 @@ venue_session venue_get_session(const venue_machine *self)
                            .why = self->watch.why,
                            .next_in = (uint32_t)MIN(next_in, UINT32_MAX),
                            .next_out = self->session.state.next_out,
+                           .gap_ns = self->watch.gap_seq == next_in ? self->watch.gap_ns : 0,
                            .rescues = self->watch.rescues};
 }
 

@@ -40,8 +40,12 @@ ASSERT_SIZE(venue_state, 72);
 
 /* From RULES_0_2, and all zero until then. Snapshots store this struct as it is. */
 typedef struct {
-    int64_t connect_ns;      /* no Logon goes before this */
-    int64_t round_ns;        /* nor any question */
+    int64_t connect_ns; /* no Logon goes before this */
+    int64_t round_ns;   /* nor any question */
+    int64_t gap_ns;     /* since when the session has waited for `gap_seq`, with later messages in sight */
+    uint32_t gap_seq;
+    uint32_t report_seq;     /* of the day's last report */
+    uint32_t proof_seq;      /* a recovery asks for that one again, to see that the exchange does resend reports */
     uint32_t questioned_seq; /* what is in flight up to here is among the questions too */
     uint32_t failed_logons;  /* in a row */
     uint32_t rescues;
@@ -51,10 +55,10 @@ typedef struct {
     uint8_t went_back;    /* its numbers did, and ours have not been changed to suit */
     uint8_t lost_cancels; /* these two are for venue_take_lost_cancels and venue_take_all_in_doubt */
     uint8_t all_in_doubt;
-    uint8_t reserved[5];
+    uint8_t ended_unseen; /* since venue_note_unseen_end, it has not caught up */
     char why[136];
 } venue_watch;
-ASSERT_SIZE(venue_watch, 176);
+ASSERT_SIZE(venue_watch, 192);
 
 typedef enum {
     QUESTION_UNANSWERED,  /* a command that has had no report */
@@ -153,6 +157,7 @@ void venue_logon_fails(venue_machine *self);
 void venue_logon_succeeds(venue_machine *self);
 void venue_logon_is_refused(venue_machine *self, const char *text);
 void venue_stop_session(venue_machine *self, venue_stop stop, const char *why);
+void venue_note_gap(venue_machine *self);
 /* A reset is coming, which mends a session that has stopped over its numbers. */
 void venue_expect_reset(venue_machine *self);
 /* The numbers of all that was sent mean nothing any more. */

@@ -129,6 +129,13 @@ static void take_report(venue_machine *self, const fix_message *message)
     if (UNLIKELY(fix_is_status(message, rules)) &&
         take_status(self, message, result == FIX_REPORT_NEWS ? &execution : NULL, report->order_id))
         return;
+    if (rules != RULES_0_1) {
+        self->watch.report_seq = self->session.state.next_in - 1;
+        if (UNLIKELY(self->watch.proof_seq == self->watch.report_seq)) {
+            self->watch.proof_seq = 0; /* The log has booked this one. */
+            return;
+        }
+    }
     self->state.received++;
     self->state.losses += result == FIX_REPORT_UNREADABLE;
     uint64_t order_id = venue_note_arrival(self, answered_id);
@@ -271,6 +278,17 @@ static void take_reset(venue_machine *self)
     venue_forget_sent(self);
 }
 
+static void take_skip(venue_machine *self)
+{
+    self->watch.all_in_doubt = true;
+    if (self->watch.proof_seq == 0)
+        return;
+    self->watch.proof_seq = 0;
+    self->state.losses++;
+    venue_raise_doubt(self,
+                      "the exchange does not send its reports again, so orders that the log lost cannot be found");
+}
+
 static void take_event(void *context, fix_event event, const char *sentence)
 {
     venue_machine *self = context;
@@ -285,7 +303,7 @@ static void take_event(void *context, fix_event event, const char *sentence)
     if (venue_rules(self) == RULES_0_1)
         return;
     if (event == FIX_EVENT_GAVE_UP || event == FIX_EVENT_SKIPPED)
-        self->watch.all_in_doubt = true;
+        take_skip(self);
     else if (event == FIX_EVENT_REFUSED)
         venue_logon_is_refused(self, sentence);
     else if (event == FIX_EVENT_BEHIND && self->settings.reset_on_logon)

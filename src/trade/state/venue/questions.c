@@ -321,6 +321,18 @@ bool venue_take_all_in_doubt(venue_machine *self)
     return true;
 }
 
+void venue_doubt_order(venue_machine *self, uint64_t order_id, venue_clocks now)
+{
+    self->now = now;
+    if (asks_questions(self) && !is_patient(self))
+        questions_add_order(self, order_id);
+}
+
+void venue_doubt_all(venue_machine *self)
+{
+    self->watch.all_in_doubt = asks_questions(self);
+}
+
 uint64_t venue_first_pending(const venue_machine *self)
 {
     for (ring_name name = RING_IN_FLIGHT; name <= RING_ORDERS; name++)

@@ -14,11 +14,15 @@ void venue_recover(venue_machine *self)
     self->state.leap = FIRST_LEAP;
     self->state.losses = self->session.state.lost_input = 0;
     self->state.wake_ns = 0;
-    self->watch = (venue_watch){.rescues = self->watch.rescues};
+    self->watch = (venue_watch){.rescues = self->watch.rescues, .report_seq = self->watch.report_seq};
     /* They may also have made the daily reset and traded on, and another reset would throw those reports away. */
     if (self->session.state.want_reset) {
         self->session.state.want_reset = false;
         self->session.state.next_in = 1;
+        self->watch.report_seq = 0;
+    } else if (self->watch.report_seq) {
+        /* A gap fill over reports looks like one over heartbeats, unless it covers what is known to be a report. */
+        self->session.state.next_in = self->watch.proof_seq = self->watch.report_seq;
     }
 }
 
@@ -70,4 +74,9 @@ bool venue_read_terms(const venue_machine *self, venue_command *out)
 {
     *out = (venue_command){.kind = VENUE_NEW, .exchange = self->settings.exchange};
     return self->settings.protocol != VENUE_PLUGIN && fix_read_echo(&self->session.message, out);
+}
+
+bool venue_report_has_codes(const venue_machine *self)
+{
+    return fix_get(&self->session.message, TAG_TEXT).size == 2;
 }

@@ -302,6 +302,10 @@ void venue_receive(venue_machine *self, const void *data, size_t size, venue_clo
         fix_session_receive(&self->session, data, size, now.wall_ns);
     if (UNLIKELY(self->state.leap) && venue_logged_on(self))
         self->state.leap = 0;
+    if (UNLIKELY(self->watch.ended_unseen) && venue_is_caught_up(self))
+        self->watch.ended_unseen = false;
+    if (UNLIKELY(self->session.state.gap_last))
+        venue_note_gap(self);
     if (UNLIKELY(self->watch.is_logging_on) && venue_logged_on(self))
         venue_logon_succeeds(self);
     run_queues(self);
@@ -346,6 +350,7 @@ void venue_roll_day(venue_machine *self, venue_clocks now)
 {
     self->now = now;
     questions_end_day(self);
+    self->watch.report_seq = 0;
     while (self->rings[RING_ORDERS].count > 0)
         expire_first_order(self);
     ring_drop(&self->rings[RING_CANCELS], self->rings[RING_CANCELS].count);

@@ -101,6 +101,8 @@ void venue_wake_at(venue_machine *self, int64_t wall_ns);
 uint32_t venue_take_losses(venue_machine *self);
 /* Inside `report`, for the exchange's news: the order's terms, but for its id, if the message repeats them all. */
 bool venue_read_terms(const venue_machine *self, venue_command *out);
+/* In the same place: whether it has the codes that tell a close of today's lots from one of yesterday's. */
+bool venue_report_has_codes(const venue_machine *self);
 
 /* Rescuing a session, and orders of unknown fate. None of this happens under RULES_0_1. */
 
@@ -111,6 +113,7 @@ typedef struct {
     bool is_refused; /* its last Logon was */
     const char *why; /* of either */
     uint32_t next_in, next_out;
+    int64_t gap_ns;   /* since when message `next_in` has held up later ones, or 0 */
     uint32_t rescues; /* how often an operator has had it try again */
 } venue_session;
 
@@ -118,9 +121,16 @@ venue_session venue_get_session(const venue_machine *self);
 /* Lets it try again at once. Changing a number ends the connection, and nothing in flight is ever sent again. */
 int venue_rescue(venue_machine *self, const record_venue_session *record, venue_clocks now);
 
-/* Each is true once: when all cancels have been dropped, and when every working order is to be questioned. */
+/* Each is true once: when working orders' cancels have been dropped, and when every working order is to be questioned.
+ */
 bool venue_take_lost_cancels(venue_machine *self);
 bool venue_take_all_in_doubt(venue_machine *self);
+void venue_doubt_all(venue_machine *self);
+/* The books could not take a report about this order. A callback may call it. */
+void venue_doubt_order(venue_machine *self, uint64_t order_id, venue_clocks now);
+/* The books have ended orders whose last reports may be still to come. A reset would lose those, and nobody would ask.
+ */
+void venue_note_unseen_end(venue_machine *self);
 /* The lowest id of an order that waits or is in flight, or UINT64_MAX. Those are watched already. */
 uint64_t venue_first_pending(const venue_machine *self);
 /* Has the exchange asked about this order until its answer agrees with the books. */

@@ -288,12 +288,109 @@ static void a_recovery_books_the_bust_that_it_missed(void **unused)
     bus_epoch epoch = {.flags = BUS_EPOCH_RECOVERED};
     SUBMIT(BUS_TYPE_EPOCH, epoch);
     log_on(5, false);
-    their_seq = 3;
+    their_seq = 2;
+    hear('8', AGAIN ORDER(1) "150=0|");
     hear('8', AGAIN ORDER(1) "150=F|17=e1|527=t|32=4|31=100|");
     assert_int_equal(held(), 4);
     hear('8', AGAIN ORDER(1) "150=H|17=e2|19=e1|");
     assert_int_equal(held(), 0);
     assert_int_equal(partition_recovery(state)->unbooked, 0);
+}
+
+static void start_a_recovery(void)
+{
+    start_with_a_resting_order();
+    bus_epoch epoch = {.flags = BUS_EPOCH_RECOVERED};
+    SUBMIT(BUS_TYPE_EPOCH, epoch);
+    log_on(4, false);
+    their_seq = 2;
+}
+
+static void a_recovery_notices_that_reports_are_not_resent(void **unused)
+{
+    (void)unused;
+    start_a_recovery();
+    hear('4', AGAIN "123=Y|36=5|");
+    assert_int_equal(partition_recovery(state)->unbooked, 1);
+    assert_contains(problem(PROBLEM_ALARM), "does not send its reports again");
+    assert_ok(submit(PRODUCER_PRIMARY, RECORD_RECOVERY_ACCEPTED, "", 0));
+    pass_ms(6000);
+    assert_contains(problem(PROBLEM_ORDERS_IN_DOUBT), "does not answer");
+}
+
+static void an_adopted_close_of_unknown_age_is_a_doubt(void **unused)
+{
+    (void)unused;
+    for (int has_codes = 0; has_codes < 2; has_codes++) {
+        start_a_recovery();
+        hear('8', AGAIN ORDER(1) "150=0|");
+        hear('8', has_codes ? AGAIN ORDER(2) "150=0|1=A|55=ru1901|54=2|38=1|44=100|77=C|58=11|"
+                            : AGAIN ORDER(2) "150=0|1=A|55=ru1901|54=2|38=1|44=100|77=C|");
+        assert_int_equal(partition_recovery(state)->adopted, 1);
+        assert_int_equal(strstr(problem(PROBLEM_ALARM), "a close was adopted") == NULL, has_codes);
+    }
+}
+
+static void fills_recovered_into_a_day_that_is_over_are_a_doubt(void **unused)
+{
+    (void)unused;
+    start_with_a_resting_order();
+    record_settings live = {.day_source = DAYS_BY_WALL};
+    record_mark mark = {"ru1901", 100 * TW_PRICE_SCALE, TW_NO_PRICE, TW_NO_PRICE, TW_NO_PRICE, .trading_day = 20181012};
+    SUBMIT(RECORD_MARK, mark);
+    SUBMIT(RECORD_SETTINGS, live);
+    now_ns += 13 * 3600 * NS_PER_S;
+    bus_epoch epoch = {.flags = BUS_EPOCH_RECOVERED};
+    SUBMIT(BUS_TYPE_EPOCH, epoch);
+    log_on(4, false);
+    their_seq = 2;
+    hear('8', AGAIN ORDER(1) "150=0|");
+    hear('8', AGAIN ORDER(1) "150=F|17=e1|32=10|31=100|");
+    assert_ok(submit(PRODUCER_PRIMARY, RECORD_RECOVERY_ACCEPTED, "", 0));
+    assert_contains(problem(PROBLEM_ALARM), "may be the next day's");
+}
+
+static void a_message_that_never_comes_is_a_problem(void **unused)
+{
+    (void)unused;
+    start_with_a_resting_order();
+    their_seq = 4;
+    hear('8', ORDER(1) "150=F|17=e1|32=10|31=100|");
+    pass_ms(9000);
+    assert_well();
+    log_on(5, false);
+    pass_ms(2000);
+    assert_contains(problem(PROBLEM_SESSION), "SHFE --next-in 4");
+    assert_ok(rescue((record_venue_session){.next_in = 4}));
+    assert_string_equal(problem(PROBLEM_SESSION), "");
+    assert_contains(problem(PROBLEM_ALARM), "skipped the exchange's messages 3 to 3");
+}
+
+static void a_reset_after_a_settlement_loses_no_cancel_and_hides_no_loss(void **unused)
+{
+    (void)unused;
+    for (int has_order = 0; has_order < 2; has_order++) {
+        venue_settings settings = defaults();
+        settings.reset_daily = true;
+        set_up(RULES_NEWEST, settings, true);
+        log_on(1, false);
+        buy();
+        hear('8', has_order ? ORDER(1) "150=0|" : ORDER(1) "150=C|14=0|");
+        record_settle settle = {20181015, SETTLE_AT_LAST_PRICE};
+        SUBMIT(RECORD_SETTLE, settle);
+        log_on(1, true);
+        assert_said(has_order ? "A D1 5 A* F1 " : "A D1 5 A* ");
+        assert_int_equal(strstr(problem(PROBLEM_ALARM), "may have traded") != NULL, has_order);
+    }
+}
+
+static void an_order_whose_fill_is_refused_is_asked_about(void **unused)
+{
+    (void)unused;
+    start_with_a_resting_order();
+    hear('8', ORDER(1) "150=F|17=e1|32=11|31=100|");
+    pass_ms(1);
+    assert_said("H1 ");
 }
 
 static void an_old_log_reads_as_it_did(void **unused)
@@ -698,6 +795,12 @@ int main(void)
         cmocka_unit_test(corrections_follow_one_another),
         cmocka_unit_test(a_bust_cancels_the_close_that_it_uncovers),
         cmocka_unit_test(a_recovery_books_the_bust_that_it_missed),
+        cmocka_unit_test(a_recovery_notices_that_reports_are_not_resent),
+        cmocka_unit_test(an_adopted_close_of_unknown_age_is_a_doubt),
+        cmocka_unit_test(fills_recovered_into_a_day_that_is_over_are_a_doubt),
+        cmocka_unit_test(a_message_that_never_comes_is_a_problem),
+        cmocka_unit_test(a_reset_after_a_settlement_loses_no_cancel_and_hides_no_loss),
+        cmocka_unit_test(an_order_whose_fill_is_refused_is_asked_about),
         cmocka_unit_test(an_old_log_reads_as_it_did),
         cmocka_unit_test(what_may_have_lost_a_report_is_a_doubt),
         cmocka_unit_test(an_orig_cl_ord_id_that_is_not_ours_is_ignored),
