@@ -28,12 +28,23 @@ static void undo_open(core *self, holding *held, unsigned side, const trade_kept
     held->book->usage.kept.opened -= opened;
 }
 
+/* At the ticks either side of their average, since closing lots at a price between would round to another fen. */
+static void restore_today(core *self, holding *held, unsigned side, int32_t lots, int64_t cost)
+{
+    int64_t tick = held->listing->terms.price_tick, ticks = cost / tick;
+    int32_t dearer = cost % tick == 0 && ticks >= lots ? (int32_t)(ticks % lots) : 0;
+    int64_t dearer_cost = dearer * (ticks / lots + 1) * tick;
+    if (dearer > 0)
+        core_restore_today(self, held, side, dearer, dearer_cost);
+    core_restore_today(self, held, side, lots - dearer, cost - dearer_cost);
+}
+
 static void undo_close(core *self, holding *held, unsigned side, const trade_kept *trade)
 {
     int32_t yesterday = trade->lots - trade->today_lots;
     int64_t price = held->sides[side].yesterday ? held->sides[side].yesterday_price : held->carried[side].price;
     if (trade->today_lots > 0)
-        core_restore_today(self, held, side, trade->today_lots, trade->today_cost);
+        restore_today(self, held, side, trade->today_lots, trade->today_cost);
     if (yesterday > 0)
         core_add_yesterday(held, side, yesterday, price);
     int64_t gain =

@@ -161,6 +161,18 @@ static void an_adjustment_sets_lots_and_repeats_harmlessly(void **state)
     assert_int_equal(desk.report.funds.available, FEN(1000000));
 }
 
+static void lots_that_come_back_are_closed_again_to_the_fen(void **state)
+{
+    (void)state;
+    desk_mark("m", PRICE(3000), 0, 0);
+    trade(TW_BUY, TW_OPEN, 2, PRICE(3000), "1");
+    trade(TW_BUY, TW_OPEN, 1, PRICE(3001), "2");
+    correct(trade(TW_SELL, TW_CLOSE, 3, PRICE(3010), "3"), "3", 0, 0, 0, 0);
+    for (char id[] = "4"; id[0] <= '6'; id[0]++)
+        trade(TW_SELL, TW_CLOSE, 1, PRICE(3010), id);
+    assert_int_equal(desk.report.funds.closed_profit, FEN(290));
+}
+
 static void reopen_with_small_tables(void)
 {
     desk_open(&(core_capacity){3, DESK_CONTRACTS, .holdings = 1, .orders = 4, .fills = 8});
@@ -209,6 +221,7 @@ int main(void)
         NEWEST_TEST(a_close_whose_lots_are_busted_is_cancelled),
         NEWEST_TEST(an_outside_trade_is_booked_once_and_can_be_undone),
         NEWEST_TEST(an_adjustment_sets_lots_and_repeats_harmlessly),
+        NEWEST_TEST(lots_that_come_back_are_closed_again_to_the_fen),
         NEWEST_TEST(only_what_is_booked_grows_a_full_table),
         NEWEST_TEST(an_order_that_is_busted_and_filled_for_ever_finds_the_table_full),
     };
