@@ -1,5 +1,14 @@
 #include "sim/fake_exchange.h"
+
+#include <stdlib.h>
+
+#include "sim/trade_events.h"
 #include "trade/state/venue/venue.h"
+
+static uint32_t below(fake_exchange *self, uint32_t bound)
+{
+    return (uint32_t)random_below(sim_random(self->world), bound);
+}
 
 static char *claim(fake_exchange *self, fix_pipe *pipe)
 {
@@ -21,78 +30,177 @@ static void send_admin(void *context, const fix_stamp *stamp, const fix_admin *a
     self->down.end += fix_write_admin(&self->writer, claim(self, &self->down), stamp, admin, cause);
 }
 
+/* `tag` has its equals sign, and whatever starts the value. */
+static char *put(char *at, const char *tag, uint64_t value)
+{
+    return FIX_PUT_LITERAL(fix_put_number(stpcpy(at, tag), value), "\001");
+}
+
+/* The last field, which is private, counts the reports. */
 static void send_report(fake_exchange *self, const fake_report *report, const fix_stamp *stamp)
 {
+    uint64_t number = (uint64_t)(report - self->reports) + 1;
     char *out = claim(self, &self->down), *at = fix_begin(&self->writer, out, stamp);
     at = fix_put_client_id(FIX_PUT_LITERAL(at, "11="), 0, report->id);
     if (report->id != report->order_id)
         at = fix_put_client_id(FIX_PUT_LITERAL(at, "\00141="), 0, report->order_id);
-    at = FIX_PUT_LITERAL(fix_put_bytes(FIX_PUT_LITERAL(at, "\001150="), &report->event, 1), "\001");
-    if (report->event == 'F')
-        at = fix_add_number(FIX_PUT_LITERAL(at, "32=1\001"), TAG_LAST_PX, SIM_PRICE);
-    at = fix_add_number(at, TAG_CUM_QTY, report->event == 'F');
-    self->down.end += fix_finish(&self->writer, out, fix_add_number(at, TAG_EXEC_ID, report->stamp.seq));
+    at = fix_add_char(FIX_PUT_LITERAL(at, "\001"), TAG_ORD_STATUS, report->status);
+    if (report->event) {
+        at = put(fix_add_char(at, TAG_EXEC_TYPE, report->event), "14=", (uint64_t)report->traded);
+        at = report->event == 'F' ? put(at, "17=T", report->trade) : put(at, "17=E", number);
+    } else {
+        at = put(put(at, "434=", 1), "102=", !report->order);
+    }
+    if (report->event == 'G' || report->event == 'H')
+        at = put(at, "19=T", report->trade);
+    if (report->lots)
+        at = put(put(at, "32=", (uint64_t)report->lots), "31=", (uint64_t)report->price);
+    if (report->question)
+        at = put(report->order ? at : put(at, "103=", 5), "790=", report->question);
+    self->down.end += fix_finish(&self->writer, out, put(at, "9999=", number));
 }
 
-static void answer(fake_exchange *self, uint64_t id, uint64_t order_id, char event)
+static void tell(fake_exchange *self, fake_report news)
 {
+    if (self->report_count == SIM_REPORTS_MAX)
+        sim_fail(self->world, "the exchange never stops answering");
     fake_report *report = &self->reports[self->report_count++];
-    *report = (fake_report){fix_session_stamp(&self->session, FIX_EXECUTION_REPORT, sim_now_ns(self->world)), id,
-                            order_id, event};
-    send_report(self, report, &report->stamp);
+    *report = news;
+    report->order_id = news.order ? news.order->id : news.order_id;
+    report->id = news.id ? news.id : report->order_id;
+    report->status = (char)(news.order ? news.order->status : '8');
+    report->traded = news.order ? news.order->traded : 0;
+    report->stamp =
+        fix_session_stamp(&self->session, news.event ? FIX_EXECUTION_REPORT : FIX_CANCEL_REJECT, self->now_ns);
+    sim_note(self->world, "report %u, message %u: order %#lx, event %c, status %c, trade %u of %d lots",
+             self->report_count, report->stamp.seq, report->order_id, news.event ? news.event : '9', report->status,
+             news.trade, news.lots);
+    if (self->session.state.phase == FIX_ACTIVE)
+        send_report(self, report, &report->stamp);
 }
 
-static fake_order *find_order(fake_exchange *self, uint64_t id)
+void fake_exchange_note_heard(fake_exchange *self, const char *message, size_t size)
 {
-    for (unsigned account = 0; account < SIM_ACCOUNTS; account++)
-        for (fake_order *order = self->orders[account]; order <= &self->orders[account][SIM_REQUESTS_MAX]; order++)
-            if (order->id == id)
-                return order;
+    const char *field = memmem(message, size, "\0019999=", 6);
+    uint32_t number = field ? (uint32_t)strtoul(field + 6, NULL, 10) : 0;
+    self->heard = MAX(self->heard, number);
+}
+
+fake_order *fake_exchange_find_order(fake_exchange *self, uint64_t id)
+{
+    for (uint32_t at = self->order_count; at-- > 0;)
+        if (self->orders[at].id == id)
+            return &self->orders[at];
     return NULL;
+}
+
+static void end_order(fake_order *order, char status)
+{
+    order->open = 0;
+    order->status = status;
+}
+
+fake_trade *fake_exchange_add_trade(fake_exchange *self)
+{
+    if (self->trade_count == SIM_TRADES_MAX)
+        sim_fail(self->world, "the exchange never stops trading");
+    self->trades[self->trade_count] = (fake_trade){.day = self->truth->day};
+    return &self->trades[self->trade_count++];
+}
+
+static void tell_trade(fake_exchange *self, const fake_trade *trade, char event, const deal *terms)
+{
+    const uint64_t nobodys_order = 1;
+    tell(self, (fake_report){.order_id = nobodys_order,
+                             .order = trade->order,
+                             .event = event,
+                             .trade = (uint32_t)(trade - self->trades),
+                             .lots = terms->lots,
+                             .price = terms->price});
+}
+
+/* A close whose lots have gone meanwhile is cancelled. */
+static void fill(fake_exchange *self, fake_order *order)
+{
+    deal terms = order->terms;
+    terms.lots = 1 + (int32_t)below(self, (uint32_t)order->open);
+    terms.price += (terms.buys ? -5 : 5) * (int64_t)below(self, 2);
+    if (!model_trade(self->truth, &terms)) {
+        end_order(order, '4');
+        tell(self, (fake_report){.order = order, .event = '4'});
+        return;
+    }
+    fake_trade *trade = fake_exchange_add_trade(self);
+    *trade = (fake_trade){terms, order->day, order};
+    order->open -= terms.lots;
+    order->traded += terms.lots;
+    order->status = (char)(order->open ? '1' : order->traded == order->terms.lots ? '2' : '4');
+    tell_trade(self, trade, 'F', &terms);
+    sim_count(self->world, EVENT_FILL);
 }
 
 static void take_order(fake_exchange *self, const fix_message *message, uint64_t id)
 {
-    uint64_t request = 0;
-    unsigned account = (unsigned)(fix_get_char(message, TAG_ACCOUNT) - 'A');
-    fix_read_u64(fix_get(message, TAG_SECONDARY_CL_ORD_ID), &request);
-    if (account >= SIM_ACCOUNTS || request - 1 >= SIM_REQUESTS_MAX || find_order(self, id))
+    venue_command sent = {0};
+    unsigned account = fix_read_echo(message, &sent) ? model_find_account(sent.account) : MODEL_ACCOUNTS;
+    if (account >= MODEL_ACCOUNTS || sent.request - 1 >= SIM_REQUESTS_MAX || fake_exchange_find_order(self, id))
         sim_fail(self->world, "the exchange got an order that nobody made, or a ClOrdID for the second time");
-    if (request > sim_committed(self->world, PRODUCER_ACCOUNTS + account))
-        sim_fail(self->world, "request %lu of account %u reached the exchange before it was committed", request,
+    if (sent.request > sim_committed(self->world, PRODUCER_ACCOUNTS + account))
+        sim_fail(self->world, "request %lu of account %u reached the exchange before it was committed", sent.request,
                  account);
-    if (self->orders[account][request].id)
-        sim_fail(self->world, "request %lu of account %u reached the exchange twice", request, account);
-    bool fills = random_percent(sim_random(self->world), 50);
-    self->orders[account][request] = (fake_order){id, fills ? FAKE_FILLED : FAKE_RESTING};
-    answer(self, id, id, fills ? 'F' : '0');
+    if (self->requests[account][sent.request].has_arrived)
+        sim_fail(self->world, "request %lu of account %u reached the exchange twice", sent.request, account);
+    self->requests[account][sent.request].has_arrived = true;
+    order_request request = {.price = sent.price, .lots = sent.lots, .side = sent.side, .offset = sent.offset};
+    memcpy(request.symbol, sent.symbol, sizeof request.symbol);
+    fake_order *order = &self->orders[self->order_count++];
+    *order = (fake_order){id, deal_from_request(sent.account, &request), self->requests[account][sent.request].day,
+                          sent.lots, .status = '0'};
+    if (order->day != self->truth->day || below(self, 20) == 0) {
+        end_order(order, '8');
+        tell(self, (fake_report){.order = order, .event = '8'});
+    } else if (below(self, 2)) {
+        fill(self, order);
+    } else {
+        tell(self, (fake_report){.order = order, .event = '0'});
+    }
+}
+
+static void take_cancel(fake_exchange *self, const fix_message *message, uint64_t id)
+{
+    uint64_t order_id = fix_read_client_id(fix_get(message, TAG_ORIG_CL_ORD_ID), 0);
+    fake_order *order = fake_exchange_find_order(self, order_id);
+    if (!order && !self->orders_can_expire && self->is_ordinary && self->truth->day == MODEL_FIRST_DAY)
+        sim_fail(self->world, "a cancel reached the exchange before its order");
+    bool cancels = order && order->open;
+    if (cancels)
+        end_order(order, '4');
+    tell(self, (fake_report){.id = id, .order_id = order_id, .order = order, .event = cancels ? '4' : 0});
 }
 
 static bool deliver(void *context, const fix_message *message)
 {
     fake_exchange *self = context;
-    if (message->type != FIX_NEW_ORDER && message->type != FIX_CANCEL)
-        return false;
-    self->received++;
     uint64_t id = fix_read_client_id(fix_get(message, TAG_CL_ORD_ID), 0);
-    if (message->type == FIX_NEW_ORDER) {
+    uint32_t question;
+    if (message->type == FIX_NEW_ORDER)
         take_order(self, message, id);
-        return true;
-    }
-    fake_order *order = find_order(self, fix_read_client_id(fix_get(message, TAG_ORIG_CL_ORD_ID), 0));
-    if (!order || !order->id)
-        sim_fail(self->world, "a cancel reached the exchange before its order");
-    if (order->state == FAKE_RESTING) {
-        order->state = FAKE_CANCELLED;
-        answer(self, id, order->id, '4');
-    }
+    else if (message->type == FIX_CANCEL)
+        take_cancel(self, message, id);
+    else if (message->type == FIX_STATUS_REQUEST && fix_read_u32(fix_get(message, TAG_ORD_STATUS_REQ_ID), &question))
+        tell(self,
+             (fake_report){
+                 .order_id = id, .order = fake_exchange_find_order(self, id), .event = 'I', .question = question});
+    else
+        return false;
     return true;
 }
 
 static void resend(void *context, uint32_t first, uint32_t last)
 {
     fake_exchange *self = context;
-    for (const fake_report *report = self->reports; report < self->reports + self->report_count; report++) {
+    for (const fake_report *report = self->reports + self->first_kept; report < self->reports + self->report_count;
+         report++) {
         if (report->stamp.seq < first || report->stamp.seq > last)
             continue;
         fix_stamp stamp = fix_session_restamp(&self->session, &report->stamp);
@@ -103,20 +211,40 @@ static void resend(void *context, uint32_t first, uint32_t last)
     fix_session_gap_fill(&self->session, first, last + 1);
 }
 
-/* No fault here garbles a message or loses a committed one, so the session has no cause to complain. */
+static void forget_reports(fake_exchange *self)
+{
+    for (uint32_t at = self->heard; at < self->report_count; at++)
+        if (self->reports[at].order)
+            self->reports[at].order->is_obscure = true;
+    /* The cancels that a settlement sent may be among what is lost. A later fill of such an order is an alarm. */
+    for (fake_order *order = self->orders; order < self->orders + self->order_count; order++)
+        order->is_obscure |= order->day != self->truth->day;
+    self->first_kept = self->report_count;
+    self->owes_report = true;
+    self->is_ordinary = false;
+}
+
+/* No fault here garbles a message or loses a committed one, so only a restart gives the session cause to complain. */
 static void take_event(void *context, fix_event event, const char *sentence)
 {
     fake_exchange *self = context;
-    if (event == FIX_EVENT_TROUBLE)
+    if (event == FIX_EVENT_TROUBLE && !self->has_restarted)
         sim_fail(self->world, "the exchange complains: %s", sentence);
+    if (event == FIX_EVENT_RESET) {
+        forget_reports(self);
+        sim_count(self->world, EVENT_SEQUENCE_RESET);
+    }
     self->hung_up |= event == FIX_EVENT_HANG_UP;
 }
 
-void fake_exchange_start(fake_exchange *self, sim *world, const venue_settings *settings)
+void fake_exchange_start(fake_exchange *self, sim *world, model *truth, const venue_settings *settings)
 {
-    memset(self, 0, offsetof(fake_exchange, up.data));
-    self->down.start = self->down.end = 0;
+    memset(self, 0, offsetof(fake_exchange, session));
+    self->up.start = self->up.end = self->down.start = self->down.end = 0;
     self->world = world;
+    self->truth = truth;
+    self->is_ordinary = true;
+    self->orders_can_expire = settings->order_age_ns;
     fix_identity gateway = venue_identity(settings), own = gateway;
     memcpy(own.sender, gateway.target, sizeof own.sender);
     memcpy(own.target, gateway.sender, sizeof own.target);
@@ -129,7 +257,7 @@ void fake_exchange_connect(fake_exchange *self)
 {
     self->up.start = self->up.end = self->down.start = self->down.end = 0;
     self->hung_up = false;
-    fix_session_connected(&self->session, sim_now_ns(self->world));
+    fix_session_connected(&self->session, self->now_ns);
 }
 
 void fake_exchange_write(fake_exchange *self, const venue_output *output)
@@ -140,16 +268,116 @@ void fake_exchange_write(fake_exchange *self, const venue_output *output)
         self->hung_up = true;
     else if (type == FIX_NEW_ORDER || type == FIX_CANCEL)
         self->up.end += fix_write_command(&self->gateway_writer, out, &output->stamp, 0, &output->command);
+    else if (type == FIX_STATUS_REQUEST)
+        self->up.end += fix_write_status_request(&self->gateway_writer, out, &output->stamp, 0, &output->command);
     else
         self->up.end += fix_write_admin(&self->gateway_writer, out, &output->stamp, &output->admin, NULL);
 }
 
+/* It takes each message at the time that the message bears, so that a wrong clock does not stop the trading. */
 void fake_exchange_turn(fake_exchange *self)
 {
     size_t size;
-    for (uint64_t count = random_below(sim_random(self->world), 3); count > 0 && (size = fix_pipe_peek(&self->up));
-         count--) {
+    for (uint32_t count = below(self, 3); count > 0 && (size = fix_pipe_peek(&self->up)); count--) {
+        const char *message = self->up.data + self->up.start;
+        const char *stamp = (const char *)memmem(message, size, "\00152=", 4) + 4;
+        int64_t sent_ns = 0;
+        (void)fix_read_time((fix_text){stamp, FIX_TIME_SIZE}, &sent_ns);
         self->up.start += size;
-        fix_session_receive(&self->session, self->up.data + self->up.start - size, size, sim_now_ns(self->world));
+        fix_session_receive(&self->session, message, size, sent_ns);
     }
+    if (self->owes_report && self->session.state.phase == FIX_ACTIVE) {
+        self->owes_report = false;
+        tell(self, (fake_report){.order_id = 1, .event = 'A'});
+    }
+}
+
+void fake_exchange_fill(fake_exchange *self)
+{
+    fake_order *order = self->order_count ? &self->orders[self->order_count - 1] : NULL;
+    if (order && (order -= below(self, MIN(self->order_count, 12)))->open)
+        fill(self, order);
+}
+
+fake_trade *fake_exchange_draw_trade(fake_exchange *self)
+{
+    if (self->trade_count == 0)
+        return NULL;
+    fake_trade *trade = &self->trades[self->trade_count - 1 - below(self, MIN(self->trade_count, 8))];
+    return trade->terms.lots && trade->day == self->truth->day ? trade : NULL;
+}
+
+bool fake_exchange_change_trade(fake_exchange *self, fake_trade *trade, int32_t lots, int64_t price)
+{
+    model changed = *self->truth;
+    deal undone = trade->terms, anew = trade->terms;
+    undone.lots = -undone.lots;
+    anew.lots = lots;
+    anew.price = price;
+    bool opens = anew.kind == DEAL_OPEN;
+    if (!model_trade(&changed, opens ? &anew : &undone) || !model_trade(&changed, opens ? &undone : &anew))
+        return false;
+    *self->truth = changed;
+    if (trade->order)
+        trade->order->traded += lots + undone.lots;
+    if (trade->order && trade->order->status == '2' && lots < trade->terms.lots)
+        trade->order->status = '4';
+    trade->terms = anew;
+    return true;
+}
+
+void fake_exchange_correct(fake_exchange *self)
+{
+    fake_trade *trade = fake_exchange_draw_trade(self);
+    if (!trade || !trade->order)
+        return;
+    deal old = trade->terms;
+    int32_t lots = (int32_t)below(self, (uint32_t)old.lots + 1);
+    if (!fake_exchange_change_trade(self, trade, lots, old.price + 5 * (int64_t)below(self, 3) - 5))
+        return;
+    self->is_ordinary = false;
+    tell_trade(self, trade, lots ? 'G' : 'H', lots ? &trade->terms : &old);
+}
+
+deal fake_exchange_draw_deal(fake_exchange *self)
+{
+    deal terms = {.account = below(self, MODEL_ACCOUNTS), .contract = below(self, MODEL_CONTRACTS)};
+    for (int tries = 0; tries < 3 && !self->truth->contracts[terms.contract].is_trading; tries++)
+        terms.contract = below(self, MODEL_CONTRACTS);
+    terms.kind = below(self, DEAL_KINDS);
+    terms.buys = below(self, 2);
+    terms.lots = 1 + (int32_t)below(self, 3);
+    terms.price = self->truth->contracts[terms.contract].market + (terms.buys ? -5 : 5) * (int64_t)below(self, 4);
+    if (model_held(self->truth, &terms) < terms.lots)
+        terms.kind = DEAL_OPEN;
+    return terms;
+}
+
+void fake_exchange_report_phone_trade(fake_exchange *self)
+{
+    fake_trade *trade = fake_exchange_add_trade(self);
+    deal terms = fake_exchange_draw_deal(self);
+    model_trade(self->truth, &terms);
+    self->is_ordinary = false;
+    tell_trade(self, trade, 'F', &terms);
+}
+
+/* Both numbers begin again at 1, and no flag says so. Nothing could show that before the first report is heard. */
+void fake_exchange_restart(fake_exchange *self)
+{
+    if (self->heard <= self->first_kept)
+        return;
+    sim_note(self->world, "the exchange restarts");
+    fix_session_disconnected(&self->session);
+    self->session.state.next_in = self->session.state.next_out = 1;
+    self->up.start = self->up.end = self->down.start = self->down.end = 0;
+    self->hung_up = self->has_restarted = true;
+    forget_reports(self);
+}
+
+void fake_exchange_end_day(fake_exchange *self)
+{
+    for (fake_order *order = self->orders; order < self->orders + self->order_count; order++)
+        if (order->open && order->day != self->truth->day)
+            end_order(order, '4');
 }

@@ -1,12 +1,16 @@
-/* An exchange on the real FIX session layer and a fake connection. It keeps its own record of what arrived. */
+/*
+ * An exchange on the real FIX session layer and a fake connection. It keeps its own record of what arrived, and trades
+ * in the model. It also busts and corrects trades, reports some that were made by phone, and forgets its session.
+ */
 #pragma once
 
+#include "sim/model.h"
 #include "sim/sim.h"
 #include "trade/fix/order.h"
 #include "trade/fix/session.h"
 #include "trade/schema/partition_records.h"
 
-enum { SIM_ACCOUNTS = 2, SIM_REQUESTS_MAX = 400, SIM_PRICE = 100, FIX_PIPE_BYTES = 1 << 19 };
+enum { SIM_REQUESTS_MAX = 400, SIM_TRADES_MAX = 4096, SIM_REPORTS_MAX = 8192, FIX_PIPE_BYTES = 1 << 20 };
 
 typedef struct {
     size_t start, end;
@@ -14,29 +18,54 @@ typedef struct {
 } fix_pipe;
 
 typedef struct {
+    uint64_t id;
+    deal terms;
+    int32_t day, open, traded; /* the last leaves out what was busted */
+    char status;               /* an OrdStatus */
+    bool is_obscure;           /* a message about it was lost for good, or not booked */
+} fake_order;
+
+/* Its id is "T" and its index. */
+typedef struct {
+    deal terms; /* with no lots once it is busted, or until it is made */
+    int32_t day;
+    fake_order *order; /* NULL if it was made by phone */
+} fake_trade;
+
+typedef struct {
     fix_stamp stamp;
     uint64_t id, order_id; /* of the request that it answers, and of the order */
-    char event;            /* an ExecType */
+    fake_order *order;
+    char event, status; /* an ExecType, or 0 to reject a cancel; an OrdStatus */
+    uint32_t question;  /* an OrdStatusReqID, or 0 */
+    uint32_t trade;
+    int32_t lots, traded;
+    int64_t price;
 } fake_report;
 
 typedef struct {
-    uint64_t id; /* 0 if no such order arrived */
-    enum { FAKE_RESTING = 1, FAKE_FILLED, FAKE_CANCELLED } state;
-} fake_order;
-
-typedef struct {
     sim *world;
+    model *truth;
+    int64_t now_ns;
+    bool hung_up, has_restarted, orders_can_expire;
+    bool is_ordinary; /* it has done nothing that could rightly raise an alarm */
+    bool owes_report; /* one that shows, once it is in the log, that the platform has heard all that it ever will */
+    uint32_t order_count, trade_count, report_count;
+    uint32_t first_kept, heard; /* reports before these are forgotten, and in the log */
+    struct {
+        int32_t day; /* on which the counter took it */
+        bool has_arrived;
+    } requests[MODEL_ACCOUNTS][SIM_REQUESTS_MAX + 1];
     fix_session session;
     fix_writer writer, gateway_writer;
-    bool hung_up;
-    uint64_t received, report_count;
-    fake_order orders[SIM_ACCOUNTS][SIM_REQUESTS_MAX + 1]; /* by request number */
-    fake_report reports[SIM_ACCOUNTS * SIM_REQUESTS_MAX];
+    fake_order orders[MODEL_ACCOUNTS * SIM_REQUESTS_MAX];
+    fake_trade trades[SIM_TRADES_MAX];
+    fake_report reports[SIM_REPORTS_MAX];
     fix_pipe up, down;
 } fake_exchange;
 
 /* `self` may hold anything. */
-void fake_exchange_start(fake_exchange *self, sim *world, const venue_settings *settings);
+void fake_exchange_start(fake_exchange *self, sim *world, model *truth, const venue_settings *settings);
 /* A new connection; what was on its way is lost. */
 void fake_exchange_connect(fake_exchange *self);
 /* Encodes an output as the gateway does, and puts it on its way. */
@@ -45,3 +74,52 @@ void fake_exchange_write(fake_exchange *self, const venue_output *output);
 void fake_exchange_turn(fake_exchange *self);
 /* The size of the first message in the pipe, or 0. */
 size_t fix_pipe_peek(const fix_pipe *self);
+
+fake_order *fake_exchange_find_order(fake_exchange *self, uint64_t id);
+
+/* What it does unasked. Each does nothing if its draw finds nothing to do it to. */
+void fake_exchange_fill(fake_exchange *self);
+void fake_exchange_correct(fake_exchange *self);
+void fake_exchange_report_phone_trade(fake_exchange *self);
+void fake_exchange_restart(fake_exchange *self);
+
+/* Before the model's day ends. Today's orders rest on until they are cancelled, as at a venue that is still open. */
+void fake_exchange_end_day(fake_exchange *self);
+/* An open, or a close of lots that are there. */
+deal fake_exchange_draw_deal(fake_exchange *self);
+/* One of the last few, if it is today's and stands; or NULL. */
+fake_trade *fake_exchange_draw_trade(fake_exchange *self);
+fake_trade *fake_exchange_add_trade(fake_exchange *self);
+/* Returns false, and changes nothing, if the lots are not there. */
+bool fake_exchange_change_trade(fake_exchange *self, fake_trade *trade, int32_t lots, int64_t price);
+
+/* For each of its messages, as it is committed. */
+void fake_exchange_note_heard(fake_exchange *self, const char *message, size_t size);
+static inline bool fake_exchange_is_heard(const fake_exchange *self)
+{
+    return self->heard == self->report_count && !self->owes_report;
+}
+
+static inline order_request deal_to_request(const deal *terms)
+{
+    static const uint8_t offsets[DEAL_KINDS] = {TW_OPEN, TW_CLOSE_YESTERDAY, TW_CLOSE_TODAY};
+    order_request request = {.price = terms->price * TW_PRICE_SCALE,
+                             .lots = terms->lots,
+                             .side = terms->buys ? TW_BUY : TW_SELL,
+                             .offset = offsets[terms->kind]};
+    memcpy(request.symbol, model_symbol(terms->contract), sizeof request.symbol);
+    return request;
+}
+
+static inline deal deal_from_request(const char *account, const order_request *request)
+{
+    deal_kind kind = request->offset == TW_OPEN          ? DEAL_OPEN
+                     : request->offset == TW_CLOSE_TODAY ? DEAL_CLOSE_TODAY
+                                                         : DEAL_CLOSE_YESTERDAY;
+    return (deal){model_find_account(account),
+                  model_find_contract(request->symbol),
+                  kind,
+                  request->side == TW_BUY,
+                  request->lots,
+                  request->price / TW_PRICE_SCALE};
+}

@@ -1,17 +1,29 @@
 /*
  * simulate APP SEEDS [FIRST]    runs that many seeds; a single seed tells its story
- * simulate_broken APP SEEDS     breaks each rule in turn, and passes only if every break is caught
+ * simulate_broken APP SEEDS     breaks each of the bus's rules (tally) or the books' (trade) in turn, and passes only
+ * if every break is caught
  */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "bus/replica/internal.h"
+#include "sim/broken_books.h"
 #include "sim/sim.h"
 
 static const sim_app *const apps[] = {&sim_tally_app, &sim_trade_app};
 
 #ifdef BUS_SABOTAGE
 replica_rule replica_broken_rule;
+
+static bool is_caught(const sim_app *app, uint64_t first, uint64_t count, const char *name)
+{
+    sim_result result = {0};
+    uint64_t seed = first;
+    while (!result.failure[0] && seed < first + count)
+        sim_run(app, seed++, false, &result);
+    printf("%s\n    seed %lu: %s\n", name, seed - 1, result.failure[0] ? result.failure : "NOT CAUGHT");
+    return result.failure[0];
+}
 
 static int run(const sim_app *app, uint64_t first, uint64_t count)
 {
@@ -25,15 +37,12 @@ static int run(const sim_app *app, uint64_t first, uint64_t count)
         [RULE_WAIT_FOR_JOINER] = "rule 4: a joiner is swapped in without being waited for",
     };
     int missed = 0;
-    for (replica_broken_rule = 1; replica_broken_rule < COUNT_OF(breaks); replica_broken_rule++) {
-        sim_result result = {0};
-        uint64_t seed = first;
-        while (!result.failure[0] && seed < first + count)
-            sim_run(app, seed++, false, &result);
-        printf("%s\n    seed %lu: %s\n", breaks[replica_broken_rule], seed - 1,
-               result.failure[0] ? result.failure : "NOT CAUGHT");
-        missed += !result.failure[0];
-    }
+    if (app == &sim_trade_app)
+        for (books_broken = 1; books_broken < books_break_count; books_broken++)
+            missed += !is_caught(app, first, count, books_breaks[books_broken]);
+    else
+        for (replica_broken_rule = 1; replica_broken_rule < COUNT_OF(breaks); replica_broken_rule++)
+            missed += !is_caught(app, first, count, breaks[replica_broken_rule]);
     return missed > 0;
 }
 #else
@@ -47,6 +56,8 @@ static void add(sim_result *total, const sim_result *one)
     total->truncations += one->truncations;
     total->late_swaps += one->late_swaps;
     total->halts += one->halts;
+    for (unsigned event = 0; event < SIM_EVENTS_MAX; event++)
+        total->events[event] += one->events[event];
 }
 
 static int run(const sim_app *app, uint64_t first, uint64_t count)
@@ -69,6 +80,10 @@ static int run(const sim_app *app, uint64_t first, uint64_t count)
            total.snapshots_sent, total.late_swaps, total.halts);
     bool covered = total.truncations && total.archive_reads && total.snapshots_sent && total.late_swaps &&
                    total.halts < count / 10;
+    for (unsigned event = 0; app->events && app->events[event]; event++) {
+        printf("%10lu %s\n", total.events[event], app->events[event]);
+        covered &= total.events[event] > 0;
+    }
     if (count >= 200 && !covered)
         puts("The runs miss a path that they should take, or too many halt.");
     return count >= 200 && !covered;

@@ -10,7 +10,9 @@ uint64_t node_draw_id(void *context)
 
 static int64_t wall_ns(void *context)
 {
-    return ((node *)context)->world->now_ns;
+    const node *self = context;
+    const sim *world = self->world;
+    return world->app->wall_ns ? world->app->wall_ns(world->outside, self->id) : world->now_ns;
 }
 
 static void apply(void *context, const bus_record *record)

@@ -29,6 +29,11 @@ replica *sim_replica(sim *world, unsigned id)
     return world->nodes[id].up ? &world->nodes[id].replica : NULL;
 }
 
+void sim_count(sim *world, unsigned event)
+{
+    world->result->events[event]++;
+}
+
 void sim_fail(sim *world, const char *format, ...)
 {
     va_list arguments;
@@ -88,7 +93,7 @@ static void build(sim *world)
     world->history = logs[NODES_MAX];
     world->crc_by_sequence = crcs;
     world->outside = world->app->begin(world);
-    world->reference = (machine){world->app->open_state(world->outside, SIM_TWIN),
+    world->reference = (machine){world->app->open_state(world->outside, SIM_REFERENCE),
                                  .producers = world->reference_producers, .producer_slots = SIM_PRODUCERS};
     FOR_EACH_NODE (world, each) {
         each->world = world;

@@ -90,4 +90,5 @@ static bool finished(void *outside, const bus_app *reference)
     return true;
 }
 
-const sim_app sim_tally_app = {"tally", TALLY_DATA_MAX, begin, free, open_state, close_state, serve, finished};
+const sim_app sim_tally_app = {"tally",     TALLY_DATA_MAX, begin,    free, open_state,
+                               close_state, serve,          finished, NULL, NULL};
