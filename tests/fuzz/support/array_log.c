@@ -123,3 +123,13 @@ int __wrap_bus_recover(bus *self)
     (void)self;
     return error_set(-EALREADY, "there is nothing to recover");
 }
+
+uint64_t __wrap_bus_sync_request(bus *self)
+{
+    return self->applied;
+}
+
+bool __wrap_bus_synced(const bus *self, uint64_t ticket)
+{
+    return ticket <= self->applied;
+}

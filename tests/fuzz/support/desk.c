@@ -34,11 +34,15 @@ partition_state *desk_open(void)
     return state;
 }
 
-void desk_apply(partition_state *state, const bus_record *record)
+int desk_apply(partition_state *state, const bus_record *record)
 {
     fuzz_check_json(partition_record_describe(record));
-    if (partition_apply(state, record) < 0)
-        REQUIRE(*partition_result(state));
+    int result = partition_apply(state, record);
+    REQUIRE(result == 0 || *partition_result(state));
+    problem_list problems;
+    if (record_is_operators(record->type) && !partition_fault(state))
+        partition_find_problems(state, &(partition_surroundings){record->time_ns, true, NS_PER_HOUR}, &problems);
+    return result;
 }
 
 static int write_file(void *file, void *data, size_t size)
@@ -179,4 +183,76 @@ void desk_write_day(desk_writer *write, void *context, bool whole)
     WRITE(A, RECORD_CANCEL, cancel_request, 1);
     if (whole)
         write_the_rest(write, context);
+}
+
+static struct {
+    record_act head;
+    _Alignas(8) char members[1024];
+    size_t size;
+} act;
+
+static void add_member(unsigned type, const void *data, size_t length)
+{
+    record_member member = {(uint16_t)type, (uint16_t)length, 0};
+    memcpy(mempcpy(act.members + act.size, &member, sizeof member), data, length);
+    act.size += sizeof member + length;
+}
+
+#define ADD(type, record, ...) add_member(type, &(record){__VA_ARGS__}, sizeof(record))
+
+static void write_act(desk_writer *write, void *context, unsigned type, record_act head)
+{
+    act.head = head;
+    write(context, 0, type, &act, sizeof head + act.size);
+    act.size = 0;
+}
+
+void desk_write_upgrade(desk_writer *write, void *context)
+{
+    WRITE(0, RECORD_RULES, record_rules, .rules = RULES_NEWEST);
+    WRITE(0, RECORD_CLOCK_SOURCE, record_clock_source, .is_wall = 1);
+    WRITE(0, RECORD_LIMIT, record_limit, "A", .value = 2, .limit = LIMIT_ORDERS_PER_SECOND);
+    WRITE(0, RECORD_VENUE_REPORT, venue_report, FIRST_ID, .lots = 1, .kind = VENUE_CANCELLED);
+    ADD(RECORD_SETTLE_PRICE, record_settle_price, "rb2505", PRICE(3510));
+    write_act(write, context, RECORD_SETTLEMENT, (record_act){.next_trading_day = 20181015});
+    WRITE(A, RECORD_ORDER, order_request, "rb2505", PRICE(3500), .lots = 3, .side = TW_BUY, .offset = TW_OPEN);
+    WRITE(0, RECORD_EXECUTION, venue_execution, {FIRST_ID + 3, PRICE(3500), 2, VENUE_FILL, .trade_id = "T3"}, .key = 3);
+    WRITE(0, RECORD_TRADE, record_trade, "A", {"rb2505", PRICE(3520), 1, TW_SELL, TW_CLOSE, 0, 0}, .trade_id = "P1");
+    ADD(RECORD_SETTINGS, record_settings, .margin_basis = MARGIN_AT_LAST, .day_source = DAYS_BY_WALL);
+    write_act(write, context, RECORD_PART, (record_act){0});
+}
+
+void desk_write_acts(desk_writer *write, void *context)
+{
+    instrument_list instruments;
+    REQUIRE_OK(instruments_builtin(&instruments));
+    record_contract changed = {instruments.items[0],
+                               .listing = {PRICE(3510), PRICE(3700), PRICE(3300), 20181016, 0, {0}}};
+    venue_settings venue = venue_settings_default(0, EXCHANGE_SHFE);
+    instruments_free(&instruments);
+    changed.terms.multiplier *= 2;
+    venue.max_waiting = venue.max_working = 2 * small.orders;
+    ADD(RECORD_DELIST, record_symbol, "m2505");
+    add_member(RECORD_CONTRACT, &changed, sizeof changed);
+    ADD(RECORD_CLOSE_ACCOUNT, record_target, "B");
+    ADD(RECORD_ACCOUNT, record_account, .id = "C");
+    ADD(RECORD_ACCOUNT_TERMS, record_account_terms, "C", "G", .secret_mark = UINT64_MAX);
+    ADD(RECORD_POSITION, record_position, "C", "rb2505", PRICE(3510), .lots = 1, .side = TW_SELL);
+    add_member(RECORD_VENUE, &venue, sizeof venue);
+    write_act(write, context, RECORD_APPLY,
+              (record_act){.staged_bytes = sizeof(record_member) + sizeof(record_settings), .revision = 3});
+    ADD(RECORD_SETTLE_PRICE, record_settle_price, "rb2505", PRICE(3515));
+    write_act(write, context, RECORD_SETTLEMENT, (record_act){.flags = ACT_AMEND});
+    WRITE(0, RECORD_CLOCK_STEP, record_clock_step, -2 * NS_PER_S);
+    WRITE(0, RECORD_EXECUTION, venue_execution, {FIRST_ID + 3, PRICE(3499), 3, .kind = VENUE_CORRECTION}, 4, 3);
+    write_fix(write, context, "35=8|34=4|11=00000000010000000004|150=H|39=0|17=T4|19=T3|32=3|31=3499|14=0|");
+    WRITE(0, RECORD_BUST, record_bust, "A", .trade_id = "P1");
+    WRITE(0, RECORD_ADJUST, record_adjust, "C", "rb2505", TW_NO_PRICE, {2, ADJUST_KEEP}, {ADJUST_KEEP, 0});
+    WRITE(0, RECORD_ACKNOWLEDGE, record_acknowledge, 9, "compared");
+    WRITE(0, RECORD_CAPACITY, core_capacity, 4, 4, 16, 16, 32, 0);
+    WRITE(0, RECORD_ACCOUNT, record_account, .id = "D");
+    WRITE(0, RECORD_CLOSE_ACCOUNT, record_target, "D");
+    write_act(write, context, RECORD_SETTLEMENT, (record_act){.flags = ACT_AT_LAST_PRICE | ACT_FORCE});
+    WRITE(0, RECORD_ACCOUNT, record_account, .id = "E");
+    WRITE(0, RECORD_ACCOUNT, record_account, .id = "F");
 }

@@ -220,7 +220,8 @@ static void apply_record(void *context, unsigned producer, unsigned type, const 
     record_fields head = {1, record_kind(length, producer, (uint16_t)type, RECORD_VERSION), 1, FUZZ_FIX_TIME_NS,
                           ++numbers[producer]};
     record_write(record, head, data, length, 0);
-    REQUIRE_OK(partition_apply(context, record));
+    if (partition_apply(context, record) < 0)
+        fuzz_fail(partition_result(context), __FILE__, __LINE__);
     free(record);
 }
 
@@ -235,6 +236,15 @@ void fuzz_write_seeds(void)
     fuzz_seed_step(STEP_SNAPSHOT, saved.data, saved.size);
     fuzz_seed_step(STEP_RETAIN, "", 0);
     desk_write_day(seed_record, &(bool){false}, true);
+    free((void *)saved.data);
+
+    desk_write_upgrade(apply_record, state);
+    saved = desk_save(state);
+    fuzz_seed("snapshot-under-the-newest-rules");
+    fuzz_seed_step(STEP_RECORD, "\0\1", 2);
+    fuzz_seed_step(STEP_SNAPSHOT, saved.data, saved.size);
+    desk_write_acts(seed_record, &(bool){true});
+    desk_write_acts(apply_record, state);
     free((void *)saved.data);
     partition_destroy(state);
 

@@ -24,6 +24,7 @@ typedef enum {
     STRATEGY_FROM_REPLAY,
     STEP_ORDER, /* its size is the lots; with none, the last order is cancelled */
     STEP_WAIT,  /* its size in seconds */
+    STEP_CLOCK, /* the core's wall clock steps by its first byte, in seconds */
     STEP_KINDS,
 } step_kind;
 
@@ -43,7 +44,7 @@ static struct {
     size_t link_count;
     agent *core, *front;
     tw_trader *trader;
-    int64_t now_ns, last_order;
+    int64_t now_ns, stepped_ns, last_order;
     uint8_t draws;
 } world;
 
@@ -95,6 +96,12 @@ int __wrap_link_connect_named(tw_ctx *ctx, const char *url, const char *name, co
 const char *__wrap_link_name(const tw_link *link)
 {
     return link->name ? link->name : "A9";
+}
+
+bool __wrap_link_has_secret(const tw_link *link, const char *secret)
+{
+    (void)link, (void)secret;
+    return true;
 }
 
 int __wrap_tw_subscribe(tw_ctx *ctx, const char *url, tw_link **out)
@@ -237,6 +244,7 @@ static void take_turns(int count)
         agent_turn turn = {world.now_ns, world.now_ns, .chores = true};
         poll_strategy();
         SUCCEEDS(world.front->poll(world.front, &turn), "");
+        turn.wall_ns += world.stepped_ns;
         REQUIRE_OK(world.core->poll(world.core, &turn));
         world.core->rehearse(world.core, &turn);
     }
@@ -250,7 +258,7 @@ static void check_core(void *context)
     const core *counter = partition_core(((server *)context)->state);
     core_account other = {0};
     fuzz_check_books(counter);
-    if (core_account_count(counter))
+    if (core_find_account(counter, "A2") >= 0)
         core_get_account(counter, (uint32_t)core_find_account(counter, "A2"), &other);
     REQUIRE(is_front_forged || other.totals.orders + other.totals.rejected + other.totals.cancels == 0);
 }
@@ -274,6 +282,8 @@ static void start(cluster *layout, bool in_replay)
                                "[gateway]\n[venue]\naddress = 127.0.0.1:9\n";
     static const char accounts[] = "id,cash,secret\nA1,1000000,secret-one\nA2,1000000,secret-two\n";
     static const char contracts[] = "symbol,multiplier,price_tick,margin\nrb2505,10,1,7%\n";
+    static const char key[] = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef\n";
+    fuzz_file("/site/k", (fuzz_input){(const uint8_t *)key, strlen(key)});
     fuzz_file("/site/contracts.csv", (fuzz_input){(const uint8_t *)contracts, strlen(contracts)});
     fuzz_file("/site/accounts.csv", (fuzz_input){(const uint8_t *)accounts, strlen(accounts)});
     REQUIRE_OK(cluster_load(fuzz_file("/site/cluster.ini", (fuzz_input){(const uint8_t *)file, strlen(file)}), layout));
@@ -311,6 +321,8 @@ static void take_step(step_kind kind, const fuzz_step *step)
         __wrap_tw_send(world.ends[kind]->peer, step->data, step->size, 0);
     else if (kind == STEP_WAIT)
         world.now_ns += (int64_t)step->size * NS_PER_S;
+    else if (kind == STEP_CLOCK)
+        world.stepped_ns += step->size ? (int8_t)step->data[0] * NS_PER_S : 0;
     else if (step->size)
         world.last_order =
             tw_trader_order(world.trader, "rb2505", TW_BUY, TW_OPEN, (int32_t)step->size, 3500 * TW_PRICE_SCALE, 0);
@@ -372,6 +384,46 @@ static void seed_start(const char *name, uint8_t options)
     seed_frame(CORE_FROM_FEED, frame_make(FRAME_FEED_RECORD, RECORD_TICK, 0, 1), &tick, sizeof tick);
 }
 
+/* Sends one member as an act, first as a dry run. */
+static void seed_act(unsigned type, record_act head, unsigned member_type, const void *data, size_t length)
+{
+    struct {
+        record_member member;
+        char data[sizeof(record_account_terms)];
+    } part = {.member = {(uint16_t)member_type, (uint16_t)length, 0}};
+    memcpy(part.data, data, length);
+    head.staged_bytes = sizeof part.member + length;
+    for (uint32_t is_dry = 2; is_dry-- > 0;) {
+        seed_frame(CORE_FROM_OPERATOR, frame_make(FRAME_ADMIN_PART, 0, 0, 0), &part, head.staged_bytes);
+        SEED(CORE_FROM_OPERATOR, act_frame, frame_make(FRAME_ADMIN_ACT, (uint16_t)type, is_dry, 0), head);
+    }
+}
+
+#define SEED_RECORD(type, record, ...)                                                                                 \
+    seed_frame(CORE_FROM_OPERATOR, frame_make(FRAME_ADMIN_RECORD, type, 0, 0), &(record){__VA_ARGS__}, sizeof(record))
+
+static void seed_acts(void)
+{
+    seed_start("acts", 0);
+    for (unsigned part = REFERENCE_SUMMARY; part <= REFERENCE_ACCOUNTS; part++)
+        seed_frame(CORE_FROM_OPERATOR, frame_make(FRAME_ADMIN_REFERENCE, (uint16_t)part, 0, 0), "", 0);
+    /* One of these has the revision that the set-up left. */
+    for (uint64_t revision = 5; revision <= 7; revision++)
+        seed_act(RECORD_APPLY, (record_act){.revision = revision}, RECORD_CLOSE_ACCOUNT, &(record_target){"A2"},
+                 sizeof(record_target));
+    SEED_RECORD(RECORD_TRADE, record_trade, "A1", {"rb2505", 35000000, 2, TW_BUY, TW_OPEN, 0, 0}, .trade_id = "P");
+    SEED_RECORD(RECORD_BUST, record_bust, "A1", .trade_id = "P");
+    SEED_RECORD(RECORD_ADJUST, record_adjust, "A1", "rb2505", TW_NO_PRICE, .today = {1});
+    for (uint32_t amends = 0; amends <= ACT_AMEND; amends += ACT_AMEND)
+        seed_act(RECORD_SETTLEMENT, (record_act){.flags = ACT_FORCE | amends}, RECORD_SETTLE_PRICE,
+                 &(record_settle_price){"rb2505", 35000000 + amends}, sizeof(record_settle_price));
+    fuzz_seed_step(STEP_CLOCK, "\x70", 1);
+    fuzz_seed_step(STEP_ORDER, "a", 1);
+    fuzz_seed_step(STEP_CLOCK, "\x90", 1);
+    SEED_RECORD(RECORD_ACKNOWLEDGE, record_acknowledge, 2, "seen");
+    seed_frame(CORE_FROM_OPERATOR, frame_make(FRAME_ADMIN_STATUS, 0, 0, 0), "", 0);
+}
+
 void fuzz_write_seeds(void)
 {
     seed_start("trading", 0);
@@ -393,12 +445,14 @@ void fuzz_write_seeds(void)
                sizeof(record_deposit));
     seed_frame(CORE_FROM_FEED, frame_make(FRAME_FEED_ATTACH, 0, 0, 0), "", 0);
 
+    seed_acts();
+
     seed_start("strategy", 0);
     seed_frame(FRONT_FROM_STRANGER, frame_make(FRAME_LOGIN, 0, 0, 0), "", 0);
     SEED(FRONT_FROM_STRATEGY, request_frame, frame_make(FRAME_ORDER, 0, 1, 3),
          .order = {.symbol = "rb2505", .price = 35000000, .lots = 1, .side = TW_BUY, .offset = TW_OPEN});
-    SEED(FRONT_FROM_STRATEGY, attach_frame, frame_make(FRAME_ATTACH, 0, 0, 0), "A2", 7, 1, 1);
-    SEED(CORE_FROM_FRONT, attach_frame, frame_make(FRAME_ATTACH, 0, 0, 0), "A2", 7, 1, 0);
+    SEED(FRONT_FROM_STRATEGY, attach_frame, frame_make(FRAME_ATTACH, 0, 0, 0), "A2", 7, 1, .is_new = 1);
+    SEED(CORE_FROM_FRONT, attach_frame, frame_make(FRAME_ATTACH, 0, 0, 0), "A2", 7, .attempt = 1);
 
     seed_start("library", 0);
     SEED(STRATEGY_FROM_FEED, tick_frame, frame_make(FRAME_TICK, 0, 0, 1), .tick.symbol = "rb2505");

@@ -1,6 +1,6 @@
 /*
  * A scenario, played on the real core.
- * Words: src/trade/scenario/[a-z]*.c src/trade/state/counter/words.c src/trade/schema/rules.c
+ * Words: src/trade/tools/scenario/[a-z]*.c src/trade/state/counter/words.c src/trade/schema/rules.c
  */
 #include "fuzz/support/array_log.h"
 #include "fuzz/support/books.h"
