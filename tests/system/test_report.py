@@ -52,6 +52,10 @@ class Page(HTMLParser):
         headings, *rows = ([text(cell) for cell in row] for row in self.part(name))
         return {row[0]: dict(zip(headings[1:], map(number, row[1:]), strict=False)) for row in rows}
 
+    def rows(self, name):
+        headings, *rows = ([text(cell) for cell in row] for row in self.part(name))
+        return [dict(zip(headings, row, strict=False)) for row in rows]
+
     def prices(self):
         return self.root.findall(".//figure[@class='instrument']")
 
@@ -69,9 +73,9 @@ def nanoseconds(duration):
     return float(value) * 1000 ** ["ns", "µs", "ms", "s"].index(unit)
 
 
-def line_of(figure, style):
+def line_of(figure, style, chart=0):
     """The line's points, as a share of the width and a value read off the chart's own axis."""
-    svg = figure.find("div/svg")
+    svg = figure.findall("div/svg")[chart]
     levels = [float(number(text(each))) for each in svg.findall("text[@class='level']")]
     (frame,) = (each for each in svg.findall("svg") if each[0].get("class") == style)
     width, height = map(int, frame.get("viewbox").split()[2:])
@@ -134,6 +138,43 @@ def test_profit_agrees_with_the_statement_to_the_fen(generated):
     assert len(page.prices()) == len(page.table("instruments")) > 1
     assert page.notices[0].startswith("Reconciled") and "EMULATED" not in page.source
     assert "Generated from seed 1" in text(page.part("method")) and os.uname().release in text(page.part("method"))
+
+
+def test_trades_positions_and_days_agree_with_the_history(generated):
+    result, page, folder = generated
+    trades = sorted(tickwire_json("trades", folder)["trades"], key=lambda trade: trade["time"])
+    rows = [row for row in page.rows("trades") if row["Time"] != "…"]
+    assert [
+        (
+            row["Account"],
+            row["Instrument"],
+            row["Side"],
+            *map(number, (row["Price"], row["Fee"], row["Closed profit"] or "0")),
+        )
+        for row in rows
+    ] == [
+        tuple(trade[name] for name in ("account", "symbol", "side", "price", "fee", "closed_profit"))
+        for trade in (trades if len(trades) <= 200 else trades[:100] + trades[-100:])
+    ]
+    for panel in page.prices():
+        symbol = text(panel[0]).split()[0]
+        points, resolution = line_of(panel, "c3", chart=1)
+        lots = sum(each["lots"] * (1 if each["side"] == "buy" else -1) for each in trades if each["symbol"] == symbol)
+        assert points[-1][1] == pytest.approx(lots, abs=resolution)
+    (day,) = page.table("days").values()
+    assert (day["Orders"], day["Running total"]) == (result["orders"], number(page.tiles["Net profit, yuan"]))
+    assert day["Closing balance"] == sum(account["balance"] for account in result["accounts"])
+
+
+def test_refusals_are_counted_by_reason(tmp_path):
+    with Platform(tmp_path, ticks=40) as platform:
+        platform.write_private("accounts.csv", "id,cash,secret\nA1,100,a-long-secret\n")
+        platform.sections["feed"].update(speed="step", control=platform.shm("replay"))
+        platform.sections["strategy"] = {"account": "A1"}
+        result, page = report(tmp_path, platform.write())
+    (row,) = page.rows("refusals")
+    assert (row["Reason"], row["Of"], number(row["Count"])) == ("funds", "orders", result["accounts"][0]["rejected"])
+    assert "100.00" in row["The first one"] and page.part("trades") is None
 
 
 def test_latency_agrees_with_the_json(generated):

@@ -103,6 +103,7 @@ static int add_new_accounts(reading *self)
             .opening_balance = account.previous_balance,
             .day_base = account.previous_balance + account.deposits,
             .day.fees = account.funds.fees,
+            .closed_profit = account.funds.closed_profit,
             .has_curve = history->account_count <= CURVES_MAX || has_strategy(self->layout, account.id),
             .has_traded = account.totals.fills > 0 || core_next_position(self->counter, index, &(uint32_t){0}, &held)};
         memcpy(added->id, account.id, sizeof added->id);
@@ -140,12 +141,17 @@ static int close_day(reading *self, bool is_settled)
         account_history *account = account_at(self, index);
         account->balance = is_settled ? now.previous_balance : now.funds.balance;
         account->margin = now.funds.margin;
-        account->orders = now.totals.orders;
         account->day.net = account->balance - account->day_base;
         sums_add(&account->sums, &account->day);
         sums_add(&self->history->sums, &account->day);
-        if (day)
+        if (day) {
             sums_add(&day->sums, &account->day);
+            day->orders += now.totals.orders - account->orders;
+            day->balance += account->balance;
+            day->margin += account->margin;
+        }
+        account->orders = now.totals.orders;
+        account->closed_profit = 0;
         account->day = (trading_sums){0};
         account->day_base = account->balance;
     }
@@ -212,11 +218,54 @@ static int take_record(reading *self, const bus_record *record)
     return is_tick || is_settled || self->has_new_fill ? sample_profit(self) : 0;
 }
 
+static int take_trade(reading *self, account_history *account, const tw_report *report, const instrument *terms)
+{
+    run_history *history = self->history;
+    const tw_position *held = &report->position;
+    TRY(array_reserve(&history->trades, &history->trade_capacity, history->trade_count + 1, sizeof *history->trades));
+    history_trade *trade = &history->trades[history->trade_count];
+    *trade =
+        (history_trade){.time_ns = self->now_ns,
+                        .price = report->fill_price,
+                        .price_tick = terms->price_tick,
+                        .fee = report->funds.fees - account->day.fees,
+                        .closed_profit = report->funds.closed_profit - account->closed_profit,
+                        .serial = history->trade_count++,
+                        .lots = report->fill_lots,
+                        .position = held->long_today + held->long_yesterday - held->short_today - held->short_yesterday,
+                        .side = report->side,
+                        .offset = report->offset};
+    memcpy(trade->account, account->id, sizeof trade->account);
+    memcpy(trade->symbol, terms->symbol, sizeof trade->symbol);
+    account->closed_profit = report->funds.closed_profit;
+    return 0;
+}
+
+static int take_refusal(reading *self, const tw_report *report)
+{
+    run_history *history = self->history;
+    for (size_t i = 0; i < history->refusal_count; i++) {
+        refusal_history *known = &history->refusals[i];
+        if (known->first.kind != report->kind || known->first.reason != report->reason ||
+            known->first.rule != report->rule)
+            continue;
+        if (self->now_ns < known->time_ns) /* in an earlier partition's journal */
+            *known = (refusal_history){known->count, self->now_ns, *report};
+        known->count++;
+        return 0;
+    }
+    TRY(array_reserve(&history->refusals, &history->refusal_capacity, history->refusal_count + 1,
+                      sizeof *history->refusals));
+    history->refusals[history->refusal_count++] = (refusal_history){1, self->now_ns, *report};
+    return 0;
+}
+
 static int take_fill(reading *self, account_history *account, const tw_report *report)
 {
     instrument_history *contract;
     TRY(find_instrument(self, report->symbol, &contract));
     TRY(array_reserve(&contract->fills, &contract->fill_capacity, contract->sums.fills + 1, sizeof *contract->fills));
+    TRY(take_trade(self, account, report, &contract->terms));
     trading_sums fill = {
         .fees = report->funds.fees - account->day.fees, .fills = 1, .lots = (uint64_t)report->fill_lots};
     contract->fills[contract->sums.fills] = (history_fill){
@@ -240,6 +289,10 @@ static void on_report(void *context, uint32_t index, const tw_report *report)
     reading *self = context;
     if (report->kind == TW_REPORT_FILL && self->result == 0 && index < accounts_known(self))
         self->result = take_fill(self, account_at(self, index), report);
+    bool is_refusal =
+        report->kind == TW_REPORT_CANCEL_REJECTED || (report->kind == TW_REPORT_ORDER && report->state == TW_REJECTED);
+    if (is_refusal && self->result == 0)
+        self->result = take_refusal(self, report);
     if (report->kind != TW_REPORT_ORDER || report->request != report->order)
         return;
     const timed_orders *timed = &self->outcome->timed;
@@ -309,6 +362,7 @@ static int work_out_profit(instrument_history *self, const timeline *times)
             cash -= next->lots * next->price;
             fees += next->fee;
         }
+        TRY(series_set(&self->position, time_ns, lots));
         TRY(series_set(&self->profit, time_ns, money_profit((cash + lots * price) * self->terms.multiplier) - fees));
     }
     self->sums.net = money_profit((cash + self->closing_lots * self->closing_price) * self->terms.multiplier) - fees;
@@ -335,6 +389,18 @@ static int account_by_activity(const void *a, const void *b)
     return order ? order : strcmp(left->id, right->id);
 }
 
+static int trade_by_time(const void *a, const void *b)
+{
+    const history_trade *left = a, *right = b;
+    return left->time_ns != right->time_ns ? (left->time_ns > right->time_ns ? 1 : -1)
+                                           : larger_first(right->serial, left->serial);
+}
+
+static int refusal_by_count(const void *a, const void *b)
+{
+    return larger_first(((const refusal_history *)a)->count, ((const refusal_history *)b)->count);
+}
+
 int history_gather(run_history *self, const run_outcome *outcome, const cluster *layout)
 {
     *self = (run_history){.order_times_ns = calloc(outcome->timed.count + 1, sizeof *self->order_times_ns)};
@@ -348,6 +414,10 @@ int history_gather(run_history *self, const run_outcome *outcome, const cluster 
         qsort(self->instruments, self->instrument_count, sizeof *self->instruments, instrument_by_activity);
     if (self->account_count > 0)
         qsort(self->accounts, self->account_count, sizeof *self->accounts, account_by_activity);
+    if (self->trade_count > 0)
+        qsort(self->trades, self->trade_count, sizeof *self->trades, trade_by_time);
+    if (self->refusal_count > 0)
+        qsort(self->refusals, self->refusal_count, sizeof *self->refusals, refusal_by_count);
     return 0;
 }
 
@@ -356,6 +426,7 @@ void history_free(run_history *self)
     for (size_t i = 0; i < self->instrument_count; i++) {
         series_free(&self->instruments[i].price);
         series_free(&self->instruments[i].profit);
+        series_free(&self->instruments[i].position);
         free(self->instruments[i].fills);
     }
     for (size_t i = 0; i < self->account_count; i++)
@@ -366,5 +437,7 @@ void history_free(run_history *self)
     free(self->instruments);
     free(self->accounts);
     free(self->days);
+    free(self->trades);
+    free(self->refusals);
     free(self->order_times_ns);
 }

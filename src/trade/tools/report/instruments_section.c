@@ -1,4 +1,4 @@
-/* Each instrument's price, with its fills and its profit. */
+/* Each instrument's price, with its fills, its position and its profit. */
 #include <stdlib.h>
 
 #include "base/text/markup.h"
@@ -55,10 +55,11 @@ static void mark_fills(const chart *self, const timeline *times, const instrumen
 static void put_tips(const chart *self, const timeline *times, const instrument_history *contract,
                      side_summary sides[CHART_TIPS][2])
 {
-    series_slice prices[CHART_TIPS], profits[CHART_TIPS];
+    series_slice prices[CHART_TIPS], profits[CHART_TIPS], positions[CHART_TIPS];
     int64_t tick = contract->terms.price_tick;
     series_thin(&contract->price, times, false, prices, CHART_TIPS);
     series_thin(&contract->profit, times, true, profits, CHART_TIPS);
+    series_thin(&contract->position, times, true, positions, CHART_TIPS);
     chart_begin_tips(self);
     for (size_t i = 0; i < CHART_TIPS; i++) {
         chart_begin_time_tip(self, times, i);
@@ -72,7 +73,8 @@ static void put_tips(const chart *self, const timeline *times, const instrument_
                         figure_count((uint64_t)side->lots).text,
                         figure_price((int64_t)(side->value / (double)side->lots / 10 + 0.5) * 10, tick).text);
         }
-        fprintf(self->out, "\nNet profit %s", figure_profit(profits[i].last).text);
+        fprintf(self->out, "\nPosition %s\nNet profit %s", figure_decimal(positions[i].last, 0, 0).text,
+                figure_profit(profits[i].last).text);
         chart_end_tip(self);
     }
 }
@@ -98,17 +100,20 @@ static void put_price(FILE *out, const run_history *history, const instrument_hi
     chart_close(&price);
 }
 
-static void put_profit(FILE *out, const run_history *history, const instrument_history *contract)
+/* A low chart under the price's, of a value that holds. The last one of a panel labels the times. */
+static void put_strip(FILE *out, const run_history *history, const series *values, bool is_profit)
 {
     series_slice slices[CHART_COLUMNS], whole;
-    series_thin(&contract->profit, &history->times, true, &whole, 1);
-    series_thin(&contract->profit, &history->times, true, slices, CHART_COLUMNS);
-    chart profit = chart_open(out, 72, "net profit, yuan", "The instrument's net profit");
-    chart_linear_axis(&profit, MIN(whole.low, 0), MAX(whole.high, 0), MONEY_DECIMALS, TW_MONEY_SCALE);
-    chart_time_axis(&profit, history, true);
-    chart_slices(&profit, slices, "c0", true);
-    chart_begin_tips(&profit);
-    chart_close(&profit);
+    series_thin(values, &history->times, true, &whole, 1);
+    series_thin(values, &history->times, true, slices, CHART_COLUMNS);
+    chart strip = is_profit ? chart_open(out, 72, "net profit, yuan", "The instrument's net profit")
+                            : chart_open(out, 72, "net position, lots", "Lots held, long less short");
+    chart_linear_axis(&strip, MIN(whole.low, 0), MAX(whole.high, 0), is_profit ? MONEY_DECIMALS : 0,
+                      is_profit ? TW_MONEY_SCALE : 1);
+    chart_time_axis(&strip, history, is_profit);
+    chart_slices(&strip, slices, is_profit ? "c0" : "c3", is_profit);
+    chart_begin_tips(&strip);
+    chart_close(&strip);
 }
 
 static void put_panel(FILE *out, const run_history *history, const instrument_history *contract)
@@ -118,8 +123,10 @@ static void put_panel(FILE *out, const run_history *history, const instrument_hi
     markup_put_text(out, contract->terms.symbol);
     fprintf(out, " <small>%s</small></h3>\n", exchange_name(contract->terms.exchange));
     put_price(out, history, contract, !has_profit);
-    if (has_profit)
-        put_profit(out, history, contract);
+    if (has_profit) {
+        put_strip(out, history, &contract->position, false);
+        put_strip(out, history, &contract->profit, true);
+    }
     if (contract->sums.fills > 0) {
         fputs("<p class='legend'>", out);
         chart_key(out, "buy", "Buy");

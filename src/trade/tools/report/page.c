@@ -148,6 +148,8 @@ static int put_page(const report_page *page)
     TRY(page_put_latency(page));
     page_put_profit(page);
     page_put_instruments(page);
+    page_put_trades(page);
+    page_put_refusals(page);
     page_put_method(page);
     page_put_shapes(out);
     fputs("</body>\n</html>\n", out);

@@ -126,20 +126,31 @@ static void put_accounts(FILE *out, const run_history *history)
     page_end_table(out);
 }
 
+static void put_day(FILE *out, const char *name, const day_history *day, int64_t running_total)
+{
+    page_begin_row(out, "", name);
+    page_put_cell(out, figure_count(day->orders).text);
+    page_put_sums(out, &day->sums);
+    page_put_cell(out, figure_profit(running_total).text);
+    page_put_cell(out, figure_money(day->balance).text);
+    page_put_cell(out, figure_money(day->margin).text);
+}
+
 static void put_days(FILE *out, const run_history *history)
 {
-    trading_sums earlier = {0};
+    day_history so_far = {0};
     size_t first = history->day_count - MIN(history->day_count, (size_t)ROWS_MAX);
-    page_begin_table(out, "days", "Trading day|" SUMS_HEADINGS);
-    for (size_t i = 0; i < first; i++)
-        sums_add(&earlier, &history->days[i].sums);
-    if (first > 0) {
-        page_begin_row(out, "", "Earlier days");
-        page_put_sums(out, &earlier);
-    }
-    for (size_t i = first; i < history->day_count; i++) {
-        page_begin_row(out, "", figure_date(history->days[i].trading_day).text);
-        page_put_sums(out, &history->days[i].sums);
+    page_begin_table(out, "days", "Trading day|Orders|" SUMS_HEADINGS "|Running total|Closing balance|Margin");
+    for (size_t i = 0; i < history->day_count; i++) {
+        const day_history *day = &history->days[i];
+        sums_add(&so_far.sums, &day->sums);
+        so_far.orders += day->orders;
+        so_far.balance = day->balance;
+        so_far.margin = day->margin;
+        if (i >= first)
+            put_day(out, figure_date(day->trading_day).text, day, so_far.sums.net);
+        else if (i + 1 == first)
+            put_day(out, "Earlier days", &so_far, so_far.sums.net);
     }
     page_end_table(out);
 }
@@ -157,7 +168,7 @@ void page_put_profit(const report_page *page)
     if (has_traded && history->times.count > 0)
         put_chart(page->out, history);
     put_accounts(page->out, history);
-    if (history->day_count > 1)
+    if (history->day_count > 0)
         put_days(page->out, history);
     fputs("</section>\n", page->out);
 }

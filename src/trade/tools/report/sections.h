@@ -17,6 +17,8 @@ void page_put_shapes(FILE *out);
 int page_put_latency(const report_page *page);
 void page_put_profit(const report_page *page);
 void page_put_instruments(const report_page *page);
+void page_put_trades(const report_page *page);
+void page_put_refusals(const report_page *page);
 void page_put_method(const report_page *page);
 
 /* Opens a table. `headings` has a '|' between columns. */

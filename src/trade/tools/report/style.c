@@ -38,7 +38,11 @@ static const char layout[] =
     "th, td { padding: 5px 0 5px 16px; text-align: right; font-weight: inherit; border-bottom: 1px solid var(--rule) "
     "}\n"
     "th:first-child { text-align: left; padding-left: 0 } .heading { color: var(--soft); font-size: 12px }\n"
-    ".total { font-weight: 700 }\n"
+    ".total { font-weight: 700 } td.buy, td.sell { color: var(--c) }\n"
+    ".long .scrolls { max-height: 440px; overflow-y: auto } .long td:last-child, .long th:last-child { padding-right: "
+    "8px }\n"
+    ".long .heading th { position: sticky; top: 0; background: var(--card) }\n"
+    ".words, #refusals th:last-child { text-align: left; white-space: normal; min-width: 320px }\n"
     "#method dl { display: grid; grid-template-columns: max-content 1fr; gap: 6px 24px; margin-top: 10px }\n";
 
 static const char charts[] =
@@ -79,7 +83,7 @@ static const char media[] =
     "@page { margin: 12mm }\n"
     "@media print { * { print-color-adjust: exact; -webkit-print-color-adjust: exact }\n"
     "  body { background: none; padding: 0; zoom: .7; max-width: none } .tips { display: none }\n"
-    "  section { border: 0; padding: 12px 4px 0 } .scrolls { overflow: visible }\n"
+    "  section { border: 0; padding: 12px 4px 0 } .scrolls, .long .scrolls { overflow: visible; max-height: none }\n"
     "  figure, .pair, table, #method { break-inside: avoid } h2, h2 + p { break-after: avoid } }\n";
 
 void page_put_style(FILE *out)
