@@ -246,3 +246,22 @@ def test_retention_waits_for_the_history_and_a_backup_carries_it(tmp_path):
         remove_history(folder)
         rebuilt = tickwire("trades", folder, "--json", status=1)
         assert "is whole only after record" in rebuilt.stderr and '"whole": false' in rebuilt.stdout
+
+
+def test_a_section_of_its_own_takes_the_work_from_the_core(tmp_path):
+    with Platform(tmp_path) as platform:
+        platform.sections["history"] = {"core": "absent"}
+        assert "there is no [core absent]" in tickwire("node", platform.write(), "history", status=2).stderr
+        platform.sections["history"] = {}
+        platform.start("history")  # before there is a journal
+        platform.start(*(name for name in platform.process_names() if name != "history"))
+        platform.wait_status(lambda status: status["healthy"] and status["partitions"][0]["trading_day"], "a tick")
+        for lots in 1, 2:
+            trade(platform, lots)
+            last = len(platform.records())
+            wait_for(lambda last=last: stored_sequence(tmp_path / "cores/core") >= last, "the history")
+            platform.kill("history")
+            trade(platform, 5)
+            assert stored_sequence(tmp_path / "cores/core") < len(platform.records())
+            platform.start("history")
+        assert [row["lots"] for row in assert_agrees_with_statement(tmp_path)[1]] == [1, 5, 2, 5]

@@ -45,7 +45,7 @@ typedef struct {
 /* Each sets `out` as soon as there is something to close, even if it then fails. */
 typedef int agent_open(const agent_setup *setup, agent **out);
 agent_open strategy_agent_open, front_agent_open, core_agent_open, gateway_agent_open, live_agent_open,
-    replay_agent_open, exchange_agent_open, paper_agent_open;
+    replay_agent_open, exchange_agent_open, paper_agent_open, history_agent_open;
 
 /*
  * How many messages to take in one poll. One, when the last poll found none: a lone order should move on to the next

@@ -12,6 +12,7 @@
 #include "trade/cluster/sections/feed.h"
 #include "trade/cluster/sections/front.h"
 #include "trade/cluster/sections/gateway.h"
+#include "trade/cluster/sections/history.h"
 #include "trade/cluster/sections/process.h"
 #include "trade/cluster/sections/source.h"
 #include "trade/cluster/sections/strategy.h"
@@ -89,6 +90,9 @@ const venue_section *cluster_venue(const cluster *self, uint32_t partition, uint
 int cluster_venue_settings(const cluster *self, uint32_t partition, uint8_t exchange, venue_settings *out);
 /* The settings of the counter that `rules` asks for. */
 int cluster_rules(const cluster *self, record_settings *out);
+
+/* The [core] that a [history] follows. NULL only before cluster_check has passed. */
+core_section *cluster_history_core(const cluster *self, const history_section *history);
 
 /* The folder of a [core]'s journal. */
 int cluster_core_folder(const cluster *self, const core_section *member, char out[PATH_MAX]);

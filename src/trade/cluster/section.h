@@ -14,6 +14,7 @@
     ROLE(GATEWAY, gateway)                                                                                             \
     ROLE(FEED, feed)                                                                                                   \
     ROLE(EXCHANGE, exchange)                                                                                           \
+    ROLE(HISTORY, history)                                                                                             \
     OTHER(CLUSTER, cluster)                                                                                            \
     OTHER(PROCESS, process)                                                                                            \
     OTHER(SOURCE, source)                                                                                              \

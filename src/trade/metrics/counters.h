@@ -34,6 +34,7 @@ typedef enum {
     COUNTED_GATEWAY,
     COUNTED_FEED,
     COUNTED_EXCHANGE,
+    COUNTED_HISTORY,
     COUNTED_KINDS,
 } counted_kind;
 

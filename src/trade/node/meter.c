@@ -12,7 +12,7 @@ enum { NODE_STAMPS = 1 << 16 };
 _Static_assert((int)COUNTED_STRATEGY == SECTION_STRATEGY && (int)COUNTED_FRONT == SECTION_FRONT &&
                    (int)COUNTED_CORE == SECTION_CORE && (int)COUNTED_GATEWAY == SECTION_GATEWAY &&
                    (int)COUNTED_FEED == SECTION_FEED && (int)COUNTED_EXCHANGE == SECTION_EXCHANGE &&
-                   (int)COUNTED_KINDS == SECTION_ROLES,
+                   (int)COUNTED_HISTORY == SECTION_HISTORY && (int)COUNTED_KINDS == SECTION_ROLES,
                "a role's kind is stored as it is");
 
 void meter_open(meter *self, const agent_setup *setup)

@@ -179,6 +179,7 @@ static int open_agents(node *self, agent_setup *setup)
         [SECTION_STRATEGY] = strategy_agent_open, [SECTION_FRONT] = front_agent_open,
         [SECTION_CORE] = core_agent_open,         [SECTION_GATEWAY] = gateway_agent_open,
         [SECTION_FEED] = open_live_or_replay,     [SECTION_EXCHANGE] = open_paper_or_replayed,
+        [SECTION_HISTORY] = history_agent_open,
     };
     for (section_kind kind = 0; kind < SECTION_ROLES; kind++)
         FOR_EACH_SECTION (role, setup->cluster, kind) {

@@ -85,5 +85,8 @@ int server_open_history(const agent_setup *setup, history_service **out)
     TRY(cluster_core_folder(setup->cluster, SECTION_AS(core_section, setup->role), folder));
     history_duty duty =
         setup->progress && !setup->cluster->settings->retain_bytes ? HISTORY_ON_DEMAND : HISTORY_FOLLOWS;
+    FOR_EACH_OF (history_section, each, setup->cluster)
+        if (&cluster_history_core(setup->cluster, each)->head == setup->role)
+            duty = HISTORY_READS;
     return history_service_open(folder, duty, setup->spare_cores, setup->spare_core_count, out);
 }
