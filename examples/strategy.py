@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Buy one lot at the bid, then offer it at the ask: tickwire run --strategy examples/strategy.py"""
 
-from tickwire import Offset, Report, Side, Trader
+from tickwire import Offset, Report, Side, Tick, Trader
 
 with Trader() as trader:  # The platform passes the options and the account.
     trader.login()
@@ -11,7 +11,7 @@ with Trader() as trader:  # The platform passes the options and the account.
         if isinstance(event, Report):
             if event.order == working and event.done:
                 working = ticks_waited = 0
-        elif event.stale or event.bid is None or event.ask is None:
+        elif not isinstance(event, Tick) or event.stale or event.bid is None or event.ask is None:
             continue
         elif working:
             ticks_waited += 1

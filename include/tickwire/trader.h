@@ -23,6 +23,7 @@ extern "C" {
 
 /* Sizes of text fields, with the ending zero. Unused bytes are zero. */
 enum { TW_SYMBOL_SIZE = 16, TW_TRADE_ID_SIZE = 24 };
+enum { TW_NAME_SIZE = 8, TW_VENUE_ID_SIZE = 24, TW_VENUE_TEXT_SIZE = 80 };
 
 enum tw_side { TW_BUY = 1, TW_SELL = 2 };
 enum tw_offset { TW_OPEN = 1, TW_CLOSE = 2, TW_CLOSE_TODAY = 3, TW_CLOSE_YESTERDAY = 4 };
@@ -63,6 +64,33 @@ typedef struct tw_position {
     int32_t long_today, long_yesterday, long_frozen;
     int32_t short_today, short_yesterday, short_frozen;
 } tw_position;
+
+/* What a position is worth. Today's lots are held at their fill prices, and older ones at the last settlement's. */
+typedef struct tw_holding {
+    int64_t long_cost, short_cost;     /* the sum of price x lots */
+    int64_t long_margin, short_margin; /* before the larger side of a product is chosen */
+    int64_t open_profit;
+} tw_holding;
+
+/* A margin, or a fee by value, is a fraction of the traded value in TW_RATE_SCALE. A fee by lot is in TW_PRICE_SCALE.
+ */
+#define TW_RATE_SCALE INT64_C(10000000000)
+
+/* A contract's terms, and the rates that the account pays. */
+typedef struct tw_contract {
+    char symbol[TW_SYMBOL_SIZE];
+    char exchange[TW_NAME_SIZE], product[TW_NAME_SIZE];
+    int32_t multiplier, max_order_lots;
+    int64_t price_tick;
+    int64_t long_margin, short_margin;
+    int64_t open_fee_by_value, open_fee_by_lot;
+    int64_t close_fee_by_value, close_fee_by_lot;
+    int64_t close_today_fee_by_value, close_today_fee_by_lot;
+    uint32_t expire_date;      /* the last trading day as YYYYMMDD, or 0 if it is not known */
+    uint8_t splits_today;      /* today's lots are closed only by TW_CLOSE_TODAY, and older ones by the other two */
+    uint8_t large_side_margin; /* only the larger of the product's long and short margin is charged */
+    uint8_t is_suspended, reserved;
+} tw_contract;
 
 enum tw_order_state {
     TW_SENT = 1, /* passed the risk checks; the exchange has not answered */
@@ -120,9 +148,15 @@ typedef struct tw_report {
     int32_t fill_lots;
     int64_t fill_price;
     char trade_id[TW_TRADE_ID_SIZE];
-    int64_t wanted, allowed; /* the numbers behind a refusal, in the rule's unit */
-    tw_funds funds;          /* the account's, after this event */
-    tw_position position;    /* the symbol's, after this event */
+    int64_t wanted, allowed;               /* the numbers behind a refusal, in the rule's unit */
+    tw_funds funds;                        /* the account's, after this event */
+    tw_position position;                  /* the symbol's, after this event */
+    uint64_t tag;                          /* what tw_trader_order_tagged was given, or 0 */
+    char venue_order_id[TW_VENUE_ID_SIZE]; /* the exchange's own id, byte for byte, once it has given one */
+    uint32_t trading_day;                  /* of the books, as YYYYMMDD; 0 until one is known */
+    uint32_t reserved;
+    tw_holding holding;                  /* the symbol's, in a fill, a bust or a TW_REPORT_ACCOUNT; otherwise 0 */
+    char venue_text[TW_VENUE_TEXT_SIZE]; /* with TW_REASON_VENUE: the exchange's words, in its own encoding */
 } tw_report;
 
 typedef struct tw_trader tw_trader;
@@ -132,7 +166,7 @@ enum tw_event_flags {
     TW_REPORTS_MISSED = 2, /* they were too old to replay; funds, positions and working orders are reported afresh */
 };
 
-/* One of the two pointers is set. It is valid until the next tw_trader_poll. */
+/* One of the two pointers is set, and valid until the next tw_trader_poll. Neither is, for a timer that is due. */
 typedef struct tw_trader_event {
     const tw_tick *tick;
     const tw_report *report;
@@ -148,18 +182,20 @@ int tw_trader_open(const char *options, tw_trader **out);
 void tw_trader_close(tw_trader *trader);
 
 /*
- * Logs in, and waits until funds and positions are known. It ends any earlier login to the account. NULL takes
+ * Logs in, and waits until funds and positions are known. It ends any earlier login with the same `name=`. NULL takes
  * $TICKWIRE_ACCOUNT or $TICKWIRE_SECRET. A refusal is -EACCES. With no answer in time it gives -ETIMEDOUT, or -EAGAIN
- * if `timeout_ns` is 0, and may be called again. Orders that are already working come as the first reports.
+ * if `timeout_ns` is 0, and may be called again. The first reports are those that this name missed, if it has one, and
+ * then the orders that are working. No tick comes before the last of them.
  */
 int tw_trader_login(tw_trader *trader, const char *account, const char *secret, int64_t timeout_ns);
 
-/* Asks for a symbol's ticks, or with NULL for all. */
+/* Asks for a symbol's ticks, or with NULL for all. -ENOENT if it is no contract; before the login, that call says so.
+ */
 int tw_trader_subscribe(tw_trader *trader, const char *symbol);
 
 /*
- * Gives 1 with an event, 0 after the timeout (-1 is for ever), and -EPIPE when a replay is over. It also reconnects and
- * sends again what a failover lost, so keep calling it. Each report comes exactly once, in order.
+ * Gives 1 with an event, 0 after the timeout (-1 is for ever) or tw_trader_wake, and -EPIPE when a replay is over. It
+ * also reconnects and sends again what a failover lost, so keep calling it. Each report comes exactly once, in order.
  */
 int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns);
 
@@ -170,17 +206,50 @@ int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns
 enum { TW_REQUESTS_IN_FLIGHT = 1024 };
 int64_t tw_trader_order(tw_trader *trader, const char *symbol, int side, int offset, int32_t lots, int64_t price,
                         unsigned flags);
+/* The tag is the caller's own. It is journaled, and comes back in every report on the order, to any login. */
+int64_t tw_trader_order_tagged(tw_trader *trader, const char *symbol, int side, int offset, int32_t lots, int64_t price,
+                               unsigned flags, uint64_t tag);
 int64_t tw_trader_cancel(tw_trader *trader, uint64_t order);
 /* Asks for funds and positions at the latest prices. It is a request, and returns as tw_trader_order does. */
 int64_t tw_trader_refresh(tw_trader *trader);
 
-/* As of the last report that was polled. Never NULL, and valid until the next tw_trader_poll. */
+/*
+ * As of the last report that was polled. Ticks since then move the open profit, and with it the balance and the
+ * available funds. Never NULL, and valid until the next tw_trader_poll.
+ */
 const tw_funds *tw_trader_funds(const tw_trader *trader);
 const tw_position *tw_trader_position(const tw_trader *trader, const char *symbol);
+const tw_holding *tw_trader_holding(const tw_trader *trader, const char *symbol);
+
+/* Known from the login on, kept up to date, and valid until the next tw_trader_poll. NULL if there is no such one. */
+const tw_contract *tw_trader_contract(const tw_trader *trader, const char *symbol);
+/* In the order of their symbols, from 0. */
+const tw_contract *tw_trader_contract_at(const tw_trader *trader, size_t index);
+/* YYYYMMDD. In a replay it is 0 before the first tick. */
+uint32_t tw_trader_trading_day(const tw_trader *trader);
+
+/* Since 1970 UTC, on the cluster's clock: the wall's, or in a replay the stamp of the newest tick (0 before the first).
+ */
+int64_t tw_trader_now(const tw_trader *trader);
+/*
+ * Sets the timer with this id, or moves it. Once tw_trader_now has reached `at_ns`, it gives one event and is gone. In
+ * a replay that event comes just before the tick that passes `at_ns`. TW_NEVER removes it. -ENOSPC beyond
+ * TW_TIMERS_MAX.
+ */
+#define TW_NEVER INT64_MAX
+enum { TW_TIMERS_MAX = 256 };
+int tw_trader_timer(tw_trader *trader, uint64_t id, int64_t at_ns);
+/* The id of the timer that gave the last such event. */
+uint64_t tw_trader_due_timer(const tw_trader *trader);
+
+/* Ends the current or next wait of tw_trader_poll. Safe from any thread and from a signal handler. */
+int tw_trader_wake(tw_trader *trader);
 
 /* For the caller's own loop: when tw_trader_arm gives 0, it is safe to sleep until tw_trader_fd is readable. */
 int tw_trader_fd(tw_trader *trader);
 int tw_trader_arm(tw_trader *trader);
+/* A timer does not make that descriptor readable: sleep for no longer than this. -1 is no limit. */
+int64_t tw_trader_sleep_limit_ns(const tw_trader *trader);
 
 /* "funds" for TW_REASON_FUNDS. Never NULL. */
 const char *tw_reason_name(int reason);

@@ -5,10 +5,13 @@ Prices and money are Decimals of yuan, and timeouts are seconds. What the librar
 and its sentence. An argument that C could not hold is a TypeError, ValueError or OverflowError, and nothing is sent.
 """
 
+from ._bars import Bar, Bars
 from ._links import Context, Link, Message, Ready, Transport
 from ._native import FeedGap
 from ._records import (
+    Contract,
     Funds,
+    Holding,
     Level,
     Missed,
     Offset,
@@ -20,14 +23,19 @@ from ._records import (
     ReportKind,
     Side,
     Tick,
+    Timer,
 )
 from ._source import Source
 from ._trader import Trader
 
 __all__ = [
+    "Bar",
+    "Bars",
     "Context",
+    "Contract",
     "FeedGap",
     "Funds",
+    "Holding",
     "Level",
     "Link",
     "Message",
@@ -43,6 +51,7 @@ __all__ = [
     "Side",
     "Source",
     "Tick",
+    "Timer",
     "Trader",
     "Transport",
 ]

@@ -25,6 +25,8 @@ from ._values import FOREVER, INT64_MAX
 T = TypeVar("T")
 # Takes the handle and the nanoseconds that it may wait, and gives None for "not yet".
 Attempt = Callable[[int, int], Optional[T]]
+# Takes the handle, and gives the nanoseconds that a sleep may last, or FOREVER.
+Limit = Callable[[int], int]
 
 SLICE_NS = 1_000_000
 _SHARED_FOR_S = 0.1
@@ -61,15 +63,17 @@ class _Sleeper:
             poller.register(descriptor, select.POLLIN)
         poller.poll(min(timeout_ns / 1e6, _SLEEP_MAX_MS))
 
-    async def sleep_async(self) -> None:
+    async def sleep_async(self, timeout_ns: int) -> None:
         import asyncio  # It takes longer to import than this whole package.
 
         loop, readable = asyncio.get_running_loop(), asyncio.Event()
+        alarm = loop.call_later(min(timeout_ns / 1e9, _SLEEP_MAX_MS / 1e3), readable.set)
         try:
             for descriptor in self._descriptors:
                 loop.add_reader(descriptor, readable.set)
             await readable.wait()
         finally:
+            alarm.cancel()
             for descriptor in self._descriptors:
                 loop.remove_reader(descriptor)
 
@@ -186,7 +190,13 @@ class Guard:
 
         return self.run(turn)
 
-    def wait(self, attempt: Attempt[T], timeout_ns: int) -> T | None:
+    def _sleep_limit_ns(self, limit: Limit | None) -> int:
+        """It only reads, so the arming still holds."""
+        with self._lock:
+            limit_ns = limit(self._handle) if limit and self._handle else FOREVER
+        return INT64_MAX if limit_ns == FOREVER else limit_ns
+
+    def wait(self, attempt: Attempt[T], timeout_ns: int, limit: Limit | None = None) -> T | None:
         """Gives the attempt's first result, or None after the timeout."""
         deadline_ns = INT64_MAX if timeout_ns == FOREVER else time.monotonic_ns() + timeout_ns
         first = self.run(attempt, self._slice_ns(SLICE_NS if timeout_ns == FOREVER else timeout_ns))
@@ -201,11 +211,11 @@ class Guard:
                     return found
                 wait_ns = 0
                 if sleeper and is_armed:
-                    sleeper.sleep(left_ns)
+                    sleeper.sleep(min(left_ns, self._sleep_limit_ns(limit)))
                 elif not (wait_ns := self._slice_ns(left_ns)):
                     time.sleep(_GIVE_WAY_S)
 
-    async def wait_async(self, attempt: Attempt[T]) -> T:
+    async def wait_async(self, attempt: Attempt[T], limit: Limit | None = None) -> T:
         """Lets other tasks run first, so that a busy source starves none. A cancellation loses nothing."""
         import asyncio
 
@@ -217,7 +227,7 @@ class Guard:
                 found, is_armed = self._turn(sleeper, attempt, 0)
                 if found is not None:
                     return found
-                await (sleeper.sleep_async() if is_armed else asyncio.sleep(0))
+                await (sleeper.sleep_async(self._sleep_limit_ns(limit)) if is_armed else asyncio.sleep(0))
 
 
 _guards: weakref.WeakSet[Guard] = weakref.WeakSet()

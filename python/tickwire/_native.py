@@ -33,6 +33,12 @@ TW_MONEY_SCALE = 100
 TW_NO_PRICE = -(2**63)
 TW_SYMBOL_SIZE = 16
 TW_TRADE_ID_SIZE = 24
+TW_NAME_SIZE = 8
+TW_VENUE_ID_SIZE = 24
+TW_VENUE_TEXT_SIZE = 80
+TW_RATE_SCALE = 10**10
+TW_NEVER = 2**63 - 1
+TW_TIMERS_MAX = 256
 TW_TICK_STALE = 1
 TW_DEEPER_LEVELS = 4
 
@@ -74,6 +80,22 @@ class tw_position(Structure):
     _fields_ = _fields((c_int32, "long_today long_yesterday long_frozen short_today short_yesterday short_frozen"))
 
 
+class tw_holding(Structure):
+    _fields_ = _fields((c_int64, "long_cost short_cost long_margin short_margin open_profit"))
+
+
+class tw_contract(Structure):
+    _fields_ = _fields(
+        (c_char * TW_SYMBOL_SIZE, "symbol"),
+        (c_char * TW_NAME_SIZE, "exchange product"),
+        (c_int32, "multiplier max_order_lots"),
+        (c_int64, "price_tick long_margin short_margin open_fee_by_value open_fee_by_lot"),
+        (c_int64, "close_fee_by_value close_fee_by_lot close_today_fee_by_value close_today_fee_by_lot"),
+        (c_uint32, "expire_date"),
+        (c_uint8, "splits_today large_side_margin is_suspended reserved"),
+    )
+
+
 class tw_report(Structure):
     _fields_ = _fields(
         (c_uint64, "number request order"),
@@ -88,6 +110,11 @@ class tw_report(Structure):
         (c_int64, "wanted allowed"),
         (tw_funds, "funds"),
         (tw_position, "position"),
+        (c_uint64, "tag"),
+        (c_char * TW_VENUE_ID_SIZE, "venue_order_id"),
+        (c_uint32, "trading_day reserved"),
+        (tw_holding, "holding"),
+        (c_char * TW_VENUE_TEXT_SIZE, "venue_text"),
     )
 
 
@@ -123,10 +150,20 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tw_trader_subscribe": (c_int, c_void_p, c_char_p),
     "tw_trader_poll": (c_int, c_void_p, POINTER(tw_trader_event), c_int64),
     "tw_trader_order": (c_int64, c_void_p, c_char_p, c_int, c_int, c_int32, c_int64, c_uint),
+    "tw_trader_order_tagged": (c_int64, c_void_p, c_char_p, c_int, c_int, c_int32, c_int64, c_uint, c_uint64),
     "tw_trader_cancel": (c_int64, c_void_p, c_uint64),
     "tw_trader_refresh": (c_int64, c_void_p),
     "tw_trader_funds": (POINTER(tw_funds), c_void_p),
     "tw_trader_position": (POINTER(tw_position), c_void_p, c_char_p),
+    "tw_trader_holding": (POINTER(tw_holding), c_void_p, c_char_p),
+    "tw_trader_contract": (POINTER(tw_contract), c_void_p, c_char_p),
+    "tw_trader_contract_at": (POINTER(tw_contract), c_void_p, c_size_t),
+    "tw_trader_trading_day": (c_uint32, c_void_p),
+    "tw_trader_now": (c_int64, c_void_p),
+    "tw_trader_timer": (c_int, c_void_p, c_uint64, c_int64),
+    "tw_trader_due_timer": (c_uint64, c_void_p),
+    "tw_trader_wake": (c_int, c_void_p),
+    "tw_trader_sleep_limit_ns": (c_int64, c_void_p),
     "tw_trader_fd": (c_int, c_void_p),
     "tw_trader_arm": (c_int, c_void_p),
     "tw_source_open": (c_int, c_char_p, _OUT),

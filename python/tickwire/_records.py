@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import IntEnum, IntFlag
 
 from . import _native
-from ._values import from_money, from_price, from_text
+from ._values import from_amount, from_money, from_price, from_rate, from_text
 
 
 class _Code(IntEnum):
@@ -160,6 +160,50 @@ class Position:
 
 
 @dataclass(frozen=True)
+class Holding:
+    """A cost is the sum of price x lots: at the fill for today's lots, and at the last settlement for older ones."""
+
+    long_cost: Decimal
+    short_cost: Decimal
+    long_margin: Decimal
+    short_margin: Decimal
+    open_profit: Decimal
+
+
+@dataclass(frozen=True)
+class Contract:
+    """A margin, or a fee by value, is a fraction of the traded value. A fee by lot is in yuan."""
+
+    symbol: str
+    exchange: str
+    product: str
+    multiplier: int
+    max_order_lots: int
+    price_tick: Decimal
+    long_margin: Decimal
+    short_margin: Decimal
+    open_fee_by_value: Decimal
+    open_fee_by_lot: Decimal
+    close_fee_by_value: Decimal
+    close_fee_by_lot: Decimal
+    close_today_fee_by_value: Decimal
+    close_today_fee_by_lot: Decimal
+    expire_date: int
+    splits_today: bool
+    large_side_margin: bool
+    is_suspended: bool
+
+
+@dataclass(frozen=True)
+class Timer:
+    """One that is due. `time_ns` is the cluster's clock now."""
+
+    id: int
+    time_ns: int
+    missed: Missed
+
+
+@dataclass(frozen=True)
 class Report:
     """`state`, `side`, `offset` and `price` are None if it is about no order, and `fill_price` if it is no fill."""
 
@@ -188,6 +232,11 @@ class Report:
     position: Position
     missed: Missed
     text: str
+    tag: int = 0
+    venue_order_id: str = ""
+    trading_day: int = 0
+    holding: Holding | None = None  # of a fill, a bust, or an ACCOUNT report with a symbol
+    venue_text: str = ""
 
     @property
     def done(self) -> bool:
@@ -242,6 +291,42 @@ def read_position(raw: _native.tw_position) -> Position:
     return Position(**{name: getattr(raw, name) for name in Position.__dataclass_fields__})
 
 
+def read_holding(raw: _native.tw_holding) -> Holding:
+    return Holding(
+        from_amount(raw.long_cost),
+        from_amount(raw.short_cost),
+        from_money(raw.long_margin),
+        from_money(raw.short_margin),
+        from_money(raw.open_profit),
+    )
+
+
+def read_contract(raw: _native.tw_contract) -> Contract:
+    return Contract(
+        symbol=from_text(raw.symbol),
+        exchange=from_text(raw.exchange),
+        product=from_text(raw.product),
+        multiplier=raw.multiplier,
+        max_order_lots=raw.max_order_lots,
+        price_tick=from_amount(raw.price_tick),
+        long_margin=from_rate(raw.long_margin),
+        short_margin=from_rate(raw.short_margin),
+        open_fee_by_value=from_rate(raw.open_fee_by_value),
+        open_fee_by_lot=from_amount(raw.open_fee_by_lot),
+        close_fee_by_value=from_rate(raw.close_fee_by_value),
+        close_fee_by_lot=from_amount(raw.close_fee_by_lot),
+        close_today_fee_by_value=from_rate(raw.close_today_fee_by_value),
+        close_today_fee_by_lot=from_amount(raw.close_today_fee_by_lot),
+        expire_date=raw.expire_date,
+        splits_today=bool(raw.splits_today),
+        large_side_margin=bool(raw.large_side_margin),
+        is_suspended=bool(raw.is_suspended),
+    )
+
+
+_STATE_A_HOLDING = (ReportKind.FILL, ReportKind.BUST, ReportKind.ACCOUNT)
+
+
 def read_report(raw: _native.tw_report, missed: int) -> Report:
     return Report(
         number=raw.number,
@@ -269,4 +354,9 @@ def read_report(raw: _native.tw_report, missed: int) -> Report:
         position=read_position(raw.position),
         missed=Missed(missed),
         text=_native.explain(raw),
+        tag=raw.tag,
+        venue_order_id=from_text(raw.venue_order_id),
+        trading_day=raw.trading_day,
+        holding=read_holding(raw.holding) if raw.kind in _STATE_A_HOLDING and raw.symbol else None,
+        venue_text=from_text(raw.venue_text),
     )

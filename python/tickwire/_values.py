@@ -8,7 +8,7 @@ from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from functools import lru_cache
 
-from ._native import TW_MONEY_SCALE, TW_NO_PRICE, TW_PRICE_SCALE
+from ._native import TW_MONEY_SCALE, TW_NO_PRICE, TW_PRICE_SCALE, TW_RATE_SCALE
 
 INT64_MAX = 2**63 - 1
 FOREVER = -1
@@ -104,6 +104,16 @@ def from_price(units: int) -> Decimal | None:
         return None
     whole, part = divmod(abs(units), TW_PRICE_SCALE)
     return Decimal(f"{'-' * (units < 0)}{whole}.{part:04}".rstrip("0"))
+
+
+def from_amount(units: int) -> Decimal:
+    """In the unit of a price, and never absent."""
+    return from_price(units) or Decimal(0)
+
+
+def from_rate(units: int) -> Decimal:
+    whole, part = divmod(units, TW_RATE_SCALE)
+    return Decimal(f"{whole}.{part:010}".rstrip("0"))
 
 
 def from_money(fen: int) -> Decimal:

@@ -147,11 +147,11 @@ def test_frames_that_name_another_account_count_as_the_senders_own(platform):
         order = owner.reach(QUEUED).order
         link.send(LOGIN, b"")
         link.expect(WELCOME)
-        link.send(ATTACH, padded("A1") + struct.pack("<QIIQ", 7, 1, 1, 0), number=0)
+        link.send(ATTACH, padded("A1") + struct.pack("<QIIQ16x", 7, 1, 1, 0), number=0)
         assert struct.unpack_from("<QI", link.expect(ATTACHED))[1] == 1
-        link.send(QUERY, struct.pack("<qI28x", 0, 1), number=1)
+        link.send(QUERY, struct.pack("<q32x", 0), number=1)
         link.send(CANCEL, struct.pack("<qQ24x", 0, order), number=2)
-        query, cancel = (Report.from_buffer_copy(link.expect(REPORT)) for _ in range(2))
+        query, cancel = (Report.from_buffer_copy(link.expect(REPORT) + bytes(80)) for _ in range(2))
         assert (query.kind, query.request, query.order, query.funds.frozen) == (REPORT_ACCOUNT, 1, 0, 0)
         assert (cancel.kind, cancel.why, cancel.symbol) == (REPORT_CANCEL_REJECTED, "no_order", b"")
         assert owner.refresh().funds.frozen > 0

@@ -88,7 +88,7 @@ def test_every_constant_has_the_same_value(headers):
             if name != "NONE" or kind is tw.Reason:
                 values[spelling.format(name)] = member.value
     assert set(re.findall(r"\bTW_\w+", headers)) - NOT_NEEDED == set(values)
-    holds(f"{name} + 1 == {value + 1}" for name, value in values.items())
+    holds(f"(__int128){name} + 1 == (__int128){value // 2} * 2 + {value % 2 + 1}" for name, value in values.items())
 
 
 def test_every_call_has_the_same_prototype(tmp_path):
@@ -102,10 +102,11 @@ def test_every_call_has_the_same_prototype(tmp_path):
     assert declared == native.PROTOTYPES
 
 
-@pytest.mark.parametrize("record", [tw.Tick, tw.Level, tw.Funds, tw.Position, tw.Report])
+@pytest.mark.parametrize("record", [tw.Tick, tw.Level, tw.Funds, tw.Position, tw.Holding, tw.Contract, tw.Report])
 def test_a_record_shows_every_field_of_its_struct(record):
     shown = {"flags" if field.name == "stale" else field.name for field in dataclasses.fields(record)}
-    assert shown - {"missed", "text"} == {name for name, _ in STRUCTS[f"tw_{record.__name__.lower()}"]._fields_}
+    fields = {name for name, _ in STRUCTS[f"tw_{record.__name__.lower()}"]._fields_}
+    assert shown - {"missed", "text"} == fields - {"reserved"}
 
 
 def test_the_package_has_the_librarys_version():

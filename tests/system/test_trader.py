@@ -223,9 +223,29 @@ def test_an_order_on_a_sessions_first_tick_does_not_overtake_the_cores_clock(pla
         assert answer.why == "none"
 
 
-def test_a_strategy_too_far_behind_is_told_so_and_given_its_state_afresh(platform):
+def flood(trader, count):
+    """Each is refused, and so makes one report."""
+    for _ in range(count // 1000):
+        last = [trader.order(lots=0) for _ in range(1000)][-1]
+        trader.poll_until(lambda last=last: trader.reports and trader.reports[-1].request == last)
+        trader.reports.clear()
+
+
+def test_another_accounts_flood_pushes_out_no_report(platform):
     platform.open_market()
     with log_in(platform, "A1") as away, log_in(platform, "A2") as busy:
+        balance = away.refresh().funds.balance
+        platform.kill("front")
+        platform.admin("deposit", "A1", "1")
+        platform.start("front")
+        flood(busy, 100000)
+        away.poll_until(lambda: away.funds().balance == balance + 100)
+        assert (has_no_gap(away), away.flags) == (True, 0)
+
+
+def test_a_strategy_too_far_behind_is_told_so_and_given_its_state_afresh(platform):
+    platform.open_market()
+    with log_in(platform) as away, log_in(platform, more_options="name=busy") as busy:
         resting, ended = away.reach(QUEUED).order, away.reach(QUEUED).order
         away.reach(FILLED, price=TRADES)
         away.call("cancel", ended)
@@ -233,10 +253,7 @@ def test_a_strategy_too_far_behind_is_told_so_and_given_its_state_afresh(platfor
         platform.kill("front")
         platform.admin("deposit", "A1", "1")
         platform.start("front")
-        for _ in range(66):
-            last = [busy.call("refresh") for _ in range(1000)][-1]
-            busy.expect(request=last)
-            busy.reports.clear()
+        flood(busy, 67000)
         balance = away.funds().balance
         away.reports.clear()
         away.expect(order=resting, state=QUEUED)

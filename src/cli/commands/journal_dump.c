@@ -73,6 +73,8 @@ static void print_record(void *context, const partition_state *state, const bus_
     if (record->sequence < (uint64_t)self->from || (self->type && strcmp(self->type, each.type) != 0))
         return;
     uint32_t index = (uint32_t)(record->producer - PRODUCER_ACCOUNTS);
+    if (record_is_named_request(record->type) && record->length >= sizeof(record_named_request))
+        index = ((const record_named_request *)bus_record_data(record))->account;
     if (index < core_account_count(partition_core(state))) {
         core_account account;
         core_get_account(partition_core(state), index, &account);

@@ -1,26 +1,16 @@
-/* Gives the strategy its ticks and reports, and keeps the funds and positions that the reports state. */
+/* Gives the strategy its reports, timers and ticks. */
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "trade/client/state.h"
 
-static void take_state(tw_trader *trader, const tw_report *report)
-{
-    static const tw_position flat;
-    trader->funds = report->funds;
-    if (!report->symbol[0])
-        return;
-    symbol_entry *entry = memcmp(&report->position, &flat, sizeof flat) == 0 ? symbol_find(trader, report->symbol)
-                                                                             : symbol_add(trader, report->symbol);
-    if (entry)
-        entry->position = report->position;
-}
+enum { READS_TOLD_EVERY = 256 };
 
 static const tw_report *next_report(tw_trader *trader)
 {
     const tw_report *report = &trader->reports[++trader->delivered % TRADER_REPORTS_HELD];
     trader->reports_given++;
-    take_state(trader, report);
+    books_take_report(trader, report);
     if (trader->replay)
         replay_note_report(trader, report);
     return report;
@@ -31,9 +21,14 @@ static bool take_tick(tw_trader *trader)
 {
     trader->tick_waits = false;
     trader->last_tick = trader->tick.head.number;
-    if (!trader->all_symbols) {
-        const symbol_entry *entry = symbol_find(trader, trader->tick.tick.symbol);
-        if (!entry || !entry->subscribed)
+    const tw_tick *tick = &trader->tick.tick;
+    if (UNLIKELY(!trader->trading_day) && !(tick->flags & TW_TICK_STALE))
+        trader->trading_day = tick->trading_day;
+    if (!trader->all_symbols || trader->held_count) {
+        symbol_entry *entry = symbol_find(trader, tick->symbol);
+        if (entry && entry->multiplier)
+            books_take_tick(trader, entry, tick);
+        if (!trader->all_symbols && (!entry || !entry->subscribed))
             return false;
     }
     trader->tick_sent_cycles = trader->tick.sent_cycles;
@@ -41,10 +36,24 @@ static bool take_tick(tw_trader *trader)
     return true;
 }
 
+/* A replay must show the same contracts at each event on every run. */
+static bool awaits_terms(const tw_trader *trader)
+{
+    return trader->replay && trader->terms.is_loading;
+}
+
 static bool may_deliver_report(const tw_trader *trader)
 {
     uint64_t held = trader->received - trader->delivered;
-    return held > 0 && (trader->delivered < trader->allowed.last_report || held >= TRADER_REPORTS_HELD - 1);
+    return held > 0 && ((trader->delivered < trader->allowed.last_report && !awaits_terms(trader)) ||
+                        held >= TRADER_REPORTS_HELD - 1);
+}
+
+/* Not before the strategy knows its working orders. */
+static bool may_deliver_tick(const tw_trader *trader)
+{
+    return trader->tick_waits && trader->tick.head.number <= trader->allowed.last_tick && !trader->page_query &&
+           !awaits_terms(trader);
 }
 
 typedef enum { FOUND_NOTHING, FOUND_EVENT, FOUND_OTHER_WORK, FOUND_FOREIGN_FEED } finding;
@@ -60,7 +69,14 @@ static finding look(tw_trader *trader, tw_trader_event *event)
         return FOUND_OTHER_WORK;
     int heard = trader->feed.link && !trader->tick_waits ? tick_reader_next(&trader->feed, &trader->tick) : 0;
     trader->tick_waits |= heard == TICK_READ_TICK;
-    if (trader->tick_waits && trader->tick.head.number <= trader->allowed.last_tick) {
+    bool has_tick = may_deliver_tick(trader);
+    if (has_tick)
+        trader->timers.tick_ns = MAX(trader->timers.tick_ns, trader->tick.tick.time_ns);
+    if (trader->timers.count && timers_fire(trader)) {
+        *event = (tw_trader_event){0};
+        return FOUND_EVENT;
+    }
+    if (has_tick) {
         if (!take_tick(trader))
             return FOUND_OTHER_WORK;
         *event = (tw_trader_event){.tick = &trader->tick.tick};
@@ -86,6 +102,10 @@ static bool wait_for_work(tw_trader *trader, int64_t timeout_ns, int64_t *deadli
         watched_idle(trader);
     if (trader->rehearses)
         request_rehearse_if_due(trader, timeout_ns != 0);
+    fronts_tell_read(trader);
+    if (trader->logged_in && atomic_load_explicit(&trader->is_woken, memory_order_relaxed) &&
+        atomic_exchange(&trader->is_woken, false))
+        return false;
     if (timeout_ns == 0)
         return false;
     int64_t left_ns = -1;
@@ -99,6 +119,9 @@ static bool wait_for_work(tw_trader *trader, int64_t timeout_ns, int64_t *deadli
     }
     if (trader->rehearses && (left_ns < 0 || left_ns > REHEARSAL_INTERVAL_NS))
         left_ns = REHEARSAL_INTERVAL_NS;
+    int64_t limit_ns = tw_trader_sleep_limit_ns(trader);
+    if (limit_ns >= 0 && (left_ns < 0 || left_ns > limit_ns))
+        left_ns = limit_ns;
     prepare_wait(trader);
     tw_event ready;
     watched_set_waiting(trader, true);
@@ -113,6 +136,8 @@ int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns
         return error_set(-ENOTCONN, "log in before polling");
     trader->tick_seen_cycles = 0;
     watched_poll(trader);
+    if (UNLIKELY(trader->name[0]) && trader->delivered >= trader->told_read + READS_TOLD_EVERY)
+        fronts_tell_read(trader);
     for (int64_t deadline_ns = 0;;) {
         if (UNLIKELY(trader->failure) && trader->delivered == trader->received)
             return error_set(trader->failure, "%s", trader->failure_text);
@@ -130,6 +155,32 @@ int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns
         if (found == FOUND_NOTHING && !wait_for_work(trader, timeout_ns, &deadline_ns))
             return 0;
     }
+}
+
+int tw_trader_wake(tw_trader *trader)
+{
+    atomic_store(&trader->is_woken, true);
+    return tw_wake(trader->ctx);
+}
+
+/* Reports before the answer to the login's query are not delivered now: that answer includes their effect. */
+static void take_report_for_login(tw_trader *trader)
+{
+    trader->logged_in = next_report(trader)->request == trader->login_query && trader->login_query;
+    if (trader->logged_in)
+        fronts_catch_up(trader);
+}
+
+/* For those that came before the contracts were known. One that is wrong is dropped. */
+static int check_subscriptions(tw_trader *trader)
+{
+    int result = 0;
+    for (symbol_entry *entry = trader->symbols; entry < trader->symbols + SYMBOL_SLOTS; entry++)
+        if (entry->subscribed && terms_check_symbol(trader, entry->symbol) < 0) {
+            entry->subscribed = false;
+            result = error_wrap(-ENOENT, "logged in, but cannot subscribe");
+        }
+    return result;
 }
 
 static int start_login(tw_trader *trader, const char *account, const char *secret)
@@ -153,13 +204,12 @@ static int start_login(tw_trader *trader, const char *account, const char *secre
 int tw_trader_login(tw_trader *trader, const char *account, const char *secret, int64_t timeout_ns)
 {
     TRY(start_login(trader, account, secret));
-    for (int64_t deadline_ns = 0; !trader->logged_in;) {
+    for (int64_t deadline_ns = 0; !trader->logged_in || (trader->name[0] && !trader->attached);) {
         watched_poll(trader);
         if (trader->failure)
             return error_set(trader->failure, "%s", trader->failure_text);
-        /* Reports before the answer to the login's query are not delivered: that answer includes their effect. */
-        if (trader->delivered < trader->received)
-            trader->logged_in = next_report(trader)->request == trader->login_query;
+        if (!trader->logged_in && trader->delivered < trader->received)
+            take_report_for_login(trader);
         else if (!fronts_poll(trader) && !wait_for_work(trader, timeout_ns, &deadline_ns))
             return error_set(timeout_ns == 0 ? -EAGAIN : -ETIMEDOUT,
                              "no answer to the login of %s: is %s up, with its core?", trader->account,
@@ -167,14 +217,14 @@ int tw_trader_login(tw_trader *trader, const char *account, const char *secret, 
     }
     if (trader->watched.file.page)
         watched_idle(trader);
-    return 0;
+    return check_subscriptions(trader);
 }
 
 /* What a poll would act on though no link has anything new, so that nothing would wake a sleeper for it. */
 static bool holds_work(tw_trader *trader)
 {
-    return may_deliver_report(trader) ||
-           (trader->tick_waits && trader->tick.head.number <= trader->allowed.last_tick) ||
+    return may_deliver_report(trader) || may_deliver_tick(trader) || tw_trader_sleep_limit_ns(trader) == 0 ||
+           (trader->logged_in && atomic_load(&trader->is_woken)) ||
            (trader->logged_in && trader->replay && replay_must_speak(trader));
 }
 

@@ -49,7 +49,8 @@ static void attach(tw_trader *trader)
     attach_frame frame = {.head = frame_make(FRAME_ATTACH, 0, 0, trader->received),
                           .session = trader->session,
                           .attempt = ++trader->attempt,
-                          .is_new = trader->login_query == 0};
+                          .is_new = !trader->was_attached};
+    memcpy(frame.name, trader->name, sizeof frame.name);
     channel_post(&trader->attaching->channel, &frame, sizeof frame);
 }
 
@@ -63,8 +64,28 @@ static void skip_missed_reports(tw_trader *trader, uint64_t last_report)
 {
     trader->delivered = trader->received = last_report;
     trader->event_flags |= TW_REPORTS_MISSED;
-    for (size_t i = 0; i < SYMBOL_SLOTS; i++)
-        trader->symbols[i].position = (tw_position){0};
+    books_forget_positions(trader);
+}
+
+/* A name goes back to where it left off, as after a lost link. */
+void fronts_catch_up(tw_trader *trader)
+{
+    if (trader->name[0] && trader->resume_after == PLACE_UNKNOWN) {
+        trader->event_flags |= TW_REPORTS_MISSED;
+    } else if (trader->name[0]) {
+        trader->event_flags = 0;
+        trader->delivered = trader->received = trader->told_read = trader->resume_after;
+        attach(trader);
+    }
+    trader->page_query = request_orders(trader, 0);
+}
+
+void fronts_tell_read(tw_trader *trader)
+{
+    if (!trader->name[0] || !trader->logged_in || !trader->attached || trader->delivered <= trader->told_read)
+        return;
+    trader->told_read = trader->delivered;
+    request_post(trader, FRAME_READ, trader->delivered);
 }
 
 static int take_attached(tw_trader *trader, front_link *front, const tw_msg *message)
@@ -72,8 +93,9 @@ static int take_attached(tw_trader *trader, front_link *front, const tw_msg *mes
     attached_frame frame;
     if (!frame_read(message, &frame, sizeof frame) || front != trader->attaching || frame.attempt != trader->attempt)
         return 0;
-    bool is_new = trader->login_query == 0;
-    if (is_new) {
+    if (!trader->was_attached) {
+        trader->was_attached = true;
+        trader->resume_after = frame.last_read;
         outbox_restart(&trader->requests, frame.head.number);
         trader->answered = frame.head.number;
         trader->delivered = trader->received = frame.last_report;
@@ -91,20 +113,32 @@ static int take_attached(tw_trader *trader, front_link *front, const tw_msg *mes
         skip_missed_reports(trader, frame.last_report);
         trader->answered = frame.head.number;
     }
-    if (is_new || (missed && !trader->logged_in))
-        trader->login_query = (uint64_t)request_query(trader, 0);
-    if (is_new || missed)
-        request_query(trader, QUERY_ORDERS);
+    if (missed && trader->logged_in) {
+        request_funds(trader);
+        trader->page_query = request_orders(trader, 0);
+    } else if (missed && trader->login_query) {
+        trader->login_query = request_funds(trader);
+    }
+    if (!trader->terms.known || trader->terms.is_loading || trader->terms.revision != frame.revision)
+        terms_ask(trader);
+    trader->told_read = frame.last_read == PLACE_UNKNOWN ? 0 : frame.last_read;
     return 0;
 }
 
 static void take_report(tw_trader *trader, const tw_msg *message)
 {
     const report_frame *frame = message->data;
-    if (message->len < sizeof *frame || frame->report.number != trader->received + 1)
+    if (message->len < sizeof frame->head + WORDLESS_REPORT_SIZE || frame->report.number != trader->received + 1)
         return;
-    trader->reports[++trader->received % TRADER_REPORTS_HELD] = frame->report;
-    trader->answered = MAX(trader->answered, frame->report.request);
+    tw_report *report = &trader->reports[++trader->received % TRADER_REPORTS_HELD];
+    memcpy(report, &frame->report, WORDLESS_REPORT_SIZE);
+    memset(report->venue_text, 0, sizeof report->venue_text);
+    if (UNLIKELY(message->len >= sizeof *frame))
+        memcpy(report->venue_text, frame->report.venue_text, sizeof report->venue_text - 1);
+    if (login_of_request(report->request) == login_of_request(trader->requests.last))
+        trader->answered = MAX(trader->answered, report->request);
+    if (UNLIKELY(trader->page_query) && report->request == trader->page_query)
+        trader->page_query = report->wanted ? request_orders(trader, (uint64_t)report->wanted) : 0;
 }
 
 static int take_refusal(tw_trader *trader, const front_link *front, refusal why)
@@ -121,7 +155,11 @@ static int take_refusal(tw_trader *trader, const front_link *front, refusal why)
         return error_set(-EACCES, "this secret of %s is not the one in force, or the account is closed",
                          trader->account);
     case REFUSAL_REPLACED:
-        return error_set(-ECONNABORTED, "another program has logged in as %s", trader->account);
+        return error_set(-ECONNABORTED, "another program has logged in as %s%s%s", trader->account,
+                         trader->name[0] ? " with the name " : "", trader->name);
+    case REFUSAL_NAMES:
+        return error_set(-EUSERS, "there is no room for the name %s: %s takes %d named logins at once", trader->name,
+                         trader->account, NAMED_LOGINS_MAX);
     case REFUSAL_RECOVERED:
         return error_set(-ECONNRESET, "the partition of %s lost its last records and was recovered: log in anew",
                          trader->account);
@@ -152,6 +190,12 @@ static int take_frame(tw_trader *trader, front_link *front, const tw_msg *messag
     case FRAME_REPORT:
         if (front == trader->attached)
             take_report(trader, message);
+        return 0;
+    case FRAME_TERMS:
+        return front == trader->attached ? terms_take_page(trader, message) : 0;
+    case FRAME_REVISION:
+        if (front == trader->attached && !trader->terms.is_loading && head.number != trader->terms.revision)
+            terms_ask(trader);
         return 0;
     case FRAME_CORE_READY:
         front->core_ready = head.detail != 0;

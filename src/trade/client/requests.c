@@ -2,9 +2,6 @@
 #include "base/error.h"
 #include "trade/client/state.h"
 
-/* Room is kept for the two queries that the library makes by itself. */
-enum { OWN_REQUESTS = 2 };
-
 COLD static int explain_refusal(const tw_trader *trader)
 {
     if (trader->failure)
@@ -24,27 +21,32 @@ static int64_t send_request(tw_trader *trader, frame_kind kind, request_frame *r
     outbox *requests = &trader->requests;
     uint64_t number = MAX(requests->last + 1, trader->least_number);
     request->head = frame_make(kind, 0, 0, number);
+    size_t size = request->tag ? sizeof *request : UNTAGGED_REQUEST_SIZE;
     request->wall_ns = clock_read_ns(CLOCK_REALTIME_COARSE);
     /* If this send fails, the next poll sends the request from the outbox, or notices that the link has ended. */
     if (LIKELY(trader->attached && outbox_unsent(requests) == 0) &&
-        tw_send(trader->attached->channel.link, request, sizeof *request, 0) == 0)
+        tw_send(trader->attached->channel.link, request, size, 0) == 0)
         requests->sent += !is_rehearsal(number);
     if (is_rehearsal(number))
         return 0;
     trader->requests_made++;
-    *(request_frame *)outbox_push(requests, sizeof *request) = *request;
+    *(request_frame *)outbox_push(requests, size) = *request;
     return (int64_t)requests->last;
 }
 
-int64_t tw_trader_order(tw_trader *trader, const char *symbol, int side, int offset, int32_t lots, int64_t price,
-                        unsigned flags)
+/* Orders and rehearsals share this one copy, or a rehearsal would warm the wrong instructions. */
+__attribute__((noinline)) static int64_t place(tw_trader *trader, const char *symbol, int side, int offset,
+                                               int32_t lots, int64_t price, unsigned flags, uint64_t tag)
 {
     uint64_t called = trace_now(trader->trace);
     if (UNLIKELY(!may_request(trader)))
         return explain_refusal(trader);
-    request_frame request = {
-        .order = {
-            .price = price, .lots = lots, .side = (uint8_t)side, .offset = (uint8_t)offset, .flags = (uint8_t)flags}};
+    request_frame request = {.order = {.price = price,
+                                       .lots = lots,
+                                       .side = (uint8_t)side,
+                                       .offset = (uint8_t)offset,
+                                       .flags = (uint8_t)flags},
+                             .tag = tag};
     if (UNLIKELY(!symbol || !symbol_pad(symbol, request.order.symbol)))
         return error_set(-EINVAL, "an order needs a symbol of at most %d characters", TW_SYMBOL_SIZE - 1);
     if (UNLIKELY(((unsigned)side | (unsigned)offset | flags) > UINT8_MAX))
@@ -62,6 +64,18 @@ int64_t tw_trader_order(tw_trader *trader, const char *symbol, int side, int off
     if (trader->replay)
         replay_note_order(trader, &request);
     return order;
+}
+
+int64_t tw_trader_order(tw_trader *trader, const char *symbol, int side, int offset, int32_t lots, int64_t price,
+                        unsigned flags)
+{
+    return place(trader, symbol, side, offset, lots, price, flags, 0);
+}
+
+int64_t tw_trader_order_tagged(tw_trader *trader, const char *symbol, int side, int offset, int32_t lots, int64_t price,
+                               unsigned flags, uint64_t tag)
+{
+    return place(trader, symbol, side, offset, lots, price, flags, tag);
 }
 
 /* Real ticks come 500 ms apart, which is time enough for interrupts to push the order path out of the caches. */
@@ -89,16 +103,35 @@ int64_t tw_trader_cancel(tw_trader *trader, uint64_t order)
     return send_request(trader, FRAME_CANCEL, &request);
 }
 
-int64_t request_query(tw_trader *trader, uint32_t flags)
+/* The outbox has room for as many again as the strategy may make. Past that, it would overwrite what must be resent. */
+static uint64_t send_own(tw_trader *trader, frame_kind kind, request_frame *request)
 {
-    if (trader->requests.last - trader->answered >= TW_REQUESTS_IN_FLIGHT + OWN_REQUESTS)
-        return -EAGAIN;
+    if (trader->requests.last - trader->answered < trader->requests.capacity)
+        return (uint64_t)send_request(trader, kind, request);
+    trader_fail(trader, error_set(-ECONNRESET, "the core has answered none of the last %llu requests: log in anew",
+                                  (unsigned long long)trader->requests.capacity));
+    return 0;
+}
+
+uint64_t request_funds(tw_trader *trader)
+{
+    return send_own(trader, FRAME_QUERY, &(request_frame){.order = {.price = 0}});
+}
+
+uint64_t request_orders(tw_trader *trader, uint64_t first_order)
+{
     request_frame request = {.order = {.price = 0}};
-    request.query.flags = flags;
-    return send_request(trader, FRAME_QUERY, &request);
+    request.query_orders.first_order = first_order;
+    return send_own(trader, FRAME_QUERY_ORDERS, &request);
+}
+
+void request_post(tw_trader *trader, frame_kind kind, uint64_t number)
+{
+    request_frame frame = {.head = frame_make(kind, 0, 0, number), .order = {.price = 0}};
+    channel_post(&trader->attached->channel, &frame, UNTAGGED_REQUEST_SIZE);
 }
 
 int64_t tw_trader_refresh(tw_trader *trader)
 {
-    return may_request(trader) ? request_query(trader, 0) : explain_refusal(trader);
+    return may_request(trader) ? (int64_t)request_funds(trader) : explain_refusal(trader);
 }

@@ -1,6 +1,8 @@
 /* The inside of a tw_trader, shared by the files of this folder. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "msg/named.h"
 #include "trade/client/replay.h"
 #include "trade/metrics/counters.h"
@@ -25,8 +27,29 @@ typedef struct {
 typedef struct {
     char symbol[TW_SYMBOL_SIZE];
     tw_position position;
+    tw_holding holding;
+    int32_t multiplier; /* 0 unless lots are held */
     bool subscribed;
 } symbol_entry;
+
+/* The contracts as the core last stated them, and the next statement while its pages come. */
+typedef struct {
+    tw_contract *known, *coming; /* the first is in the order of the symbols, and NULL until the first statement ends */
+    uint32_t known_count, coming_count, next_index, total;
+    uint64_t revision;
+    bool is_loading, follows_wall, spends_open_profit;
+} terms_part;
+
+typedef struct {
+    int64_t tick_ns;     /* the newest stamp */
+    int64_t next_due_ns; /* if there is any */
+    unsigned count;
+    uint64_t fired;
+    struct {
+        uint64_t id;
+        int64_t at_ns;
+    } set[TW_TIMERS_MAX]; /* in the order in which they were set */
+} timers_part;
 
 /* What `tickwire top` sees of a trader in a program of its own. */
 typedef struct {
@@ -73,17 +96,29 @@ struct tw_trader {
     uint64_t delivered, received;
     tw_funds funds;
     symbol_entry *symbols;
-    unsigned symbol_count;
+    unsigned symbol_count, held_count;
+    int64_t open_profit; /* the sum over the symbols */
+    uint32_t trading_day;
+    uint64_t stated;     /* the last report whose funds and position have been taken */
+    uint64_t page_query; /* the question about working orders that has no answer yet, or 0 */
+    terms_part terms;
+    atomic_bool is_woken;
+
+    /* A login that has a name. */
+    char name[LOGIN_NAME_SIZE];
+    uint64_t resume_after, told_read;
 
     char account[ACCOUNT_ID_SIZE];
     uint8_t key[KEY_SIZE];
     uint64_t session;
-    uint64_t login_query; /* 0 until the first ATTACHED */
+    bool was_attached;
+    uint64_t login_query; /* 0 until the terms are known */
     uint32_t attempt;
     front_link *attaching;
     front_link fronts[TRADER_FRONTS_MAX];
     unsigned front_count;
     char failure_text[256];
+    timers_part timers;
 };
 
 /* fronts.c: the links to the fronts. */
@@ -91,11 +126,19 @@ int fronts_start(tw_trader *trader, const char *account, const char *secret);
 /* Reads what has come. Returns whether there was anything. */
 bool fronts_poll(tw_trader *trader);
 void fronts_prepare_wait(tw_trader *trader);
+/* Once funds and positions are known: asks for the reports that this name missed, and for the working orders. */
+void fronts_catch_up(tw_trader *trader);
+/* Tells the core that the strategy is done with all that was delivered, if it has a name and that is news. */
+void fronts_tell_read(tw_trader *trader);
 /* Makes the current sentence and `code` what every later call returns. */
 void trader_fail(tw_trader *trader, int code);
 
 /* requests.c */
-int64_t request_query(tw_trader *trader, uint32_t flags);
+/* The library's own questions, for which room is kept. Each returns its number. */
+uint64_t request_funds(tw_trader *trader);
+uint64_t request_orders(tw_trader *trader, uint64_t first_order);
+/* Sends a frame that is no request: it has no answer in the reports, and is not sent again. */
+void request_post(tw_trader *trader, frame_kind kind, uint64_t number);
 /* For a trader that spins: call it whenever there is nothing to do, and wait no longer than this in between. */
 void request_rehearse_if_due(tw_trader *trader, bool has_waited);
 #define REHEARSAL_INTERVAL_NS (500 * NS_PER_US)
@@ -107,6 +150,22 @@ symbol_entry *symbol_find(const tw_trader *trader, const char symbol[TW_SYMBOL_S
 /* NULL if the table is full. */
 symbol_entry *symbol_add(tw_trader *trader, const char symbol[TW_SYMBOL_SIZE]);
 enum { SYMBOL_SLOTS = 2 * TRADER_SYMBOLS_MAX };
+
+/* books.c: funds and positions. */
+void books_take_report(tw_trader *trader, const tw_report *report);
+/* For a symbol that is held. */
+void books_take_tick(tw_trader *trader, symbol_entry *entry, const tw_tick *tick);
+void books_forget_positions(tw_trader *trader);
+
+/* terms.c: the contracts. */
+void terms_ask(tw_trader *trader);
+int terms_take_page(tw_trader *trader, const tw_msg *message);
+void terms_close(tw_trader *trader);
+/* -ENOENT, with a sentence, if it is no contract. */
+int terms_check_symbol(const tw_trader *trader, const char *symbol);
+
+/* timers.c: removes the one that is due first, if any is due. Call it only while some are set. */
+bool timers_fire(tw_trader *trader);
 
 /* watched.c: the counters of a trader that is not hosted. */
 void watched_open(tw_trader *trader);

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "trade/client/hosted.h"
 #include "trade/client/state.h"
+#include "trade/schema/names.h"
 
 typedef struct {
     const char *feed, *replay;
@@ -29,12 +30,17 @@ static int take_option(tw_trader *trader, trader_options *options, char *word)
         options->feed = value;
     } else if (strcmp(word, "replay") == 0) {
         options->replay = value;
+    } else if (strcmp(word, "name") == 0) {
+        if (!name_pad(trader->name, sizeof trader->name, value) || !name_is_valid(trader->name, sizeof trader->name))
+            return error_set(-EINVAL, "'%s' is no name for a login: one has 1 to %d letters, digits or \"_.-\"", value,
+                             LOGIN_NAME_SIZE - 1);
     } else if (strcmp(word, "wait") == 0 || strcmp(word, "spin") == 0) {
         size_t used = strlen(options->context);
         trader->rehearses |= strcmp(value, "spin") == 0;
         snprintf(options->context + used, sizeof options->context - used, "&%s=%s", word, value);
     } else {
-        return error_set(-EINVAL, "there is no trader option '%s': they are front, feed, replay, wait and spin", word);
+        return error_set(-EINVAL, "there is no trader option '%s': they are front, feed, name, replay, wait and spin",
+                         word);
     }
     return 0;
 }
@@ -47,6 +53,8 @@ static int set_up(tw_trader *trader, char *text)
         TRY(take_option(trader, &options, word));
     if (trader->front_count == 0)
         return error_set(-EINVAL, "a trader needs the option front=URL");
+    if (trader->name[0] && options.replay)
+        return error_set(-EINVAL, "a replay has one strategy to an account, so leave out name=");
 
     trader->reports = memory_map(TRADER_REPORTS_HELD * sizeof *trader->reports, "a trader's reports");
     trader->symbols = memory_map(SYMBOL_SLOTS * sizeof *trader->symbols, "a trader's symbols");
@@ -96,11 +104,13 @@ void tw_trader_close(tw_trader *trader)
     watched_close(trader);
     if (trader->attached)
         outbox_send(&trader->requests, trader->attached->channel.link);
+    fronts_tell_read(trader);
     for (unsigned i = 0; i < trader->front_count; i++) {
         channel_close(&trader->fronts[i].channel);
         free(trader->fronts[i].url);
     }
     replay_leave(trader);
+    terms_close(trader);
     tick_reader_close(&trader->feed);
     tw_destroy(trader->ctx);
     outbox_close(&trader->requests);
@@ -121,24 +131,13 @@ int tw_trader_subscribe(tw_trader *trader, const char *symbol)
     char padded[TW_SYMBOL_SIZE];
     if (!symbol[0] || !symbol_pad(symbol, padded))
         return error_set(-EINVAL, "'%s' is no symbol: one has 1 to %d characters", symbol, TW_SYMBOL_SIZE - 1);
+    if (trader->logged_in)
+        TRY(terms_check_symbol(trader, padded));
     symbol_entry *entry = symbol_add(trader, padded);
     if (!entry)
         return error_set(-ENOSPC, "a trader follows at most %d symbols: subscribe to all", TRADER_SYMBOLS_MAX);
     entry->subscribed = true;
     return 0;
-}
-
-const tw_funds *tw_trader_funds(const tw_trader *trader)
-{
-    return &trader->funds;
-}
-
-const tw_position *tw_trader_position(const tw_trader *trader, const char *symbol)
-{
-    static const tw_position flat;
-    char padded[TW_SYMBOL_SIZE];
-    const symbol_entry *entry = symbol && symbol_pad(symbol, padded) ? symbol_find(trader, padded) : NULL;
-    return entry ? &entry->position : &flat;
 }
 
 int tw_trader_fd(tw_trader *trader)

@@ -5,7 +5,7 @@
 #include "tickwire/trader.h"
 
 enum { PRICE_DECIMALS = 4, MONEY_DECIMALS = 2, RATE_DECIMALS = 10 };
-#define RATE_SCALE INT64_C(10000000000)
+#define RATE_SCALE TW_RATE_SCALE
 
 typedef enum {
     EXCHANGE_SHFE,

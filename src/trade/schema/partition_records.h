@@ -41,7 +41,33 @@ typedef enum {
     RECORD_SETTLEMENT, /* an operator's, with a RECORD_SETTLE_PRICE for each price */
 
     RECORD_VENUE_SESSION, /* record_venue_session */
+
+    /* Of logins that have a name. The first three are a record_named_request, and then that request's own data. */
+    RECORD_NAMED_ORDER = 128,
+    RECORD_NAMED_CANCEL,
+    RECORD_NAMED_QUERY,
+    RECORD_NAMED_LOGIN, /* record_named_login */
+    RECORD_NAMED_READ,  /* record_named_read */
 } partition_record_type;
+
+static inline bool record_is_named(unsigned type)
+{
+    return type >= RECORD_NAMED_ORDER && type <= RECORD_NAMED_READ;
+}
+
+static inline bool record_is_named_request(unsigned type)
+{
+    return type >= RECORD_NAMED_ORDER && type <= RECORD_NAMED_QUERY;
+}
+
+/* The record that carries a request of this type from a named login, or 0 if it is no request. */
+static inline unsigned record_named_for(unsigned type)
+{
+    return type == RECORD_ORDER || type == RECORD_LATE_ORDER     ? RECORD_NAMED_ORDER
+           : type == RECORD_CANCEL                               ? RECORD_NAMED_CANCEL
+           : type == RECORD_QUERY || type == RECORD_QUERY_ORDERS ? RECORD_NAMED_QUERY
+                                                                 : 0;
+}
 
 static inline bool record_is_act(unsigned type)
 {
@@ -79,6 +105,30 @@ typedef struct {
     uint32_t account, reserved;
 } record_login;
 ASSERT_SIZE(record_login, 16);
+
+/* The same for a name, which takes this place among the account's from whatever name had it. */
+typedef struct {
+    uint64_t session;
+    uint32_t account, login;
+    char name[LOGIN_NAME_SIZE];
+} record_named_login;
+ASSERT_SIZE(record_named_login, 32);
+
+/* The account's producer counts the login that has no name. These come from the primary, and are counted in the state.
+ */
+typedef struct {
+    uint64_t number; /* from 1, with no gap */
+    uint32_t account;
+    uint16_t login, type;
+} record_named_request;
+ASSERT_SIZE(record_named_request, 16);
+
+/* The strategy is done with the reports up to this one. */
+typedef struct {
+    uint64_t last_report;
+    uint32_t account, login;
+} record_named_read;
+ASSERT_SIZE(record_named_read, 16);
 
 typedef struct {
     uint32_t exchange, reserved;

@@ -20,9 +20,10 @@ enum { ACCOUNT_ID_SIZE = 16, OWNER_NAME_SIZE = 64 };
 
 typedef enum {
     /* From a strategy. They carry an account and a request number, and are answered with a report. */
-    RECORD_ORDER = 1, /* order_request */
-    RECORD_CANCEL,    /* cancel_request */
-    RECORD_QUERY,     /* record_query */
+    RECORD_ORDER = 1,    /* order_request or tagged_order */
+    RECORD_CANCEL,       /* cancel_request */
+    RECORD_QUERY,        /* record_query */
+    RECORD_QUERY_ORDERS, /* record_query_orders */
 
     /* From the platform. */
     RECORD_VENUE_REPORT = 10, /* venue_report */
@@ -80,6 +81,17 @@ typedef struct {
 } record_query;
 ASSERT_SIZE(record_query, 8);
 
+enum { ORDERS_PER_PAGE = 64 };
+
+/*
+ * Answered with a TW_REPORT_ORDER for each of the next few working orders, and then a TW_REPORT_ACCOUNT that has
+ * `request` set. Its `wanted` is the order that comes next, or 0. One that is no longer working stands for the oldest.
+ */
+typedef struct {
+    uint64_t first_order;
+} record_query_orders;
+ASSERT_SIZE(record_query_orders, 8);
+
 /* A price that is TW_NO_PRICE leaves the known one as it is. */
 typedef struct {
     char symbol[TW_SYMBOL_SIZE];
@@ -101,9 +113,10 @@ static inline bool record_mark_from_tick(record_mark *mark, const tw_tick *tick)
     return !(tick->flags & TW_TICK_STALE);
 }
 
-/* Cancels the account's working orders if it, or the settings, ask for cancel-on-disconnect. */
+/* Cancels the login's working orders if its account, or the settings, ask for cancel-on-disconnect. */
 typedef struct {
-    uint32_t account, reserved; /* the index */
+    uint32_t account; /* the index */
+    uint32_t login;
 } record_session_end;
 ASSERT_SIZE(record_session_end, 8);
 

@@ -13,6 +13,26 @@ typedef struct {
 } order_request;
 ASSERT_SIZE(order_request, 32);
 
+/* Where an order_request may stand, so may this. Their lengths tell them apart. */
+typedef struct {
+    order_request order;
+    uint64_t tag;
+} tagged_order;
+ASSERT_SIZE(tagged_order, 40);
+
+/* Each login counts its own requests, below these bits. They hold its place among the names, or 0 if it has none. */
+enum { LOGIN_SHIFT = 56, NAMED_LOGINS_MAX = 16, LOGIN_NAME_SIZE = 16 };
+
+static inline unsigned login_of_request(uint64_t request)
+{
+    return (unsigned)(request >> LOGIN_SHIFT);
+}
+
+static inline uint64_t login_base(unsigned login)
+{
+    return (uint64_t)login << LOGIN_SHIFT;
+}
+
 typedef struct {
     uint64_t order;
 } cancel_request;

@@ -100,7 +100,8 @@ static void line_add_cause(line *self, const tw_report *report)
     int rule = report->rule & ~RULE_OF_GROUP;
     if (rule == RULE_NONE || rule >= RULE_COUNT) {
         if (report->reason == TW_REASON_VENUE)
-            line_add(self, ": the exchange refused it");
+            line_add(self, ": the exchange refused it%s%.*s", report->venue_text[0] ? ": " : "", TW_VENUE_TEXT_SIZE,
+                     report->venue_text);
         if (report->reason == TW_REASON_EXPIRED)
             line_add(self, report->state == TW_REJECTED ? ": it could not be sent in time" : ": the trading day ended");
         return;

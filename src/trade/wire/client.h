@@ -8,13 +8,16 @@
  *                   <-      CORE_READY                          whenever that changes; `detail` 0 is "not now"
  *     ATTACH        ------------------------->
  *                   <-------------------------    ATTACHED      the strategy sends again what the log lacks
- *     ORDER, CANCEL, QUERY ------------------>                  `number` counts the account's requests
+ *     TERMS         <------------------------>    TERMS         a page of contracts, from the index in `number`
+ *                   <-------------------------    REVISION      of the terms, in `number`, whenever they change
+ *     ORDER, CANCEL, QUERY, QUERY_ORDERS ---->                  `number` counts the login's requests
  *                   <-------------------------    REPORT
+ *     READ          ------------------------->                  a named login is done with reports up to `number`
  *                   <------------------------>    DETACH        from the front, or from the core with a reason
  *
  * An ORDER whose `number` is REHEARSAL warms the links and the code on its way, and has no other effect.
  *
- * Between front and core, `key` is the front's route to the strategy. In a request it is the account's index, and
+ * Between front and core, `key` is the front's route to the strategy. In a request it is the login's seat, and
  * `detail` is the low half of the route. The front sets both, whatever the strategy wrote.
  */
 #pragma once
@@ -31,6 +34,7 @@ typedef enum {
     REFUSAL_FULL,      /* the front has all the strategies that it takes */
     REFUSAL_RECOVERED, /* the session is from before the partition lost its last records */
     REFUSAL_SECRET,    /* the one that was proved is no longer in force, or the account is closed */
+    REFUSAL_NAMES,     /* the account, or the core, has all the named logins that it takes */
 } refusal;
 
 /* `number` is the last report that the strategy has. */
@@ -41,18 +45,22 @@ typedef struct {
     uint32_t attempt;     /* rises, so that one which a paused front delivers late is ignored */
     uint32_t is_new;      /* this session has never been attached: it replaces the account's last one */
     uint64_t secret_mark; /* of the secret that was proved to the front, which fills it in */
+    char name[LOGIN_NAME_SIZE];
 } attach_frame;
-ASSERT_SIZE(attach_frame, 56);
+ASSERT_SIZE(attach_frame, 72);
 
-/* `number` is the account's last request that is committed. */
+/* `number` is the login's last request that is committed. */
 typedef struct {
     frame_head head;
     uint64_t last_report; /* those after it follow */
-    uint32_t account, partition, attempt, reserved;
+    uint32_t account, partition, attempt, seat;
+    uint64_t last_read; /* by this name, or PLACE_UNKNOWN */
+    uint64_t revision;
 } attached_frame;
-ASSERT_SIZE(attached_frame, 40);
+ASSERT_SIZE(attached_frame, 56);
+#define PLACE_UNKNOWN UINT64_MAX
 
-/* With the ring's own header, an order fills one cache line. */
+/* With the ring's own header, an order fills one cache line. The frame ends before a tag that is 0. */
 typedef struct {
     frame_head head;
     int64_t wall_ns; /* when the strategy made it, to a few milliseconds */
@@ -60,12 +68,29 @@ typedef struct {
         order_request order;
         cancel_request cancel;
         record_query query;
+        record_query_orders query_orders;
     };
+    uint64_t tag;
 } request_frame;
-ASSERT_SIZE(request_frame, 56);
+ASSERT_SIZE(request_frame, 64);
+#define UNTAGGED_REQUEST_SIZE offsetof(request_frame, tag)
 
+/* The frame ends before a `venue_text` that is empty. */
 typedef struct {
     frame_head head;
     tw_report report;
 } report_frame;
-ASSERT_SIZE(report_frame, 224);
+ASSERT_SIZE(report_frame, 384);
+#define WORDLESS_REPORT_SIZE offsetof(tw_report, venue_text)
+
+enum { CONTRACTS_PER_PAGE = 24 };
+
+/* `number` is the revision. The page covers the core's indexes from `first` to `end`, and ends with its last contract.
+ */
+typedef struct {
+    frame_head head;
+    uint32_t first, end, total;
+    uint8_t follows_wall, spends_open_profit, reserved[2];
+    tw_contract contracts[CONTRACTS_PER_PAGE];
+} terms_frame;
+ASSERT_SIZE(terms_frame, 32 + 120 * CONTRACTS_PER_PAGE);

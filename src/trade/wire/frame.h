@@ -23,6 +23,10 @@ typedef enum {
     FRAME_CANCEL,
     FRAME_QUERY,
     FRAME_REPORT,
+    FRAME_TERMS,
+    FRAME_READ,
+    FRAME_QUERY_ORDERS,
+    FRAME_REVISION,
 
     /* wire/peer.h: any role and a core */
     FRAME_HELLO = 32,

@@ -50,8 +50,8 @@ static void describe_trading(const server *self, admin_status_frame *frame)
     frame->revision = partition_revision(self->state);
     server_find_problems(self, &frame->problems);
     frame->recovery = *partition_recovery(self->state);
-    for (uint32_t account = 0; account < counter.accounts; account++)
-        frame->strategies += self->clients[account].front != NULL;
+    FOR_EACH_SEAT (self, seat)
+        frame->strategies += self->clients[seat].front != NULL;
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++) {
         const venue_machine *venue = partition_venue(self->state, (uint8_t)i);
         if (!venue)

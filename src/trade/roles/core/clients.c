@@ -1,28 +1,28 @@
 /* The strategies' sessions at the core: attaching, taking their requests into the log, and sending their reports. */
 #include "base/error.h"
 #include "trade/roles/core/state.h"
+#include "trade/schema/names.h"
 
-enum { REPORTS_PER_POLL = 64, LISTED_SIZE = BUS_PRODUCERS_MAX };
+enum { REPORTS_PER_POLL = 64 };
 
-static void list_for_sending(server *self, uint32_t account)
+static void list_for_sending(server *self, server_client *client)
 {
-    server_client *client = &self->clients[account];
     if (!client->is_listed)
-        self->listed[self->listed_end++ % LISTED_SIZE] = account;
+        self->listed[self->listed_end++ % LISTED_SIZE] = seat_of(self, client);
     client->is_listed = true;
 }
 
 void clients_on_report(void *context, uint32_t account, const tw_report *report)
 {
     server *self = context;
-    server_client *client = &self->clients[account];
     if (UNLIKELY(report->state == TW_REJECTED) && report->kind == TW_REPORT_ORDER)
         self->rejections[report->reason % COUNTERS_REASONS]++;
-    client->newest_report = report_log_add(&self->reports, client->newest_report, report);
-    if (client->front && !client->logging_in && !client->next_report) {
-        client->next_report = client->newest_report;
-        list_for_sending(self, account);
-    }
+    report_cursor added = report_log_add(&self->reports, account, report);
+    for (server_client *client = &self->clients[account]; client; client = seat_next(self, client))
+        if (client->front && !client->logging_in && !client->next_report.number) {
+            client->next_report = added;
+            list_for_sending(self, client);
+        }
 }
 
 /* A strategy has this long to come back through another front before it counts as disconnected. */
@@ -35,7 +35,7 @@ static void start_grace(server *self, server_client *client)
 static void detach(server *self, server_client *client)
 {
     client->front = NULL;
-    client->next_report = 0;
+    client->next_report.number = 0;
     start_grace(self, client);
 }
 
@@ -45,21 +45,23 @@ static void refuse(server_peer *front, uint32_t route, refusal why)
 }
 
 /* Reports go on after `last_report`, or from now if those are no longer held. The strategy sees the difference. */
-static void confirm_attachment(server *self, uint32_t account, uint64_t last_report)
+static void confirm_attachment(server *self, server_client *client, uint64_t last_report)
 {
-    server_client *client = &self->clients[account];
+    uint32_t account = account_of(self, client);
     uint64_t newest = core_last_report(partition_core(self->state), account);
     client->next_report =
-        last_report < newest ? report_log_find(&self->reports, client->newest_report, last_report + 1) : 0;
+        last_report < newest ? report_log_find(&self->reports, account, last_report + 1) : (report_cursor){0};
     client->ends_ns = 0;
-    if (client->next_report)
-        list_for_sending(self, account);
-    uint64_t last_request = bus_committed(self->log, PRODUCER_ACCOUNTS + account) + partition_request_base(self->state);
-    attached_frame frame = {.head = frame_make(FRAME_ATTACHED, 0, client->route, last_request),
-                            .last_report = client->next_report ? last_report : newest,
+    if (client->next_report.number)
+        list_for_sending(self, client);
+    attached_frame frame = {.head = frame_make(FRAME_ATTACHED, 0, client->route, seat_last_request(self, client)),
+                            .last_report = client->next_report.number ? last_report : newest,
                             .account = account,
                             .partition = self->partition_index,
-                            .attempt = client->attempt};
+                            .attempt = client->attempt,
+                            .seat = seat_of(self, client),
+                            .last_read = client->lost_place ? PLACE_UNKNOWN : client->last_read,
+                            .revision = partition_revision(self->state)};
     channel_post(&client->front->channel, &frame, sizeof frame);
 }
 
@@ -67,34 +69,61 @@ static void confirm_attachment(server *self, uint32_t account, uint64_t last_rep
 void clients_on_logout(void *context, uint32_t account)
 {
     server *self = context;
-    server_client *client = &self->clients[account];
-    if (client->front)
-        refuse(client->front, client->route, REFUSAL_SECRET);
-    *client = (server_client){.is_listed = client->is_listed};
+    report_log_forget(&self->reports, account);
+    for (server_client *client = &self->clients[account]; client; client = seat_next(self, client)) {
+        if (client->front)
+            refuse(client->front, client->route, REFUSAL_SECRET);
+        *client = (server_client){.is_listed = client->is_listed,
+                                  .next_seat = client->next_seat,
+                                  .login = client->login,
+                                  .account = client->account,
+                                  .last_submitted = client->last_submitted};
+    }
 }
 
-void clients_on_login(server *self, const record_login *login)
+void clients_on_login(server *self, const bus_record *record)
 {
-    server_client *client = login->account < SERVER_ACCOUNTS_MAX ? &self->clients[login->account] : NULL;
-    if (!client || !client->logging_in || client->session != login->session)
+    const record_login *plain = bus_record_data(record);
+    const record_named_login *named = record->type == RECORD_NAMED_LOGIN ? bus_record_data(record) : NULL;
+    uint32_t account = named ? named->account : plain->account, login = named ? named->login : 0;
+    uint64_t session = named ? named->session : plain->session;
+    server_client *client = &self->clients[account];
+    while (client && client->login != login)
+        client = seat_next(self, client);
+    if (!client || !client->logging_in || client->session != session)
         return;
     client->logging_in = false;
+    if (login)
+        client->last_read = MAX(client->last_read, partition_named_login(self->state, account, login)->last_read);
     if (client->front)
-        confirm_attachment(self, login->account, UINT64_MAX);
+        confirm_attachment(self, client, UINT64_MAX);
+}
+
+static int submit_login(server *self, const server_client *client)
+{
+    record_login plain = {.session = client->session, .account = account_of(self, client)};
+    record_named_login named = {.session = client->session, .account = client->account, .login = client->login};
+    memcpy(named.name, client->name, sizeof named.name);
+    return client->login ? server_submit(self, PRODUCER_PRIMARY, 0, RECORD_NAMED_LOGIN, &named, sizeof named)
+                         : server_submit(self, PRODUCER_PRIMARY, 0, RECORD_LOGIN, &plain, sizeof plain);
 }
 
 /* The login goes through the log, so that every later primary refuses the session that it replaces. */
-static int log_in(server *self, uint32_t account, server_peer *front, const attach_frame *frame)
+static int log_in(server *self, server_client *client, server_peer *front, const attach_frame *frame)
 {
-    server_client *client = &self->clients[account], before = *client;
+    server_client before = *client;
+    bool is_newcomer = memcmp(client->name, frame->name, sizeof client->name) != 0;
+    client->lost_place =
+        is_newcomer && (client->name[0] || seat_last_request(self, client) >
+                                               partition_request_base(self->state) + login_base(client->login));
+    memcpy(client->name, frame->name, sizeof client->name);
     client->front = front;
     client->route = frame->head.key;
     client->session = frame->session;
     client->attempt = frame->attempt;
     client->logging_in = true;
-    client->next_report = 0;
-    record_login login = {.session = frame->session, .account = account};
-    int result = server_submit(self, PRODUCER_PRIMARY, 0, RECORD_LOGIN, &login, sizeof login);
+    client->next_report.number = 0;
+    int result = submit_login(self, client);
     if (result < 0)
         *client = before;
     else if (before.front)
@@ -123,26 +152,29 @@ static int prove_primacy(server *self, server_peer *front)
 
 static int take_attach(server *self, server_peer *front, const attach_frame *frame, uint32_t account)
 {
-    server_client *client = &self->clients[account];
-    bool is_stranger = frame->session != (client->session ? client->session : partition_session(self->state, account));
+    server_client *client = seat_named(self, account, frame->name);
+    uint64_t session = client ? seat_session(self, client) : 0;
+    bool is_stranger = !client || frame->session != session;
     bool is_ahead = frame->head.number > core_last_report(partition_core(self->state), account);
     bool is_admitted = core_admits(partition_core(self->state), account, frame->secret_mark);
-    if (front->awaits_record || !is_admitted || (!frame->is_new && (is_stranger || is_ahead)))
+    if (front->awaits_record || !is_admitted || !client || (!frame->is_new && (is_stranger || is_ahead)))
         TRY(prove_primacy(self, front));
     if (!is_admitted) {
         refuse(front, frame->head.key, REFUSAL_SECRET);
+    } else if (is_stranger && !frame->is_new) {
+        refuse(front, frame->head.key, session || !client ? REFUSAL_REPLACED : REFUSAL_RECOVERED);
     } else if (is_stranger) {
-        if (frame->is_new)
-            return log_in(self, account, front, frame);
-        bool has_login = client->session || partition_session(self->state, account);
-        refuse(front, frame->head.key, has_login ? REFUSAL_REPLACED : REFUSAL_RECOVERED);
+        client = client ? client : seat_for_newcomer(self, account);
+        if (client)
+            return log_in(self, client, front, frame);
+        refuse(front, frame->head.key, REFUSAL_NAMES);
     } else if (frame->attempt > client->attempt) {
         client->front = front;
         client->route = frame->head.key;
         client->session = frame->session;
         client->attempt = frame->attempt;
         if (!client->logging_in)
-            confirm_attachment(self, account, frame->is_new ? UINT64_MAX : frame->head.number);
+            confirm_attachment(self, client, frame->is_new ? UINT64_MAX : frame->head.number);
     }
     return FRAME_TAKEN;
 }
@@ -155,22 +187,50 @@ COLD static int take_session_frame(server *self, server_peer *front, const tw_ms
         return -EPROTO;
     frame.account[sizeof frame.account - 1] = '\0';
     int account = core_find_account(partition_core(self->state), frame.account);
-    if (frame.head.kind == FRAME_ATTACH && (account < 0 || frame.session == 0))
-        refuse(front, frame.head.key, account < 0 ? REFUSAL_UNKNOWN : REFUSAL_PROTOCOL);
-    else if (frame.head.kind == FRAME_ATTACH)
+    if (frame.head.kind == FRAME_DETACH) {
+        for (server_client *each = account < 0 ? NULL : &self->clients[account]; each; each = seat_next(self, each))
+            if (each->front == front && each->route == frame.head.key)
+                detach(self, each);
+        return FRAME_TAKEN;
+    }
+    static const char no_name[LOGIN_NAME_SIZE];
+    bool is_sound = frame.session != 0 &&
+                    (memcmp(frame.name, no_name, sizeof no_name) == 0 || name_is_valid(frame.name, sizeof frame.name));
+    if (account >= 0 && is_sound)
         return take_attach(self, front, &frame, (uint32_t)account);
-    else if (account >= 0 && self->clients[account].front == front && self->clients[account].route == frame.head.key)
-        detach(self, &self->clients[account]);
+    refuse(front, frame.head.key, account < 0 ? REFUSAL_UNKNOWN : REFUSAL_PROTOCOL);
     return FRAME_TAKEN;
+}
+
+static int take_other_request(server *self, server_client *client, frame_head head, const request_frame *request)
+{
+    switch (head.kind) {
+    case FRAME_CANCEL:
+        return seat_submit(self, client, head.number, RECORD_CANCEL, &request->cancel, sizeof request->cancel);
+    case FRAME_QUERY:
+        /* All the working orders in one answer would hold up everyone, so they are asked for by the page. */
+        return seat_submit(self, client, head.number, RECORD_QUERY, &(record_query){0}, sizeof(record_query));
+    case FRAME_QUERY_ORDERS:
+        return seat_submit(self, client, head.number, RECORD_QUERY_ORDERS, &request->query_orders,
+                           sizeof request->query_orders);
+    case FRAME_TERMS:
+        terms_answer(self, client, head.number);
+        return FRAME_TAKEN;
+    case FRAME_READ:
+        seat_note_read(self, client, head.number);
+        return FRAME_TAKEN;
+    default:
+        return -EPROTO;
+    }
 }
 
 int clients_take(server *self, server_peer *front, const tw_msg *message)
 {
     uint64_t arrived = trace_now(self->trace);
     frame_head head = frame_head_of(message);
-    if (UNLIKELY(head.kind < FRAME_ORDER || head.kind > FRAME_QUERY))
+    if (UNLIKELY(head.kind < FRAME_ORDER || head.kind > FRAME_QUERY_ORDERS))
         return take_session_frame(self, front, message);
-    if (UNLIKELY(message->len < sizeof(request_frame) || head.key >= SERVER_ACCOUNTS_MAX))
+    if (UNLIKELY(message->len < UNTAGGED_REQUEST_SIZE || head.key >= SEATS_MAX))
         return -EPROTO;
     server_client *client = &self->clients[head.key];
     if (UNLIKELY(client->front != front || (uint16_t)client->route != head.detail || client->logging_in))
@@ -181,18 +241,18 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
         return FRAME_TAKEN;
     }
     const request_frame *request = message->data;
-    uint32_t producer = PRODUCER_ACCOUNTS + head.key;
-    uint64_t number = head.number - partition_request_base(self->state);
-    if (head.kind == FRAME_CANCEL)
-        return server_submit(self, producer, number, RECORD_CANCEL, &request->cancel, sizeof request->cancel);
-    if (head.kind == FRAME_QUERY)
-        return server_submit(self, producer, number, RECORD_QUERY, &request->query, sizeof request->query);
+    if (head.kind != FRAME_ORDER)
+        return take_other_request(self, client, head, request);
     uint64_t age_ns = (uint64_t)self->turn.wall_ns - (uint64_t)request->wall_ns - (uint64_t)client->skew_ns;
     bool late =
         UNLIKELY(age_ns + CLOCKS_AGREE_NS > self->usual_age_span_ns) && server_finds_late(self, client, request);
-    int result = server_submit(self, producer, number, late ? RECORD_LATE_ORDER : RECORD_ORDER, &request->order,
-                               sizeof request->order);
-    trace_add(self->trace, TRACE_CORE_IN, trace_key(self->partition_index, head.key, head.number), arrived);
+    _Static_assert(offsetof(request_frame, tag) - offsetof(request_frame, order) == offsetof(tagged_order, tag),
+                   "a request ends as a tagged order does");
+    int result = seat_submit(self, client, head.number, late ? RECORD_LATE_ORDER : RECORD_ORDER,
+                             (const char *)request + offsetof(request_frame, order),
+                             message->len < sizeof *request ? sizeof(order_request) : sizeof(tagged_order));
+    trace_add(self->trace, TRACE_CORE_IN, trace_key(self->partition_index, account_of(self, client), head.number),
+              arrived);
     return result;
 }
 
@@ -200,59 +260,58 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
 static int send_reports(server *self, server_client *client, int most)
 {
     int sent = 0;
-    for (; client->next_report && sent < most; sent++) {
-        report_entry *entry = report_log_at(&self->reports, client->next_report);
-        if (!entry) {
+    for (; client->next_report.number && sent < most; sent++) {
+        report_frame *frame = report_log_at(&self->reports, account_of(self, client), client->next_report);
+        if (!frame) {
             refuse(client->front, client->route, REFUSAL_BEHIND);
             detach(self, client);
             return sent + 1;
         }
         channel *to = &client->front->channel;
-        entry->frame.head = frame_make(FRAME_REPORT, 0, client->route, 0);
-        if (!channel_clear(to) || tw_send(to->link, &entry->frame, sizeof entry->frame, 0) != 0)
+        frame->head = frame_make(FRAME_REPORT, 0, client->route, 0);
+        size_t size = frame->report.venue_text[0] ? sizeof *frame : sizeof frame->head + WORDLESS_REPORT_SIZE;
+        if (!channel_clear(to) || tw_send(to->link, frame, size, 0) != 0)
             break;
-        client->next_report = entry->next;
+        client->next_report = report_log_next(&self->reports, client->next_report);
     }
     return sent;
 }
 
 int clients_send_reports(server *self)
 {
+    terms_announce(self);
     int sent = 0;
     for (uint64_t end = self->listed_end; self->listed_first < end && sent < REPORTS_PER_POLL;) {
-        uint32_t account = self->listed[self->listed_first++ % LISTED_SIZE];
-        server_client *client = &self->clients[account];
+        server_client *client = &self->clients[self->listed[self->listed_first++ % LISTED_SIZE]];
         client->is_listed = false;
         sent += send_reports(self, client, REPORTS_PER_POLL - sent);
-        if (client->next_report)
-            list_for_sending(self, account);
+        if (client->next_report.number)
+            list_for_sending(self, client);
     }
     return sent;
 }
 
-static uint32_t account_count(const server *self)
-{
-    return core_account_count(partition_core(self->state));
-}
-
 /* The core knows whether the account wants its orders cancelled. */
-static bool end_session(server *self, uint32_t account)
+static bool end_session(server *self, const server_client *client)
 {
     uint32_t cursor = 0;
     tw_report order;
-    record_session_end end = {.account = account};
-    return !core_next_order(partition_core(self->state), account, &cursor, &order) ||
+    record_session_end end = {account_of(self, client), client->login};
+    return !core_next_order(partition_core(self->state), end.account, &cursor, &order) ||
            server_submit(self, PRODUCER_PRIMARY, 0, RECORD_SESSION_END, &end, sizeof end) == FRAME_TAKEN;
 }
 
 void clients_chores(server *self)
 {
+    terms_announce(self);
+    if (self->reads_due_ns && self->turn.now_ns >= self->reads_due_ns)
+        seats_log_reads(self);
     if (self->turn.now_ns < self->next_session_end_ns)
         return;
     self->next_session_end_ns = INT64_MAX;
-    for (uint32_t account = 0; account < account_count(self); account++) {
-        server_client *client = &self->clients[account];
-        if (client->ends_ns && client->ends_ns <= self->turn.now_ns && end_session(self, account))
+    FOR_EACH_SEAT (self, seat) {
+        server_client *client = &self->clients[seat];
+        if (client->ends_ns && client->ends_ns <= self->turn.now_ns && end_session(self, client))
             client->ends_ns = 0;
         if (client->ends_ns)
             self->next_session_end_ns = MIN(self->next_session_end_ns, client->ends_ns);
@@ -261,23 +320,26 @@ void clients_chores(server *self)
 
 void clients_front_gone(server *self, const server_peer *front)
 {
-    for (uint32_t account = 0; account < account_count(self); account++)
-        if (self->clients[account].front == front)
-            detach(self, &self->clients[account]);
+    FOR_EACH_SEAT (self, seat)
+        if (self->clients[seat].front == front)
+            detach(self, &self->clients[seat]);
 }
 
 void clients_start(server *self)
 {
     self->next_session_end_ns = INT64_MAX;
-    for (uint32_t account = 0; account < account_count(self); account++)
-        if (partition_session(self->state, account))
-            start_grace(self, &self->clients[account]);
+    seats_restore(self);
+    FOR_EACH_SEAT (self, seat)
+        if (seat_session(self, &self->clients[seat]))
+            start_grace(self, &self->clients[seat]);
 }
 
 void clients_stop(server *self)
 {
-    for (uint32_t account = 0; account < account_count(self); account++)
-        self->clients[account] = (server_client){.newest_report = self->clients[account].newest_report};
+    FOR_EACH_SEAT (self, seat)
+        self->clients[seat] = (server_client){0};
+    self->named_seats = 0;
+    self->reads_due_ns = 0;
     self->listed_first = self->listed_end = 0;
     for (unsigned i = 0; i < self->front_count; i++)
         self->active[i]->awaits_record = 0;

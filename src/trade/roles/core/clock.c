@@ -11,8 +11,8 @@ static void note_step(server *self, int64_t step_ns)
 {
     self->wall_offset_ns += step_ns;
     self->stepped_ns += step_ns;
-    for (uint32_t account = 0; account < core_account_count(partition_core(self->state)); account++)
-        self->clients[account].skew_ns += MIN(step_ns, 0);
+    FOR_EACH_SEAT (self, seat)
+        self->clients[seat].skew_ns += MIN(step_ns, 0);
 }
 
 void server_follow_clock(server *self, const agent_turn *turn)

@@ -1,32 +1,50 @@
-/* The latest reports of all accounts, chained by account, so that a strategy can resume after any number. */
+/*
+ * The latest reports of all accounts, chained by account, so that a strategy can resume after any number.
+ *
+ * A new report takes the slot of the oldest recent one. If that one's account has few that are recent, it is being
+ * pushed out by others: it moves to a second queue instead, whose oldest gives up its slot. A busy account's reports
+ * never enter that queue, so its flood cannot push out anyone else's last few thousand.
+ */
 #pragma once
 
 #include "trade/wire/client.h"
 
-enum { REPORT_LOG_SIZE = 1 << 16 };
+enum { REPORTS_RECENT = 1 << 16, REPORTS_SPARED = 1 << 15, REPORTS_FEW = 4096 };
 
-/* A position counts every report from 1, and 0 is none. */
+/* Slots count from 1, and 0 is none. One may have gone to another report since, so it is checked at each use. */
 typedef struct {
-    _Alignas(CACHE_LINE) report_frame frame;
-    uint64_t previous, next; /* of the same account */
-} report_entry;
+    uint64_t number;
+    uint32_t account, previous, next, reserved;
+} report_link;
 
 typedef struct {
-    report_entry *entries;
-    uint64_t last;
+    uint32_t newest; /* a slot */
+    uint32_t recent; /* how many */
+} report_chain;
+
+typedef struct report_tables report_tables;
+
+typedef struct {
+    report_tables *tables;
+    uint32_t oldest_recent, oldest_spared;
 } report_log;
+
+/* Where a reader is. A `number` of 0 means that it has read all. */
+typedef struct {
+    uint64_t number;
+    uint32_t slot;
+} report_cursor;
 
 int report_log_open(report_log *self);
 void report_log_close(report_log *self);
 
-/* NULL if it has been overwritten, or is 0. */
-static inline report_entry *report_log_at(const report_log *self, uint64_t position)
-{
-    return position && self->last - position < REPORT_LOG_SIZE ? &self->entries[position % REPORT_LOG_SIZE] : NULL;
-}
+report_cursor report_log_add(report_log *self, uint32_t account, const tw_report *report);
+/* Nothing that the account has had so far can be found afterwards. */
+void report_log_forget(report_log *self, uint32_t account);
 
-/* `newest` is the position of the account's last report. Returns the new one's. */
-uint64_t report_log_add(report_log *self, uint64_t newest, const tw_report *report);
-
-/* The position of the account's report that has this number, or 0 if it is no longer held. */
-uint64_t report_log_find(const report_log *self, uint64_t newest, uint64_t number);
+/* Its `number` is 0 if that report is no longer held. */
+report_cursor report_log_find(const report_log *self, uint32_t account, uint64_t number);
+/* NULL if it is no longer held. Bytes past an empty `venue_text`'s first are not set. */
+report_frame *report_log_at(const report_log *self, uint32_t account, report_cursor at);
+/* For a cursor whose report is held. */
+report_cursor report_log_next(const report_log *self, report_cursor at);

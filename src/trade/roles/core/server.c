@@ -75,6 +75,12 @@ static void apply(void *context, const bus_record *record)
         self->last_order = *(const order_request *)bus_record_data(record);
         self->last_account = (uint32_t)(record->producer - PRODUCER_ACCOUNTS);
     }
+    if (record->type == RECORD_NAMED_ORDER && result == 0 &&
+        record->length >= sizeof(record_named_request) + sizeof(order_request)) {
+        const record_named_request *named = bus_record_data(record);
+        memcpy(&self->last_order, named + 1, sizeof self->last_order);
+        self->last_account = named->account;
+    }
     if (LIKELY(record->type < RECORD_LIMIT))
         return;
     if (record->type == RECORD_APPLY) {
@@ -83,8 +89,8 @@ static void apply(void *context, const bus_record *record)
     }
     if (record_is_operators(record->type))
         admin_on_record(self, record, result);
-    else if (result == 0 && record->type == RECORD_LOGIN)
-        clients_on_login(self, bus_record_data(record));
+    else if (result == 0 && (record->type == RECORD_LOGIN || record->type == RECORD_NAMED_LOGIN))
+        clients_on_login(self, record);
     else if (result == 0 && (record->type == RECORD_VENUE_GRANT || record->type == RECORD_VENUE_TIMER))
         gateways_on_record(self, record);
 }
@@ -93,7 +99,8 @@ static void reset(void *context)
 {
     server *self = context;
     stop_serving(self);
-    memset(self->clients, 0, core_account_count(partition_core(self->state)) * sizeof *self->clients);
+    for (uint32_t account = 0; account < core_account_count(partition_core(self->state)); account++)
+        report_log_forget(&self->reports, account);
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
         outbox_restart(&self->venues[i].outputs, 0);
     memset(self->rejections, 0, sizeof self->rejections);
@@ -280,6 +287,8 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
         waiter_wake_by(wait, self->next_alarm_check_ns);
     if (self->stage == SERVER_SERVING) {
         waiter_wake_by(wait, self->next_session_end_ns);
+        if (self->reads_due_ns)
+            waiter_wake_by(wait, self->reads_due_ns);
         gateways_prepare_wait(self, wait);
     }
     bus_prepare_wait(self->log, wait);
@@ -307,11 +316,11 @@ static int close_server(agent *base)
 
 static int open_state(server *self)
 {
-    self->clients = calloc(SERVER_ACCOUNTS_MAX, sizeof *self->clients);
-    self->listed = malloc(BUS_PRODUCERS_MAX * sizeof *self->listed);
+    self->clients = calloc(SEATS_MAX, sizeof *self->clients);
+    self->listed = malloc(LISTED_SIZE * sizeof *self->listed);
     if (!self->clients || !self->listed)
         return error_set(-ENOMEM, "not enough memory for the sessions");
-    explicit_bzero(self->listed, BUS_PRODUCERS_MAX * sizeof *self->listed);
+    explicit_bzero(self->listed, LISTED_SIZE * sizeof *self->listed);
     TRY(report_log_open(&self->reports));
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
         TRY(outbox_open(&self->venues[i].outputs, VENUE_OUTPUTS_KEPT, sizeof(venue_output_frame)));

@@ -40,16 +40,31 @@ typedef struct {
     char text[ADMIN_TEXT_SIZE];
 } held_answer;
 
-/* An account's strategy. */
+/*
+ * A login. The one that has no name sits at its account's index, and named ones take seats after all of those, which
+ * they keep for as long as this core is the primary.
+ */
 typedef struct {
-    server_peer *front;                  /* NULL unless one is attached, or its login is on its way into the log */
-    uint64_t newest_report, next_report; /* positions in the report log; the second is 0 if all are sent */
+    server_peer *front; /* NULL unless one is attached, or its login is on its way into the log */
+    report_cursor next_report;
     uint64_t session;
     int64_t ends_ns; /* when a detached session counts as disconnected, or 0 */
     int64_t skew_ns; /* how far our wall clock is taken to be ahead of the strategy's */
     uint32_t route, attempt;
+    uint32_t next_seat; /* of the same account, or 0 */
     bool logging_in, is_listed;
+    uint8_t login;   /* its place among the account's names, or 0 */
+    bool lost_place; /* its name may have had a place before, which has gone to another */
+
+    /* Only of a named one. */
+    uint32_t account;
+    uint64_t last_submitted;         /* request */
+    uint64_t last_read, logged_read; /* reports */
+    char name[LOGIN_NAME_SIZE];
 } server_client;
+
+enum { NAMED_SEATS_MAX = 16384, SEATS_MAX = SERVER_ACCOUNTS_MAX + NAMED_SEATS_MAX, LISTED_SIZE = 1 << 17 };
+_Static_assert(SEATS_MAX <= LISTED_SIZE, "every seat can have reports to send");
 
 typedef struct {
     server_peer *gateway; /* that holds the connection */
@@ -86,9 +101,12 @@ typedef struct {
     uint32_t last_account;
     bool forwards_rehearsal; /* a strategy's goes on to the gateway, and an idle core's own does not */
     int64_t rehearsed_ns;
-    server_client *clients;
+    server_client *clients; /* by seat */
+    uint32_t named_seats;
+    uint64_t told_revision;
+    int64_t reads_due_ns; /* when the log is next told how far named logins have read, or 0 */
     report_log reports;
-    uint32_t *listed; /* a ring of the accounts that have reports to send */
+    uint32_t *listed; /* a ring of the seats that have reports to send */
     uint64_t listed_first, listed_end;
     int64_t next_session_end_ns;
     server_venue venues[EXCHANGE_COUNT];
@@ -162,12 +180,55 @@ void peers_drop(server *self, unsigned at);
 int clients_take(server *self, server_peer *front, const tw_msg *message);
 void clients_on_report(void *context, uint32_t account, const tw_report *report);
 void clients_on_logout(void *context, uint32_t account);
-void clients_on_login(server *self, const record_login *login);
+void clients_on_login(server *self, const bus_record *record);
 int clients_send_reports(server *self);
 void clients_chores(server *self);
 void clients_front_gone(server *self, const server_peer *front);
 void clients_start(server *self);
 void clients_stop(server *self);
+
+/* seats.c */
+/* Goes from 0 through every seat that is in use. SEATS_MAX is the end. */
+uint32_t seat_from(const server *self, uint32_t seat);
+#define FOR_EACH_SEAT(self, seat)                                                                                      \
+    for (uint32_t seat = seat_from(self, 0); (seat) < SEATS_MAX; (seat) = seat_from(self, (seat) + 1))
+
+static inline uint32_t seat_of(const server *self, const server_client *client)
+{
+    return (uint32_t)(client - self->clients);
+}
+
+static inline uint32_t account_of(const server *self, const server_client *client)
+{
+    return client->login ? client->account : seat_of(self, client);
+}
+
+/* The account's next one after this, or NULL. */
+static inline server_client *seat_next(const server *self, const server_client *client)
+{
+    return client->next_seat ? &self->clients[client->next_seat] : NULL;
+}
+
+/* The seat that has this name, which is empty for the account's own; or NULL. */
+server_client *seat_named(const server *self, uint32_t account, const char name[LOGIN_NAME_SIZE]);
+/* One for a new name, which may have been another's that is idle; or NULL. */
+server_client *seat_for_newcomer(server *self, uint32_t account);
+/* For each name that the log has. */
+void seats_restore(server *self);
+/* The session that may send requests, or 0. */
+uint64_t seat_session(const server *self, const server_client *client);
+/* Submits a request, unless it is a repeat or too far ahead. `number` is the strategy's. */
+int seat_submit(server *self, server_client *client, uint64_t number, unsigned type, const void *data, size_t length);
+/* The last that is committed, by the strategy's number. */
+uint64_t seat_last_request(const server *self, const server_client *client);
+void seat_note_read(server *self, server_client *client, uint64_t last_report);
+/* Once `reads_due_ns` has come. */
+void seats_log_reads(server *self);
+
+/* terms.c */
+void terms_answer(const server *self, const server_client *client, uint64_t first);
+/* If they have changed. It comes before the reports of the change. */
+void terms_announce(server *self);
 
 /* gateways.c */
 int gateways_take(server *self, server_peer *gateway, const tw_msg *message);

@@ -9,6 +9,29 @@
 enum { REPORTS_PER_POLL = 8 };
 #define LOGIN_TIMEOUT_NS (30 * NS_PER_S)
 
+/*
+ * A question costs the core more than an order, and no risk rule bounds how many come. So each is paid for in time,
+ * as is each position in an answer, and a client that owes more than its credit waits. Nobody else does.
+ */
+#define QUESTION_COST_NS (250 * NS_PER_US)
+#define POSITION_COST_NS (20 * NS_PER_US)
+#define QUESTION_CREDIT_NS (8 * NS_PER_MS)
+
+static bool is_question(unsigned kind)
+{
+    return kind == FRAME_QUERY || kind == FRAME_QUERY_ORDERS || kind == FRAME_TERMS;
+}
+
+static void charge(const front *self, front_client *client, int64_t cost_ns)
+{
+    client->paid_ns = MAX(client->paid_ns, self->now_ns) + cost_ns;
+}
+
+static bool must_wait(const front *self, const front_client *client)
+{
+    return is_question(client->request.head.kind) && client->paid_ns - QUESTION_CREDIT_NS > self->now_ns;
+}
+
 static void detach(front *self, front_client *client)
 {
     channel *primary = self->cores[client->partition].primary;
@@ -51,8 +74,10 @@ static int take_attach(front *self, front_client *client, const tw_msg *message)
 static bool forward_request(front *self, front_client *client)
 {
     channel *primary = self->cores[client->partition].primary;
-    client->holds_request =
-        !channel_clear(primary) || tw_send(primary->link, &client->request, sizeof client->request, 0) != 0;
+    client->holds_request = UNLIKELY(must_wait(self, client)) || !channel_clear(primary) ||
+                            tw_send(primary->link, &client->request, client->request_size, 0) != 0;
+    if (UNLIKELY(is_question(client->request.head.kind)) && !client->holds_request)
+        charge(self, client, QUESTION_COST_NS);
     return !client->holds_request;
 }
 
@@ -64,13 +89,18 @@ static int take_frame(front *self, front_client *client, const tw_msg *message)
         return front_login_take(self, client, message);
     if (UNLIKELY(head.kind == FRAME_ATTACH))
         return take_attach(self, client, message);
-    if (UNLIKELY(head.kind < FRAME_ORDER || head.kind > FRAME_QUERY ||
-                 !frame_read(message, &client->request, sizeof client->request)))
+    if (UNLIKELY(head.kind < FRAME_ORDER || head.kind > FRAME_QUERY_ORDERS || head.kind == FRAME_REPORT ||
+                 !frame_read(message, &client->request, UNTAGGED_REQUEST_SIZE)))
         return -EPROTO;
+    client->request_size = UNTAGGED_REQUEST_SIZE;
+    if (message->len >= sizeof client->request) {
+        client->request.tag = ((const request_frame *)message->data)->tag;
+        client->request_size = sizeof client->request;
+    }
     if (UNLIKELY(client->stage != CLIENT_ATTACHED))
         return 0; /* Dropped: the client repeats it after the next ATTACHED. */
 
-    client->request.head = frame_make(head.kind, (uint16_t)client->route, client->account_index, head.number);
+    client->request.head = frame_make(head.kind, (uint16_t)client->route, client->seat, head.number);
     forward_request(self, client);
     if (head.kind == FRAME_ORDER && !is_rehearsal(head.number))
         trace_add(self->trace, TRACE_FRONT_IN, trace_key(client->partition, client->account_index, head.number),
@@ -97,6 +127,9 @@ static int poll_client(front *self, front_client *client, int batch)
 /* A slow client never holds up the others. It is detached, and gets its reports again once it has caught up. */
 static void pass_report(front *self, front_client *client, const tw_msg *message)
 {
+    const report_frame *frame = message->data;
+    if (message->len >= sizeof frame->head + WORDLESS_REPORT_SIZE && frame->report.kind == TW_REPORT_ACCOUNT)
+        charge(self, client, POSITION_COST_NS);
     if (channel_clear(&client->channel) && tw_send(client->channel.link, message->data, message->len, 0) == 0)
         return;
     self->slow_clients++;
@@ -113,13 +146,22 @@ static void take_core_frame(front *self, uint32_t partition, const tw_msg *messa
         front_take_secrets(self, partition, head.number);
         return;
     }
+    if (UNLIKELY(head.kind == FRAME_REVISION)) {
+        for (unsigned i = 0; i < self->client_count; i++)
+            if (self->active[i]->stage == CLIENT_ATTACHED && self->active[i]->partition == partition)
+                channel_post_head(&self->active[i]->channel, head);
+        return;
+    }
     if (client->stage < CLIENT_ATTACHING || client->route != head.key || client->partition != partition)
         return;
     if (head.kind == FRAME_REPORT) {
         pass_report(self, client, message);
+    } else if (head.kind == FRAME_TERMS) {
+        channel_post(&client->channel, message->data, message->len);
     } else if (head.kind == FRAME_ATTACHED && frame_read(message, &attached, sizeof attached)) {
         client->stage = CLIENT_ATTACHED;
         client->account_index = attached.account;
+        client->seat = attached.seat;
         channel_post(&client->channel, message->data, message->len);
     } else if (head.kind == FRAME_DETACH) {
         client->stage = CLIENT_LOGGED_IN;
@@ -192,6 +234,7 @@ static int poll_front(agent *base, const agent_turn *turn)
 {
     front *self = (front *)base;
     int work = 0, batch = agent_batch(self->was_busy);
+    self->now_ns = turn->now_ns;
     for (unsigned i = self->client_count; i-- > 0;) {
         int taken = poll_client(self, self->active[i], batch);
         if (UNLIKELY(taken < 0))
@@ -220,7 +263,10 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
     uint64_t blocked = 0; /* a bit for each partition */
     for (unsigned i = 0; i < self->client_count; i++) {
         front_client *client = self->active[i];
-        blocked |= (uint64_t)client->holds_request << client->partition;
+        if (client->holds_request && must_wait(self, client))
+            waiter_wake_by(wait, client->paid_ns - QUESTION_CREDIT_NS);
+        else
+            blocked |= (uint64_t)client->holds_request << client->partition;
         if (client->holds_request)
             tw_watch(client->channel.link, 0, 0);
         else

@@ -20,9 +20,11 @@ typedef enum {
 typedef struct {
     channel channel;
     client_stage stage;
-    uint32_t route, account_index, partition;
-    bool holds_request; /* the core's link was full */
+    uint32_t route, seat, account_index, partition;
+    bool holds_request; /* the core's link was full, or it is a question that has to wait its turn */
+    uint8_t request_size;
     request_frame request;
+    int64_t paid_ns; /* when its questions so far will have been paid for */
     int64_t login_deadline_ns;
     char account[ACCOUNT_ID_SIZE];
     uint64_t secret_mark;
@@ -32,6 +34,7 @@ typedef struct {
     agent agent;
     trace_ring *trace;
     bool was_busy;
+    int64_t now_ns;
     uint32_t partitions, attachments;
     unsigned client_count;
     front_client *active[FRONT_CLIENTS_MAX];

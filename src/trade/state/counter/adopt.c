@@ -112,7 +112,8 @@ bool core_adopt_order(core *self, const venue_command *terms, uint64_t spare_req
         return false;
     holding *held = order->holding;
     ledger *account = held->account;
-    if (kept->request == 0 || kept->request > spare_request ||
+    unsigned login = login_of_request(kept->request);
+    if (kept->request == 0 || login > NAMED_LOGINS_MAX || kept->request - login_base(login) > spare_request ||
         order_find_request(&self->tables, account, kept->request))
         kept->request = spare_request;
     /* Orders that never left may still freeze the lots that this one closes, so the check may fail. */

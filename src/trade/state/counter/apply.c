@@ -49,15 +49,25 @@ __attribute__((noinline)) static int apply_other(core *self, const core_stamp *s
     return UNLIKELY(self->tables.needs_repack) ? core_repack(self, self->tables.capacity, REPACK_ALL) : 0;
 }
 
-/* A strategy waits for an answer, so a request that cannot be read is answered as an order with no valid field. */
-COLD static int apply_unreadable_request(core *self, const core_stamp *stamp)
+/*
+ * A tagged order, or a request that cannot be read. A strategy waits for an answer, so that one is answered as an order
+ * with no valid field.
+ */
+__attribute__((noinline)) static int apply_other_request(core *self, const core_stamp *stamp, const void *data,
+                                                         size_t length)
 {
-    return core_place(self, stamp, &(order_request){0});
+    tagged_order request = {.tag = 0};
+    if (stamp->type == RECORD_ORDER && length == sizeof request && stamp_is_readable(stamp))
+        memcpy(&request, data, sizeof request);
+    self->tag = request.tag;
+    int result = core_place(self, stamp, &request.order);
+    self->tag = 0;
+    return result;
 }
 
 int core_apply(core *self, const core_stamp *stamp, const void *data, size_t length)
 {
-    if (stamp->type - 1U >= RECORD_QUERY)
+    if (stamp->type - 1U >= RECORD_QUERY_ORDERS)
         return apply_other(self, stamp, data, length);
     if (UNLIKELY(stamp->account >= self->tables.account_count))
         return core_refuse(self, -ENOENT, "there is no account number %u", stamp->account);
@@ -65,11 +75,12 @@ int core_apply(core *self, const core_stamp *stamp, const void *data, size_t len
     if (UNLIKELY(stamp->request <= account->kept.last_request))
         return core_refuse(self, -EALREADY, "%s has already made request %llu", account->id,
                            (unsigned long long)stamp->request);
-    account->kept.last_request = is_rehearsal(stamp->request) ? account->kept.last_request : stamp->request;
+    /* The caller counts a named login's requests, and a rehearsal looks like one of those. */
+    account->kept.last_request = login_of_request(stamp->request) ? account->kept.last_request : stamp->request;
     switch (LIKELY(stamp_is_readable(stamp)) ? __builtin_expect(stamp->type, RECORD_ORDER) : 0) {
         REQUEST_RECORDS(APPLY_CASE)
     default:
         break;
     }
-    return apply_unreadable_request(self, stamp);
+    return apply_other_request(self, stamp, data, length);
 }

@@ -190,7 +190,7 @@ int core_make_change(core *self, const core_stamp *stamp, const core_act *act)
     /* Margin may have changed, which a strategy would otherwise learn only with its next report. */
     for (uint32_t i = 0; i < self->tables.account_count; i++)
         if (self->tables.accounts[i].lots > 0)
-            core_report_account(self, &self->tables.accounts[i], NULL, stamp->time_ns, 0);
+            core_report_positions(self, &self->tables.accounts[i], stamp->time_ns, 0);
     say_change(self, "are applied");
     return 0;
 }

@@ -1,6 +1,7 @@
 /* What an operator, or the platform, does to accounts that are trading: limits, halts, cancel-all and deposits. */
 #include "base/number.h"
 #include "trade/schema/names.h"
+#include "trade/state/counter/orders.h"
 #include "trade/state/counter/rates.h"
 
 void core_inherit_limits(core *self, tally *counts, const int64_t defaults[LIMIT_COUNT])
@@ -110,8 +111,11 @@ int core_end_session(core *self, const core_stamp *stamp, const record_session_e
     if (record->account >= self->tables.account_count)
         return core_refuse(self, -ENOENT, "there is no account number %u", record->account);
     ledger *account = &self->tables.accounts[record->account];
-    if (self->kept.settings.cancel_on_disconnect || account->kept.flags & ACCOUNT_CANCEL_ON_DISCONNECT)
-        core_cancel_all(self, stamp, account);
+    if (!self->kept.settings.cancel_on_disconnect && !(account->kept.flags & ACCOUNT_CANCEL_ON_DISCONNECT))
+        return 0;
+    for (list_node *link = account->working.next; link != &account->working; link = link->next)
+        if (login_of_request(order_of_link(link)->kept.request) == record->login)
+            core_cancel_unasked(self, stamp, order_of_link(link));
     return 0;
 }
 

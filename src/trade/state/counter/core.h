@@ -91,6 +91,10 @@ void core_apply_venue(core *self, int64_t time_ns, const venue_report *report);
 /* The same as a RECORD_EXECUTION. */
 void core_apply_execution(core *self, int64_t time_ns, const venue_execution *execution);
 
+/* Before either: the exchange's own id for the order, and its text. Neither needs an ending zero, and both may be
+ * empty. */
+void core_hear_venue(core *self, uint64_t order_id, const char *id, size_t id_size, const char *text, size_t text_size);
+
 /* An operator's act. Members of types that are not the core's are passed over. */
 typedef struct {
     record_act head;
@@ -188,6 +192,8 @@ tw_funds core_funds(const core *self, uint32_t account);
 /* 0 before the first. */
 uint64_t core_last_report(const core *self, uint32_t account);
 const instrument *core_instrument(const core *self, uint32_t index);
+/* Whether a close names today's lots or yesterday's. */
+bool core_splits_today(const core *self, uint32_t index);
 /* All zero if nothing is held, or the symbol is unknown. */
 tw_position core_position(const core *self, uint32_t account, const char *symbol);
 

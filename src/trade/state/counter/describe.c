@@ -51,6 +51,21 @@ static json_t *describe_query(const record_query *record)
     return json_pack("{sb}", "orders", record->flags & QUERY_ORDERS);
 }
 
+static json_t *describe_query_orders(const record_query_orders *record)
+{
+    return json_pack("{sI}", "first_order", WHOLE(record->first_order));
+}
+
+/* As text, since JSON's numbers do not hold 64 bits. */
+static json_t *describe_tagged_order(const void *data)
+{
+    tagged_order record;
+    memcpy(&record, data, sizeof record);
+    json_t *fields = describe_order(&record.order);
+    json_object_set_new(fields, "tag", json_sprintf("%llu", (unsigned long long)record.tag));
+    return fields;
+}
+
 static json_t *describe_venue_report(const venue_report *record)
 {
     return json_pack("{ss ss sI si so so}", "kind", venue_report_name(record->kind), "exchange",
@@ -72,7 +87,8 @@ static json_t *describe_mark(const record_mark *record)
 
 static json_t *describe_session_end(const record_session_end *record)
 {
-    return json_pack("{sI}", "account_index", WHOLE(record->account));
+    return json_pack("{sI so*}", "account_index", WHOLE(record->account), "login",
+                     record->login ? json_integer(record->login) : NULL);
 }
 
 static json_t *describe_pressure(const record_pressure *record)
@@ -269,6 +285,8 @@ const char *record_name(unsigned type)
 
 json_t *record_describe(unsigned type, unsigned version, const void *data, size_t length)
 {
+    if (version == RECORD_VERSION && type == RECORD_ORDER && length == sizeof(tagged_order))
+        return describe_tagged_order(data);
     switch (version == RECORD_VERSION ? type : 0) {
         REQUEST_RECORDS(DESCRIBE_CASE)
         OTHER_RECORDS(DESCRIBE_CASE) /* NOLINT(bugprone-branch-clone): three records have one struct */

@@ -144,7 +144,7 @@ static int64_t side_margin(const core *self, const listing *contract, const posi
 
 static int64_t side_gain(const position_side *position, int64_t price)
 {
-    return price * side_lots(position) - position->today_cost - position->yesterday_price * position->yesterday;
+    return price * side_lots(position) - side_cost(position);
 }
 
 int64_t holding_profit_at(const holding *held, int64_t price)
@@ -203,10 +203,12 @@ void core_report_account(core *self, ledger *account, const holding *held, int64
                         .request = request,
                         .time_ns = time_ns,
                         .kind = TW_REPORT_ACCOUNT,
-                        .funds = account->funds};
+                        .funds = account->funds,
+                        .trading_day = self->kept.trading_day};
     if (held) {
         memcpy(report.symbol, held->listing->terms.symbol, sizeof report.symbol);
         report.position = holding_lots(held);
+        report.holding = holding_worth(held);
     }
     self->sink.report(self->sink.context, account->index, &report);
 }

@@ -22,6 +22,17 @@ static inline tw_position holding_lots(const holding *held)
     return lots;
 }
 
+static inline int64_t side_cost(const position_side *side)
+{
+    return side->today_cost + side->yesterday_price * side->yesterday;
+}
+
+static inline tw_holding holding_worth(const holding *held)
+{
+    const position_side *bought = &held->sides[SIDE_LONG], *sold = &held->sides[SIDE_SHORT];
+    return (tw_holding){side_cost(bought), side_cost(sold), bought->margin, sold->margin, held->open_profit};
+}
+
 /* Counts lots as held or opening, or with a negative number as no longer so. */
 static inline void holding_commit(holding *held, unsigned side, int32_t lots)
 {

@@ -143,6 +143,7 @@ ALWAYS_INLINE void order_adopt(core *self, core_order *order)
     core_order **by_request = order_request_bucket(tables, order->holding->account, order->kept.request);
     order->frozen = 0;
     order->undone = 0;
+    order->labels = (order_labels){.tag = self->tag};
     order->trades = NULL;
     order->next_by_id = *by_id;
     order->next_by_request = *by_request;
@@ -156,6 +157,7 @@ ALWAYS_INLINE void order_adopt(core *self, core_order *order)
     tables->spare = spare;
     __builtin_prefetch(&spare->kept, 1);
     __builtin_prefetch(&spare->link, 1);
+    __builtin_prefetch(&spare->labels, 1);
 }
 
 /* Counts an order that is in no list as working. */
@@ -219,11 +221,17 @@ ALWAYS_INLINE void order_describe(const core_order *order, unsigned kind, int64_
     report->wanted = report->allowed = 0;
     report->funds = held->account->funds;
     report->position = holding_lots(held);
+    report->tag = order->labels.tag;
+    memcpy(report->venue_order_id, order->labels.venue_id, sizeof report->venue_order_id);
+    report->reserved = 0;
+    report->holding = kind == TW_REPORT_FILL || kind == TW_REPORT_BUST ? holding_worth(held) : (tw_holding){0};
+    memset(report->venue_text, 0, sizeof report->venue_text);
 }
 
 static inline void report_send(core *self, ledger *account, tw_report *report)
 {
     report->number = ++account->kept.last_report;
+    report->trading_day = self->kept.trading_day;
     self->sink.report(self->sink.context, account->index, report);
 }
 

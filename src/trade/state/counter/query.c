@@ -12,6 +12,22 @@ int core_answer_query(core *self, const core_stamp *stamp, const record_query *q
     return 0;
 }
 
+int core_answer_query_orders(core *self, const core_stamp *stamp, const record_query_orders *query)
+{
+    ledger *account = &self->tables.accounts[stamp->account];
+    const core_order *first = order_find_request(&self->tables, account, query->first_order);
+    const list_node *link = first && first->kept.open > 0 ? &first->link : account->working.next;
+    for (unsigned count = 0; count < ORDERS_PER_PAGE && link != &account->working; count++, link = link->next)
+        core_report_order(self, order_of_link(link), TW_REPORT_ORDER, stamp->time_ns, 0);
+    tw_report end = {.request = stamp->request,
+                     .time_ns = stamp->time_ns,
+                     .kind = TW_REPORT_ACCOUNT,
+                     .wanted = link == &account->working ? 0 : (int64_t)order_of_link(link)->kept.request,
+                     .funds = account->funds};
+    report_send(self, account, &end);
+    return 0;
+}
+
 int core_find_account(const core *self, const char *id)
 {
     char field[ACCOUNT_ID_SIZE];
@@ -108,6 +124,11 @@ uint64_t core_last_report(const core *self, uint32_t account)
 const instrument *core_instrument(const core *self, uint32_t index)
 {
     return &self->tables.listings[index].terms;
+}
+
+bool core_splits_today(const core *self, uint32_t index)
+{
+    return self->tables.listings[index].splits_today;
 }
 
 tw_position core_position(const core *self, uint32_t account, const char *symbol)

@@ -4,7 +4,8 @@
 #define REQUEST_RECORDS(RECORD)                                                                                        \
     RECORD(ORDER, order, order_request, core_place)                                                                    \
     RECORD(CANCEL, cancel, cancel_request, core_cancel)                                                                \
-    RECORD(QUERY, query, record_query, core_answer_query)
+    RECORD(QUERY, query, record_query, core_answer_query)                                                              \
+    RECORD(QUERY_ORDERS, query_orders, record_query_orders, core_answer_query_orders)
 
 #define OTHER_RECORDS(RECORD)                                                                                          \
     RECORD(VENUE_REPORT, venue_report, venue_report, apply_venue_report)                                               \

@@ -22,7 +22,8 @@ COLD static void order_refuse(core *self, const core_stamp *stamp, const order_r
                         .flags = request->flags,
                         .price = request->price,
                         .lots = request->lots,
-                        .funds = account->funds};
+                        .funds = account->funds,
+                        .tag = self->tag};
     memcpy(report.symbol, request->symbol, strnlen(request->symbol, sizeof report.symbol - 1));
     report.position = core_position(self, account->index, report.symbol);
     report_refusal(&report, &why);

@@ -44,8 +44,9 @@ typedef struct {
     int64_t frozen; /* at the rates of its last change */
     uint32_t holding, trades;
     int32_t undone, reserved; /* from version 2 */
+    order_labels labels;
 } saved_order;
-ASSERT_SIZE(saved_order, 88);
+ASSERT_SIZE(saved_order, 120);
 
 /* Bytes that never leave this process carry no checksum. */
 typedef struct {

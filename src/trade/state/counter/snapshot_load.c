@@ -76,6 +76,7 @@ static int order_load(core *self, snapshot *file)
     bool full = saved.kept.open ? tables->working_orders == tables->capacity.orders
                                 : tables->finished_count == finished_room(&tables->capacity);
     if (saved.holding >= tables->holding_count || full || saved.undone < 0 || saved.undone > saved.kept.filled ||
+        saved.labels.venue_id[TW_VENUE_ID_SIZE - 1] ||
         !order_is_sound(tables, &tables->holdings[saved.holding], &saved.kept, saved.frozen))
         return snapshot_damaged("an order is out of range");
     core_order *order = tables->spare;
@@ -83,6 +84,7 @@ static int order_load(core *self, snapshot *file)
     order->holding = &tables->holdings[saved.holding];
     order_adopt(self, order);
     order->undone = saved.undone;
+    order->labels = saved.labels;
     tables->finished_count += saved.kept.open == 0;
     order_freeze(order, saved.kept.open, saved.frozen);
     if (saved.kept.open > 0)

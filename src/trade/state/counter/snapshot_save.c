@@ -104,7 +104,8 @@ static int orders_save(snapshot *file, const selection *chosen, const list_node 
         const core_order *order = order_of_link(link);
         if (order_place(chosen, order) == LEFT_OUT)
             continue;
-        saved_order saved = {order->kept, order->frozen, order_place(chosen, order) - 1, 0, order->undone, 0};
+        saved_order saved = {order->kept, order->frozen, order_place(chosen, order) - 1, 0, order->undone,
+                             0,           order->labels};
         for (const booked_trade *trade = order->trades; trade; trade = trade->next_of_order)
             saved.trades++;
         MOVE(saved);

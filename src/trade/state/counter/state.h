@@ -227,6 +227,13 @@ typedef struct {
 } order_kept;
 ASSERT_SIZE(order_kept, 64);
 
+/* From RULES_0_2: what the strategy and the exchange call an order. */
+typedef struct {
+    uint64_t tag;
+    char venue_id[TW_VENUE_ID_SIZE];
+} order_labels;
+ASSERT_SIZE(order_labels, 32);
+
 struct core_order {
     _Alignas(CACHE_LINE) order_kept kept;
     list_node link; /* in its account's working orders, or among the finished */
@@ -234,7 +241,8 @@ struct core_order {
     int64_t frozen;
     core_order *next_by_id, *next_by_request;
     booked_trade *trades;
-    int32_t undone; /* kept: how many of the filled lots have been busted */
+    int32_t undone;      /* kept: how many of the filled lots have been busted */
+    order_labels labels; /* kept */
 };
 
 typedef struct {
@@ -291,6 +299,11 @@ struct core {
     core_sink sink;
     core_tables tables;
     core_kept kept;
+    uint64_t tag; /* of the order that is being placed */
+    struct {
+        uint64_t order_id;
+        char text[TW_VENUE_TEXT_SIZE];
+    } venue_words; /* of the report that is being applied */
     holiday_list holidays;
     char result[512];
     uint32_t waiting_contracts; /* in the change that was last checked, for its sentence */
@@ -372,6 +385,7 @@ bool core_cancel_unasked(core *self, const core_stamp *stamp, core_order *order)
 
 /* query.c */
 int core_answer_query(core *self, const core_stamp *stamp, const record_query *query);
+int core_answer_query_orders(core *self, const core_stamp *stamp, const record_query_orders *query);
 
 /* define.c */
 int core_define_position(core *self, const core_stamp *stamp, const record_position *record);

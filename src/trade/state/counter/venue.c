@@ -12,6 +12,33 @@ void core_raise_alarm(core *self, int64_t time_ns, alarm_kind kind, const venue_
         self->sink.alarm(self->sink.context, &self->kept.last_alarm);
 }
 
+void core_hear_venue(core *self, uint64_t order_id, const char *id, size_t id_size, const char *text, size_t text_size)
+{
+    core_order *order = core_has_rules(self, RULES_0_2) ? order_find(&self->tables, order_id) : NULL;
+    self->venue_words.order_id = order && text_size ? order_id : 0;
+    if (!order)
+        return;
+    /* Part of an id would name another order, and "NONE" is FIX's word for one that has none. */
+    if (!order->labels.venue_id[0] && id_size > 0 && id_size < TW_VENUE_ID_SIZE && !memchr(id, 0, id_size) &&
+        !(id_size == 4 && memcmp(id, "NONE", 4) == 0))
+        memcpy(order->labels.venue_id, id, id_size);
+    if (LIKELY(text_size == 0))
+        return;
+    memset(self->venue_words.text, 0, TW_VENUE_TEXT_SIZE);
+    for (size_t i = 0; i < MIN(text_size, TW_VENUE_TEXT_SIZE - 1); i++)
+        self->venue_words.text[i] = (char)((unsigned char)text[i] < ' ' || text[i] == 0x7f ? ' ' : text[i]);
+}
+
+static void report_refusal(core *self, const core_order *order, unsigned kind, unsigned reason, int64_t time_ns)
+{
+    tw_report report;
+    order_describe(order, kind, time_ns, &report);
+    report.reason = (uint8_t)reason;
+    if (reason == TW_REASON_VENUE && self->venue_words.order_id == order->kept.id)
+        memcpy(report.venue_text, self->venue_words.text, sizeof report.venue_text);
+    report_send(self, order->holding->account, &report);
+}
+
 static alarm_kind venue_ack(core *self, core_order *order, int64_t time_ns)
 {
     if (order->kept.state == TW_SENT) {
@@ -32,7 +59,7 @@ static alarm_kind venue_rejected(core *self, core_order *order, unsigned reason,
         return ALARM_CONTRADICTION;
     kept->reason = (uint8_t)reason;
     core_move_order(self, order, TW_REJECTED, 0);
-    core_report_order(self, order, TW_REPORT_ORDER, time_ns, 0);
+    report_refusal(self, order, TW_REPORT_ORDER, reason, time_ns);
     return 0;
 }
 
@@ -59,10 +86,7 @@ static alarm_kind venue_cancel_rejected(core *self, core_order *order, int64_t t
     if (!order->kept.cancelling)
         return 0;
     order->kept.cancelling = 0;
-    tw_report report;
-    order_describe(order, TW_REPORT_CANCEL_REJECTED, time_ns, &report);
-    report.reason = TW_REASON_VENUE;
-    report_send(self, order->holding->account, &report);
+    report_refusal(self, order, TW_REPORT_CANCEL_REJECTED, TW_REASON_VENUE, time_ns);
     return 0;
 }
 
@@ -99,6 +123,7 @@ static alarm_kind venue_dispatch(core *self, int64_t time_ns, const venue_execut
 void core_apply_execution(core *self, int64_t time_ns, const venue_execution *execution)
 {
     alarm_kind alarm = venue_dispatch(self, time_ns, execution);
+    self->venue_words.order_id = 0;
     if (UNLIKELY(alarm))
         core_raise_alarm(self, time_ns, alarm, &execution->report);
 }

@@ -26,8 +26,11 @@ const char *partition_record_name(unsigned type)
                                         "apply",
                                         "settle",
                                         "session"};
+    static const char *const named[] = {"order", "cancel", "query", "login", "read"};
     if (type == BUS_TYPE_EPOCH)
         return "epoch";
+    if (record_is_named(type))
+        return named[type - RECORD_NAMED_ORDER];
     if (type <= RECORD_TYPE_CORE_MAX)
         return record_name(type);
     return type - RECORD_CLOCK_SOURCE < COUNT_OF(names) ? names[type - RECORD_CLOCK_SOURCE] : NULL;
@@ -131,6 +134,31 @@ static json_t *describe_acknowledge(const record_acknowledge *record)
     return json_pack("{so}", "reason", json_text(reason));
 }
 
+static json_t *describe_named_request(const bus_record *record)
+{
+    const record_named_request *named = bus_record_data(record);
+    bool is_late = named->type == RECORD_LATE_ORDER;
+    json_t *fields = record_describe(is_late ? RECORD_ORDER : named->type, record->version, named + 1,
+                                     record->length - sizeof *named);
+    json_object_set_new(fields, "login", json_integer(named->login));
+    json_object_set_new(fields, "login_request", json_integer((json_int_t)named->number));
+    if (is_late)
+        json_object_set_new(fields, "late", json_true());
+    return fields;
+}
+
+static json_t *describe_named_login(const record_named_login *login)
+{
+    return json_pack("{sI sI so}", "account_index", (json_int_t)login->account, "login", (json_int_t)login->login,
+                     "name", field_json(login->name, sizeof login->name));
+}
+
+static json_t *describe_named_read(const record_named_read *read)
+{
+    return json_pack("{sI sI sI}", "account_index", (json_int_t)read->account, "login", (json_int_t)read->login,
+                     "last_report", (json_int_t)read->last_report);
+}
+
 json_t *partition_record_describe(const bus_record *record)
 {
     const void *data = bus_record_data(record);
@@ -138,6 +166,12 @@ json_t *partition_record_describe(const bus_record *record)
     unsigned type = record->type;
     if (type <= RECORD_TYPE_CORE_MAX || type == RECORD_LATE_ORDER)
         return record_describe(type == RECORD_LATE_ORDER ? RECORD_ORDER : type, record->version, data, length);
+    if (record_is_named_request(type) && length >= sizeof(record_named_request))
+        return describe_named_request(record);
+    if (type == RECORD_NAMED_LOGIN && length == sizeof(record_named_login))
+        return describe_named_login(data);
+    if (type == RECORD_NAMED_READ && length == sizeof(record_named_read))
+        return describe_named_read(data);
     if (type == RECORD_RECOVERY_ACCEPTED)
         return json_object();
     if (type == RECORD_GROUP)

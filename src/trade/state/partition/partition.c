@@ -42,6 +42,7 @@ static void on_logout(void *context, uint32_t account)
 {
     partition_state *self = context;
     self->sessions[account] = 0;
+    logins_forget_names(self, account);
     if (self->hooks.logout)
         self->hooks.logout(self->hooks.context, account);
 }
@@ -116,6 +117,7 @@ void partition_reset(partition_state *self)
         memset(self->sessions, 0, core_account_count(self->core) * sizeof *self->sessions);
         core_reset(self->core);
     }
+    logins_free(self);
     self->now = (venue_clocks){0};
     self->recovery = (recovery_state){0};
     partition_drop_parts(self);
@@ -172,7 +174,7 @@ COLD static bool finds_queue_full(partition_state *self, const bus_record *recor
         if (self->venues[exchange].machine && !venue_has_room(self->venues[exchange].machine))
             full |= 1u << exchange;
     self->queue_may_be_full = full != 0;
-    if (!full || record->type != RECORD_ORDER || record->length != sizeof(order_request))
+    if (!full || record->type != RECORD_ORDER || record->length < sizeof(order_request))
         return false;
     char symbol[TW_SYMBOL_SIZE + 1] = "";
     memcpy(symbol, ((const order_request *)bus_record_data(record))->symbol, TW_SYMBOL_SIZE);
@@ -269,10 +271,15 @@ static int apply_to_venue(partition_state *self, const bus_record *record, unsig
     return 0;
 }
 
-void partition_end_session(partition_state *self, const bus_record *record, uint32_t account)
+void partition_end_session(partition_state *self, const bus_record *record, uint32_t account, unsigned login)
 {
-    apply_to_core(self, record, RECORD_SESSION_END, &(record_session_end){.account = account},
-                  sizeof(record_session_end));
+    apply_to_core(self, record, RECORD_SESSION_END, &(record_session_end){account, login}, sizeof(record_session_end));
+}
+
+int partition_apply_request(partition_state *self, const bus_record *record)
+{
+    uint16_t type = record->type == RECORD_LATE_ORDER ? RECORD_ORDER : record->type;
+    return apply_to_core(self, record, type, bus_record_data(record), record->length);
 }
 
 static int accept_recovery(partition_state *self, const bus_record *record)
@@ -291,7 +298,7 @@ static int apply_login(partition_state *self, const bus_record *record, const re
     if (!core_admits(self->core, login->account, 0))
         return partition_refuse(self, error_set(-EACCES, "account %u is closed", login->account));
     if (self->sessions[login->account])
-        partition_end_session(self, record, login->account);
+        partition_end_session(self, record, login->account, 0);
     self->sessions[login->account] = login->session;
     return 0;
 }
@@ -350,7 +357,7 @@ static int apply_own(partition_state *self, const bus_record *record)
     case RECORD_RECOVERY_ACCEPTED:
         return accept_recovery(self, record);
     case RECORD_LATE_ORDER:
-        return apply_to_core(self, record, RECORD_ORDER, data, record->length);
+        return partition_apply_request(self, record);
     case RECORD_VENUE:
         return partition_set_venue(self, data);
     case RECORD_VENUE_TIMER:
@@ -406,6 +413,8 @@ static int apply_other(partition_state *self, const bus_record *record)
         return partition_refuse(self, error_set(-EPROTONOSUPPORT,
                                                 "record %llu has type %u, version %u: it needs a later release",
                                                 (unsigned long long)record->sequence, record->type, record->version));
+    if (record_is_named(record->type))
+        return logins_apply(self, record);
     if (record->type > RECORD_TYPE_CORE_MAX)
         return apply_own(self, record);
     if (UNLIKELY(recovery_holds_trading(&self->recovery.found)))

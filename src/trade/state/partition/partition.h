@@ -67,6 +67,18 @@ const venue_machine *partition_venue(const partition_state *self, uint8_t exchan
 venue_connection partition_connection(const partition_state *self, uint8_t exchange);
 /* The account's current session, or 0. */
 uint64_t partition_session(const partition_state *self, uint32_t account);
+
+/* Snapshots store this struct as it is. A place keeps its count of requests when it goes to another name. */
+typedef struct {
+    char name[LOGIN_NAME_SIZE]; /* empty if the place is free */
+    uint64_t session;
+    uint64_t last_request; /* its record's number */
+    uint64_t last_read;    /* the last report that the strategy was done with */
+} named_login;
+ASSERT_SIZE(named_login, 40);
+
+/* `login` is from 1 to NAMED_LOGINS_MAX. Never NULL. */
+const named_login *partition_named_login(const partition_state *self, uint32_t account, unsigned login);
 /*
  * A strategy's number for a request is the record's number plus this. The log takes only consecutive numbers, and a
  * recovery must leap over those that it lost, so it raises the base.

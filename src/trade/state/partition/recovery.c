@@ -36,6 +36,7 @@ void recovery_begin(partition_state *self, const bus_record *record)
     self->request_base = partition_base_after_recovery(record->epoch);
     /* An old session would repeat requests that the lost records had already sent on. */
     memset(self->sessions, 0, core_account_count(self->core) * sizeof *self->sessions);
+    logins_end_sessions(self);
     for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
         if (self->venues[exchange].machine)
             recovery_begin_venue(self, exchange);
@@ -217,7 +218,8 @@ static void finish(partition_state *self, const bus_record *record, recovery_out
         if (self->venues[exchange].machine)
             wait_for(self, exchange, INQUIRY_DONE, 0);
     for (uint32_t account = 0; account < core_account_count(self->core); account++)
-        partition_end_session(self, record, account);
+        for (unsigned login = 0; login <= NAMED_LOGINS_MAX; login++)
+            partition_end_session(self, record, account, login);
 }
 
 void recovery_advance(partition_state *self, const bus_record *record)

@@ -8,8 +8,8 @@
 enum { SNAPSHOT_VERSION = 2, VENUE_SNAPSHOT_MAX = 1 << 30 };
 
 /*
- * Then come the core, each venue machine that has a size here, and each account's session. From version 2 the notes
- * follow, with the parts of an act.
+ * Then come the core, each venue machine that has a size here, and each account's session. From version 2 the named
+ * logins follow, and the notes with the parts of an act.
  */
 typedef struct {
     uint32_t version, follows_wall;
@@ -62,6 +62,7 @@ int partition_save(const partition_state *self, bus_stream *out)
         if (head.venues[i].size)
             TRY(save_venue(self->venues[i].machine, head.venues[i].size, out));
     TRY(bus_stream_write(out, self->sessions, core_account_count(self->core) * sizeof *self->sessions));
+    TRY(logins_save(self, out));
     TRY(bus_stream_write(out, &self->notes, sizeof self->notes));
     return self->notes.staged_bytes ? bus_stream_write(out, self->staged, self->notes.staged_bytes) : 0;
 }
@@ -118,7 +119,10 @@ int partition_load(partition_state *self, bus_stream *in)
             TRY(load_venue(&self->venues[i], head.venues[i].size, in));
     }
     TRY(bus_stream_read(in, self->sessions, core_account_count(self->core) * sizeof *self->sessions));
-    return head.version == 1 ? 0 : load_notes(self, in);
+    if (head.version == 1)
+        return 0;
+    TRY(logins_load(self, in));
+    return load_notes(self, in);
 }
 
 static void app_apply(void *context, const bus_record *record)

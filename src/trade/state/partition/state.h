@@ -73,10 +73,13 @@ struct partition_state {
     size_t staged_capacity;
     char own_result[512];
     uint64_t sessions[PARTITION_ACCOUNTS_MAX];
+    named_login **names; /* NULL, or for each account NULL or its NAMED_LOGINS_MAX places */
 };
 
 venue_hooks partition_venue_hooks(partition_venue_state *venue);
-void partition_end_session(partition_state *self, const bus_record *record, uint32_t account);
+void partition_end_session(partition_state *self, const bus_record *record, uint32_t account, unsigned login);
+/* An order, a late order, a cancel or a query. */
+int partition_apply_request(partition_state *self, const bus_record *record);
 /* Keeps the current sentence as the result. */
 int partition_refuse(partition_state *self, int code) __attribute__((cold));
 core_stamp partition_stamp(const partition_state *self, const bus_record *record, uint16_t type);
@@ -88,6 +91,16 @@ static inline bool partition_has_rules(const partition_state *self, rules_id rul
 {
     return core_rules(self->core) >= rules;
 }
+
+/* logins.c */
+int logins_apply(partition_state *self, const bus_record *record);
+/* After a recovery. */
+void logins_end_sessions(partition_state *self);
+/* For an account whose secret has changed, or whose slot may go to another. */
+void logins_forget_names(partition_state *self, uint32_t account);
+void logins_free(partition_state *self);
+int logins_save(const partition_state *self, bus_stream *out);
+int logins_load(partition_state *self, bus_stream *in);
 
 /* time.c */
 /* Before a RECORD_CLOCK_STEP, or any record whose time has gone back. */

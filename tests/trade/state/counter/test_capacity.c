@@ -109,12 +109,12 @@ static long resident_mib(void)
     return strtol(text + strcspn(text, " "), NULL, 10) * sysconf(_SC_PAGESIZE) >> 20;
 }
 
-static void a_default_core_takes_a_busy_day_in_under_150_mb(void **state)
+static void a_default_core_takes_a_busy_day_in_under_180_mb(void **state)
 {
     (void)state;
     long before = resident_mib();
     desk_open(NULL);
-    assert_in_range(resident_mib() - before, 50, 150000000 >> 20);
+    assert_in_range(resident_mib() - before, 50, 180000000 >> 20);
     desk_furnish();
     for (int order = 0; order < 100000; order++)
         assert_sent(OPEN(1, 1));
@@ -147,7 +147,7 @@ int main(void)
         DESK_TEST(an_unforeseen_fill_never_takes_reserved_room),
         DESK_TEST(the_other_tables_say_when_they_are_full),
         DESK_TEST(finished_orders_never_exhaust_a_small_core),
-        DESK_TEST(a_default_core_takes_a_busy_day_in_under_150_mb),
+        DESK_TEST(a_default_core_takes_a_busy_day_in_under_180_mb),
         DESK_TEST(a_damaged_snapshot_is_refused_and_leaves_the_core_empty),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
