@@ -19,6 +19,7 @@ set(seconds_of
     system_test_drill.100_kills 25
     system_test_fabric_drill 25
     system_test_drill 25
+    system_test_logins 25
     system_test_etcd 20
     system_test_run 20
     system_test_history 20
@@ -32,6 +33,8 @@ set(seconds_of
     system_test_soak 15
     lab_test_lab_msg 15
     sim_trade 15
+    system_test_example_strategies 10
+    system_test_trader_books 10
     system_test_init 10
     system_test_package 10
     system_test_watch 10)

@@ -39,6 +39,8 @@ TW_VENUE_TEXT_SIZE = 80
 TW_RATE_SCALE = 10**10
 TW_NEVER = 2**63 - 1
 TW_TIMERS_MAX = 256
+TW_DAY_ORDERS = 1
+TW_DAY_TRADES = 2
 TW_TICK_STALE = 1
 TW_DEEPER_LEVELS = 4
 
@@ -159,6 +161,8 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tw_trader_contract": (POINTER(tw_contract), c_void_p, c_char_p),
     "tw_trader_contract_at": (POINTER(tw_contract), c_void_p, c_size_t),
     "tw_trader_trading_day": (c_uint32, c_void_p),
+    "tw_trader_fetch_day": (c_int64, c_void_p, c_int, c_int64),
+    "tw_trader_fetched": (POINTER(tw_report), c_void_p, c_size_t),
     "tw_trader_now": (c_int64, c_void_p),
     "tw_trader_timer": (c_int, c_void_p, c_uint64, c_int64),
     "tw_trader_due_timer": (c_uint64, c_void_p),

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import errno
 import itertools
+import time
 from ctypes import c_void_p
 from decimal import Decimal
 from typing import Any, Literal, NoReturn, Union, cast
 
 from ._closes import WorkingCloses
-from ._guard import Guard
-from ._native import TW_NEVER, checked, last_error, lib, succeeded, tw_trader_event
+from ._guard import SLICE_NS, Guard
+from ._native import TW_DAY_ORDERS, TW_DAY_TRADES, TW_NEVER, checked, last_error, lib, succeeded, tw_trader_event
 from ._records import (
     Contract,
     Funds,
@@ -228,6 +229,14 @@ class Trader:
         """YYYYMMDD. In a replay it is 0 before the first tick."""
         return self._call(lib.tw_trader_trading_day)
 
+    def orders(self, timeout: float | None = None) -> list[Report]:
+        """The latest report on each of the trading day's orders, by id. Events wait meanwhile."""
+        return self._fetch_day(TW_DAY_ORDERS, timeout)
+
+    def trades(self, timeout: float | None = None) -> list[Report]:
+        """The report of each of the trading day's fills that stands. Events wait meanwhile."""
+        return self._fetch_day(TW_DAY_TRADES, timeout)
+
     def now_ns(self) -> int:
         """The cluster's clock: the wall's, or in a replay the newest tick's stamp."""
         return self._call(lib.tw_trader_now)
@@ -254,6 +263,21 @@ class Trader:
 
     def _call(self, function: Any, *args: object) -> int:
         return self._guard.run(lambda handle: checked(function(handle, *args)))
+
+    def _fetch_day(self, which: int, timeout: float | None) -> list[Report]:
+        """It waits in C, a slice at a time: `arm` would refuse to sleep while an event is waiting."""
+
+        def attempt(handle: int) -> list[Report] | None:
+            count = lib.tw_trader_fetch_day(handle, which, SLICE_NS)
+            if count == -errno.ETIMEDOUT:
+                return None
+            return [read_report(lib.tw_trader_fetched(handle, index).contents, 0) for index in range(checked(count))]
+
+        timeout_ns, started_ns = to_nanoseconds(timeout), time.monotonic_ns()
+        while (rows := self._guard.run(attempt)) is None:
+            if timeout_ns != FOREVER and time.monotonic_ns() - started_ns >= timeout_ns:
+                raise OSError(errno.ETIMEDOUT, "the day's list has not all come yet")
+        return rows
 
     def _has_event(self) -> bool:
         return bool(self._event.reserved != _NO_EVENT)

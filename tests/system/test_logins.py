@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 from platform_kit import PATIENCE_S, SYMBOL, Platform, secret_of, wait_for
+from python_kit import tw
 from trader_kit import (
     BUY,
     CANCELLED,
@@ -19,6 +20,7 @@ from trader_kit import (
     RESTS,
     SENT,
     TRADES,
+    flood,
     log_in,
 )
 
@@ -93,7 +95,7 @@ def test_the_next_login_of_a_name_gets_the_reports_that_it_missed(platform, rest
         assert (second.position().long_today, second.reports[0].number) == (1, first.reports[-1].number + 1)
         again = second.expect(kind=REPORT_FILL)
         assert (again.number, again.trade_id, again.fill_price) == (fill.number, fill.trade_id, fill.fill_price)
-        assert second.expect(order=resting.order, state=QUEUED).venue_order_id == resting.venue_order_id
+        assert second.expect(order=resting.order, state=QUEUED).venue_order_id == resting.venue_order_id != b""
         assert second.ask().order > resting.order
         assert (has_no_gap(second.reports), second.flags) == (True, 0)
 
@@ -176,3 +178,36 @@ def test_a_flood_of_questions_is_paced(platform):
         last = [trader.call("refresh") for _ in range(1000)][-1]
         trader.expect(request=last)
         assert time.monotonic() - started > 0.24
+
+
+def test_the_history_has_the_reports_that_a_name_missed_long_ago(platform):
+    platform.open_market()
+    with named(platform, "away") as first:
+        seen = first.refresh().number
+    with log_in(platform) as busy:
+        fill = busy.reach(FILLED, price=TRADES)
+        flood(busy, 67000)
+    with named(platform, "away") as second:
+        asked = second.call("refresh")
+        second.poll_until(lambda: second.reports and second.reports[-1].request == asked)
+        assert (second.flags, has_no_gap(second.reports), second.reports[0].number <= seen + 1) == (0, True, True)
+        assert bytes(second.expect(kind=REPORT_FILL)) == bytes(fill)
+        second.reach(QUEUED)
+
+
+def test_a_later_login_can_fetch_the_days_orders_and_trades(platform):
+    platform.open_market()
+    with named(platform, "first") as first:
+        fills = [first.reach(FILLED, price=TRADES) for _ in range(3)]
+        orders = [each.order for each in fills] + [first.order() for _ in range(300)]
+        first.expect(order=orders[-1], state=QUEUED)
+    with tw.Trader(f"front={platform.shm('front')}") as second:
+        second.login("A1", secret_of("A1"), PATIENCE_S)
+        listed = second.orders(PATIENCE_S)
+        assert [(each.order, each.state) for each in listed] == list(zip(orders, [FILLED] * 3 + [QUEUED] * 300))
+        platform.kill("front")
+        platform.start("front")
+        assert [each.trade_id.encode() for each in second.trades(PATIENCE_S)] == [each.trade_id for each in fills]
+    with tw.Trader(f"front={platform.shm('front')}") as other:
+        other.login("A2", secret_of("A2"), PATIENCE_S)
+        assert (other.orders(PATIENCE_S), other.trades(PATIENCE_S)) == ([], [])

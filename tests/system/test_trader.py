@@ -21,6 +21,7 @@ from trader_kit import (
     TICKS_MISSED,
     TRADES,
     Trader,
+    flood,
     library,
     log_in,
 )
@@ -221,14 +222,6 @@ def test_an_order_on_a_sessions_first_tick_does_not_overtake_the_cores_clock(pla
         answer = trader.ask()
         waker.join()
         assert answer.why == "none"
-
-
-def flood(trader, count):
-    """Each is refused, and so makes one report."""
-    for _ in range(count // 1000):
-        last = [trader.order(lots=0) for _ in range(1000)][-1]
-        trader.poll_until(lambda last=last: trader.reports and trader.reports[-1].request == last)
-        trader.reports.clear()
 
 
 def test_another_accounts_flood_pushes_out_no_report(platform):

@@ -10,7 +10,7 @@ from harness import tickwire, wait_for
 from live_kit import Live, report_where
 from platform_kit import PATIENCE_S, SYMBOL, Platform, secret_of, tick_rows
 from python_kit import tw
-from trader_kit import SELL, log_in
+from trader_kit import CANCELLED, QUEUED, REJECTED, SELL, log_in
 
 
 @pytest.fixture
@@ -219,3 +219,17 @@ def test_bars_hold_what_traded_in_them():
     late = bars.add(tick_at(43200, 14, 6, trading_day=20181015))
     assert (late.start_ns, late.volume) == (tick_at(120, 0, 0).time_ns, 4)
     assert [bar.volume for bar in bars.flush(2**62)] == [6]
+
+
+def test_a_report_has_the_exchanges_own_id_and_words(tmp_path):
+    with Platform(tmp_path) as platform:
+        platform.sections["cluster"]["order_age"] = f"{PATIENCE_S}s"
+        platform.open_market()
+        platform.write_instruments(price_tick=1)  # The simulator keeps the old terms.
+        platform.admin("apply")
+        with log_in(platform) as trader:
+            queued = trader.reach(QUEUED)
+            trader.call("cancel", queued.order)
+            assert trader.expect(state=CANCELLED).venue_order_id == queued.venue_order_id != b""
+            refused = trader.reach(REJECTED, price=12001)
+            assert refused.venue_text and str(refused).endswith(f"refused it: {refused.venue_text.decode()}")

@@ -121,3 +121,11 @@ def log_in(platform, account="A1", more_options=""):
     except OSError:
         trader.close()
         raise
+
+
+def flood(trader, count):
+    """Each is refused, and so makes one report."""
+    for _ in range(count // 1000):
+        last = [trader.order(lots=0) for _ in range(1000)][-1]
+        trader.poll_until(lambda last=last: trader.reports and trader.reports[-1].request == last)
+        trader.reports.clear()

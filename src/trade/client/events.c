@@ -95,6 +95,17 @@ static void prepare_wait(tw_trader *trader)
         tick_reader_watch(&trader->feed, !trader->tick_waits, awaits_feed);
 }
 
+/* 0 once the time is up, and -1 for ever. */
+static int64_t time_left(int64_t timeout_ns, int64_t *deadline_ns)
+{
+    if (timeout_ns <= 0)
+        return timeout_ns < 0 ? -1 : 0;
+    int64_t now_ns = clock_now_ns();
+    if (*deadline_ns == 0)
+        *deadline_ns = now_ns + MIN(timeout_ns, INT64_MAX - now_ns);
+    return MAX(*deadline_ns - now_ns, 0);
+}
+
 /* Returns false once the time is up. `deadline_ns` starts as 0. */
 static bool wait_for_work(tw_trader *trader, int64_t timeout_ns, int64_t *deadline_ns)
 {
@@ -106,23 +117,32 @@ static bool wait_for_work(tw_trader *trader, int64_t timeout_ns, int64_t *deadli
     if (trader->logged_in && atomic_load_explicit(&trader->is_woken, memory_order_relaxed) &&
         atomic_exchange(&trader->is_woken, false))
         return false;
-    if (timeout_ns == 0)
+    int64_t left_ns = time_left(timeout_ns, deadline_ns);
+    if (left_ns == 0)
         return false;
-    int64_t left_ns = -1;
-    if (timeout_ns > 0) {
-        int64_t now_ns = clock_now_ns();
-        if (*deadline_ns == 0)
-            *deadline_ns = now_ns + MIN(timeout_ns, INT64_MAX - now_ns);
-        left_ns = *deadline_ns - now_ns;
-        if (left_ns <= 0)
-            return false;
-    }
     if (trader->rehearses && (left_ns < 0 || left_ns > REHEARSAL_INTERVAL_NS))
         left_ns = REHEARSAL_INTERVAL_NS;
     int64_t limit_ns = tw_trader_sleep_limit_ns(trader);
     if (limit_ns >= 0 && (left_ns < 0 || left_ns > limit_ns))
         left_ns = limit_ns;
     prepare_wait(trader);
+    tw_event ready;
+    watched_set_waiting(trader, true);
+    tw_poll(trader->ctx, &ready, 1, left_ns);
+    watched_set_waiting(trader, false);
+    return true;
+}
+
+/* Only for the fronts, since a tick, a timer or a wake that nobody takes would end each wait at once. */
+bool trader_wait(tw_trader *trader, int64_t timeout_ns, int64_t *deadline_ns)
+{
+    int64_t left_ns = time_left(timeout_ns, deadline_ns);
+    if (left_ns == 0)
+        return false;
+    fronts_prepare_wait(trader);
+    tick_reader_watch(&trader->feed, false, false);
+    if (trader->replay)
+        replay_stop_watching(trader);
     tw_event ready;
     watched_set_waiting(trader, true);
     tw_poll(trader->ctx, &ready, 1, left_ns);

@@ -121,6 +121,8 @@ static int take_attached(tw_trader *trader, front_link *front, const tw_msg *mes
     }
     if (!trader->terms.known || trader->terms.is_loading || trader->terms.revision != frame.revision)
         terms_ask(trader);
+    day_ask(trader);
+    outbox_send(&trader->requests, front->channel.link);
     trader->told_read = frame.last_read == PLACE_UNKNOWN ? 0 : frame.last_read;
     return 0;
 }
@@ -193,6 +195,10 @@ static int take_frame(tw_trader *trader, front_link *front, const tw_msg *messag
         return 0;
     case FRAME_TERMS:
         return front == trader->attached ? terms_take_page(trader, message) : 0;
+    case FRAME_DAY:
+        if (front == trader->attached)
+            day_take(trader, message);
+        return 0;
     case FRAME_REVISION:
         if (front == trader->attached && !trader->terms.is_loading && head.number != trader->terms.revision)
             terms_ask(trader);

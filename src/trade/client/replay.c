@@ -155,6 +155,11 @@ bool replay_prepare_wait(tw_trader *trader)
     return trader->replay->stage == REPLAY_JOINING;
 }
 
+void replay_stop_watching(tw_trader *trader)
+{
+    tw_watch(trader->replay->control.link, 0, 0);
+}
+
 bool replay_poll(tw_trader *trader)
 {
     replay_part *replay = trader->replay;

@@ -24,3 +24,5 @@ bool replay_prepare_wait(tw_trader *trader);
 
 void replay_note_order(tw_trader *trader, const request_frame *request);
 void replay_note_report(tw_trader *trader, const tw_report *report);
+/* Until the next replay_prepare_wait. */
+void replay_stop_watching(tw_trader *trader);

@@ -62,6 +62,16 @@ typedef struct {
     bool is_calibrated;
 } watched_part;
 
+/* A list of the day's orders or trades, while its pages come and afterwards. */
+typedef struct {
+    tw_report *rows;
+    size_t count, capacity, whole_count; /* the last counts the pages that have ended */
+    uint64_t question, after;
+    uint32_t trading_day;
+    int list;    /* 0 unless one is being fetched */
+    int outcome; /* -EINPROGRESS until the last page */
+} day_part;
+
 struct tw_trader {
     /* The order path. */
     front_link *attached; /* NULL while the core is out of reach */
@@ -119,6 +129,7 @@ struct tw_trader {
     unsigned front_count;
     char failure_text[256];
     timers_part timers;
+    day_part day;
 };
 
 /* fronts.c: the links to the fronts. */
@@ -163,6 +174,13 @@ int terms_take_page(tw_trader *trader, const tw_msg *message);
 void terms_close(tw_trader *trader);
 /* -ENOENT, with a sentence, if it is no contract. */
 int terms_check_symbol(const tw_trader *trader, const char *symbol);
+
+/* day.c: asks for the page that is next, if a list is being fetched. Call it after each attachment. */
+void day_ask(tw_trader *trader);
+void day_take(tw_trader *trader, const tw_msg *message);
+
+/* events.c: one wait, for the fronts alone. Returns false once the time is up. `deadline_ns` starts as 0. */
+bool trader_wait(tw_trader *trader, int64_t timeout_ns, int64_t *deadline_ns);
 
 /* timers.c: removes the one that is due first, if any is due. Call it only while some are set. */
 bool timers_fire(tw_trader *trader);

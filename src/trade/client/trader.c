@@ -111,6 +111,7 @@ void tw_trader_close(tw_trader *trader)
     }
     replay_leave(trader);
     terms_close(trader);
+    free(trader->day.rows);
     tick_reader_close(&trader->feed);
     tw_destroy(trader->ctx);
     outbox_close(&trader->requests);

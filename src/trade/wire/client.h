@@ -12,6 +12,7 @@
  *                   <-------------------------    REVISION      of the terms, in `number`, whenever they change
  *     ORDER, CANCEL, QUERY, QUERY_ORDERS ---->                  `number` counts the login's requests
  *                   <-------------------------    REPORT
+ *     DAY           <------------------------>    DAY           a page of orders or trades; `number` names the question
  *     READ          ------------------------->                  a named login is done with reports up to `number`
  *                   <------------------------>    DETACH        from the front, or from the core with a reason
  *
@@ -69,6 +70,10 @@ typedef struct {
         cancel_request cancel;
         record_query query;
         record_query_orders query_orders;
+        struct {
+            uint64_t after;
+            uint32_t list, trading_day;
+        } day;
     };
     uint64_t tag;
 } request_frame;
@@ -82,6 +87,16 @@ typedef struct {
 } report_frame;
 ASSERT_SIZE(report_frame, 384);
 #define WORDLESS_REPORT_SIZE offsetof(tw_report, venue_text)
+
+enum { DAY_ROWS_PER_FRAME = 8 };
+typedef enum { DAY_GOES_ON, DAY_PAGE_ENDS, DAY_LIST_ENDS, DAY_BUSY, DAY_FAILED } day_progress;
+
+/* `detail` is a day_progress. The frame ends with its last row. */
+typedef struct {
+    frame_head head;
+    uint64_t next; /* what the next page comes after */
+    tw_report rows[DAY_ROWS_PER_FRAME];
+} day_frame;
 
 enum { CONTRACTS_PER_PAGE = 24 };
 

@@ -25,6 +25,7 @@ typedef enum {
     FRAME_REPORT,
     FRAME_TERMS,
     FRAME_READ,
+    FRAME_DAY,
     FRAME_QUERY_ORDERS,
     FRAME_REVISION,
 

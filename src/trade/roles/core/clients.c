@@ -5,7 +5,7 @@
 
 enum { REPORTS_PER_POLL = 64 };
 
-static void list_for_sending(server *self, server_client *client)
+void clients_list_for_sending(server *self, server_client *client)
 {
     if (!client->is_listed)
         self->listed[self->listed_end++ % LISTED_SIZE] = seat_of(self, client);
@@ -21,7 +21,7 @@ void clients_on_report(void *context, uint32_t account, const tw_report *report)
     for (server_client *client = &self->clients[account]; client; client = seat_next(self, client))
         if (client->front && !client->logging_in && !client->next_report.number) {
             client->next_report = added;
-            list_for_sending(self, client);
+            clients_list_for_sending(self, client);
         }
 }
 
@@ -44,16 +44,19 @@ static void refuse(server_peer *front, uint32_t route, refusal why)
     channel_post_head(&front->channel, frame_make(FRAME_DETACH, (uint16_t)why, route, 0));
 }
 
-/* Reports go on after `last_report`, or from now if those are no longer held. The strategy sees the difference. */
+/* Reports go on after `last_report`, or from now if those cannot be had. The strategy sees the difference. */
 static void confirm_attachment(server *self, server_client *client, uint64_t last_report)
 {
     uint32_t account = account_of(self, client);
     uint64_t newest = core_last_report(partition_core(self->state), account);
     client->next_report =
         last_report < newest ? report_log_find(&self->reports, account, last_report + 1) : (report_cursor){0};
+    if (!client->next_report.number && last_report < newest && client->login && !client->cannot_recall)
+        client->next_report.number = last_report + 1;
+    client->is_recalling = client->cannot_recall = false;
     client->ends_ns = 0;
     if (client->next_report.number)
-        list_for_sending(self, client);
+        clients_list_for_sending(self, client);
     attached_frame frame = {.head = frame_make(FRAME_ATTACHED, 0, client->route, seat_last_request(self, client)),
                             .last_report = client->next_report.number ? last_report : newest,
                             .account = account,
@@ -216,6 +219,9 @@ static int take_other_request(server *self, server_client *client, frame_head he
     case FRAME_TERMS:
         terms_answer(self, client, head.number);
         return FRAME_TAKEN;
+    case FRAME_DAY:
+        recall_day(self, client, head.number, request);
+        return FRAME_TAKEN;
     case FRAME_READ:
         seat_note_read(self, client, head.number);
         return FRAME_TAKEN;
@@ -260,8 +266,12 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
 static int send_reports(server *self, server_client *client, int most)
 {
     int sent = 0;
-    for (; client->next_report.number && sent < most; sent++) {
+    for (; client->next_report.number && !client->is_recalling && sent < most; sent++) {
         report_frame *frame = report_log_at(&self->reports, account_of(self, client), client->next_report);
+        if (!frame && client->login && !client->cannot_recall) {
+            recall_reports(self, client);
+            break;
+        }
         if (!frame) {
             refuse(client->front, client->route, REFUSAL_BEHIND);
             detach(self, client);
@@ -285,8 +295,8 @@ int clients_send_reports(server *self)
         server_client *client = &self->clients[self->listed[self->listed_first++ % LISTED_SIZE]];
         client->is_listed = false;
         sent += send_reports(self, client, REPORTS_PER_POLL - sent);
-        if (client->next_report.number)
-            list_for_sending(self, client);
+        if (client->next_report.number && !client->is_recalling)
+            clients_list_for_sending(self, client);
     }
     return sent;
 }
@@ -338,6 +348,7 @@ void clients_stop(server *self)
 {
     FOR_EACH_SEAT (self, seat)
         self->clients[seat] = (server_client){0};
+    recall_stop(self);
     self->named_seats = 0;
     self->reads_due_ns = 0;
     self->listed_first = self->listed_end = 0;

@@ -207,6 +207,8 @@ static int do_chores(server *self)
     if (self->stage == SERVER_SERVING) {
         follow_pressure(self);
         clients_chores(self);
+        if (self->recall_count)
+            work |= recall_chores(self);
         work |= gateways_chores(self);
     }
     if (self->holds_answers)
@@ -281,7 +283,7 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
         else
             channel_prepare_wait(&peer->channel, false);
     }
-    if (retries || self->holds_answers)
+    if (retries || self->holds_answers || self->recall_count)
         waiter_wake_by(wait, turn->now_ns + RETRY_NS);
     if (self->alarms_logged != self->alarms_raised)
         waiter_wake_by(wait, self->next_alarm_check_ns);

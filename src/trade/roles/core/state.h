@@ -53,8 +53,9 @@ typedef struct {
     uint32_t route, attempt;
     uint32_t next_seat; /* of the same account, or 0 */
     bool logging_in, is_listed;
-    uint8_t login;   /* its place among the account's names, or 0 */
-    bool lost_place; /* its name may have had a place before, which has gone to another */
+    bool is_recalling, cannot_recall; /* its next reports from the history */
+    uint8_t login;                    /* its place among the account's names, or 0 */
+    bool lost_place;                  /* its name may have had a place before, which has gone to another */
 
     /* Only of a named one. */
     uint32_t account;
@@ -62,6 +63,15 @@ typedef struct {
     uint64_t last_read, logged_read; /* reports */
     char name[LOGIN_NAME_SIZE];
 } server_client;
+
+/* A question to the history, for as long as the attachment that asked it lasts. */
+typedef struct {
+    const server_peer *front;
+    uint32_t seat, route;
+    uint64_t question; /* the strategy's number for it, or 0 if it is for reports that were missed */
+    int ticket;
+    uint32_t sent; /* rows of the answer */
+} server_recall;
 
 enum { NAMED_SEATS_MAX = 16384, SEATS_MAX = SERVER_ACCOUNTS_MAX + NAMED_SEATS_MAX, LISTED_SIZE = 1 << 17 };
 _Static_assert(SEATS_MAX <= LISTED_SIZE, "every seat can have reports to send");
@@ -102,7 +112,8 @@ typedef struct {
     bool forwards_rehearsal; /* a strategy's goes on to the gateway, and an idle core's own does not */
     int64_t rehearsed_ns;
     server_client *clients; /* by seat */
-    uint32_t named_seats;
+    uint32_t named_seats, recall_count;
+    server_recall recalls[HISTORY_TICKETS];
     uint64_t told_revision;
     int64_t reads_due_ns; /* when the log is next told how far named logins have read, or 0 */
     report_log reports;
@@ -181,6 +192,7 @@ int clients_take(server *self, server_peer *front, const tw_msg *message);
 void clients_on_report(void *context, uint32_t account, const tw_report *report);
 void clients_on_logout(void *context, uint32_t account);
 void clients_on_login(server *self, const bus_record *record);
+void clients_list_for_sending(server *self, server_client *client);
 int clients_send_reports(server *self);
 void clients_chores(server *self);
 void clients_front_gone(server *self, const server_peer *front);
@@ -224,6 +236,14 @@ uint64_t seat_last_request(const server *self, const server_client *client);
 void seat_note_read(server *self, server_client *client, uint64_t last_report);
 /* Once `reads_due_ns` has come. */
 void seats_log_reads(server *self);
+
+/* recall.c */
+void recall_day(server *self, const server_client *client, uint64_t question, const request_frame *request);
+/* Starts to send the reports from `next_report` on, and sets `is_recalling`, unless the history is busy. */
+void recall_reports(server *self, server_client *client);
+/* A chore, while `recall_count` is not 0. Returns whether it sent anything. */
+bool recall_chores(server *self);
+void recall_stop(server *self);
 
 /* terms.c */
 void terms_answer(const server *self, const server_client *client, uint64_t first);

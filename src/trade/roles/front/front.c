@@ -19,7 +19,7 @@ enum { REPORTS_PER_POLL = 8 };
 
 static bool is_question(unsigned kind)
 {
-    return kind == FRAME_QUERY || kind == FRAME_QUERY_ORDERS || kind == FRAME_TERMS;
+    return kind == FRAME_QUERY || kind == FRAME_QUERY_ORDERS || kind == FRAME_TERMS || kind == FRAME_DAY;
 }
 
 static void charge(const front *self, front_client *client, int64_t cost_ns)
@@ -156,7 +156,7 @@ static void take_core_frame(front *self, uint32_t partition, const tw_msg *messa
         return;
     if (head.kind == FRAME_REPORT) {
         pass_report(self, client, message);
-    } else if (head.kind == FRAME_TERMS) {
+    } else if (head.kind == FRAME_TERMS || head.kind == FRAME_DAY) {
         channel_post(&client->channel, message->data, message->len);
     } else if (head.kind == FRAME_ATTACHED && frame_read(message, &attached, sizeof attached)) {
         client->stage = CLIENT_ATTACHED;

@@ -30,7 +30,12 @@ static bool is_patient(void *venue)
     return !owner_of(venue)->follows_wall || recovery_holds_trading(&owner_of(venue)->recovery.found);
 }
 
-const venue_books inquiry_books = {rules_of, look_up, is_patient};
+static void hear(void *venue, uint64_t order_id, const char *id, size_t id_size, const char *text, size_t text_size)
+{
+    core_hear_venue(owner_of(venue)->core, order_id, id, id_size, text, text_size);
+}
+
+const venue_books inquiry_books = {rules_of, look_up, is_patient, hear};
 
 COLD static void question_all(partition_state *self, unsigned exchange)
 {

@@ -146,6 +146,9 @@ static void take_report(venue_machine *self, const fix_message *message)
             report->kind = VENUE_CANCEL_REJECTED;
     }
     if (LIKELY(result == FIX_REPORT_NEWS)) {
+        fix_text id = fix_get(message, TAG_ORDER_ID), text = fix_get(message, TAG_TEXT);
+        if (self->hooks.books)
+            self->hooks.books->hear(self->hooks.context, report->order_id, id.data, id.size, text.data, text.size);
         self->hooks.report(self->hooks.context, &execution);
         if (UNLIKELY(report->kind == VENUE_CANCEL_REJECTED || (report->kind == VENUE_CANCELLED && report->lots)))
             questions_follow_report(self, report,

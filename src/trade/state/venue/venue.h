@@ -20,6 +20,8 @@ typedef struct {
     bool (*look_up)(void *context, uint64_t order_id, order_standing *out);
     /* Whether a late answer is no cause for a question, as in a replay, which must not depend on the wall clock. */
     bool (*is_patient)(void *context);
+    /* Just before a report on the order: the exchange's own id for it, and its text. Either may be empty. */
+    void (*hear)(void *context, uint64_t order_id, const char *id, size_t id_size, const char *text, size_t text_size);
 } venue_books;
 
 /* The pointers that a callback gets are valid until it returns. */
