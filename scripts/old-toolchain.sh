@@ -24,13 +24,18 @@ provide() {
 	echo "$*" >"$prefix/packages"
 }
 provide tools gcc_impl_linux-64=8.5 sysroot_linux-64=2.28 cmake=3.18 python=3.6
-provide libraries rdma-core=28.9 libsodium=1.0.18 libcurl=7.61.1 libpcap=1.9.1 jansson=2.14 libmicrohttpd uchardet \
+provide libraries rdma-core=28.9 libsodium=1.0.18 libcurl=7.87 libpcap=1.9.1 jansson=2.14 libmicrohttpd uchardet \
 	openssl=1.1.1 ncurses zlib sqlite=3.26
+# conda-forge's build of RHEL's libcurl needs an older OpenSSL than RHEL's, so only its headers are used.
+provide curl libcurl=7.61.1
+mkdir -p "$work/headers"
+ln -sfn "$work/curl/include/curl" "$work/headers/curl"
 
 # A library that conda-forge lacks is this machine's. It comes last, so the old glibc is still the one that is used.
 host=/usr/lib/x86_64-linux-gnu sysroot=$work/tools/x86_64-conda-linux-gnu/sysroot
 export PKG_CONFIG_PATH=$work/libraries/lib/pkgconfig
-export CFLAGS="-isystem $work/libraries/include -idirafter /usr/include -Werror=implicit -Werror=incompatible-pointer-types"
+export CFLAGS="-isystem $work/headers -isystem $work/libraries/include -idirafter /usr/include"
+CFLAGS+=" -Werror=implicit -Werror=incompatible-pointer-types"
 export LDFLAGS="-L$sysroot/usr/lib64 -L$work/libraries/lib -L$host -Wl,-rpath,$work/libraries/lib -Wl,--allow-shlib-undefined"
 PATH=$work/tools/bin:$PATH
 cmake -G Ninja --log-level=WARNING -S . -B "$work/build" "${options[@]}" \
