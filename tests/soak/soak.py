@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from harness import tickwire_json, wait_for
+from harness import PROGRAM, tickwire_json, wait_for
 from platform_kit import day_after, secret_of
 from replicas_kit import HOSTS, replicated
 
@@ -21,6 +21,8 @@ EVENTS = ("left", "killed", "killed at start", "stalls", "floods")
 CALM_DAYS, WARM_SHARE = 2, 0.1
 WORKING_MAX = 8192  # for an account, so that a flood leaves room in the exchange's queue for the others
 DISK_MAX = 16 << 30
+# A history's caches fill long after the cores' tables have, so each has a process of its own, and a bound.
+HISTORY_MEMORY_MAX, HISTORY_FILE_MAX = 512 << 20, 2 << 30
 
 
 @dataclass
@@ -46,6 +48,7 @@ def cluster(folder, etcd, plan):
         retain=str(plan.retain),
     )
     del platform.sections["feed"], platform.sections["strategy"], platform.sections["exchange"]["process"]
+    platform.sections |= {f"history history-{name}": {"core": name} for name in CORES}
     # Every order that the core takes must reach the exchange, so that the two counts can be compared.
     platform.sections["venue"]["order_age"] = "0s"
     # So small that a client which stalls is cut off.
@@ -123,6 +126,24 @@ class Soak:
         self.partition(lambda now: now["venues"][0]["waiting"] == 0, "the last orders to leave")
         self.rates.append(self.plan.day_orders / (time.monotonic() - began))
 
+    def mind_histories(self):
+        """Each must catch up, or retention would fall behind. One that has grown large is deleted, as a desk may."""
+        for name in CORES:
+            folder = self.platform.folder / "cores" / name
+
+            def is_current(folder=folder):
+                self.check_processes()
+                command = [PROGRAM, "audit", folder, "--account", "none", "--json"]
+                answer = subprocess.run(command, capture_output=True, check=False).stdout
+                return answer and json.loads(answer)["as_of"][0]["unread_bytes"] == 0
+
+            wait_for(is_current, f"the history of {name}")
+            if (peak := usage.usage_of(self.platform.processes[f"history-{name}"].pid).peak) > HISTORY_MEMORY_MAX:
+                raise SoakError(f"the history of {name} took {peak >> 20} MiB of memory")
+            if (folder / "history.db").stat().st_size > HISTORY_FILE_MAX:
+                for path in folder.glob("history.db*"):
+                    path.unlink(missing_ok=True)
+
     def close_the_day(self):
         """While halted: the exchange closes, the records are compared, and the desk settles and resumes."""
         url = f"{self.platform.sections['exchange']['control']}?key_file={self.platform.folder / 'cluster.key'}"
@@ -132,6 +153,7 @@ class Soak:
         if differences := list(self.books.differences_from_status(closed)):
             raise SoakError("; ".join(differences))
         self.platform.admin("settle", day_after(closed["trading_day"]), f"{books.SYMBOL}={books.SETTLE_PRICE}")
+        self.mind_histories()
         self.loads.append(os.getloadavg()[0])
         self.disk_peak = max(self.disk_peak, self.disk_bytes())
         if self.disk_peak > DISK_MAX:
@@ -151,6 +173,7 @@ class Soak:
         """Each figure is the least of several looks, since a link that has ended takes a moment to go."""
         self.clients.calm()
         processes = self.platform.processes | self.clients.processes
+        processes = {name: process for name, process in processes.items() if not name.startswith("history")}
         self.partition(lambda now: self.is_at_rest(now) and now["strategies"] <= len(STEADY) + 1, "the cores to rest")
         looks = []
         for _ in range(10):
