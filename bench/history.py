@@ -35,7 +35,8 @@ def main() -> int:
         size = (core / "history.db").stat().st_size / options.orders
         print(f"built at {rate:,.0f} orders a second of CPU (target {TARGET_ORDERS_PER_S:,}), {size:.0f} bytes each")
         columns = "day, time_ns, account, id, symbol, side, offset, flags, lots, price, filled_lots, open_lots, state"
-        query = f"SELECT {columns}, reason, rule, changed_ns FROM orders WHERE day = {DAY} AND account = 'A0'"
+        columns += ", reason, rule, changed_ns, tag, venue_order_id, venue_text"
+        query = f"SELECT {columns} FROM orders WHERE day = {DAY} AND account = 'A0'"
         rounds = [
             (
                 cpu_seconds(ours, BUILD / "tickwire", "orders", core, "--account", "A0", "--day", DAY, "--csv"),

@@ -173,7 +173,6 @@ class Soak:
         """Each figure is the least of several looks, since a link that has ended takes a moment to go."""
         self.clients.calm()
         processes = self.platform.processes | self.clients.processes
-        processes = {name: process for name, process in processes.items() if not name.startswith("history")}
         self.partition(lambda now: self.is_at_rest(now) and now["strategies"] <= len(STEADY) + 1, "the cores to rest")
         looks = []
         for _ in range(10):

@@ -39,6 +39,8 @@ def growth(early, late):
     """A sentence for each thing that has grown. Both map names to a Usage."""
     for name, before in early.items():
         after = late[name]
+        if name.startswith("history"):  # It has a bound of its own.
+            continue
         if after.memory > before.memory * (1 + SLACK_SHARE) + SLACK_BYTES:
             yield f"{name}: memory grew from {before.memory / MIB:.1f} to {after.memory / MIB:.1f} MiB"
         for count in ("descriptors", "mappings"):

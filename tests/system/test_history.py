@@ -16,7 +16,7 @@ from fix_tap import FixTap
 from harness import SOURCE, tickwire, tickwire_json, wait_for
 from platform_kit import PATIENCE_S, SYMBOL, Platform, day_after
 from replicas_kit import real_day
-from trader_kit import CANCELLED, CLOSE_TODAY, FILLED, QUEUED, REJECTED, SELL, TRADES, log_in
+from trader_kit import BUY, CANCELLED, CLOSE_TODAY, FILLED, OPEN, PRICE_SCALE, QUEUED, REJECTED, SELL, TRADES, log_in
 
 WAIT = ("--wait", f"{PATIENCE_S}s")
 
@@ -264,4 +264,23 @@ def test_a_section_of_its_own_takes_the_work_from_the_core(tmp_path):
             trade(platform, 5)
             assert stored_sequence(tmp_path / "cores/core") < len(platform.records())
             platform.start("history")
+        with log_in(platform) as trader:  # The core still answers strategies, from the other process's file.
+            assert trader.call("fetch_day", 2, PATIENCE_S * 10**9) == 4
         assert [row["lots"] for row in assert_agrees_with_statement(tmp_path)[1]] == [1, 5, 2, 5]
+
+
+def test_tags_and_the_exchanges_own_ids_and_words_are_kept(tmp_path):
+    def spoil_the_second(fields):
+        if fields[35] == "D" and fields[38] == "2":
+            fields[44] = "99999"
+
+    with Platform(tmp_path) as platform, FixTap(platform, spoil_the_second):
+        platform.open_market()
+        with log_in(platform) as trader:
+            order = trader.call("order_tagged", SYMBOL.encode(), BUY, OPEN, 1, TRADES * PRICE_SCALE, 0, 2**64 - 1)
+            venue_id = trader.expect(order=order, state=FILLED).venue_order_id.decode()
+            words = trader.reach(REJECTED, lots=2).venue_text.decode()
+        orders, trades = assert_agrees_with_statement(tmp_path)
+    assert venue_id and words
+    assert fields(orders[:1] + trades, "tag", "venue_order_id") == [(2**64 - 1, venue_id)] * 2
+    assert fields(orders[1:], "tag", "reason", "venue_text") == [(None, "venue", words)]

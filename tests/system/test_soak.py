@@ -26,7 +26,7 @@ def test_nothing_grows_and_all_records_agree(tmp_path):
     with short(tmp_path) as soak:
         assert soak.run().failures == []
     assert soak.books.total("orders") > soak.books.total("fills") > 4000
-    assert len(soak.late) == 11
+    assert len(soak.late) == 14
     assert min(soak.clients.events.values()) >= 2
 
     soak.books.accounts["flooder"]["paid"] += 1

@@ -28,13 +28,15 @@ static void describe_order(sqlite3_stmt *row, tw_report *out)
     for (size_t i = 0; i < COUNT_OF(enums); i++)
         *enums[i] = (uint8_t)sqlite3_column_int(row, 8 + (int)i);
     sql_column_field(row, 13, out->symbol, sizeof out->symbol);
+    out->tag = (uint64_t)sqlite3_column_int64(row, 14);
+    sql_column_field(row, 15, out->venue_order_id, sizeof out->venue_order_id);
 }
 
 static int answer_day(sql *db, const history_question *question, uint32_t day, history_page *out)
 {
     static const char orders[] =
         "SELECT id, report, 0, changed_ns, price, lots, filled_lots, open_lots, state, reason, side, offset, flags,"
-        " symbol FROM orders WHERE day = ? AND account = ? AND id > ? ORDER BY id";
+        " symbol, tag, venue_order_id FROM orders WHERE day = ? AND account = ? AND id > ? ORDER BY id";
     static const char trades[] = "SELECT report, report, fee FROM trades WHERE day = ? AND account = ? AND report > ?"
                                  " AND undone = 0 ORDER BY report";
     bool is_orders = question->topic == HISTORY_ORDERS;

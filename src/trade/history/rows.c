@@ -62,23 +62,36 @@ void rows_free(history_rows *self)
 static int write_order(history_rows *self, const order_row *row)
 {
     static const char update[] =
-        "UPDATE orders SET (changed, changed_ns, report, state, filled_lots, open_lots, reason, rule) ="
-        " (?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) WHERE day = ?1 AND account = ?2 AND id = ?3";
+        "UPDATE orders SET (changed, changed_ns, report, state, filled_lots, open_lots, reason, rule,"
+        " venue_order_id, venue_text) ="
+        " (?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?21, ?22) WHERE day = ?1 AND account = ?2 AND id = ?3";
     static const char insert[] = "REPLACE INTO orders VALUES (?1, ?2, ?3, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19,"
-                                 " ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)";
+                                 " ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?20, ?21, ?22)";
     const tw_report *order = &row->last;
-    char symbol[TW_SYMBOL_SIZE + 1];
-    sql_value values[] = {
-        sql_int(self->day),        sql_text(self->accounts[row->account].id),
-        sql_count(order->order),   sql_count(row->changed),
-        sql_int(order->time_ns),   sql_count(order->number),
-        sql_int(order->state),     sql_int(order->filled_lots),
-        sql_int(order->open_lots), sql_int(order->reason),
-        sql_int(order->rule),      sql_count(row->sequence),
-        sql_int(row->time_ns),     sql_text(name_printable(symbol, order->symbol, sizeof order->symbol)),
-        sql_int(order->side),      sql_int(order->offset),
-        sql_int(order->flags),     sql_int(order->price),
-        sql_int(order->lots),      {0}};
+    char symbol[TW_SYMBOL_SIZE + 1], venue_id[TW_VENUE_ID_SIZE + 1];
+    sql_value values[] = {sql_int(self->day),
+                          sql_text(self->accounts[row->account].id),
+                          sql_count(order->order),
+                          sql_count(row->changed),
+                          sql_int(order->time_ns),
+                          sql_count(order->number),
+                          sql_int(order->state),
+                          sql_int(order->filled_lots),
+                          sql_int(order->open_lots),
+                          sql_int(order->reason),
+                          sql_int(order->rule),
+                          sql_count(row->sequence),
+                          sql_int(row->time_ns),
+                          sql_text(name_printable(symbol, order->symbol, sizeof order->symbol)),
+                          sql_int(order->side),
+                          sql_int(order->offset),
+                          sql_int(order->flags),
+                          sql_int(order->price),
+                          sql_int(order->lots),
+                          sql_count(order->tag),
+                          sql_text(name_printable(venue_id, order->venue_order_id, TW_VENUE_ID_SIZE)),
+                          sql_blob(order->venue_text, strnlen(order->venue_text, TW_VENUE_TEXT_SIZE)),
+                          {0}};
     if (row->is_new)
         return sql_change(self->db, insert, values);
     int found = sql_change(self->db, update, values);
@@ -150,7 +163,7 @@ static int take_bust(history_rows *self, uint32_t account, const tw_report *repo
 /* A correction is a bust and then a fill, and the books show both already in the first report. */
 static int take_fill(history_rows *self, uint32_t account, const tw_report *report, trade_money moved)
 {
-    char trade_id[TW_TRADE_ID_SIZE + 1];
+    char trade_id[TW_TRADE_ID_SIZE + 1], venue_id[TW_VENUE_ID_SIZE + 1];
     sql_value day = sql_int(self->day), id = sql_text(self->accounts[account].id);
     bool corrects = self->bust.sequence == self->sequence && self->bust.account == account &&
                     self->bust.report + 1 == report->number;
@@ -160,13 +173,14 @@ static int take_fill(history_rows *self, uint32_t account, const tw_report *repo
                        SQL_VALUES(sql_int(FATE_CORRECTED), day, id, sql_int(self->bust.trade))));
     }
     trade_origin origin = corrects ? ORIGIN_CORRECTION : report->order ? ORIGIN_VENUE : ORIGIN_OUTSIDE;
-    return sql_change(self->db, "REPLACE INTO trades VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0)",
+    return sql_change(self->db, "REPLACE INTO trades VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?)",
                       SQL_VALUES(day, id, sql_count(report->number), sql_count(self->sequence),
                                  sql_int(report->time_ns), sql_count(report->order), sql_text(report->symbol),
                                  sql_int(report->side), sql_int(report->offset), sql_int(report->fill_lots),
                                  sql_int(report->fill_price), sql_int(moved.fees), sql_int(moved.closed_profit),
                                  sql_text(name_printable(trade_id, report->trade_id, TW_TRADE_ID_SIZE)),
-                                 sql_int(origin)));
+                                 sql_int(origin), sql_count(report->tag),
+                                 sql_text(name_printable(venue_id, report->venue_order_id, TW_VENUE_ID_SIZE))));
 }
 
 int rows_take(history_rows *self, const core *counter, uint32_t account, const tw_report *report)

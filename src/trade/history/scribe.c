@@ -100,7 +100,7 @@ static void apply(void *context, const bus_record *record)
 {
     scribe *self = context;
     self->rows.sequence = record->sequence;
-    self->rows.is_query = record->type == RECORD_QUERY;
+    self->rows.is_query = record->type == RECORD_QUERY || record->type == RECORD_QUERY_ORDERS;
     int result = partition_apply(self->state, record);
     if (writes(self) && (result == 0 || !partition_fault(self->state)))
         note(self, store_record(self, record, result == 0));

@@ -24,10 +24,11 @@ static const char schema[] =
     "INSERT INTO place VALUES (0, 0, 0, 0, 0, 0, 0, 0);"
     "CREATE TABLE days (day INTEGER PRIMARY KEY, settled);" /* by that record; 0 while it is open */
     "CREATE TABLE orders (day, account, id, sequence, time_ns, symbol, side, offset, flags, price, lots,"
-    " changed, changed_ns, report, state, filled_lots, open_lots, reason, rule,"
+    " changed, changed_ns, report, state, filled_lots, open_lots, reason, rule, tag, venue_order_id, venue_text,"
     " PRIMARY KEY (day, account, id)) WITHOUT ROWID;"
     "CREATE TABLE trades (day, account, report, sequence, time_ns, order_id, symbol, side, offset, lots, price, fee,"
-    " closed_profit, trade_id, origin, undone, fate, PRIMARY KEY (day, account, report)) WITHOUT ROWID;"
+    " closed_profit, trade_id, origin, undone, fate, tag, venue_order_id,"
+    " PRIMARY KEY (day, account, report)) WITHOUT ROWID;"
     "CREATE TABLE reports (account, first, count, sequence, words, UNIQUE (account, first));"
     "CREATE TABLE statements (day, account, sequence, owner, previous_balance, deposits, closed_profit, open_profit,"
     " fees, balance, margin, available, orders, rejected, cancels, fills, filled_lots,"

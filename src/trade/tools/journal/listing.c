@@ -1,16 +1,30 @@
 #include "trade/tools/journal/listing.h"
 
+#include <inttypes.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
 
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text/csv_write.h"
+#include "base/text/encoding.h"
 #include "base/text/json.h"
 #include "trade/history/rows.h"
+#include "trade/schema/names.h"
 #include "trade/schema/rules.h"
 
-typedef enum { AS_NUMBER, AS_OPTIONAL, AS_PRICE, AS_MONEY, AS_TIME, AS_WORD, AS_TEXT, AS_DOCUMENT } column_kind;
+typedef enum {
+    AS_NUMBER,
+    AS_OPTIONAL,
+    AS_TAG,
+    AS_PRICE,
+    AS_MONEY,
+    AS_TIME,
+    AS_WORD,
+    AS_TEXT,
+    AS_VENUE_TEXT,
+    AS_DOCUMENT
+} column_kind;
 
 typedef struct {
     const char *name, *source; /* the second is SQL, if it is not the name */
@@ -69,6 +83,9 @@ static const column order_columns[] = {
     {"reason", NULL, AS_WORD, -11, reason_word},
     {"rule", NULL, AS_WORD, 0, rule_word},
     {"updated", "changed_ns", AS_TIME, 0, NULL},
+    {"tag", NULL, AS_TAG, 6, NULL},
+    {"venue_order_id", NULL, AS_TEXT, 0, NULL},
+    {"venue_text", NULL, AS_VENUE_TEXT, -1, NULL},
     {0},
 }, trade_columns[] = {
     {"trading_day", "day", AS_OPTIONAL, 11, NULL},
@@ -85,6 +102,8 @@ static const column order_columns[] = {
     {"origin", NULL, AS_WORD, 0, origin_word},
     {"status", "fate", AS_WORD, -9, fate_word},
     {"trade_id", NULL, AS_TEXT, -12, NULL},
+    {"tag", NULL, AS_TAG, 6, NULL},
+    {"venue_order_id", NULL, AS_TEXT, 0, NULL},
     {0},
 }, act_columns[] = {
     {"trading_day", "day", AS_OPTIONAL, 11, NULL},
@@ -117,7 +136,7 @@ typedef struct {
     uint64_t count;
     char query[1024];
     int64_t millisecond; /* that `moment` spells; neighbours often share one */
-    char moment[MOMENT_TEXT_MAX], number[DECIMAL_TEXT_MAX];
+    char moment[MOMENT_TEXT_MAX], number[DECIMAL_TEXT_MAX], words[UTF8_GROWTH * TW_VENUE_TEXT_SIZE];
 } printer;
 
 static void write_query(printer *self)
@@ -132,19 +151,35 @@ static void write_query(printer *self)
             request->account ? listings[request->kind].account_order : listings[request->kind].order);
 }
 
+/* Exchanges write GBK. */
+static const char *venue_words(printer *self, const char *text)
+{
+    char *converted = text_to_utf8(text);
+    if (converted)
+        snprintf(self->words, sizeof self->words, "%s", converted);
+    else
+        name_printable(self->words, text, TW_VENUE_TEXT_SIZE);
+    free(converted);
+    return self->words;
+}
+
 /* Empty if there is no value. It is valid until the next call. */
 static const char *cell_text(printer *self, sqlite3_stmt *row, const column *each)
 {
     int place = (int)(each - self->columns);
     if (each->kind >= AS_TEXT) {
         const char *text = (const char *)sqlite3_column_text(row, place);
-        return text ? text : "";
+        return !text || !text[0] ? "" : each->kind == AS_VENUE_TEXT ? venue_words(self, text) : text;
     }
     int64_t value = sqlite3_column_int64(row, place);
     if (each->kind == AS_WORD)
         return each->word((int)value);
-    if (value == 0 && (each->kind == AS_OPTIONAL || each->kind == AS_TIME))
+    if (value == 0 && (each->kind == AS_OPTIONAL || each->kind == AS_TAG || each->kind == AS_TIME))
         return "";
+    if (each->kind == AS_TAG && value < 0) {
+        snprintf(self->number, sizeof self->number, "%" PRIu64, (uint64_t)value);
+        return self->number;
+    }
     if (each->kind != AS_TIME)
         return decimal_format(self->number, value,
                               each->kind == AS_PRICE   ? PRICE_DECIMALS
@@ -164,7 +199,7 @@ static void put_json(printer *self, const column *each, const char *text)
     fputs("\": ", self->out);
     if (!text[0] || each->kind < AS_TIME || each->kind == AS_DOCUMENT) {
         fputs(text[0] ? text : "null", self->out);
-    } else if (each->kind == AS_TEXT) {
+    } else if (each->kind >= AS_TEXT) {
         json_t *string = json_text(text);
         json_dumpf(string, self->out, JSON_ENCODE_ANY);
         json_decref(string);
