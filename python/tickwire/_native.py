@@ -187,6 +187,7 @@ def _locate() -> str:
     if program := shutil.which("tickwire"):
         beside = Path(program).resolve().parent
         folders += [beside, beside.parent / "lib"]
+    folders.append(package / "bundled")  # Last, since an upgrade of the program leaves it behind.
     return next((str(folder / SONAME) for folder in folders if os.path.exists(folder / SONAME)), SONAME)
 
 

@@ -6,8 +6,10 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from fix_tap import FixTap
 from platform_kit import PATIENCE_S, SYMBOL, Platform, secret_of, wait_for
 from python_kit import tw
+from replicas_kit import live
 from trader_kit import (
     BUY,
     CANCELLED,
@@ -20,6 +22,7 @@ from trader_kit import (
     RESTS,
     SENT,
     TRADES,
+    Trader,
     flood,
     log_in,
 )
@@ -135,6 +138,30 @@ def test_no_order_of_any_login_is_lost_or_doubled_by_a_kill(platform, victim):
     platform.stop("core")
     journaled = [(each["account"], int(each["fields"]["tag"])) for each in platform.records("order")]
     assert sorted(journaled) == [("A1", tag) for tag in range(1, 91)]
+
+
+def test_the_exchange_gets_each_logins_orders_once_through_failovers(tmp_path):
+    with live(tmp_path) as platform, FixTap(platform) as tap, ExitStack() as stack:
+        platform.start().wait_status(
+            lambda status: status["healthy"] and status["partitions"][0]["trading_day"], "a tick"
+        )
+        fronts = " ".join(f"front={platform.sections[f'front front-{host}']['listen']}" for host in "ab")
+        traders = [
+            stack.enter_context(Trader(f"{fronts} spin=0 {name}")).login("A1") for name in ("name=a", "name=b", "")
+        ]
+        orders = []
+        for _ in range(3):
+            primary = platform.wait_healthy()["partitions"][0]["primary"]
+            orders.extend(trader.order() for trader in traders * 20)
+            platform.kill(primary)
+            orders.extend(trader.order() for trader in traders * 5)
+            wait_for(lambda: {count_orders(each) for each in traders} == {len(orders)}, "every answer")
+            platform.start(primary)
+        for order in orders:
+            traders[0].expect(order=order, state=QUEUED)
+        sent = {(int(each[526]), each[11]) for each in tap.messages() if each[35] == "D"}
+        assert sorted(request for request, _ in sent) == sorted(orders)
+        assert [(has_no_gap(each.reports), each.flags) for each in traders] == [(True, 0)] * 3
 
 
 def test_cancel_on_disconnect_cancels_only_the_orders_of_the_login_that_left(platform):

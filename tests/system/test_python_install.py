@@ -61,6 +61,14 @@ def test_pip_installs_it_offline_and_it_finds_the_library_of_the_program_on_path
     assert "absent.so" in complaint and "TICKWIRE_LIBRARY" in complaint
 
 
+def test_pip_takes_a_checkouts_library_along(tmp_path):
+    source = shutil.copytree(SOURCE / "python", tmp_path / "python")
+    (tmp_path / "build").symlink_to(BUILD)
+    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation", "--no-cache-dir"]
+    subprocess.run([*pip, "--target", tmp_path / "site", source], check=True)
+    assert python(WHICH_LIBRARY, env={}, cwd=tmp_path / "site") == library_in(tmp_path / "site/tickwire/bundled")
+
+
 def test_a_checkouts_package_finds_its_build(tmp_path):
     source = shutil.copytree(SOURCE / "python", tmp_path / "python")
     (tmp_path / "build").symlink_to(BUILD)

@@ -30,6 +30,48 @@ static void a_snapshot_at_any_record_leads_to_the_same_state(void **unused)
     }
 }
 
+static int submit_named(rig *desk, uint64_t number, uint64_t tag)
+{
+    struct {
+        record_named_request head;
+        tagged_order data;
+    } record = {{number, 1, 16, RECORD_ORDER}, {{"ru1901", 1000000, 1, TW_BUY, TW_OPEN, 0, 0}, tag}};
+    return rig_submit(desk, PRODUCER_PRIMARY, RECORD_NAMED_ORDER, &record, sizeof record);
+}
+
+static void a_snapshot_keeps_named_logins_and_what_orders_are_called(void **unused)
+{
+    (void)unused;
+    rig *desk = rig_open((rig_options){.seed = 5});
+    record_tick tick = {.time_ns = 1, .mark = {.symbol = "ru1901", .last = 1000000, .trading_day = 20181012}};
+    record_named_login login = {.session = 7, .account = 1, .login = 16, .name = "trend"};
+    record_named_read read = {core_last_report(partition_core(desk->state), 1) + 1, 1, 16};
+    assert_ok(rig_submit(desk, PRODUCER_PRIMARY, RECORD_RULES, &(record_rules){RULES_0_2, 0}, sizeof(record_rules)));
+    assert_ok(rig_submit(desk, PRODUCER_FEED, RECORD_TICK, &tick, sizeof tick));
+    assert_ok(rig_submit(desk, PRODUCER_PRIMARY, RECORD_NAMED_LOGIN, &login, sizeof login));
+    assert_ok(submit_named(desk, 1, 42));
+    assert_ok(rig_submit(desk, PRODUCER_PRIMARY, RECORD_NAMED_READ, &read, sizeof read));
+    rig_settle(desk);
+    for (size_t count = desk->setup_count; count <= desk->count; count++)
+        rig_check_replay(desk, count);
+
+    rig_snapshot whole = rig_save(desk->state);
+    assert_ok(rig_load(desk->state, whole));
+    named_login expected = {"trend", 7, 1, read.last_report};
+    assert_memory_equal(partition_named_login(desk->state, 1, 16), &expected, sizeof expected);
+    assert_int_equal(submit_named(desk, 1, 43), -EINVAL);
+    assert_int_equal(submit_named(desk, 3, 43), -EINVAL);
+    uint32_t cursor = 0;
+    tw_report order;
+    assert_true(core_next_order(partition_core(desk->state), 1, &cursor, &order));
+    assert_int_equal(order.order, login_base(16) + 1);
+    assert_int_equal(order.tag, 42);
+    assert_string_equal(order.venue_order_id, "1");
+    assert_false(core_next_order(partition_core(desk->state), 1, &cursor, &order));
+    free(whole.bytes);
+    rig_close(desk);
+}
+
 static void a_snapshot_that_is_cut_short_is_refused(void **unused)
 {
     (void)unused;
@@ -168,6 +210,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_snapshot_at_any_record_leads_to_the_same_state),
         cmocka_unit_test(a_rehearsal_reaches_the_driver_and_changes_nothing),
+        cmocka_unit_test(a_snapshot_keeps_named_logins_and_what_orders_are_called),
         cmocka_unit_test(a_snapshot_that_is_cut_short_is_refused),
         cmocka_unit_test(a_full_venue_queue_refuses_its_orders_also_after_a_snapshot),
         cmocka_unit_test(after_retention_a_reader_and_a_restart_have_the_same_state),
