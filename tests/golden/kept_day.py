@@ -56,7 +56,9 @@ def copy_disk(platform, to):
     wait_for(lambda: platform.status()["partitions"][0]["cores"][0]["snapshot"], "a snapshot")
     wait_archived(platform)
     platform.signal("core", signal.SIGSTOP)
-    shutil.copytree(platform.folder / "cores", to / "cores", ignore=shutil.ignore_patterns("*.draft"))
+    shutil.copytree(
+        platform.folder / "cores", to / "cores", ignore=shutil.ignore_patterns("*.draft", "history.db*", "bookmark")
+    )
     platform.signal("core", signal.SIGCONT)
 
 
@@ -93,4 +95,6 @@ def write_day(release, scratch):
         live = live_journal_path(platform.folder / "cores/core").read_bytes()
         (release / "killed/live-journal.gz").write_bytes(gzip.compress(live, mtime=0))
         assert platform.stop() == {"core": 0}
-    shutil.copytree(platform.folder / "cores", release / "day/cores")
+    shutil.copytree(
+        platform.folder / "cores", release / "day/cores", ignore=shutil.ignore_patterns("history.db*", "bookmark")
+    )

@@ -136,7 +136,7 @@ def engine_of(folder):
 def test_a_copy_of_a_running_cores_folder_is_not_passed_off_as_complete(tmp_path):
     with Platform(tmp_path / "live").start("core") as platform:
         platform.wait_status(lambda status: status["partitions"][0]["cores"][0].get("archived", 0) >= 7, "the disk")
-        shutil.copytree(tmp_path / "live", tmp_path / "copy")
+        shutil.copytree(tmp_path / "live", tmp_path / "copy", ignore=shutil.ignore_patterns("history.db*"))
     assert tickwire_json("journal", "verify", tmp_path / "live")["journals"][0]["tail_lost"] is False
     assert tickwire_json("journal", "verify", tmp_path / "copy")["journals"][0]["tail_lost"] is True
     for command in (("journal", "verify"), ("journal", "dump"), ("statement",)):

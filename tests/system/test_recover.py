@@ -19,7 +19,11 @@ def copy_disks(platform, cores):
     wait_archived(platform)
     for name in cores:
         platform.signal(name, signal.SIGSTOP)
-    shutil.copytree(platform.folder / "cores", platform.folder / "disks", ignore=shutil.ignore_patterns("membership*"))
+    shutil.copytree(
+        platform.folder / "cores",
+        platform.folder / "disks",
+        ignore=shutil.ignore_patterns("membership*", "history.db*"),
+    )
     for name in cores:
         platform.signal(name, signal.SIGCONT)
     return lambda: shutil.copytree(platform.folder / "disks", platform.folder / "cores", dirs_exist_ok=True)
