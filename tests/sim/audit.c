@@ -104,9 +104,6 @@ void audit_on_alarm(audit *self, const core_alarm *alarm)
 {
     char text[320];
     sim_note(self->world, "alarm: %s", alarm_explain(alarm, text, sizeof text));
-    fake_order *order = fake_exchange_find_order(self->exchange, alarm->report.order_id);
-    if (order && !alarm_is_booked(alarm->kind))
-        order->is_obscure = true;
     /* The small table may have forgotten an order that ended before its cancel was answered. */
     if (alarm->report.kind != VENUE_CANCEL_REJECTED && !self->may_alarm && self->exchange->is_ordinary)
         sim_fail(self->world, "the core raised an alarm with no cause: %s", text);
@@ -153,7 +150,7 @@ static void take_outside_trade(audit *self, const record_trade *record)
     if ((terms.kind == DEAL_OPEN || audit_is_quiet(self)) && model_trade(self->truth, &terms))
         *trade_named(self, record->trade_id) = (fake_trade){terms, self->truth->day, NULL};
     else
-        self->operator_has_erred = true;
+        self->is_excused = true;
     self->may_alarm |= terms.kind != DEAL_OPEN;
     sim_count(self->world, EVENT_OUTSIDE_TRADE);
 }
@@ -163,14 +160,15 @@ static void take_bust(audit *self, const record_bust *record)
     fake_trade *trade = trade_named(self, record->trade_id);
     if (!audit_is_quiet(self) || trade->day != self->truth->day ||
         !fake_exchange_change_trade(self->exchange, trade, 0, 0))
-        self->operator_has_erred = true;
+        self->is_excused = true;
+    trade->day = 0; /* If it stands at the exchange after all, a bust from there would be taken for a repeat. */
     self->may_alarm = true;
     sim_count(self->world, EVENT_HAND_BUST);
 }
 
 static void take_adjustment(audit *self, const record_adjust *record)
 {
-    self->operator_has_erred = self->may_alarm = true;
+    self->is_excused = self->may_alarm = true;
     self->accounts[model_find_account(record->account)].is_adjusted = true;
     self->truth->contracts[model_find_contract(record->symbol)].has_price = true;
 }
@@ -178,10 +176,16 @@ static void take_adjustment(audit *self, const record_adjust *record)
 static void take_deposit(audit *self, const record_deposit *record)
 {
     unsigned account = model_find_account(record->account);
-    if (self->record->producer == PRODUCER_MENDS)
-        self->operator_has_erred = true;
-    else if (account < MODEL_ACCOUNTS)
-        self->truth->cash[account] += record->amount;
+    if (self->record->producer != PRODUCER_MENDS) {
+        if (account < MODEL_ACCOUNTS)
+            self->truth->cash[account] += record->amount;
+        return;
+    }
+    /* It may stand for a correction that was missed, so the trade in the books is still wrong, and must be left alone.
+     */
+    self->is_excused = true;
+    for (uint32_t at = 0; at < self->exchange->trade_count; at++)
+        self->exchange->trades[at].day = 0;
 }
 
 /* For a record that was taken, or a member of one. */

@@ -2,8 +2,9 @@
  * Follows the committed log beside the reference state, tells the model what operators have done, and checks:
  *
  *  - Whenever the log has all that the exchange has said, lots, balances, margins and the balances carried from
- *    yesterday equal the model's, or the status names a problem that bears on them. Only an operator who has booked
- *    something untrue excuses a difference, and only until he has compared the books again.
+ *    yesterday equal the model's, or the status names a problem that bears on them. Only what no platform could know
+ *    excuses a difference, until the books are compared again: an operator's untrue entry, or unasked news that a daily
+ *    reset threw away.
  *  - No alarm comes without a cause. A blunder is refused, and a refusal or a dry run changes no byte.
  *  - No order passes on a contract that does not trade, and no open on a stale day or with no price.
  *  - A rate limit holds in any second of elapsed time, and refuses nothing else.
@@ -33,7 +34,7 @@ typedef struct {
     const host_clocks *clocks;
     partition_state *books;
 
-    bool has_new_rules, margins_follow_last, operator_has_erred, may_alarm;
+    bool has_new_rules, margins_follow_last, is_excused, may_alarm;
     const bus_record *record; /* that is being applied */
     int64_t clock_error_ns;
     struct {

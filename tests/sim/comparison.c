@@ -106,8 +106,11 @@ void audit_check_books(audit *self)
 {
     if (core_account_count(partition_core(self->books)) < MODEL_ACCOUNTS || !audit_is_quiet(self))
         return;
+    self->is_excused |= self->exchange->lost_unasked_news;
+    self->exchange->lost_unasked_news = false;
+    self->exchange->booked = self->exchange->heard;
     difference found = audit_compare(self);
-    if (found.kind == BOOKS_UNPRICED || (found.kind != BOOKS_EQUAL && self->operator_has_erred))
+    if (found.kind == BOOKS_UNPRICED || (found.kind != BOOKS_EQUAL && self->is_excused))
         return;
     if (found.kind != BOOKS_EQUAL) {
         if (!problems_doubt_books(audit_problems(self)))

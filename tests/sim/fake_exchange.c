@@ -86,7 +86,7 @@ void fake_exchange_note_heard(fake_exchange *self, const char *message, size_t s
     self->heard = MAX(self->heard, number);
 }
 
-fake_order *fake_exchange_find_order(fake_exchange *self, uint64_t id)
+static fake_order *find_order(fake_exchange *self, uint64_t id)
 {
     for (uint32_t at = self->order_count; at-- > 0;)
         if (self->orders[at].id == id)
@@ -143,7 +143,7 @@ static void take_order(fake_exchange *self, const fix_message *message, uint64_t
 {
     venue_command sent = {0};
     unsigned account = fix_read_echo(message, &sent) ? model_find_account(sent.account) : MODEL_ACCOUNTS;
-    if (account >= MODEL_ACCOUNTS || sent.request - 1 >= SIM_REQUESTS_MAX || fake_exchange_find_order(self, id))
+    if (account >= MODEL_ACCOUNTS || sent.request - 1 >= SIM_REQUESTS_MAX || find_order(self, id))
         sim_fail(self->world, "the exchange got an order that nobody made, or a ClOrdID for the second time");
     if (sent.request > sim_committed(self->world, PRODUCER_ACCOUNTS + account))
         sim_fail(self->world, "request %lu of account %u reached the exchange before it was committed", sent.request,
@@ -169,7 +169,7 @@ static void take_order(fake_exchange *self, const fix_message *message, uint64_t
 static void take_cancel(fake_exchange *self, const fix_message *message, uint64_t id)
 {
     uint64_t order_id = fix_read_client_id(fix_get(message, TAG_ORIG_CL_ORD_ID), 0);
-    fake_order *order = fake_exchange_find_order(self, order_id);
+    fake_order *order = find_order(self, order_id);
     if (!order && !self->orders_can_expire && self->is_ordinary && self->truth->day == MODEL_FIRST_DAY)
         sim_fail(self->world, "a cancel reached the exchange before its order");
     bool cancels = order && order->open;
@@ -188,9 +188,7 @@ static bool deliver(void *context, const fix_message *message)
     else if (message->type == FIX_CANCEL)
         take_cancel(self, message, id);
     else if (message->type == FIX_STATUS_REQUEST && fix_read_u32(fix_get(message, TAG_ORD_STATUS_REQ_ID), &question))
-        tell(self,
-             (fake_report){
-                 .order_id = id, .order = fake_exchange_find_order(self, id), .event = 'I', .question = question});
+        tell(self, (fake_report){.order_id = id, .order = find_order(self, id), .event = 'I', .question = question});
     else
         return false;
     return true;
@@ -213,9 +211,13 @@ static void resend(void *context, uint32_t first, uint32_t last)
 
 static void forget_reports(fake_exchange *self)
 {
-    for (uint32_t at = self->heard; at < self->report_count; at++)
-        if (self->reports[at].order)
-            self->reports[at].order->is_obscure = true;
+    for (const fake_report *report = self->reports + self->first_kept; report < self->reports + self->report_count;
+         report++) {
+        if (report->order && report >= self->reports + self->booked)
+            report->order->is_obscure = true;
+        self->lost_unasked_news |= self->resets_daily && report >= self->reports + self->booked && report->lots &&
+                                   (report->event != 'F' || !report->order);
+    }
     /* The cancels that a settlement sent may be among what is lost. A later fill of such an order is an alarm. */
     for (fake_order *order = self->orders; order < self->orders + self->order_count; order++)
         order->is_obscure |= order->day != self->truth->day;
@@ -244,6 +246,7 @@ void fake_exchange_start(fake_exchange *self, sim *world, model *truth, const ve
     self->world = world;
     self->truth = truth;
     self->is_ordinary = true;
+    self->resets_daily = settings->reset_daily;
     self->orders_can_expire = settings->order_age_ns;
     fix_identity gateway = venue_identity(settings), own = gateway;
     memcpy(own.sender, gateway.target, sizeof own.sender);

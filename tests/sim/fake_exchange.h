@@ -22,7 +22,7 @@ typedef struct {
     deal terms;
     int32_t day, open, traded; /* the last leaves out what was busted */
     char status;               /* an OrdStatus */
-    bool is_obscure;           /* a message about it was lost for good, or not booked */
+    bool is_obscure;           /* a message about it was lost for good */
 } fake_order;
 
 /* Its id is "T" and its index. */
@@ -47,11 +47,14 @@ typedef struct {
     sim *world;
     model *truth;
     int64_t now_ns;
-    bool hung_up, has_restarted, orders_can_expire;
-    bool is_ordinary; /* it has done nothing that could rightly raise an alarm */
+    bool hung_up, has_restarted, orders_can_expire, resets_daily;
+    bool lost_unasked_news; /* at a daily reset: a bust, or a trade by phone, which nothing would make a platform expect
+                             */
+    bool is_ordinary;       /* it has done nothing that could rightly raise an alarm */
     bool owes_report; /* one that shows, once it is in the log, that the platform has heard all that it ever will */
     uint32_t order_count, trade_count, report_count;
     uint32_t first_kept, heard; /* reports before these are forgotten, and in the log */
+    uint32_t booked;            /* and those before this were all taken */
     struct {
         int32_t day; /* on which the counter took it */
         bool has_arrived;
@@ -74,8 +77,6 @@ void fake_exchange_write(fake_exchange *self, const venue_output *output);
 void fake_exchange_turn(fake_exchange *self);
 /* The size of the first message in the pipe, or 0. */
 size_t fix_pipe_peek(const fix_pipe *self);
-
-fake_order *fake_exchange_find_order(fake_exchange *self, uint64_t id);
 
 /* What it does unasked. Each does nothing if its draw finds nothing to do it to. */
 void fake_exchange_fill(fake_exchange *self);

@@ -355,7 +355,7 @@ bool operator_put_right(sim_operator *self)
         SEND(PRODUCER_PRIMARY, RECORD_VENUE_SESSION, ((record_venue_session){EXCHANGE_SHFE, .flags = SESSION_RESET}));
         return true;
     }
-    if (!problems_doubt_books(problems) && !check->operator_has_erred)
+    if (!problems_doubt_books(problems) && !check->is_excused)
         return false;
     difference found = audit_compare(check);
     if (!audit_is_quiet(check) || found.kind == BOOKS_UNPRICED)
@@ -364,7 +364,7 @@ bool operator_put_right(sim_operator *self)
         mend(self, &found);
         return true;
     }
-    check->operator_has_erred = false;
+    check->is_excused = false;
     record_acknowledge record = {partition_alarm_count(check->books), "compared with the exchange"};
     if (problems & 1 << PROBLEM_ALARM)
         SEND(PRODUCER_PRIMARY, RECORD_ACKNOWLEDGE, record);

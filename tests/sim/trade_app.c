@@ -67,6 +67,7 @@ static void *begin(sim *world)
     desk.starts_under_old_rules = below(4) == 0;
     venue_settings venue = venue_settings_default(0, EXCHANGE_SHFE);
     venue.order_age_ns = (int64_t)below(2) * NS_PER_S;
+    venue.reset_daily = below(4) == 0;
     venue.max_waiting = venue.max_working = 128;
     model_start(&desk.truth, below(UINT64_MAX));
     host_clocks_start(&desk.clocks, world, model_moment(MODEL_FIRST_DAY, 10));
