@@ -248,6 +248,7 @@ void desk_write_acts(desk_writer *write, void *context)
     write_fix(write, context, "35=8|34=4|11=00000000010000000004|150=H|39=0|17=T4|19=T3|32=3|31=3499|14=0|");
     WRITE(0, RECORD_BUST, record_bust, "A", .trade_id = "P1");
     WRITE(0, RECORD_ADJUST, record_adjust, "C", "rb2505", TW_NO_PRICE, {2, ADJUST_KEEP}, {ADJUST_KEEP, 0});
+    WRITE(0, RECORD_VENUE_SESSION, record_venue_session, .flags = SESSION_RESET | SESSION_RELEASE);
     WRITE(0, RECORD_ACKNOWLEDGE, record_acknowledge, 9, "compared");
     WRITE(0, RECORD_CAPACITY, core_capacity, 4, 4, 16, 16, 32, 0);
     WRITE(0, RECORD_ACCOUNT, record_account, .id = "D");

@@ -68,3 +68,5 @@ const char *fuzz_file(const char *path, fuzz_input content);
 bool fuzz_part_file(fuzz_input *self, const char *path);
 /* Calls fuzz_one, and then drops its files. */
 void fuzz_sandboxed(fuzz_input input);
+/* For a table whose size no input decides. */
+extern bool fuzz_allows_large_tables;

@@ -208,10 +208,12 @@ int __wrap_graphviz_render(const char *dot, size_t size, const char *svg_path)
 }
 
 /* From the heap, where ASan sees an overrun. An input may ask for any size, so this machine is a small one. */
+bool fuzz_allows_large_tables;
+
 void *__wrap_memory_map(size_t size, const char *purpose)
 {
     void *memory = NULL;
-    if (size <= TABLE_BYTES_MAX && posix_memalign(&memory, CACHE_LINE, size) == 0)
+    if ((size <= TABLE_BYTES_MAX || fuzz_allows_large_tables) && posix_memalign(&memory, CACHE_LINE, size) == 0)
         return memset(memory, 0, size);
     error_write("cannot get %zu bytes of memory for %s", size, purpose);
     return NULL;

@@ -60,11 +60,15 @@ static void open_accounts(const account_list *accounts, const instrument_list *i
     uint32_t count = (uint32_t)accounts->count + 1;
     core_capacity capacity = {.accounts = count, .instruments = 8, .holdings = 8 * count, .orders = 2, .fills = 1};
     REQUIRE_OK(core_create(&capacity, NULL, &counter));
-    for (size_t i = 0; i < instruments->count; i++)
-        REQUIRE_OK(define(counter, RECORD_INSTRUMENT, &instruments->items[i], sizeof(instrument)));
+    REQUIRE_OK(define(counter, RECORD_RULES, &(record_rules){.rules = RULES_NEWEST}, sizeof(record_rules)));
+    for (size_t i = 0; i < instruments->count; i++) {
+        record_contract contract = {instruments->items[i], .listing = instruments->listings[i]};
+        REQUIRE_OK(define(counter, RECORD_CONTRACT, &contract, sizeof contract));
+    }
     for (size_t i = 0; i < accounts->count; i++) {
         REQUIRE(accounts_find(accounts, accounts->rows[i].record.id) == &accounts->rows[i]);
         REQUIRE_OK(define(counter, RECORD_ACCOUNT, &accounts->rows[i].record, sizeof(record_account)));
+        REQUIRE_OK(define(counter, RECORD_ACCOUNT_TERMS, &accounts->rows[i].terms, sizeof(record_account_terms)));
     }
     for (size_t i = 0; i < positions->count; i++) /* The core alone knows whether their sum fits. */
         SUCCEEDS(define(counter, RECORD_POSITION, &positions->rows[i], sizeof(record_position)), "");

@@ -211,10 +211,16 @@ int __wrap_outbox_open(outbox *self, uint64_t capacity, size_t message_max)
     return __real_outbox_open(self, MIN(capacity, 64), message_max);
 }
 
+int __real_report_log_open(report_log *self);
 int __wrap_report_log_open(report_log *self)
 {
-    static report_entry entries[REPORT_LOG_SIZE];
-    *self = (report_log){.entries = entries};
+    static report_log only;
+    fuzz_allows_large_tables = true;
+    REQUIRE(only.tables || __real_report_log_open(&only) == 0);
+    fuzz_allows_large_tables = false;
+    *self = only;
+    for (uint32_t account = 0; account < 64; account++)
+        report_log_forget(self, account);
     return 0;
 }
 
