@@ -51,7 +51,7 @@ typedef struct {
     void (*command)(void *context, const venue_command *command);
     void (*report)(void *context, uint32_t account, const tw_report *report);
     void (*alarm)(void *context, const core_alarm *alarm);
-    /* The account's secret has changed, or it has been closed. */
+    /* The account's secret has changed, it has been closed, or its slot goes to another. */
     void (*logout)(void *context, uint32_t account);
     /* A settlement has passed its checks. Commands that come after this are of the new day. */
     void (*day_ends)(void *context);

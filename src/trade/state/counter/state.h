@@ -173,8 +173,8 @@ typedef struct {
 
 /* From RULES_0_2: what amending the last settlement, or undoing a close, needs to know of one side. */
 typedef struct {
-    int32_t settled_lots, closed_lots; /* held at the last settlement; yesterday's that have been closed since */
-    int64_t price;                     /* at which those were held */
+    int32_t settled_lots, reserved; /* held at the last settlement */
+    int64_t price;                  /* at which yesterday's lots were held when some were last closed */
 } carried_side;
 ASSERT_SIZE(carried_side, 16);
 
@@ -398,8 +398,6 @@ int core_check_holidays(core *self, const holiday_list *holidays);
 /* These give NULL, and leave a sentence, for a name that is not known. */
 ledger *core_named_account(core *self, const char id[ACCOUNT_ID_SIZE]);
 listing *core_named_listing(core *self, const char symbol[TW_SYMBOL_SIZE]);
-/* Makes sure of room for one more holding, where the rules let tables grow. It may repack. */
-int core_reserve_holding(core *self);
 
 /* listings.c */
 int core_define_instrument(core *self, const core_stamp *stamp, const instrument *terms);
