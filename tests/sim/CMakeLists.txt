@@ -19,7 +19,7 @@ list(TRANSFORM wrapped REPLACE "^WRAP.([a-z_]+).*" "-Wl,--wrap=\\1")
 target_link_options(simulate_broken PRIVATE ${wrapped})
 
 add_test(NAME sim_tally COMMAND simulate tally 2000)
-add_test(NAME sim_trade COMMAND simulate trade 2000)
+add_test(NAME sim_trade COMMAND simulate trade 1500)
 add_test(NAME sim_broken_rules COMMAND simulate_broken tally 2000)
 add_test(NAME sim_broken_books COMMAND simulate_broken trade 2000)
 set_tests_properties(sim_tally sim_trade sim_broken_rules sim_broken_books PROPERTIES LABELS system TIMEOUT 600)

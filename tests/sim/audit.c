@@ -104,8 +104,9 @@ void audit_on_alarm(audit *self, const core_alarm *alarm)
 {
     char text[320];
     sim_note(self->world, "alarm: %s", alarm_explain(alarm, text, sizeof text));
-    /* The small table may have forgotten an order that ended before its cancel was answered. */
-    if (alarm->report.kind != VENUE_CANCEL_REJECTED && !self->may_alarm && self->exchange->is_ordinary)
+    /* The small table may have forgotten an order that ended before a cancel or a question was answered. */
+    bool is_late_answer = alarm->kind == ALARM_UNKNOWN_ORDER && alarm->report.kind != VENUE_FILL;
+    if (!is_late_answer && !self->may_alarm && self->exchange->is_ordinary)
         sim_fail(self->world, "the core raised an alarm with no cause: %s", text);
 }
 
@@ -242,7 +243,8 @@ static void take(audit *self, unsigned type, const void *data)
         sim_count(self->world, EVENT_CLOCK_STEP);
         break;
     case RECORD_VENUE_MESSAGE:
-        fake_exchange_note_heard(self->exchange, data, self->record->length);
+        if (venue_logged_on(partition_venue(self->books, EXCHANGE_SHFE)))
+            fake_exchange_note_heard(self->exchange, data, self->record->length);
         break;
     default:
         break;

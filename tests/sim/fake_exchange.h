@@ -94,7 +94,7 @@ fake_trade *fake_exchange_add_trade(fake_exchange *self);
 /* Returns false, and changes nothing, if the lots are not there. */
 bool fake_exchange_change_trade(fake_exchange *self, fake_trade *trade, int32_t lots, int64_t price);
 
-/* For each of its messages, as it is committed. */
+/* For each of its messages, as a session that is logged on takes it. */
 void fake_exchange_note_heard(fake_exchange *self, const char *message, size_t size);
 static inline bool fake_exchange_is_heard(const fake_exchange *self)
 {
