@@ -228,13 +228,14 @@ const tw_contract *tw_trader_contract_at(const tw_trader *trader, size_t index);
 /* YYYYMMDD. In a replay it is 0 before the first tick. */
 uint32_t tw_trader_trading_day(const tw_trader *trader);
 
+enum tw_day_list { TW_DAY_ORDERS = 1, TW_DAY_TRADES = 2 };
+
 /*
  * Fetches a list for the trading day and returns its length: the latest report on each order, by id, or the
  * TW_REPORT_FILL of each trade that stands. It covers at least every report that had been polled, and is valid until
  * the next such call. Events wait meanwhile. After -ETIMEDOUT, or -EAGAIN if `timeout_ns` is 0, call again to go on.
  * -ENOBUFS means that too many reports are waiting: poll those first.
  */
-enum tw_day_list { TW_DAY_ORDERS = 1, TW_DAY_TRADES = 2 };
 int64_t tw_trader_fetch_day(tw_trader *trader, int list, int64_t timeout_ns);
 /* From 0. NULL past the end. */
 const tw_report *tw_trader_fetched(const tw_trader *trader, size_t index);
