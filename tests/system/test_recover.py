@@ -85,6 +85,34 @@ def test_lost_orders_are_adopted_and_their_fills_booked_once(tmp_path, members):
         tickwire("journal", "verify", tmp_path)
 
 
+def test_named_logins_find_their_lost_orders_and_use_no_id_again(tmp_path):
+    with Platform(tmp_path) as platform, FixTap(platform) as tap:
+        cores = use_cores(platform, 1)
+        platform.open_market()
+        with log_in(platform, more_options="name=kept") as kept:
+            kept.reach(FILLED, price=TRADES, lots=2)
+            lose_tail = copy_disks(platform, cores)
+            with log_in(platform, more_options="name=lost") as lost:  # The log will not know even this name.
+                working = [each.reach(QUEUED).order for each in (kept, lost)]
+                filled = [each.reach(FILLED, price=TRADES).order for each in (kept, lost)]
+                cut_power(platform, cores)
+        lose_tail()
+        found = recover(platform, restart_halted(platform, cores), "--wait", f"{PATIENCE_S}s")
+        assert {"state": "complete", "adopted": 4, "fills": 2}.items() <= found.items()
+        platform.admin("resume")
+        for name in "newcomer", "lost", "kept":
+            with log_in(platform, more_options=f"name={name}") as trader:
+                for order in working:
+                    trader.expect(order=order, state=QUEUED)
+                order = trader.reach(FILLED, price=TRADES).order
+                assert order not in working + filled
+                filled.append(order)
+        platform.wait_healthy()
+        wait_archived(platform)
+        assert positions(platform) == tap.positions() == {("A1", "long"): 7}
+        tap.assert_no_order_repeats()
+
+
 def test_a_power_cut_in_a_burst_of_orders(tmp_path):
     with Platform(tmp_path) as platform, FixTap(platform) as tap:
         cores = use_cores(platform, 1)
