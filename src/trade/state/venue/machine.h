@@ -174,7 +174,7 @@ typedef struct {
 void questions_add_unanswered(venue_machine *self, const venue_output *sent);
 /* Ends the question about a command, if it is among the first `within`. Returns its order's id, or 0. */
 uint64_t questions_drop(venue_machine *self, uint64_t id, uint32_t within);
-/* After a cancellation or a refused cancel has been booked. */
+/* After a cancellation, a refused cancel or what the exchange calls an order's last fill has been booked. */
 void questions_follow_report(venue_machine *self, const venue_report *report, bool is_denied);
 /* A message about this order could not be acted on. */
 void questions_add_order(venue_machine *self, uint64_t order_id);

@@ -150,7 +150,8 @@ static void take_report(venue_machine *self, const fix_message *message)
         if (self->hooks.books)
             self->hooks.books->hear(self->hooks.context, report->order_id, id.data, id.size, text.data, text.size);
         self->hooks.report(self->hooks.context, &execution);
-        if (UNLIKELY(report->kind == VENUE_CANCEL_REJECTED || (report->kind == VENUE_CANCELLED && report->lots)))
+        bool is_last_fill = report->kind == VENUE_FILL && fix_get_char(message, TAG_ORD_STATUS) == '2';
+        if (is_last_fill || report->kind == VENUE_CANCEL_REJECTED || (report->kind == VENUE_CANCELLED && report->lots))
             questions_follow_report(self, report,
                                     fix_get_char(message, TAG_CXL_REJ_REASON) == '0' + CANCEL_UNKNOWN_ORDER);
     } else if (result == FIX_REPORT_UNREADABLE) {

@@ -129,6 +129,8 @@ void questions_follow_report(venue_machine *self, const venue_report *report, bo
         return;
     if (report->kind == VENUE_CANCELLED)
         await_fills(self, &order, report->lots, false);
+    else if (report->kind == VENUE_FILL)
+        await_fills(self, &order, order.terms.lots, false);
     else if (is_denied || (order.state == TW_SENT && !is_patient(self)))
         questions_add_order(self, report->order_id);
 }

@@ -663,6 +663,27 @@ static void fills_that_the_exchange_has_counted_must_come(void **unused)
     }
 }
 
+static void an_order_that_the_exchange_calls_filled_does_not_stay_frozen(void **unused)
+{
+    (void)unused;
+    start_with_a_resting_order();
+    hear('8', ORDER(1) "150=F|39=2|17=e2|32=7|31=100|");
+    pass_ms(4999);
+    assert_well();
+    pass_ms(1);
+    assert_said("H1 ");
+    assert_contains(problem(PROBLEM_ORDERS_IN_DOUBT), "counts 10 lots as traded and the books have 7");
+    assert_ok(rescue((record_venue_session){.flags = SESSION_RELEASE}));
+    assert_int_equal(order(1).open_lots, 0);
+
+    start_with_a_resting_order();
+    hear('8', ORDER(1) "150=F|39=2|17=e2|32=7|31=100|");
+    hear('8', ORDER(1) "150=F|39=1|17=e1|32=3|31=100|");
+    pass_ms(6000);
+    assert_said("");
+    assert_well();
+}
+
 static void questions_keep_to_half_the_pace(void **unused)
 {
     (void)unused;
@@ -815,6 +836,7 @@ int main(void)
         cmocka_unit_test(a_cancel_with_no_answer_can_be_tried_again),
         cmocka_unit_test(a_cancel_refused_as_unknown_is_asked_about),
         cmocka_unit_test(fills_that_the_exchange_has_counted_must_come),
+        cmocka_unit_test(an_order_that_the_exchange_calls_filled_does_not_stay_frozen),
         cmocka_unit_test(questions_keep_to_half_the_pace),
         cmocka_unit_test(a_replay_asks_nothing_by_the_wall_clock),
         cmocka_unit_test(a_clock_step_moves_no_question),
