@@ -9,6 +9,7 @@ include(cmake/compiler.cmake)
 include(cmake/layers.cmake)
 include(cmake/features.cmake)
 include(cmake/install.cmake)
+include(cmake/ctp.cmake)
 include(cmake/python.cmake)
 add_subdirectory(examples)
 

@@ -8,7 +8,7 @@ from harness import BUILD, SOURCE
 
 # A folder may include the rows above its own. The folders of one row may not include each other.
 FLOORS = [
-    ["base"],
+    ["base", "ctp/table"],
     ["msg"],
     ["bus", "fabric"],
     ["trade/schema"],
