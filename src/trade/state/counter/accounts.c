@@ -102,6 +102,7 @@ int core_define_account(core *self, const core_stamp *stamp, const record_accoun
     account->kept.flags = record->flags;
     for (int limit = 0; limit < LIMIT_COUNT; limit++)
         account->kept.filed_limits[limit] = LIMIT_INHERIT;
+    account->priced_at = self->price_moves;
     account->request_salt = account->index * HASH_MULTIPLIER >> 37;
     core_sum_funds(self, account);
     list_init(&account->working);

@@ -11,7 +11,7 @@ bool core_find_order(const core *self, uint64_t id, tw_report *out)
 {
     const core_order *order = order_find(&self->tables, id);
     if (order)
-        order_describe(order, TW_REPORT_ORDER, 0, out);
+        order_describe(self, order, TW_REPORT_ORDER, 0, out);
     return order;
 }
 

@@ -125,7 +125,7 @@ int core_deposit(core *self, const core_stamp *stamp, const record_deposit *reco
     if (!account)
         return -ENOENT;
     char text[DECIMAL_TEXT_MAX];
-    const tw_funds *funds = &account->funds;
+    const tw_funds *funds = ledger_funds(self, account);
     int64_t amount = record->amount;
     if (amount == 0 || !money_within(amount, CASH_MAX))
         return core_refuse(self, -ERANGE, "an amount must be from 0.01 to 9999999999999.99");

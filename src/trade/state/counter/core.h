@@ -189,6 +189,15 @@ bool core_get_contract(const core *self, uint32_t index, record_contract *out);
 int64_t core_settled_price(const core *self, const char *symbol);
 const holiday_list *core_holidays(const core *self);
 tw_funds core_funds(const core *self, uint32_t account);
+/*
+ * Whatever gives an account's funds first revalues the holdings whose prices have moved. This does a part of that ahead
+ * of time, one holding or move a step, and returns whether none is left. No result depends on whether it is called.
+ */
+bool core_follow_prices(const core *self, uint32_t account, uint32_t steps);
+/* Rises whenever a held contract's price moves. It differs between replicas. */
+uint64_t core_price_moves(const core *self);
+/* With the flat ones: the most steps that following prices takes. */
+uint32_t core_holding_count(const core *self, uint32_t account);
 /* 0 before the first. */
 uint64_t core_last_report(const core *self, uint32_t account);
 const instrument *core_instrument(const core *self, uint32_t index);

@@ -110,7 +110,7 @@ void core_count_filled(core *self, core_order *order, int32_t lots)
 void core_report_trade(core *self, const core_order *order, unsigned kind, const trade_kept *trade, int64_t time_ns)
 {
     tw_report report;
-    order_describe(order, kind, time_ns, &report);
+    order_describe(self, order, kind, time_ns, &report);
     report.fill_lots = trade->lots;
     report.fill_price = trade->price;
     memcpy(report.trade_id, trade->id, sizeof report.trade_id - 1);

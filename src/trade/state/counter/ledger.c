@@ -164,6 +164,13 @@ void core_sum_funds(const core *self, ledger *account)
     funds->available = funds->balance - funds->margin - funds->frozen - unspendable;
 }
 
+void holding_revalue_profit(holding *held)
+{
+    int64_t last = held->listing->kept.last, profit = last ? holding_profit_at(held, last) : 0;
+    held->account->funds.open_profit += profit - held->open_profit;
+    held->open_profit = profit;
+}
+
 void core_revalue(const core *self, holding *held)
 {
     const listing *contract = held->listing;
@@ -177,10 +184,7 @@ void core_revalue(const core *self, holding *held)
         position->margin = margin;
     }
     account->funds.margin += MAX(product[SIDE_LONG], product[SIDE_SHORT]);
-
-    int64_t profit = contract->kept.last ? holding_profit_at(held, contract->kept.last) : 0;
-    account->funds.open_profit += profit - held->open_profit;
-    held->open_profit = profit;
+    holding_revalue_profit(held);
     core_sum_funds(self, account);
 }
 
@@ -203,7 +207,7 @@ void core_report_account(core *self, ledger *account, const holding *held, int64
                         .request = request,
                         .time_ns = time_ns,
                         .kind = TW_REPORT_ACCOUNT,
-                        .funds = account->funds,
+                        .funds = *ledger_funds(self, account),
                         .trading_day = self->kept.trading_day};
     if (held) {
         memcpy(report.symbol, held->listing->terms.symbol, sizeof report.symbol);

@@ -64,6 +64,21 @@ void core_sum_funds(const core *self, ledger *account);
 /* Brings the account's margin and open profit up to date, after a change of lots, prices or rates. */
 void core_revalue(const core *self, holding *held);
 void core_revalue_holders(const core *self, listing *contract);
+/* Only the open profit. It leaves core_sum_funds to the caller. */
+void holding_revalue_profit(holding *held);
+
+/* marks.c: after a change of the contract's `last` or `pre_settle`, in place of revaluing its holders. */
+void core_count_move(core *self, listing *contract);
+/* As core_follow_prices. */
+bool ledger_follow_prices(const core *self, ledger *account, uint32_t steps);
+
+/* The funds at the latest prices, at which the account's holdings then stand too. */
+ALWAYS_INLINE const tw_funds *ledger_funds(const core *self, ledger *account)
+{
+    if (UNLIKELY(account->priced_at != self->price_moves))
+        ledger_follow_prices(self, account, UINT32_MAX);
+    return &account->funds;
+}
 
 /* A TW_REPORT_ACCOUNT, about a position if `held` is not NULL. */
 void core_report_account(core *self, ledger *account, const holding *held, int64_t time_ns, uint64_t request);

@@ -112,7 +112,7 @@ void core_move_order(core *self, core_order *order, unsigned state, int32_t open
 void core_report_order(core *self, const core_order *order, unsigned kind, int64_t time_ns, uint64_t request)
 {
     tw_report report;
-    order_describe(order, kind, time_ns, &report);
+    order_describe(self, order, kind, time_ns, &report);
     report.request = request;
     report_send(self, order->holding->account, &report);
 }

@@ -195,8 +195,8 @@ booked_trade *core_find_trade(const core *self, const core_order *order, const c
 /* The order is working, which reserves the room. It may make a finished order give up its slot. */
 booked_trade *core_add_trade(core *self, core_order *order, const trade_kept *kept);
 
-/* Fills in a report on the order as it stands, but for its number. */
-ALWAYS_INLINE void order_describe(const core_order *order, unsigned kind, int64_t time_ns, tw_report *report)
+/* As order_describe, for a caller that has brought the account to the latest prices. */
+ALWAYS_INLINE void order_describe_priced(const core_order *order, unsigned kind, int64_t time_ns, tw_report *report)
 {
     const order_kept *kept = &order->kept;
     const holding *held = order->holding;
@@ -226,6 +226,14 @@ ALWAYS_INLINE void order_describe(const core_order *order, unsigned kind, int64_
     report->reserved = 0;
     report->holding = kind == TW_REPORT_FILL || kind == TW_REPORT_BUST ? holding_worth(held) : (tw_holding){0};
     memset(report->venue_text, 0, sizeof report->venue_text);
+}
+
+/* Fills in a report on the order as it stands, but for its number. */
+ALWAYS_INLINE void order_describe(const core *self, const core_order *order, unsigned kind, int64_t time_ns,
+                                  tw_report *report)
+{
+    ledger_funds(self, order->holding->account);
+    order_describe_priced(order, kind, time_ns, report);
 }
 
 static inline void report_send(core *self, ledger *account, tw_report *report)

@@ -95,11 +95,11 @@ int core_mark(core *self, const core_stamp *stamp, const record_mark *mark)
     core_bound_prices(self, contract);
     bool moved = price_update(contract, &prices->last, mark->last);
     if (price_update(contract, &prices->pre_settle, mark->pre_settle) || moved)
-        core_revalue_holders(self, contract);
+        core_count_move(self, contract);
     return 0;
 }
 
-void core_mark_by_fill(const core *self, listing *contract, int64_t price, int64_t time_ns)
+void core_mark_by_fill(core *self, listing *contract, int64_t price, int64_t time_ns)
 {
     listing_kept *prices = &contract->kept;
     bool is_ticking = prices->tick_ns && (uint64_t)time_ns - (uint64_t)prices->tick_ns < TICK_LASTS_NS;
@@ -108,5 +108,5 @@ void core_mark_by_fill(const core *self, listing *contract, int64_t price, int64
     take_market_price(contract, price);
     core_bound_prices(self, contract);
     if (price_update(contract, &prices->last, price))
-        core_revalue_holders(self, contract);
+        core_count_move(self, contract);
 }

@@ -23,7 +23,7 @@ int core_answer_query_orders(core *self, const core_stamp *stamp, const record_q
                      .time_ns = stamp->time_ns,
                      .kind = TW_REPORT_ACCOUNT,
                      .wanted = link == &account->working ? 0 : (int64_t)order_of_link(link)->kept.request,
-                     .funds = account->funds};
+                     .funds = *ledger_funds(self, account)};
     report_send(self, account, &end);
     return 0;
 }
@@ -47,7 +47,7 @@ int core_find_instrument(const core *self, const char *symbol)
 void core_get_account(const core *self, uint32_t account, core_account *out)
 {
     const ledger *found = &self->tables.accounts[account];
-    *out = (core_account){.funds = found->funds,
+    *out = (core_account){.funds = core_funds(self, account),
                           .previous_balance = found->kept.previous_balance,
                           .deposits = found->kept.deposits,
                           .totals = found->kept.totals,
@@ -113,7 +113,7 @@ rules_id core_rules(const core *self)
 
 tw_funds core_funds(const core *self, uint32_t account)
 {
-    return self->tables.accounts[account].funds;
+    return *ledger_funds(self, &self->tables.accounts[account]);
 }
 
 uint64_t core_last_report(const core *self, uint32_t account)
@@ -147,6 +147,7 @@ bool core_next_position(const core *self, uint32_t account, uint32_t *cursor, co
         held = held->next_of_account;
     if (!held)
         return false;
+    ledger_funds(self, held->account);
     *cursor = (uint32_t)(held - tables->holdings) + 1;
     *out = (core_holding){.contract = &held->listing->terms,
                           .lots = holding_lots(held),
@@ -165,7 +166,7 @@ bool core_next_order(const core *self, uint32_t account, uint32_t *cursor, tw_re
     if (link == working)
         return false;
     *cursor = (uint32_t)(order_of_link(link) - tables->orders) + 1;
-    order_describe(order_of_link(link), TW_REPORT_ORDER, 0, out);
+    order_describe(self, order_of_link(link), TW_REPORT_ORDER, 0, out);
     return true;
 }
 

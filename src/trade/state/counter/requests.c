@@ -22,7 +22,7 @@ COLD static void order_refuse(core *self, const core_stamp *stamp, const order_r
                         .flags = request->flags,
                         .price = request->price,
                         .lots = request->lots,
-                        .funds = account->funds,
+                        .funds = *ledger_funds(self, account),
                         .tag = self->tag};
     memcpy(report.symbol, request->symbol, strnlen(request->symbol, sizeof report.symbol - 1));
     report.position = core_position(self, account->index, report.symbol);
@@ -78,6 +78,7 @@ ALWAYS_INLINE bool order_check(core *self, core_order *order, int64_t time_ns, r
     REFUSE_IF(RULE_RATE_TABLE, UNLIKELY(self->tables.rates_need_care) && !core_can_count_order(self, order, time_ns),
               self->tables.moments_taken + MOMENTS_PER_REQUEST, self->tables.moment_room);
     if (kept->offset == TW_OPEN) {
+        ledger_funds(self, held->account);
         kept->freeze_price = open_freeze_price(self, held->listing, kept);
         order->frozen = order_money(held->listing, kept);
         if (!risk_check_open(held->account, kept->lots, order->frozen, why))
@@ -97,8 +98,13 @@ __attribute__((noinline)) static int order_send(core *self, core_order *order, i
     if (UNLIKELY(is_rehearsal(order->kept.id)))
         return 0;
 
-    int64_t money = order->kept.offset == TW_OPEN ? order->frozen : order_money(order->holding->listing, &order->kept);
+    /* The checks of a close need no money, so it has left before any is worked out. */
     ledger *account = order->holding->account;
+    int64_t money = order->frozen;
+    if (order->kept.offset != TW_OPEN) {
+        ledger_funds(self, account);
+        money = order_money(order->holding->listing, &order->kept);
+    }
     self->kept.last_id++;
     order_adopt(self, order);
     order_freeze(order, order->kept.lots, money);
@@ -115,7 +121,7 @@ __attribute__((noinline)) static int order_send(core *self, core_order *order, i
     account->kept.totals.orders++;
 
     tw_report report;
-    order_describe(order, TW_REPORT_ORDER, time_ns, &report);
+    order_describe_priced(order, TW_REPORT_ORDER, time_ns, &report);
     report.request = order->kept.request;
     report_send(self, account, &report);
     return 0;
@@ -167,10 +173,12 @@ int core_cancel(core *self, const core_stamp *stamp, const cancel_request *reque
         cancel_send(self, stamp, order, stamp->request);
         return 0;
     }
-    tw_report report = {
-        .order = request->order, .time_ns = stamp->time_ns, .kind = TW_REPORT_CANCEL_REJECTED, .funds = account->funds};
+    tw_report report = {.order = request->order,
+                        .time_ns = stamp->time_ns,
+                        .kind = TW_REPORT_CANCEL_REJECTED,
+                        .funds = *ledger_funds(self, account)};
     if (order)
-        order_describe(order, TW_REPORT_CANCEL_REJECTED, stamp->time_ns, &report);
+        order_describe(self, order, TW_REPORT_CANCEL_REJECTED, stamp->time_ns, &report);
     report.request = stamp->request;
     report_refusal(&report, &why);
     report_send(self, account, &report);

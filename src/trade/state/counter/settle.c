@@ -45,7 +45,7 @@ int core_check_end_of_day(core *self, uint32_t next_day, bool at_last_price)
             return core_refuse(self, -ENODATA, "%s is held and has no settlement price",
                                tables->listings[i].terms.symbol);
     for (uint32_t i = 0; i < tables->account_count; i++)
-        if (!money_within(tables->accounts[i].funds.balance, SUM_MAX))
+        if (!money_within(ledger_funds(self, &tables->accounts[i])->balance, SUM_MAX))
             return core_refuse(self, -EOVERFLOW, "the balance of %s is too large to carry", tables->accounts[i].id);
     return 0;
 }
@@ -133,7 +133,7 @@ static void holding_roll(core *self, holding *held)
 static void ledger_roll(core *self, ledger *account)
 {
     ledger_kept *kept = &account->kept;
-    kept->previous_balance = account->funds.balance;
+    kept->previous_balance = ledger_funds(self, account)->balance;
     kept->deposits = kept->closed_profit = kept->fees = kept->repeats = 0;
     account->tally.kept = account->group->tally.kept = (tally_counts){0};
     for (holding *held = account->holdings; held; held = held->next_of_account)

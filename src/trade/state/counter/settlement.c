@@ -149,9 +149,11 @@ static void say_effect(core *self, const core_act *act, const char *lead)
     const ledger *most = NULL;
     int64_t most_gain = 0;
     uint32_t moved = 0;
-    for (const ledger *account = self->tables.accounts; account < self->tables.accounts + self->tables.account_count;
+    for (ledger *account = self->tables.accounts; account < self->tables.accounts + self->tables.account_count;
          account++) {
         int64_t gain = 0;
+        if (!is_amendment(act))
+            ledger_funds(self, account);
         for (const holding *held = account->holdings; held; held = held->next_of_account)
             gain += is_amendment(act) ? amendment_gain(held) : settlement_gain(held);
         moved += gain != 0;

@@ -59,6 +59,7 @@ typedef struct {
     uint32_t product;       /* the index of the product's first instrument */
     uint32_t holding_count; /* flat ones too */
     holding *holders;       /* every holding with lots, and some that had them */
+    uint64_t moved_at;      /* `price_moves` just after its own last move */
     char product_key[NAME_SIZE];
     int64_t settle_set_aside; /* while an operator's settlement is checked */
 } listing;
@@ -135,13 +136,19 @@ typedef struct {
     _Alignas(CACHE_LINE) char id[ACCOUNT_ID_SIZE];
     owner_group *group;
     uint32_t index;
-    int32_t lots;   /* held or opening, over all instruments */
-    tw_funds funds; /* always up to date, since each order checks it and each report carries it */
+    int32_t lots;       /* held or opening, over all instruments */
+    uint64_t priced_at; /* `funds` and the holdings have followed this many of `price_moves` */
+    tw_funds funds;     /* read it through ledger_funds */
     uint64_t request_salt;
     holding *holdings;
     list_node working; /* oldest first */
     tally tally;
     ledger_kept kept;
+    uint32_t holding_count; /* flat ones too */
+    struct {
+        holding *next; /* NULL unless a walk that revalues them is under way */
+        uint64_t began_at;
+    } pricing;
 } ledger;
 
 /* An owner group's orders and lots in one instrument. */
@@ -295,8 +302,11 @@ typedef struct {
     size_t memory_size, indexes_size; /* the indexes come first */
 } core_tables;
 
+enum { MOVES_KEPT = 1024 };
+
 struct core {
     core_sink sink;
+    uint64_t price_moves; /* of held contracts. It is no part of the state, and differs between replicas. */
     core_tables tables;
     core_kept kept;
     uint64_t tag; /* of the order that is being placed */
@@ -307,6 +317,7 @@ struct core {
     holiday_list holidays;
     char result[512];
     uint32_t waiting_contracts; /* in the change that was last checked, for its sentence */
+    uint16_t moved[MOVES_KEPT]; /* a ring: the contracts of the last moves */
 };
 
 static inline bool core_has_rules(const core *self, rules_id rules)
@@ -437,7 +448,7 @@ int core_mark(core *self, const core_stamp *stamp, const record_mark *mark);
 void core_bound_prices(const core *self, listing *contract);
 /* After a change of the contract's `listed` prices. */
 void core_take_listed_prices(const core *self, listing *contract);
-void core_mark_by_fill(const core *self, listing *contract, int64_t price, int64_t time_ns);
+void core_mark_by_fill(core *self, listing *contract, int64_t price, int64_t time_ns);
 
 /* day.c */
 int core_set_trading_day(core *self, const core_stamp *stamp, const record_trading_day *record);

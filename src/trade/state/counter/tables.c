@@ -218,6 +218,7 @@ holding *core_add_holding(core *self, ledger *account, listing *contract)
     held->account = account;
     held->listing = contract;
     contract->holding_count++;
+    account->holding_count++;
     held->next_of_account = account->holdings;
     account->holdings = held;
     return held;

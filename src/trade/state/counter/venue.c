@@ -32,7 +32,7 @@ void core_hear_venue(core *self, uint64_t order_id, const char *id, size_t id_si
 static void report_refusal(core *self, const core_order *order, unsigned kind, unsigned reason, int64_t time_ns)
 {
     tw_report report;
-    order_describe(order, kind, time_ns, &report);
+    order_describe(self, order, kind, time_ns, &report);
     report.reason = (uint8_t)reason;
     if (reason == TW_REASON_VENUE && self->venue_words.order_id == order->kept.id)
         memcpy(report.venue_text, self->venue_words.text, sizeof report.venue_text);

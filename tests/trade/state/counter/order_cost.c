@@ -1,8 +1,8 @@
 /*
  * The load whose instructions test_core_cost.py counts under callgrind:
  *   core_order_cost ACCOUNTS INSTRUMENTS WORKING_ORDERS LIMITS(0|1)
- * With that many orders left working, it sends rounds of an order and then a cancel or a fill, each
- * through a function of its own for callgrind to report.
+ * With that many orders left working, it sends rounds of an order and then a cancel or a fill, and last some marks,
+ * each through a function of its own for callgrind to report.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 #include "base/random.h"
 #include "desk.h"
 
-enum { ROUNDS = 20000, SPARE_ORDERS = 4096, INSTRUMENTS_PER_ACCOUNT = 10 };
+enum { ROUNDS = 20000, MARKS = 1000, SPARE_ORDERS = 4096, INSTRUMENTS_PER_ACCOUNT = 10 };
 
 static struct {
     uint32_t accounts, instruments;
@@ -43,6 +43,7 @@ static void on_report(void *context, uint32_t account, const tw_report *report)
 COUNTED(counted_order, 1)
 COUNTED(counted_cancel, 2)
 COUNTED(counted_fill, 3)
+COUNTED(counted_mark, 4)
 
 static core_stamp stamp_for(uint16_t type, uint32_t account)
 {
@@ -83,6 +84,16 @@ static void round_run(int round)
     snprintf(report.trade_id, sizeof report.trade_id, "%d", round);
     core_stamp stamp = stamp_for(RECORD_VENUE_REPORT, account);
     counted_fill(&stamp, &report, sizeof report);
+}
+
+static void marks_run(void)
+{
+    for (uint32_t i = 0; i < MARKS; i++) {
+        record_mark mark = {.last = PRICE(4001 + i)};
+        memcpy(mark.symbol, load.contracts[i % load.instruments].symbol, sizeof mark.symbol);
+        core_stamp stamp = stamp_for(RECORD_MARK, 0);
+        assert_int_equal(counted_mark(&stamp, &mark, sizeof mark), 4);
+    }
 }
 
 static void furnish(bool limits)
@@ -128,6 +139,7 @@ int main(int count, char **words)
     CALLGRIND_START_INSTRUMENTATION;
     for (int round = 0; round < ROUNDS; round++)
         round_run(round);
+    marks_run();
     CALLGRIND_STOP_INSTRUMENTATION;
     assert_int_equal(desk_status().working_orders, working);
     assert_int_equal(desk_status().totals.fills, (SPARE_ORDERS + ROUNDS) / 10);

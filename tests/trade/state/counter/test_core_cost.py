@@ -17,7 +17,7 @@ ORDER_BUDGETS = {False: 650, True: 700}
 
 @functools.cache
 def cost(accounts, instruments, working, limits):
-    """Instructions for each call of counted_order, counted_cancel and counted_fill, with all that they call."""
+    """Instructions for each call of counted_order and its kin, with all that they call."""
     if not shutil.which("valgrind"):
         pytest.skip("valgrind is not installed")
     with tempfile.TemporaryDirectory() as folder:
@@ -29,7 +29,7 @@ def cost(accounts, instruments, working, limits):
         assert done.returncode == 0, done.stdout + done.stderr
         calls = re.findall(r"^cfn=counted_([a-z]+).*\ncalls=(\d+) .*\n\d+ (\d+)$", profile.read_text(), re.MULTILINE)
     counts = {}
-    for kind in ("order", "cancel", "fill"):
+    for kind in ("order", "cancel", "fill", "mark"):
         made = [(int(times), int(instructions)) for name, times, instructions in calls if name == kind]
         counts[kind] = sum(instructions for _, instructions in made) / sum(times for times, _ in made)
     print(f"{accounts} accounts, {instruments} instruments, {working} working, limits {limits}: {counts}")
@@ -45,3 +45,8 @@ def test_an_order_is_within_its_budget(limits):
 @pytest.mark.parametrize(("accounts", "instruments"), [(10_000, 1_000), (1, 1)])
 def test_a_million_working_orders_cost_little_more_than_none(accounts, instruments, kind):
     assert cost(accounts, instruments, 1_000_000, False)[kind] <= 1.5 * cost(1, 1, 0, False)[kind]
+
+
+def test_a_mark_costs_the_same_whatever_the_holders():
+    """The fills leave some 2,000 of the accounts with the one contract."""
+    assert cost(10_000, 1, 0, False)["mark"] <= 1.05 * cost(1, 1, 0, False)["mark"] <= 300
