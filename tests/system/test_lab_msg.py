@@ -15,7 +15,7 @@ ROCE_PORT = 4791
 RC_SEND_OPCODES = range(0x00, 0x06)
 UD_SEND_OPCODES = (0x64, 0x65)
 # WRITE's keeps it from growing. Its target, in docs/performance.md, is lower.
-ADDED_INSTRUCTIONS_BUDGET = {"send": 200, "write": 205}
+ADDED_INSTRUCTIONS_BUDGET = {"send": 200, "write": 190}
 
 
 class Results:

@@ -385,6 +385,12 @@ bool rc_keep_current(rc_conn *self, int number)
     return rc_keep_polled(self, 1);
 }
 
+int rc_copy_long(void *to, const void *from, size_t size)
+{
+    memcpy(to, from, size);
+    return 0;
+}
+
 int rc_post_failed(rc_conn *self, int number)
 {
     pair_fail_call(&self->rings, "post a send", number);

@@ -30,7 +30,8 @@ RC_INLINE bool rc_is_plain(const rc_conn *self, size_t len, bool by_ring)
                   self->rings.sends_posted != self->plain_sends_end);
 }
 
-/* This and the next two give 0, so that a caller can end with them and keep no register. */
+/* These four give 0, so that a caller can end with them and keep no register. */
+int rc_copy_long(void *to, const void *from, size_t size);
 int rc_post_failed(rc_conn *self, int number) COLD;
 
 RC_INLINE int rc_post_plain(rc_conn *self, const void *data, size_t len, bool by_ring, uint64_t target)
@@ -38,19 +39,20 @@ RC_INLINE int rc_post_plain(rc_conn *self, const void *data, size_t len, bool by
     struct ibv_qp_ex *queues = self->rings.extended_queues;
     int number;
     self->rings.sends_posted++;
+    /* Kept here across the provider's calls, they need no register saved. */
+    self->buffer.length = (uint32_t)len;
+    if (by_ring)
+        self->request.wr.rdma.remote_addr = target;
     if (queues) {
         ibv_wr_start(queues);
         if (by_ring)
-            ibv_wr_rdma_write(queues, self->ring.peer_key, target);
+            ibv_wr_rdma_write(queues, self->ring.peer_key, self->request.wr.rdma.remote_addr);
         else
             ibv_wr_send(queues);
-        ibv_wr_set_inline_data(queues, (void *)data, len);
+        ibv_wr_set_inline_data(queues, by_ring ? self->ring.staging : (void *)data, self->buffer.length);
         number = ibv_wr_complete(queues);
     } else {
-        self->buffer.addr = (uintptr_t)data;
-        self->buffer.length = (uint32_t)len;
-        if (by_ring)
-            self->request.wr.rdma.remote_addr = target;
+        self->buffer.addr = (uintptr_t)(by_ring ? self->ring.staging : data);
         number = ibv_post_send(self->rings.queues, &self->request, &self->refused);
     }
     return UNLIKELY(number) ? rc_post_failed(self, number) : 0;
@@ -144,7 +146,9 @@ RC_INLINE int rc_take_lone(rc_conn *self, void *buffer, rc_lone lone, bool by_ri
     if (by_ring) {
         self->ring.read++;
         self->ring.peer_read = lone.peer_read;
-        copy_message(buffer, lone.trailer - lone.size, lone.size);
+        if (UNLIKELY(!copy_is_short(lone.size)))
+            return rc_copy_long(buffer, lone.trailer - lone.size, lone.size);
+        copy_short(buffer, lone.trailer - lone.size, lone.size);
         return 0;
     }
     uint32_t index = rings->receives_read & (rings->receive_depth - 1);

@@ -124,7 +124,7 @@ void ring_take_note(rc_conn *self, const char *bytes, size_t size)
     }
     ring->note_due |= ring->trailers && (!ring->peer_mask || note.wish != ring->peer_wish);
     if (!ring->peer_mask) {
-        ring->peer_address = note.address;
+        ring->peer_trailers = note.address + RING_PIECE_MAX;
         ring->peer_key = note.key;
         ring->peer_mask = note.slots - 1;
     }

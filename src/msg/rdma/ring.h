@@ -37,7 +37,7 @@ typedef struct {
     const char *trailers; /* the first slot's; NULL until the ring is exposed */
     uint32_t mask, read, reported;
     uint32_t plain_unreported; /* a lone message needs no bookkeeping while read - reported is below this */
-    uint64_t peer_address;
+    uint64_t peer_trailers;    /* the address of its first slot's */
     uint32_t peer_key, peer_mask, written;
     uint32_t peer_read, peer_read_noted; /* by the last trailer and the last note, either of which may be the later */
     uint32_t plain_size_max;             /* as rc_conn's */
@@ -62,18 +62,24 @@ static inline const char *ring_next_trailer(const rc_ring *self)
 /* Whether the next piece is there. The acquire pairs with the card's placing of the WRITE's last bytes. */
 static inline bool ring_peek(const rc_ring *self, ring_trailer *out)
 {
+    uint16_t awaited = (uint16_t)(self->read + 1);
     uint64_t word = __atomic_load_n((const uint64_t *)(const void *)ring_next_trailer(self), __ATOMIC_ACQUIRE);
     __builtin_memcpy(out, &word, sizeof word);
-    return out->number == (uint16_t)(self->read + 1);
+    return out->number == awaited;
 }
 
 /* Puts the trailer after the `size` bytes that are in `staging`, and gives where in the peer's ring they all go. */
 static inline uint64_t ring_finish_piece(rc_ring *self, size_t size, uint16_t kind)
 {
-    uint64_t slot = self->written++ & self->peer_mask;
-    ring_trailer trailer = {self->reported = self->read, (uint16_t)(size | kind), (uint16_t)self->written};
-    __builtin_memcpy(self->staging + size, &trailer, sizeof trailer);
-    return self->peer_address + slot * RING_SLOT_SIZE + RING_PIECE_MAX - size;
+    uint32_t written = self->written, read = self->reported = self->read;
+    uint64_t target = self->peer_trailers + (uint64_t)(written & self->peer_mask) * RING_SLOT_SIZE - size;
+    self->written = ++written;
+    /* Field by field, which takes fewer instructions than putting a word together. */
+    char *trailer = self->staging + size;
+    __builtin_memcpy(trailer + offsetof(ring_trailer, read), &read, sizeof read);
+    __builtin_memcpy(trailer + offsetof(ring_trailer, size), &(uint16_t){(uint16_t)(size | kind)}, sizeof(uint16_t));
+    __builtin_memcpy(trailer + offsetof(ring_trailer, number), &(uint16_t){(uint16_t)written}, sizeof(uint16_t));
+    return target;
 }
 
 static inline uint32_t ring_room(const rc_ring *self)
