@@ -72,5 +72,13 @@ target_include_directories(tickwire PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_compile_options(tickwire PRIVATE ${TICKWIRE_STRICT_WARNINGS})
 target_link_libraries(tickwire PRIVATE tw_cli)
 
+# A strategy plug-in calls the program's copy. All of it is exported, so that no plug-in mixes it with libtickwire.so's.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/libtickwire.map)
+file(READ cmake/libtickwire.map symbol_map)
+string(REGEX MATCHALL "tw_[a-z0-9_]+" public_functions "${symbol_map}")
+file(CONFIGURE OUTPUT generated/program.exports CONTENT "{ ${public_functions}; };\n")
+list(TRANSFORM public_functions PREPEND "-Wl,--undefined=")
+target_link_options(tickwire PRIVATE ${public_functions} -Wl,--dynamic-list=${PROJECT_BINARY_DIR}/generated/program.exports)
+
 target_compile_options(tickwire_shared PRIVATE ${TICKWIRE_LTO_COMPILE})
 set_target_properties(tickwire tickwire_shared PROPERTIES TICKWIRE_LTO ON)

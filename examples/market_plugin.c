@@ -156,4 +156,5 @@ static void close_vendor(void *argument)
     free(self);
 }
 
-const tw_market_plugin tw_market_entry = {TW_MARKET_VERSION, open_vendor, close_vendor, subscribe};
+const tw_market_plugin tw_market_entry = {
+    .version = TW_MARKET_VERSION, .open = open_vendor, .close = close_vendor, .subscribe = subscribe};

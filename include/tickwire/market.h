@@ -57,6 +57,11 @@ typedef struct tw_market_plugin {
      * are valid only during the call, which should return at once. It may be NULL.
      */
     void (*subscribe)(void *self, const char *const *symbols, size_t count);
+    /*
+     * For a [source] with `multicast`, and otherwise NULL: the feed reads the group, and gives each datagram on its own
+     * thread. Call `tick` for what is in it. The bytes are valid only during the call, and anybody may have sent them.
+     */
+    void (*datagram)(void *self, const void *data, size_t size);
 } tw_market_plugin;
 
 __attribute__((visibility("default"))) extern const tw_market_plugin tw_market_entry;

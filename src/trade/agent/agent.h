@@ -17,6 +17,8 @@ typedef struct agent agent;
 struct agent {
     /* Returns more than 0 if it did something, or an error that ends the process. */
     int (*poll)(agent *self, const agent_turn *turn);
+    /* A feed's, or NULL: as `poll`, but before every agent's, so that a tick passes them all in one turn. */
+    int (*lead)(agent *self, const agent_turn *turn);
     /* Adds what must wake the process, other than the links of its context, which the process waits on anyway. */
     void (*prepare_wait)(agent *self, const agent_turn *turn, waiter *wait);
     /* Frees it, however far opening it got. */

@@ -137,7 +137,7 @@ static bool wait_for_work(tw_trader *trader, int64_t timeout_ns, int64_t *deadli
 bool trader_wait(tw_trader *trader, int64_t timeout_ns, int64_t *deadline_ns)
 {
     int64_t left_ns = time_left(timeout_ns, deadline_ns);
-    if (left_ns == 0)
+    if (left_ns == 0 || trader->is_hosted) /* Whoever would answer may be on this very thread. */
         return false;
     fronts_prepare_wait(trader);
     tick_reader_watch(&trader->feed, false, false);

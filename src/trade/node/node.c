@@ -28,6 +28,8 @@ typedef struct {
     agent *agents[NODE_AGENTS_MAX];
     const section *roles[NODE_AGENTS_MAX];
     unsigned count;
+    agent *leader; /* the feed, if it is here and live */
+    const section *leader_role;
     agent *gateways[PARTITIONS_MAX];
     tw_ctx *ctx;
     int64_t spin_ns; /* INT64_MAX: never sleep */
@@ -101,7 +103,9 @@ static void sleep_until_work(node *self, int64_t busy_at_ns)
 
 static int poll_agents(node *self)
 {
-    int work = 0;
+    int work = self->leader ? self->leader->lead(self->leader, &self->turn) : 0;
+    if (UNLIKELY(work < 0))
+        return blame(self->leader_role, work);
     for (unsigned i = 0; i < self->count; i++) {
         int result = self->agents[i]->poll(self->agents[i], &self->turn);
         if (UNLIKELY(result < 0))
@@ -192,6 +196,10 @@ static int open_agents(node *self, agent_setup *setup)
             int result = openers[kind](setup, &self->agents[self->count]);
             if (kind == SECTION_GATEWAY)
                 *setup->gateway = self->agents[self->count];
+            if (result == 0 && self->agents[self->count]->lead) {
+                self->leader = self->agents[self->count];
+                self->leader_role = role;
+            }
             self->count += self->agents[self->count] != NULL;
             if (result < 0)
                 return blame(role, result);

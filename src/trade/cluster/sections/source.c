@@ -11,6 +11,13 @@ static int is_exchanges(const void *field)
     return cluster_parse_exchanges(*(const char *const *)field, &mask);
 }
 
+static int is_udp(const void *field)
+{
+    const char *url = *(const char *const *)field;
+    return strncmp(url, "udp://", strlen("udp://")) == 0 ? key_is_feed(field)
+                                                         : error_set(-EINVAL, "'%s' does not start with udp://", url);
+}
+
 /* clang-format off */
 static const cluster_key keys[] = {
     {"plugin", KEY_PATH, AT(plugin), .help = "a shared object written against market.h"},
@@ -22,6 +29,8 @@ static const cluster_key keys[] = {
     {"columns", KEY_TEXT, AT(columns), .help = "where those rows' columns are"},
     {"listen", KEY_TEXT, AT(listen), .help = "the URL to which your own program sends ticks", .check = key_is_link},
     {"key_file", KEY_PATH, AT(key_file), .help = "the key that your program proves there"},
+    {"multicast", KEY_TEXT, AT(multicast), .help = "a udp:// group whose datagrams are ticks, or what 'plugin' decodes",
+     .check = is_udp, .is_url = true},
     {"exchanges", KEY_TEXT, AT(exchanges), .help = "those that it serves, such as SHFE, INE; without it, all",
      .check = is_exchanges},
     {"silence", KEY_DURATION, AT(silence_ns), .help = "this long with no tick in trading hours is an alarm",
@@ -40,8 +49,8 @@ static int check(const cluster *layout, const section *head, const char **key)
         return error_set(-EINVAL, "it needs a [feed], which publishes its ticks");
     if (cluster_count(layout, SECTION_SOURCE, UNSET) + feed->ticks.count > SOURCES_MAX)
         return error_set(-E2BIG, "a feed has at most %d sources", SOURCES_MAX);
-    if ((self->plugin != NULL) + (self->pipe != NULL) + (self->listen != NULL) != 1)
-        return error_set(-EINVAL, "it needs one of 'plugin', 'pipe' and 'listen'");
+    if ((self->plugin || self->multicast) + (self->pipe != NULL) + (self->listen != NULL) != 1)
+        return error_set(-EINVAL, "it needs one of 'plugin', 'pipe', 'listen' and 'multicast'");
     for (size_t i = 0; i < COUNT_OF(needs); i++)
         if (section_has(head, needs[i][0]) && !section_has(head, needs[i][1]))
             return key_refuse(key, needs[i][0], "'%s' goes with '%s'", needs[i][0], needs[i][1]);

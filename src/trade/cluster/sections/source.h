@@ -1,4 +1,4 @@
-/* [source]: where a live feed gets ticks. It has one of `plugin`, `pipe` and `listen`. */
+/* [source]: where a live feed gets ticks. It has one of `plugin`, `pipe`, `listen` and `multicast`, or the first and last. */
 #pragma once
 
 #include "trade/cluster/section.h"
@@ -13,4 +13,5 @@ typedef struct {
     const char *plugin, *plugin_options, *address, *username, *password_file;
     const char *pipe, *columns;
     const char *listen, *key_file;
+    const char *multicast;
 } source_section;

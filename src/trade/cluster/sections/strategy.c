@@ -17,7 +17,9 @@ static const cluster_key keys[] = {
     {"subscribe", KEY_TEXT, AT(subscribe), .help = "the feed as its host names it, or the [feed]'s 'listen'",
      .check = is_feed_or_tcp, .is_url = true},
     {"account", KEY_TEXT, AT(account), .help = "the account that it trades", .is_required = true},
-    {"command", KEY_TEXT, AT(command), .help = "your own program; without it, the built-in quoter"},
+    {"command", KEY_TEXT, AT(command), .help = "your own program; with no plugin either, the built-in quoter"},
+    {"plugin", KEY_PATH, AT(plugin), .help = "a shared object written against strategy.h, for the process's own thread"},
+    {"plugin_options", KEY_TEXT, AT(plugin_options), .help = "handed to the plug-in as they are"},
     {0},
 };
 /* clang-format on */
@@ -25,6 +27,10 @@ static const cluster_key keys[] = {
 static int check(const cluster *layout, const section *head, const char **key)
 {
     const strategy_section *self = SECTION_AS(strategy_section, head);
+    if (self->command && self->plugin)
+        return key_refuse(key, "plugin", "a strategy has a 'command' or a 'plugin', and not both");
+    if (self->plugin_options && !self->plugin)
+        return key_refuse(key, "plugin_options", "'plugin_options' goes with 'plugin'");
     for (size_t i = 0; i < layout->count; i++) {
         const section *other = layout->sections[i];
         if (other == head || !other->process)

@@ -101,7 +101,7 @@ static int look_around(live_agent *self, const agent_turn *turn)
     return follow_files(self);
 }
 
-static int poll_live(agent *base, const agent_turn *turn)
+static int poll_sources(agent *base, const agent_turn *turn)
 {
     live_agent *self = (live_agent *)base;
     int work = 0;
@@ -110,9 +110,15 @@ static int poll_live(agent *base, const agent_turn *turn)
         TRY(result);
         work |= result;
     }
-    int heard = live_marks_poll(&self->marks, turn->chores);
-    TRY(heard);
-    work |= heard | mark_ticks(self, turn->now_ns);
+    return work;
+}
+
+static int poll_live(agent *base, const agent_turn *turn)
+{
+    live_agent *self = (live_agent *)base;
+    int work = live_marks_poll(&self->marks, turn->chores);
+    TRY(work);
+    work |= mark_ticks(self, turn->now_ns);
     TRY(hub_poll(&self->hub, turn));
     work |= relay_ticks(self);
     work |= tick_links_poll(&self->links, turn->chores);
@@ -178,7 +184,8 @@ static int add_source(live_agent *self, tw_ctx *ctx, const source_section *confi
     slot->setup.config.head.name = slot->name;
     slot->lookout.heard_at_ns = clock_now_ns();
     TRY(cluster_parse_exchanges(config->exchanges, &self->hub.sources[index].exchanges));
-    int result = config->plugin ? plugin_source_open(&slot->setup, &slot->source)
+    int result = config->multicast ? multicast_source_open(&slot->setup, &slot->source)
+ : config->plugin ? plugin_source_open(&slot->setup, &slot->source)
                  : config->pipe ? pipe_source_open(&slot->setup, &slot->source)
                                 : link_source_open(&slot->setup, &slot->source);
     self->source_count += slot->source != NULL;
@@ -213,7 +220,7 @@ int live_agent_open(const agent_setup *setup, agent **out)
     live_agent *self = memory_map(sizeof *self, "a feed");
     if (!self)
         return -ENOMEM;
-    self->agent = (agent){.poll = poll_live, .prepare_wait = prepare_wait, .close = close_live, .count = count_live};
+    self->agent = (agent){.lead = poll_sources, .poll = poll_live, .prepare_wait = prepare_wait, .close = close_live, .count = count_live};
     self->cluster = layout;
     self->hub.wake_fd = -1;
     *out = &self->agent;

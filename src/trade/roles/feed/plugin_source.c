@@ -64,6 +64,12 @@ static int subscribe(live_source *base)
     return 0;
 }
 
+static void decode(live_source *base, const void *data, size_t size)
+{
+    const plugin_source *self = (plugin_source *)base;
+    self->plugin->datagram(self->instance, data, size);
+}
+
 static void close_source(live_source *base)
 {
     plugin_source *self = (plugin_source *)base;
@@ -83,6 +89,8 @@ static int load(plugin_source *self, const char *path)
     self->plugin = entry;
     if (!self->plugin->open || !self->plugin->close)
         return error_set(-ENOEXEC, "%s leaves out a function of tw_market_entry", path);
+    if (self->setup->config.multicast && !self->plugin->datagram)
+        return error_set(-ENOEXEC, "%s has no `datagram`, so it cannot decode 'multicast'", path);
     char why[256] = "it gave no reason";
     if (!(self->instance = self->plugin->open(&self->feed, why, sizeof why)))
         return error_set(-EINVAL, "%s did not open: %.255s", path, why);
@@ -100,7 +108,7 @@ int plugin_source_open(const source_setup *setup, live_source **out)
     plugin_source *self = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "not enough memory");
-    self->source = (live_source){.relist = subscribe, .close = close_source};
+    self->source = (live_source){.relist = subscribe, .decode = decode, .close = close_source};
     self->setup = setup;
     *out = &self->source;
     TRY(password_load(config->password_file, &self->password));

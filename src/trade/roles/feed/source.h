@@ -11,6 +11,8 @@ struct live_source {
     void (*prepare_wait)(live_source *self, bool has_room, waiter *wait);
     /* NULL, or hears that the instruments have changed. */
     int (*relist)(live_source *self);
+    /* A plug-in's: takes a datagram of the [source]'s group. */
+    void (*decode)(live_source *self, const void *data, size_t size);
     void (*close)(live_source *self);
 };
 
@@ -28,6 +30,7 @@ typedef struct {
 int plugin_source_open(const source_setup *setup, live_source **out);
 int pipe_source_open(const source_setup *setup, live_source **out);
 int link_source_open(const source_setup *setup, live_source **out);
+int multicast_source_open(const source_setup *setup, live_source **out);
 
 static inline bool source_serves(const source_setup *setup, const instrument *contract)
 {

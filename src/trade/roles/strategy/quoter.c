@@ -1,6 +1,25 @@
 #include "trade/roles/strategy/quoter.h"
 
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum { QUOTER_SYMBOLS_MAX = 64 };
+
+typedef struct {
+    char symbol[TW_SYMBOL_SIZE];
+    int64_t order, price; /* of the quote; the order is 0 if there is none */
+    int side;
+    int ticks_left; /* until the quote is cancelled, or with no quote, until the next */
+    bool is_cancelling;
+} quoter_book;
+
+typedef struct {
+    tw_trader *trader;
+    quoter_book books[QUOTER_SYMBOLS_MAX];
+    unsigned count;
+} quoter;
 
 enum { MOST_LOTS = 3, QUOTE_LIFE_TICKS = 12, PAUSE_TICKS = 2, PAUSE_AFTER_REJECTION_TICKS = 100 };
 
@@ -63,12 +82,28 @@ static void take_report(quoter_book *book, const tw_report *report)
     }
 }
 
-void quoter_take(quoter *self, tw_trader *trader, const tw_trader_event *event)
+static void take_event(void *context, const tw_trader_event *event)
 {
+    quoter *self = context;
     const char *symbol = event->tick ? event->tick->symbol : event->report->symbol;
     quoter_book *book = symbol[0] ? find_book(self, symbol) : NULL;
     if (book && event->tick)
-        take_tick(book, trader, event->tick);
+        take_tick(book, self->trader, event->tick);
     else if (book && book->order)
         take_report(book, event->report);
 }
+
+static void *open_quoter(tw_trader *trader, const char *options, char *error, size_t error_size)
+{
+    (void)options;
+    int result = tw_trader_subscribe(trader, NULL);
+    quoter *self = result == 0 ? calloc(1, sizeof *self) : NULL;
+    if (self)
+        self->trader = trader;
+    else
+        snprintf(error, error_size, "%s", result < 0 ? tw_last_error() : "not enough memory");
+    return self;
+}
+
+const tw_strategy_plugin quoter_plugin = {
+    .version = TW_STRATEGY_VERSION, .open = open_quoter, .event = take_event, .close = free};

@@ -86,6 +86,8 @@ static void put_strategies(FILE *out, const cluster *layout)
         markup_put_text(out, strategy->account);
         if (strategy->command)
             put_code(out, ": ", strategy->command);
+        else if (strategy->plugin)
+            put_code(out, ": ", strategy->plugin);
         else
             fputs(": the built-in quoter", out);
     }

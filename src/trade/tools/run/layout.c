@@ -380,7 +380,7 @@ int plan_make_twin_layout(run_plan *plan, const cluster *original)
     static const char *const of_exchange[] = {"queue", "seed", "disorder", "nonsense", NULL};
     static const char *const of_venue[] = {"exchanges", "partition", "sender",      "target",
                                            "pace",      "order_age", "reset_daily", NULL};
-    static const char *const of_strategy[] = {"account", "command", NULL};
+    static const char *const of_strategy[] = {"account", "command", "plugin", "plugin_options", NULL};
     builder self = {.plan = plan, .request = &(run_request){0}};
     TRY(start_building(&self));
     bool any_command = false;

@@ -53,4 +53,4 @@ static void close_plugin(void *unused)
     tw_destroy(ctx);
 }
 
-const tw_market_plugin tw_market_entry = {TW_MARKET_VERSION, open_plugin, close_plugin, NULL};
+const tw_market_plugin tw_market_entry = {.version = TW_MARKET_VERSION, .open = open_plugin, .close = close_plugin};
