@@ -23,12 +23,15 @@ extern "C" {
 
 /* Sizes of text fields, with the ending zero. Unused bytes are zero. */
 enum { TW_SYMBOL_SIZE = 16, TW_TRADE_ID_SIZE = 24 };
-enum { TW_NAME_SIZE = 8, TW_VENUE_ID_SIZE = 24, TW_VENUE_TEXT_SIZE = 80 };
+enum { TW_NAME_SIZE = 8, TW_VENUE_ID_SIZE = 24, TW_VENUE_TEXT_SIZE = 80, TW_URL_SIZE = 256 };
 
 enum tw_side { TW_BUY = 1, TW_SELL = 2 };
 enum tw_offset { TW_OPEN = 1, TW_CLOSE = 2, TW_CLOSE_TODAY = 3, TW_CLOSE_YESTERDAY = 4 };
-/* An order with no flag is good for the day, and speculative. */
-enum tw_order_flags { TW_FAK = 1, TW_FOK = 2, TW_HEDGE = 4, TW_ARBITRAGE = 8 };
+/*
+ * An order with no flag is good for the day, and speculative. With TW_MARKET its price is ignored: the counter makes it
+ * a FAK (or keeps it a FOK) at the day's limit price, and the reports show that order.
+ */
+enum tw_order_flags { TW_FAK = 1, TW_FOK = 2, TW_HEDGE = 4, TW_ARBITRAGE = 8, TW_MARKET = 16 };
 
 /* TW_TICK_STALE: outside trading hours, or older than one already seen. Do not trade on it. */
 enum tw_tick_flags { TW_TICK_STALE = 1 };
@@ -154,7 +157,7 @@ typedef struct tw_report {
     uint64_t tag;                          /* what tw_trader_order_tagged was given, or 0 */
     char venue_order_id[TW_VENUE_ID_SIZE]; /* the exchange's own id, byte for byte, once it has given one */
     uint32_t trading_day;                  /* of the books, as YYYYMMDD; 0 until one is known */
-    uint32_t reserved;
+    uint32_t age_ms;                     /* in a TW_DAY_ORDERS list: how long before this report the order was placed */
     tw_holding holding;                  /* the symbol's, in a fill, a bust or a TW_REPORT_ACCOUNT; otherwise 0 */
     char venue_text[TW_VENUE_TEXT_SIZE]; /* with TW_REASON_VENUE: the exchange's words, in its own encoding */
 } tw_report;
@@ -175,7 +178,8 @@ typedef struct tw_trader_event {
 
 /*
  * `options` is a list of words such as "front=shm://front feed=shm://ticks". Name several fronts for failover.
- * NULL takes $TICKWIRE_OPTIONS, which the platform sets for a strategy that it starts.
+ * NULL takes $TICKWIRE_OPTIONS, which the platform sets for a strategy that it starts. With a feed and no front, it
+ * needs no login and gives only ticks.
  */
 int tw_trader_open(const char *options, tw_trader **out);
 /* Working orders stay at the exchange, unless the account has cancel-on-disconnect. NULL is ignored. */
@@ -202,6 +206,7 @@ int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns
 /*
  * A request never blocks. It returns its number, which for an order is its id, and a report answers it.
  * -EAGAIN means that TW_REQUESTS_IN_FLIGHT requests have no answer yet: poll, and try again.
+ * A login's numbers rise by 1, and their top 8 bits differ from those of every other login that the account has.
  */
 enum { TW_REQUESTS_IN_FLIGHT = 1024 };
 int64_t tw_trader_order(tw_trader *trader, const char *symbol, int side, int offset, int32_t lots, int64_t price,
@@ -228,6 +233,16 @@ const tw_contract *tw_trader_contract_at(const tw_trader *trader, size_t index);
 /* YYYYMMDD. In a replay it is 0 before the first tick. */
 uint32_t tw_trader_trading_day(const tw_trader *trader);
 
+typedef struct tw_status {
+    int64_t previous_balance; /* at the last settlement */
+    uint32_t settled_day;     /* that settlement's trading day, or 0 */
+    uint32_t is_connected;    /* to the core; or with no front, to the feed */
+    char feed[TW_URL_SIZE];   /* where the front says that the cluster's ticks are, or empty */
+} tw_status;
+
+/* Never NULL, and valid until the next call on the trader. */
+const tw_status *tw_trader_status(tw_trader *trader);
+
 enum tw_day_list { TW_DAY_ORDERS = 1, TW_DAY_TRADES = 2 };
 
 /*
@@ -239,6 +254,25 @@ enum tw_day_list { TW_DAY_ORDERS = 1, TW_DAY_TRADES = 2 };
 int64_t tw_trader_fetch_day(tw_trader *trader, int list, int64_t timeout_ns);
 /* From 0. NULL past the end. */
 const tw_report *tw_trader_fetched(const tw_trader *trader, size_t index);
+
+/* The next two fetches wait and fail as that one does. Any fetch ends the life of what the last one gave. */
+
+/* The account's statement of a settled day, or with 0 of the last, in UTF-8. Returns its length: 0 if there is none. */
+int64_t tw_trader_fetch_statement(tw_trader *trader, uint32_t day, const char **text, int64_t timeout_ns);
+
+enum tw_phase { TW_PHASE_SHUT, TW_PHASE_AUCTION, TW_PHASE_OPEN, TW_PHASE_DAY_OVER };
+
+/* What the counter knows of a contract's market. An absent price is TW_NO_PRICE. */
+typedef struct tw_quote {
+    char symbol[TW_SYMBOL_SIZE];
+    int64_t last, upper_limit, lower_limit, pre_settle;
+    int64_t time_ns, until_ns; /* on the cluster's clock: now, and the first moment at which the phase may change */
+    uint32_t phase, reserved;
+} tw_quote;
+
+/* Fetches a symbol's quote, or with NULL every contract's, and returns how many there are. */
+int64_t tw_trader_fetch_quotes(tw_trader *trader, const char *symbol, int64_t timeout_ns);
+const tw_quote *tw_trader_fetched_quote(const tw_trader *trader, size_t index);
 
 /* Since 1970 UTC, on the cluster's clock: the wall's, or in a replay the stamp of the newest tick (0 before the first).
  */

@@ -36,6 +36,7 @@ TW_TRADE_ID_SIZE = 24
 TW_NAME_SIZE = 8
 TW_VENUE_ID_SIZE = 24
 TW_VENUE_TEXT_SIZE = 80
+TW_URL_SIZE = 256
 TW_RATE_SCALE = 10**10
 TW_NEVER = 2**63 - 1
 TW_TIMERS_MAX = 256
@@ -114,9 +115,25 @@ class tw_report(Structure):
         (tw_position, "position"),
         (c_uint64, "tag"),
         (c_char * TW_VENUE_ID_SIZE, "venue_order_id"),
-        (c_uint32, "trading_day reserved"),
+        (c_uint32, "trading_day age_ms"),
         (tw_holding, "holding"),
         (c_char * TW_VENUE_TEXT_SIZE, "venue_text"),
+    )
+
+
+class tw_status(Structure):
+    _fields_ = _fields(
+        (c_int64, "previous_balance"),
+        (c_uint32, "settled_day is_connected"),
+        (c_char * TW_URL_SIZE, "feed"),
+    )
+
+
+class tw_quote(Structure):
+    _fields_ = _fields(
+        (c_char * TW_SYMBOL_SIZE, "symbol"),
+        (c_int64, "last upper_limit lower_limit pre_settle time_ns until_ns"),
+        (c_uint32, "phase reserved"),
     )
 
 
@@ -163,6 +180,10 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tw_trader_trading_day": (c_uint32, c_void_p),
     "tw_trader_fetch_day": (c_int64, c_void_p, c_int, c_int64),
     "tw_trader_fetched": (POINTER(tw_report), c_void_p, c_size_t),
+    "tw_trader_fetch_statement": (c_int64, c_void_p, c_uint32, POINTER(c_char_p), c_int64),
+    "tw_trader_fetch_quotes": (c_int64, c_void_p, c_char_p, c_int64),
+    "tw_trader_fetched_quote": (POINTER(tw_quote), c_void_p, c_size_t),
+    "tw_trader_status": (POINTER(tw_status), c_void_p),
     "tw_trader_now": (c_int64, c_void_p),
     "tw_trader_timer": (c_int, c_void_p, c_uint64, c_int64),
     "tw_trader_due_timer": (c_uint64, c_void_p),

@@ -48,6 +48,14 @@ class OrderFlags(IntFlag):
     FOK = 2
     HEDGE = 4
     ARBITRAGE = 8
+    MARKET = 16
+
+
+class Phase(_Code):
+    SHUT = 0
+    AUCTION = 1
+    OPEN = 2
+    DAY_OVER = 3
 
 
 class OrderState(_Code):
@@ -195,6 +203,30 @@ class Contract:
 
 
 @dataclass(frozen=True)
+class Quote:
+    """What the counter knows of a contract's market. The phase holds at least until `until_ns`."""
+
+    symbol: str
+    last: Decimal | None
+    upper_limit: Decimal | None
+    lower_limit: Decimal | None
+    pre_settle: Decimal | None
+    time_ns: int
+    until_ns: int
+    phase: Phase
+
+
+@dataclass(frozen=True)
+class Status:
+    """The balance and the day are the last settlement's. `feed` is where the front says that the ticks are."""
+
+    previous_balance: Decimal
+    settled_day: int
+    is_connected: bool
+    feed: str
+
+
+@dataclass(frozen=True)
 class Timer:
     """One that is due. `time_ns` is the cluster's clock now."""
 
@@ -237,6 +269,7 @@ class Report:
     trading_day: int = 0
     holding: Holding | None = None  # of a fill, a bust, or an ACCOUNT report with a symbol
     venue_text: str = ""
+    age_ms: int = 0  # in a list of orders
 
     @property
     def done(self) -> bool:
@@ -301,6 +334,23 @@ def read_holding(raw: _native.tw_holding) -> Holding:
     )
 
 
+def read_quote(raw: _native.tw_quote) -> Quote:
+    return Quote(
+        from_text(raw.symbol),
+        from_price(raw.last),
+        from_price(raw.upper_limit),
+        from_price(raw.lower_limit),
+        from_price(raw.pre_settle),
+        raw.time_ns,
+        raw.until_ns,
+        Phase(raw.phase),
+    )
+
+
+def read_status(raw: _native.tw_status) -> Status:
+    return Status(from_money(raw.previous_balance), raw.settled_day, bool(raw.is_connected), from_text(raw.feed))
+
+
 def read_contract(raw: _native.tw_contract) -> Contract:
     return Contract(
         symbol=from_text(raw.symbol),
@@ -359,4 +409,5 @@ def read_report(raw: _native.tw_report, missed: int) -> Report:
         trading_day=raw.trading_day,
         holding=read_holding(raw.holding) if raw.kind in _STATE_A_HOLDING and raw.symbol else None,
         venue_text=from_text(raw.venue_text),
+        age_ms=raw.age_ms,
     )

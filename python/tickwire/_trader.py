@@ -5,9 +5,9 @@ from __future__ import annotations
 import errno
 import itertools
 import time
-from ctypes import c_void_p
+from ctypes import c_char_p, c_void_p
 from decimal import Decimal
-from typing import Any, Literal, NoReturn, Union, cast
+from typing import Any, Callable, Literal, NoReturn, TypeVar, Union, cast
 
 from ._closes import WorkingCloses
 from ._guard import SLICE_NS, Guard
@@ -20,20 +20,25 @@ from ._records import (
     Offset,
     OrderFlags,
     Position,
+    Quote,
     Report,
     Side,
+    Status,
     Tick,
     Timer,
     read_contract,
     read_funds,
     read_holding,
     read_position,
+    read_quote,
     read_report,
+    read_status,
     read_tick,
 )
 from ._values import FOREVER, to_integer, to_member, to_nanoseconds, to_optional_text, to_price, to_text
 
 Event = Union[Tick, Report, Timer]
+_T = TypeVar("_T")
 _UINT64_MAX = 2**64 - 1
 _NO_EVENT = 1  # in an event's `reserved`, which the library clears as it gives one
 
@@ -237,6 +242,28 @@ class Trader:
         """The report of each of the trading day's fills that stands. Events wait meanwhile."""
         return self._fetch_day(TW_DAY_TRADES, timeout)
 
+    def statement(self, day: int = 0, timeout: float | None = None) -> str:
+        """The account's statement of a settled day, or of the last. It is empty if there is none."""
+        text, day = c_char_p(), to_integer(day, "a day", 0, 2**32 - 1)
+        return self._fetch(
+            lambda handle: lib.tw_trader_fetch_statement(handle, day, text, SLICE_NS),
+            lambda *_: (text.value or b"").decode(errors="replace"),
+            timeout,
+        )
+
+    def quotes(self, symbol: str | None = None, timeout: float | None = None) -> list[Quote]:
+        """The counter's prices and the market's phase, for one contract or all. Events wait meanwhile."""
+        text = to_optional_text(symbol, "a symbol")
+        return self._fetch(
+            lambda handle: lib.tw_trader_fetch_quotes(handle, text, SLICE_NS),
+            lambda handle, count: [read_quote(lib.tw_trader_fetched_quote(handle, i).contents) for i in range(count)],
+            timeout,
+        )
+
+    def status(self) -> Status:
+        """Whether the core is in reach, and what it said at the login."""
+        return self._guard.run(lambda handle: read_status(lib.tw_trader_status(handle).contents))
+
     def now_ns(self) -> int:
         """The cluster's clock: the wall's, or in a replay the newest tick's stamp."""
         return self._call(lib.tw_trader_now)
@@ -265,13 +292,18 @@ class Trader:
         return self._guard.run(lambda handle: checked(function(handle, *args)))
 
     def _fetch_day(self, which: int, timeout: float | None) -> list[Report]:
+        return self._fetch(
+            lambda handle: lib.tw_trader_fetch_day(handle, which, SLICE_NS),
+            lambda handle, count: [read_report(lib.tw_trader_fetched(handle, i).contents, 0) for i in range(count)],
+            timeout,
+        )
+
+    def _fetch(self, ask: Callable[[int], int], read: Callable[[int, int], _T], timeout: float | None) -> _T:
         """It waits in C, a slice at a time: `arm` would refuse to sleep while an event is waiting."""
 
-        def attempt(handle: int) -> list[Report] | None:
-            count = lib.tw_trader_fetch_day(handle, which, SLICE_NS)
-            if count == -errno.ETIMEDOUT:
-                return None
-            return [read_report(lib.tw_trader_fetched(handle, index).contents, 0) for index in range(checked(count))]
+        def attempt(handle: int) -> _T | None:
+            count = ask(handle)
+            return None if count == -errno.ETIMEDOUT else read(handle, checked(count))
 
         timeout_ns, started_ns = to_nanoseconds(timeout), time.monotonic_ns()
         while (rows := self._guard.run(attempt)) is None:

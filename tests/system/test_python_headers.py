@@ -28,6 +28,7 @@ ENUMS = {
     tw.OrderState: "TW_{}",
     tw.Ready: "TW_{}",
     tw.Transport: "TW_{}",
+    tw.Phase: "TW_PHASE_{}",
     tw.Reason: "TW_REASON_{}",
     tw.ReportKind: "TW_REPORT_{}",
     tw.Missed: "TW_{}_MISSED",
@@ -102,7 +103,9 @@ def test_every_call_has_the_same_prototype(tmp_path):
     assert declared == native.PROTOTYPES
 
 
-@pytest.mark.parametrize("record", [tw.Tick, tw.Level, tw.Funds, tw.Position, tw.Holding, tw.Contract, tw.Report])
+@pytest.mark.parametrize(
+    "record", [tw.Tick, tw.Level, tw.Funds, tw.Position, tw.Holding, tw.Contract, tw.Report, tw.Quote, tw.Status]
+)
 def test_a_record_shows_every_field_of_its_struct(record):
     shown = {"flags" if field.name == "stale" else field.name for field in dataclasses.fields(record)}
     fields = {name for name, _ in STRUCTS[f"tw_{record.__name__.lower()}"]._fields_}

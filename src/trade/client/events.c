@@ -205,6 +205,8 @@ static int check_subscriptions(tw_trader *trader)
 
 static int start_login(tw_trader *trader, const char *account, const char *secret)
 {
+    if (trader->front_count == 0)
+        return error_set(-EINVAL, "to log in, open the trader with the option front=URL");
     account = account ? account : getenv("TICKWIRE_ACCOUNT");
     secret = secret ? secret : getenv("TICKWIRE_SECRET");
     if (!account || !secret)

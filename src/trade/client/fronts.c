@@ -49,7 +49,10 @@ static void attach(tw_trader *trader)
     attach_frame frame = {.head = frame_make(FRAME_ATTACH, 0, 0, trader->received),
                           .session = trader->session,
                           .attempt = ++trader->attempt,
-                          .is_new = !trader->was_attached};
+                          .is_new = trader->was_attached                  ? 0
+                                    : !trader->names_tried                ? TAKES_ANY
+                                    : trader->names_tried <= TRADER_NAMES ? TAKES_ENDED
+                                                                          : TAKES_DETACHED};
     memcpy(frame.name, trader->name, sizeof frame.name);
     channel_post(&trader->attaching->channel, &frame, sizeof frame);
 }
@@ -70,9 +73,10 @@ static void skip_missed_reports(tw_trader *trader, uint64_t last_report)
 /* A name goes back to where it left off, as after a lost link. */
 void fronts_catch_up(tw_trader *trader)
 {
-    if (trader->name[0] && trader->resume_after == PLACE_UNKNOWN) {
+    bool resumes = trader->name[0] && !trader->names_tried;
+    if (resumes && trader->resume_after == PLACE_UNKNOWN) {
         trader->event_flags |= TW_REPORTS_MISSED;
-    } else if (trader->name[0]) {
+    } else if (resumes) {
         trader->event_flags = 0;
         trader->delivered = trader->received = trader->told_read = trader->resume_after;
         attach(trader);
@@ -143,6 +147,16 @@ static void take_report(tw_trader *trader, const tw_msg *message)
         trader->page_query = report->wanted ? request_orders(trader, (uint64_t)report->wanted) : 0;
 }
 
+/* It goes round twice, so that a program which is only between two fronts keeps its name while any other is free. */
+static int try_next_name(tw_trader *trader)
+{
+    if (trader->names_tried == 0 || trader->names_tried == 2 * TRADER_NAMES)
+        return error_set(-EUSERS, "%d programs are logged in as %s with such names", TRADER_NAMES, trader->account);
+    trader->name[strlen(trader->name) - 1] = (char)('1' + trader->names_tried++ % TRADER_NAMES);
+    attach(trader);
+    return 0;
+}
+
 static int take_refusal(tw_trader *trader, const front_link *front, refusal why)
 {
     switch (why) {
@@ -150,6 +164,8 @@ static int take_refusal(tw_trader *trader, const front_link *front, refusal why)
         if (is_in_use(trader, front))
             attach(trader);
         return 0;
+    case REFUSAL_IN_USE:
+        return front == trader->attaching ? try_next_name(trader) : 0;
     case REFUSAL_UNKNOWN:
         return error_set(-EACCES, "the cluster has no account %s: it is closed, or waits for 'tickwire admin apply'",
                          trader->account);
@@ -172,12 +188,15 @@ static int take_refusal(tw_trader *trader, const front_link *front, refusal why)
     }
 }
 
-static int take_login_frame(front_link *front, frame_head head, const tw_msg *message)
+static int take_login_frame(tw_trader *trader, front_link *front, frame_head head, const tw_msg *message)
 {
     TRY(frame_check_version(message, front->url));
     if (head.kind != FRAME_WELCOME)
         return error_set(-EPROTO, "%s is not a Tickwire front", front->url);
     front->stage = LINK_WELCOMED;
+    size_t size = MIN(frame_body_size(message), sizeof trader->status.feed - 1);
+    memset(trader->status.feed, 0, sizeof trader->status.feed);
+    memcpy(trader->status.feed, frame_body(message), size);
     return 0;
 }
 
@@ -187,7 +206,7 @@ static int take_frame(tw_trader *trader, front_link *front, const tw_msg *messag
     if (head.kind == FRAME_REFUSED)
         return take_refusal(trader, front, head.detail);
     if (UNLIKELY(front->stage != LINK_WELCOMED))
-        return take_login_frame(front, head, message);
+        return take_login_frame(trader, front, head, message);
     switch (head.kind) {
     case FRAME_REPORT:
         if (front == trader->attached)

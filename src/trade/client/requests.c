@@ -6,14 +6,15 @@ COLD static int explain_refusal(const tw_trader *trader)
 {
     if (trader->failure)
         return error_set(trader->failure, "%s", trader->failure_text);
-    if (!trader->logged_in)
+    if (!trader->logged_in || !trader->session)
         return error_set(-ENOTCONN, "log in before sending a request");
     return error_set(-EAGAIN, "%d requests have no answer yet: poll, and try again", TW_REQUESTS_IN_FLIGHT);
 }
 
 static bool may_request(const tw_trader *trader)
 {
-    return trader->logged_in && !trader->failure && trader->requests.last - trader->answered < TW_REQUESTS_IN_FLIGHT;
+    return trader->logged_in && trader->front_count && !trader->failure &&
+           trader->requests.last - trader->answered < TW_REQUESTS_IN_FLIGHT;
 }
 
 static int64_t send_request(tw_trader *trader, frame_kind kind, request_frame *request)

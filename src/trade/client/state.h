@@ -11,7 +11,7 @@
 #include "trade/wire/outbox.h"
 #include "trade/wire/tick_reader.h"
 
-enum { TRADER_FRONTS_MAX = 8, TRADER_REPORTS_HELD = 4096, TRADER_SYMBOLS_MAX = 4096 };
+enum { TRADER_FRONTS_MAX = 8, TRADER_REPORTS_HELD = 4096, TRADER_SYMBOLS_MAX = 4096, TRADER_NAMES = 8 };
 
 /* How far the link to a front has come. */
 typedef enum { LINK_LOGGING_IN, LINK_WELCOMED } front_stage;
@@ -62,10 +62,12 @@ typedef struct {
     bool is_calibrated;
 } watched_part;
 
-/* A list of the day's orders or trades, while its pages come and afterwards. */
+/* A list of orders, trades or quotes, or a statement, while its pages come and afterwards. */
 typedef struct {
-    tw_report *rows;
-    size_t count, capacity, whole_count; /* the last counts the pages that have ended */
+    char *rows;                        /* with a zero after them */
+    size_t size, capacity, whole_size; /* the last counts the pages that have ended */
+    char symbol[TW_SYMBOL_SIZE];
+    int fetched; /* the list that `rows` holds whole, or 0 */
     uint64_t question, after;
     uint32_t trading_day;
     int list;    /* 0 unless one is being fetched */
@@ -117,6 +119,7 @@ struct tw_trader {
     /* A login that has a name. */
     char name[LOGIN_NAME_SIZE];
     uint64_t resume_after, told_read;
+    unsigned names_tried; /* with names=, from 1: the name ends in a digit, which goes round until one is free */
 
     char account[ACCOUNT_ID_SIZE];
     uint8_t key[KEY_SIZE];
@@ -130,6 +133,7 @@ struct tw_trader {
     char failure_text[256];
     timers_part timers;
     day_part day;
+    tw_status status;
 };
 
 /* fronts.c: the links to the fronts. */

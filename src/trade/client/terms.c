@@ -40,6 +40,8 @@ static void finish(tw_trader *trader, const terms_frame *page)
                          .revision = self->revision,
                          .follows_wall = page->follows_wall,
                          .spends_open_profit = page->spends_open_profit};
+    trader->status.previous_balance = page->previous_balance;
+    trader->status.settled_day = page->settled_day;
     if (!trader->login_query)
         trader->login_query = request_funds(trader);
 }

@@ -34,13 +34,21 @@ static int take_option(tw_trader *trader, trader_options *options, char *word)
         if (!name_pad(trader->name, sizeof trader->name, value) || !name_is_valid(trader->name, sizeof trader->name))
             return error_set(-EINVAL, "'%s' is no name for a login: one has 1 to %d letters, digits or \"_.-\"", value,
                              LOGIN_NAME_SIZE - 1);
+        trader->names_tried = 0;
+    } else if (strcmp(word, "names") == 0) {
+        memset(trader->name, 0, sizeof trader->name);
+        if (snprintf(trader->name, sizeof trader->name, "%s1", value) >= LOGIN_NAME_SIZE ||
+            !name_is_valid(trader->name, sizeof trader->name))
+            return error_set(-EINVAL, "'%s' cannot start a login's name: give up to %d letters, digits or \"_.-\"",
+                             value, LOGIN_NAME_SIZE - 2);
+        trader->names_tried = 1;
     } else if (strcmp(word, "wait") == 0 || strcmp(word, "spin") == 0) {
         size_t used = strlen(options->context);
         trader->rehearses |= strcmp(value, "spin") == 0;
         snprintf(options->context + used, sizeof options->context - used, "&%s=%s", word, value);
     } else {
-        return error_set(-EINVAL, "there is no trader option '%s': they are front, feed, name, replay, wait and spin",
-                         word);
+        return error_set(
+            -EINVAL, "there is no trader option '%s': they are front, feed, name, names, replay, wait and spin", word);
     }
     return 0;
 }
@@ -51,8 +59,8 @@ static int set_up(tw_trader *trader, char *text)
     char *rest = NULL;
     for (char *word = strtok_r(text, " \t\r\n", &rest); word; word = strtok_r(NULL, " \t\r\n", &rest))
         TRY(take_option(trader, &options, word));
-    if (trader->front_count == 0)
-        return error_set(-EINVAL, "a trader needs the option front=URL");
+    if (trader->front_count == 0 && (!options.feed || options.replay || trader->name[0]))
+        return error_set(-EINVAL, "a trader needs the option front=URL, or feed=URL alone");
     if (trader->name[0] && options.replay)
         return error_set(-EINVAL, "a replay has one strategy to an account, so leave out name=");
 
@@ -68,6 +76,8 @@ static int set_up(tw_trader *trader, char *text)
     if (options.replay)
         TRY(replay_open(trader, options.replay));
     trader->host = trace_host();
+    trader->logged_in = trader->front_count == 0;
+    trader->rehearses &= trader->front_count > 0;
     return 0;
 }
 
@@ -132,13 +142,20 @@ int tw_trader_subscribe(tw_trader *trader, const char *symbol)
     char padded[TW_SYMBOL_SIZE];
     if (!symbol[0] || !symbol_pad(symbol, padded))
         return error_set(-EINVAL, "'%s' is no symbol: one has 1 to %d characters", symbol, TW_SYMBOL_SIZE - 1);
-    if (trader->logged_in)
+    if (trader->logged_in && trader->front_count)
         TRY(terms_check_symbol(trader, padded));
     symbol_entry *entry = symbol_add(trader, padded);
     if (!entry)
         return error_set(-ENOSPC, "a trader follows at most %d symbols: subscribe to all", TRADER_SYMBOLS_MAX);
     entry->subscribed = true;
     return 0;
+}
+
+const tw_status *tw_trader_status(tw_trader *trader)
+{
+    trader->status.is_connected = trader->front_count ? trader->attached && !trader->failure
+                                                      : trader->feed.link && tick_reader_is_up(&trader->feed);
+    return &trader->status;
 }
 
 int tw_trader_fd(tw_trader *trader)

@@ -36,7 +36,7 @@ static int answer_day(sql *db, const history_question *question, uint32_t day, h
 {
     static const char orders[] =
         "SELECT id, report, 0, changed_ns, price, lots, filled_lots, open_lots, state, reason, side, offset, flags,"
-        " symbol, tag, venue_order_id FROM orders WHERE day = ? AND account = ? AND id > ? ORDER BY id";
+        " symbol, tag, venue_order_id, time_ns FROM orders WHERE day = ? AND account = ? AND id > ? ORDER BY id";
     static const char trades[] = "SELECT report, report, fee FROM trades WHERE day = ? AND account = ? AND report > ?"
                                  " AND undone = 0 ORDER BY report";
     bool is_orders = question->topic == HISTORY_ORDERS;
@@ -55,6 +55,7 @@ static int answer_day(sql *db, const history_question *question, uint32_t day, h
             describe_order(row, report);
         if (is_orders) {
             report->kind = TW_REPORT_ORDER;
+            report->age_ms = (uint32_t)MAX(report->time_ns / 1000000 - sqlite3_column_int64(row, 16) / 1000000, 0);
             report->fill_price = report->fill_lots = 0;
             memset(report->trade_id, 0, sizeof report->trade_id);
         }

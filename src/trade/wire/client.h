@@ -4,7 +4,7 @@
  *
  *     strategy              front                 core
  *     LOGIN         ->
- *                   <-      WELCOME or REFUSED
+ *                   <-      WELCOME or REFUSED                  the first ends with the feed's URL, if there is one
  *                   <-      CORE_READY                          whenever that changes; `detail` 0 is "not now"
  *     ATTACH        ------------------------->
  *                   <-------------------------    ATTACHED      the strategy sends again what the log lacks
@@ -12,7 +12,7 @@
  *                   <-------------------------    REVISION      of the terms, in `number`, whenever they change
  *     ORDER, CANCEL, QUERY, QUERY_ORDERS ---->                  `number` counts the login's requests
  *                   <-------------------------    REPORT
- *     DAY           <------------------------>    DAY           a page of orders or trades; `number` names the question
+ *     DAY           <------------------------>    DAY           a page of a day_list; `number` names the question
  *     READ          ------------------------->                  a named login is done with reports up to `number`
  *                   <------------------------>    DETACH        from the front, or from the core with a reason
  *
@@ -36,7 +36,14 @@ typedef enum {
     REFUSAL_RECOVERED, /* the session is from before the partition lost its last records */
     REFUSAL_SECRET,    /* the one that was proved is no longer in force, or the account is closed */
     REFUSAL_NAMES,     /* the account, or the core, has all the named logins that it takes */
+    REFUSAL_IN_USE,    /* not final: another program has that name */
 } refusal;
+
+/* An ATTACH's `is_new`: whether the name may be taken from a session that is attached, or is still expected back. */
+typedef enum { TAKES_ANY = 1, TAKES_ENDED, TAKES_DETACHED } name_taking;
+
+/* The lists that follow those of trader.h. A statement's rows are its bytes, and those of quotes are tw_quotes. */
+enum day_list { DAY_STATEMENT = TW_DAY_TRADES + 1, DAY_QUOTES };
 
 /* `number` is the last report that the strategy has. */
 typedef struct {
@@ -73,6 +80,7 @@ typedef struct {
         struct {
             uint64_t after;
             uint32_t list, trading_day;
+            char symbol[TW_SYMBOL_SIZE]; /* of one quote */
         } day;
     };
     uint64_t tag;
@@ -106,6 +114,8 @@ typedef struct {
     frame_head head;
     uint32_t first, end, total;
     uint8_t follows_wall, spends_open_profit, reserved[2];
+    int64_t previous_balance;
+    uint32_t settled_day, unused;
     tw_contract contracts[CONTRACTS_PER_PAGE];
 } terms_frame;
-ASSERT_SIZE(terms_frame, 32 + 120 * CONTRACTS_PER_PAGE);
+ASSERT_SIZE(terms_frame, 48 + 120 * CONTRACTS_PER_PAGE);

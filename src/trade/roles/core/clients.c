@@ -166,6 +166,9 @@ static int take_attach(server *self, server_peer *front, const attach_frame *fra
         refuse(front, frame->head.key, REFUSAL_SECRET);
     } else if (is_stranger && !frame->is_new) {
         refuse(front, frame->head.key, session || !client ? REFUSAL_REPLACED : REFUSAL_RECOVERED);
+    } else if (is_stranger && client && frame->is_new > TAKES_ANY &&
+               (client->front || (client->ends_ns && frame->is_new == TAKES_ENDED))) {
+        refuse(front, frame->head.key, REFUSAL_IN_USE);
     } else if (is_stranger) {
         client = client ? client : seat_for_newcomer(self, account);
         if (client)
@@ -220,7 +223,10 @@ static int take_other_request(server *self, server_client *client, frame_head he
         terms_answer(self, client, head.number);
         return FRAME_TAKEN;
     case FRAME_DAY:
-        recall_day(self, client, head.number, request);
+        if (request->day.list == DAY_QUOTES)
+            quotes_answer(self, client, head.number, request);
+        else
+            recall_day(self, client, head.number, request);
         return FRAME_TAKEN;
     case FRAME_READ:
         seat_note_read(self, client, head.number);
@@ -249,6 +255,8 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
     const request_frame *request = message->data;
     if (head.kind != FRAME_ORDER)
         return take_other_request(self, client, head, request);
+    if (UNLIKELY(request->order.flags & TW_MARKET))
+        return quotes_submit_order(self, client, message);
     uint64_t age_ns = (uint64_t)self->turn.wall_ns - (uint64_t)request->wall_ns - (uint64_t)client->skew_ns;
     bool late =
         UNLIKELY(age_ns + CLOCKS_AGREE_NS > self->usual_age_span_ns) && server_finds_late(self, client, request);

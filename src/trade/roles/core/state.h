@@ -250,6 +250,11 @@ void terms_answer(const server *self, const server_client *client, uint64_t firs
 /* If they have changed. It comes before the reports of the change. */
 void terms_announce(server *self);
 
+/* quotes.c */
+void quotes_answer(const server *self, const server_client *client, uint64_t question, const request_frame *request);
+/* Takes an order that has TW_MARKET. */
+int quotes_submit_order(server *self, server_client *client, const tw_msg *message);
+
 /* gateways.c */
 int gateways_take(server *self, server_peer *gateway, const tw_msg *message);
 void gateways_on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number,

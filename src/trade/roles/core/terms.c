@@ -36,12 +36,16 @@ void terms_answer(const server *self, const server_client *client, uint64_t firs
     const core *counter = partition_core(self->state);
     core_status status;
     core_get_brief_status(counter, &status);
+    core_account account;
+    core_get_account(counter, account_of(self, client), &account);
     terms_frame page = {.head = frame_make(FRAME_TERMS, 0, client->route, partition_revision(self->state)),
                         .first = (uint32_t)first,
                         .end = (uint32_t)MIN((uint64_t)(uint32_t)first + CONTRACTS_PER_PAGE, status.instruments),
                         .total = status.instruments,
                         .follows_wall = partition_follows_wall(self->state),
-                        .spends_open_profit = status.settings.spend_open_profit};
+                        .spends_open_profit = status.settings.spend_open_profit,
+                        .previous_balance = account.previous_balance,
+                        .settled_day = status.settled_day};
     size_t count = 0;
     for (uint32_t index = page.first; index < page.end; index++)
         count += describe_contract(counter, index, &page.contracts[count]);

@@ -35,6 +35,22 @@ int front_listen(front *self, tw_ctx *ctx, const char *url)
     return link_listen_named(ctx, url, &self->keyring, &self->listener);
 }
 
+/* A strategy that has come over the network is told the feed's link, if it has one. */
+static void welcome(const front *self, front_client *client)
+{
+    struct {
+        frame_head head;
+        char feed[TW_URL_SIZE];
+    } frame = {.head = frame_make(FRAME_WELCOME, 0, 0, 0)};
+    const feed_section *feed = CLUSTER_FIRST(feed_section, self->cluster);
+    int64_t transport = 0;
+    tw_stat(client->channel.link, "transport", &transport);
+    const char *url = !feed ? "" : feed->listen && transport != TW_SHM ? feed->listen : feed->publish;
+    if (strlen(url) < sizeof frame.feed)
+        memcpy(frame.feed, url, strlen(url));
+    channel_post(&client->channel, &frame, sizeof frame.head + strlen(frame.feed));
+}
+
 int front_login_take(front *self, front_client *client, const tw_msg *message)
 {
     if (frame_head_of(message).kind != FRAME_LOGIN) {
@@ -50,7 +66,7 @@ int front_login_take(front *self, front_client *client, const tw_msg *message)
     client->secret_mark = account->terms.secret_mark;
     memcpy(client->account, link_name(client->channel.link), sizeof client->account);
     client->partition = account->partition;
-    channel_post_head(&client->channel, frame_make(FRAME_WELCOME, 0, 0, 0));
+    welcome(self, client);
     front_tell_core_state(self, client);
     return 0;
 }

@@ -201,6 +201,9 @@ uint32_t core_holding_count(const core *self, uint32_t account);
 /* 0 before the first. */
 uint64_t core_last_report(const core *self, uint32_t account);
 const instrument *core_instrument(const core *self, uint32_t index);
+void core_get_quote(const core *self, uint32_t index, int64_t time_ns, tw_quote *out);
+/* The worst price that an order of that side may have: the day's limit, or else the band's end. 0 if there is none. */
+int64_t core_market_price(const core *self, uint32_t index, int side);
 /* Whether a close names today's lots or yesterday's. */
 bool core_splits_today(const core *self, uint32_t index);
 /* All zero if nothing is held, or the symbol is unknown. */

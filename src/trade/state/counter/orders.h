@@ -223,7 +223,7 @@ ALWAYS_INLINE void order_describe_priced(const core_order *order, unsigned kind,
     report->position = holding_lots(held);
     report->tag = order->labels.tag;
     memcpy(report->venue_order_id, order->labels.venue_id, sizeof report->venue_order_id);
-    report->reserved = 0;
+    report->age_ms = 0;
     report->holding = kind == TW_REPORT_FILL || kind == TW_REPORT_BUST ? holding_worth(held) : (tw_holding){0};
     memset(report->venue_text, 0, sizeof report->venue_text);
 }
