@@ -44,6 +44,8 @@ typedef struct tw_market_feed {
     /* For the operator. After `down`, the plug-in goes on trying to connect by itself. */
     void (*up)(const struct tw_market_feed *feed);
     void (*down)(const struct tw_market_feed *feed, const char *why);
+
+    const char *library, *logins; /* the paths that those keys of the [source] give */
 } tw_market_feed;
 
 typedef struct tw_market_plugin {

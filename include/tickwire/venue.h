@@ -18,14 +18,15 @@
 extern "C" {
 #endif
 
-#define TW_VENUE_VERSION 1
+#define TW_VENUE_VERSION 2
 
 enum tw_venue_request_kind {
     TW_VENUE_NEW = 1,
     TW_VENUE_CANCEL,
     /*
      * The fate of the request with this `id` is unknown: it was in flight when a connection ended, or has had no report
-     * for seconds. Answer TW_VENUE_ARRIVED or TW_VENUE_MISSING.
+     * for seconds. Answer TW_VENUE_ARRIVED or TW_VENUE_MISSING. A plug-in that has `join` may also say nothing: the
+     * order then stays frozen, and is asked about again.
      */
     TW_VENUE_QUERY,
 };
@@ -40,6 +41,7 @@ typedef struct tw_venue_request {
     char account[24];
     int32_t lots;
     uint8_t kind, side, offset, flags;
+    char venue_order_id[TW_VENUE_ID_SIZE]; /* in a query to a plug-in that has `join`: what the log has, if any */
 } tw_venue_request;
 
 enum tw_venue_report_kind {
@@ -52,6 +54,7 @@ enum tw_venue_report_kind {
     TW_VENUE_MISSING,    /* the exchange never received request `id`, and now never will */
     TW_VENUE_BUST,       /* the order's trade with this `trade_id` is undone */
     TW_VENUE_CORRECTION, /* that trade's lots and price are now these */
+    TW_VENUE_ALARM,      /* the books may be wrong, as the details' text explains; an operator must acknowledge it */
 };
 
 /* Reports may repeat and come in any order. Every request needs at least one that carries its `id`. */
@@ -65,6 +68,27 @@ typedef struct tw_venue_report {
     char trade_id[TW_TRADE_ID_SIZE];
 } tw_venue_report;
 
+/* What a report may add. Any pointer may be NULL, and none is kept. */
+typedef struct tw_venue_details {
+    const char *venue_order_id;    /* the exchange's own id for the order */
+    const char *text;              /* why it refused. Strategies get the first 79 bytes. */
+    const tw_venue_request *terms; /* the order's, with which a recovery adopts one that the log has lost */
+    /* In TW_VENUE_ARRIVED: the order's tw_order_state, and then the report's `lots` are all that have traded. Or 0. */
+    uint32_t state;
+} tw_venue_details;
+
+/* An id's low bits count a partition's orders and cancels. The bits above them change at a failover. */
+enum { TW_VENUE_COUNTER_BITS = 40 };
+
+/* What the log knows as a connection begins. */
+typedef struct tw_venue_log {
+    uint64_t position;      /* the highest that a report has had */
+    uint64_t identity;      /* of this session in this log. A new log uses the same ids again, and has another. */
+    uint64_t last_counter;  /* an order of this session whose counter is higher has been lost from the log */
+    int64_t order_age_ns;   /* an order that the plug-in has held up for this long must not leave; 0 is no limit */
+    uint32_t is_recovering; /* `up` must wait until all such lost orders have been reported, with their terms */
+} tw_venue_log;
+
 /* It stays valid until `close` returns. No text is NULL. Calls that name an ended connection are ignored. */
 typedef struct tw_venue_gateway {
     uint32_t version;
@@ -76,6 +100,13 @@ typedef struct tw_venue_gateway {
     /* The connection ended, or could not be made. The gateway will call `disconnect`, and later `connect`. */
     void (*down)(const struct tw_venue_gateway *gateway, uint64_t connection, const char *why);
     void (*report)(const struct tw_venue_gateway *gateway, uint64_t connection, const tw_venue_report *report);
+
+    /* From version 2. */
+    const char *library, *logins; /* the paths that those keys of the [venue] give */
+    void (*report_details)(const struct tw_venue_gateway *gateway, uint64_t connection, const tw_venue_report *report,
+                           const tw_venue_details *details);
+    /* As `down`, for a login that was refused. `admin status` shows why, and the next tries come more slowly. */
+    void (*refused)(const struct tw_venue_gateway *gateway, uint64_t connection, const char *why);
 } tw_venue_gateway;
 
 typedef struct tw_venue_plugin {
@@ -90,6 +121,12 @@ typedef struct tw_venue_plugin {
     void (*disconnect)(void *self);
     /* Only after `up`. If the request cannot be sent, report it rejected, or call `down`. */
     void (*send)(void *self, const tw_venue_request *request);
+    /*
+     * From version 2, in place of `connect`: for a library that cannot resume at a position, or cannot prove that an
+     * order is missing. After `up` the gateway repeats the unanswered cancels under new ids, and sends a query for
+     * every order that may still trade. The plug-in then gives all the reports on that order again, before its answer.
+     */
+    void (*join)(void *self, uint64_t connection, const tw_venue_log *log);
 } tw_venue_plugin;
 
 __attribute__((visibility("default"))) extern const tw_venue_plugin tw_venue_entry;

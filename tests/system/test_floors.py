@@ -9,6 +9,7 @@ from harness import BUILD, SOURCE
 # A folder may include the rows above its own. The folders of one row may not include each other.
 FLOORS = [
     ["base", "ctp/table"],
+    ["ctp/upstream"],
     ["msg"],
     ["bus", "fabric"],
     ["trade/schema"],
@@ -24,7 +25,7 @@ FLOORS = [
     ["trade/agent"],
     [f"trade/roles/{role.name}" for role in (SOURCE / "src/trade/roles").iterdir()],
     ["trade/node"],
-    ["trade/tools/journal", "trade/tools/record", "trade/tools/scenario"],
+    ["trade/tools/broker", "trade/tools/journal", "trade/tools/record", "trade/tools/scenario"],
     ["trade/tools/admin"],
     ["trade/tools/watch"],
     ["trade/tools/run"],

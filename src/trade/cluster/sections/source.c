@@ -1,6 +1,8 @@
 /* The keys of [source], and how it must fit the rest of the cluster. */
 #include <string.h>
 
+#include "ctp/upstream/library.h"
+#include "ctp/upstream/plugins.h"
 #include "trade/cluster/keys.h"
 
 #define AT(member) offsetof(source_section, member)
@@ -20,7 +22,9 @@ static int is_udp(const void *field)
 
 /* clang-format off */
 static const cluster_key keys[] = {
-    {"plugin", KEY_PATH, AT(plugin), .help = "a shared object written against market.h"},
+    {"plugin", KEY_PATH, AT(plugin), .help = "a shared object written against market.h, or ctp"},
+    {"library", KEY_PATH, AT(library), .help = "the vendor's library that the plug-in loads"},
+    {"logins", KEY_PATH, AT(logins), .help = "a private table of logins at the broker, whose first is used"},
     {"plugin_options", KEY_TEXT, AT(plugin_options), .help = "handed to the plug-in as they are"},
     {"address", KEY_TEXT, AT(address), .help = "where the plug-in connects"},
     {"username", KEY_TEXT, AT(username), .help = "who the plug-in logs in as"},
@@ -41,8 +45,9 @@ static const cluster_key keys[] = {
 
 static int check(const cluster *layout, const section *head, const char **key)
 {
-    static const char *const needs[][2] = {{"plugin_options", "plugin"}, {"address", "plugin"}, {"username", "plugin"},
-                                           {"password_file", "plugin"},  {"columns", "pipe"},   {"key_file", "listen"}};
+    static const char *const needs[][2] = {
+        {"plugin_options", "plugin"}, {"library", "plugin"},       {"logins", "plugin"}, {"address", "plugin"},
+        {"username", "plugin"},       {"password_file", "plugin"}, {"columns", "pipe"},  {"key_file", "listen"}};
     const source_section *self = SECTION_AS(source_section, head);
     const feed_section *feed = CLUSTER_FIRST(feed_section, layout);
     if (!feed)
@@ -54,6 +59,12 @@ static int check(const cluster *layout, const section *head, const char **key)
     for (size_t i = 0; i < COUNT_OF(needs); i++)
         if (section_has(head, needs[i][0]) && !section_has(head, needs[i][1]))
             return key_refuse(key, needs[i][0], "'%s' goes with '%s'", needs[i][0], needs[i][1]);
+    if (ctp_is_plugin(self->plugin) && !self->library)
+        return key_refuse(key, "plugin", "ctp needs 'library', the path of the broker's thostmduserapi_se.so");
+    if (ctp_is_plugin(self->plugin) && ctp_fronts_check(self->address) < 0) {
+        *key = self->address ? "address" : NULL;
+        return -EINVAL;
+    }
     if (self->listen && !self->key_file && strncmp(self->listen, "shm:", strlen("shm:")) != 0)
         return key_refuse(key, "listen", "it needs 'key_file', or anybody on the network could set prices");
     return 0;

@@ -1,4 +1,5 @@
-/* [source]: where a live feed gets ticks. It has one of `plugin`, `pipe`, `listen` and `multicast`, or the first and last. */
+/* [source]: where a live feed gets ticks. It has one of `plugin`, `pipe`, `listen` and `multicast`, or the first and
+ * last. */
 #pragma once
 
 #include "trade/cluster/section.h"
@@ -8,6 +9,7 @@ enum { SOURCES_MAX = 8 };
 
 typedef struct {
     section head;
+    const char *library, *logins;
     const char *exchanges;
     int64_t silence_ns;
     const char *plugin, *plugin_options, *address, *username, *password_file;

@@ -1,6 +1,8 @@
 /* The keys of [venue], and how it must fit the rest of the cluster. */
 #include <string.h>
 
+#include "ctp/upstream/library.h"
+#include "ctp/upstream/plugins.h"
 #include "msg/url.h"
 #include "trade/cluster/keys.h"
 
@@ -43,7 +45,10 @@ static const cluster_key keys[] = {
      .choices = {"no", "yes"}},
     {"reset_on_logon", KEY_CHOICE, AT(reset_on_logon), .help = "start each connection at sequence number 1",
      .choices = {"no", "yes"}},
-    {"plugin", KEY_PATH, AT(plugin), .help = "a shared object written against venue.h"},
+    {"plugin", KEY_PATH, AT(plugin), .help = "a shared object written against venue.h, or ctp"},
+    {"library", KEY_PATH, AT(library), .help = "the vendor's library that the plug-in loads"},
+    {"logins", KEY_PATH, AT(logins), .help = "a private table of the accounts' logins at the broker"},
+    {"contracts", KEY_TEXT, AT(contracts), .help = "the products and contracts that 'admin apply --ctp' asks for"},
     {"plugin_options", KEY_TEXT, AT(plugin_options), .help = "handed to the plug-in as they are"},
     {"replay", KEY_CHOICE, AT(replay), .choices = {"no", "yes", "simulator"},
      .help = "yes for a test venue that a replay may trade with; simulator if a proxy leads to [exchange]"},
@@ -65,6 +70,24 @@ static int check_tls(const venue_section *venue, const char **key)
     return 0;
 }
 
+static int check_ctp(const venue_section *venue, const char **key)
+{
+    if (!venue->plugin && (venue->library || venue->logins))
+        return key_refuse(key, venue->library ? "library" : "logins", "it goes with 'plugin'");
+    if (!ctp_is_plugin(venue->plugin))
+        return venue->contracts ? key_refuse(key, "contracts", "it goes with 'plugin = ctp'") : 0;
+    if (!venue->library)
+        return key_refuse(key, "plugin", "ctp needs 'library', the path of the broker's thosttraderapi_se.so");
+    if (!venue->logins || venue->username || venue->password_file)
+        return key_refuse(key,
+                          venue->username        ? "username"
+                          : venue->password_file ? "password_file"
+                                                 : "plugin",
+                          "ctp takes 'logins', a table of account, broker, user, password, app_id and auth_code");
+    *key = venue->address ? "address" : NULL;
+    return ctp_fronts_check(venue->address);
+}
+
 static int check(const cluster *layout, const section *head, const char **key)
 {
     const venue_section *venue = SECTION_AS(venue_section, head);
@@ -76,6 +99,7 @@ static int check(const cluster *layout, const section *head, const char **key)
     if (!is_plugin && !venue->address)
         return error_set(-EINVAL, "it needs 'address', the exchange's host:port");
     TRY(check_tls(venue, key));
+    TRY(check_ctp(venue, key));
     *key = "address";
     TRY(is_plugin ? 0 : address_check(venue->address));
     unsigned served = 0, sessions = 0;

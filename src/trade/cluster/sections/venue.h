@@ -9,6 +9,7 @@ enum { VENUE_REPLAY_NO, VENUE_REPLAY_YES, VENUE_REPLAY_SIMULATOR };
 typedef struct {
     section head;
     const char *exchanges, *address, *sender, *target, *username, *password_file, *plugin, *plugin_options;
+    const char *library, *logins, *contracts;
     const char *tls_name, *tls_ca_file, *tls_cert_file, *tls_key_file;
     int64_t tls, order_age_ns, protocol, heartbeat_ns, pace, reset_daily, reset_on_logon, replay;
 } venue_section;

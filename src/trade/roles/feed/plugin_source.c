@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "tickwire/market.h"
+#include "ctp/upstream/plugins.h"
 #include "trade/agent/plugin.h"
 #include "trade/roles/feed/source.h"
 
@@ -84,16 +84,19 @@ static void close_source(live_source *base)
 static int load(plugin_source *self, const char *path)
 {
     static const plugin_kind kind = {"market", "market.h", "tw_market_entry", TW_MARKET_VERSION};
-    const void *entry;
-    TRY(plugin_load(&kind, path, &self->library, &entry));
+    const void *entry = &ctp_market_plugin;
+    if (ctp_is_plugin(path))
+        path = "the CTP plug-in";
+    else
+        TRY(plugin_load(&kind, path, &self->library, &entry));
     self->plugin = entry;
     if (!self->plugin->open || !self->plugin->close)
         return error_set(-ENOEXEC, "%s leaves out a function of tw_market_entry", path);
     if (self->setup->config.multicast && !self->plugin->datagram)
         return error_set(-ENOEXEC, "%s has no `datagram`, so it cannot decode 'multicast'", path);
-    char why[256] = "it gave no reason";
+    char why[512] = "it gave no reason";
     if (!(self->instance = self->plugin->open(&self->feed, why, sizeof why)))
-        return error_set(-EINVAL, "%s did not open: %.255s", path, why);
+        return error_set(-EINVAL, "%s did not open: %.511s", path, why);
     return subscribe(&self->source);
 }
 
@@ -120,7 +123,9 @@ int plugin_source_open(const source_setup *setup, live_source **out)
                                   .options = or_empty(config->plugin_options),
                                   .tick = on_tick,
                                   .up = on_up,
-                                  .down = on_down};
+                                  .down = on_down,
+                                  .library = or_empty(config->library),
+                                  .logins = or_empty(config->logins)};
     cpu_set_t own = plugin_widen_affinity();
     int result = load(self, config->plugin);
     sched_setaffinity(0, sizeof own, &own);

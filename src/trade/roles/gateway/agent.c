@@ -62,8 +62,8 @@ static int open_driver(const gateway *self, const venue_settings *settings, venu
     char *password;
     int result = password_load(config->password_file, &password);
     tls_options tls = {config->tls_name, config->tls_ca_file, config->tls_cert_file, config->tls_key_file};
-    driver_options options = {config->address, config->username,       password,
-                              config->plugin,  config->plugin_options, config->tls ? &tls : NULL};
+    driver_options options = {config->address,        config->username,          password,        config->plugin,
+                              config->plugin_options, config->tls ? &tls : NULL, config->library, config->logins};
     if (result == 0)
         result = driver_open(settings, &options, out);
     free(password);

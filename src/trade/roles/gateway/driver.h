@@ -15,6 +15,7 @@ typedef struct {
     const char *plugin;              /* with VENUE_PLUGIN: the path of the shared object */
     const char *plugin_options;      /* handed to the plug-in as it is */
     const tls_options *tls;          /* NULL for plain TCP. With no name, the address's host is. */
+    const char *library, *logins;    /* paths for the plug-in */
 } driver_options;
 
 typedef enum {

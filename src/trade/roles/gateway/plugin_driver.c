@@ -15,13 +15,15 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "tickwire/venue.h"
+#include "ctp/upstream/plugins.h"
 #include "trade/agent/plugin.h"
 #include "trade/market/instruments.h"
 #include "trade/roles/gateway/drivers.h"
 #include "trade/schema/plugin_message.h"
 
-enum { QUEUE_SLOTS = 1 << 16, BATCH_MAX = 64, TEXT_COUNT = 6 };
+enum { QUEUE_SLOTS = 1 << 16, BATCH_MAX = 64, TEXT_COUNT = 8 };
+_Static_assert((int)TW_VENUE_COUNTER_BITS == VENUE_ID_COUNTER_BITS, "venue.h describes our ids");
+_Static_assert(sizeof(plugin_full_message) % sizeof(plugin_message) == 0, "a message takes whole slots");
 
 typedef enum { PLUGIN_CLOSED, PLUGIN_CONNECTING, PLUGIN_OPEN, PLUGIN_HANGING_UP } plugin_state;
 
@@ -36,7 +38,8 @@ typedef struct {
     uint64_t connections;
     size_t batched;
     tw_venue_request batch[BATCH_MAX];
-    plugin_message taken;
+    plugin_naming naming;
+    plugin_full_message taken;
     int wake_fd;
     atomic_bool asleep;
     _Atomic uint64_t read_count;
@@ -54,19 +57,41 @@ static plugin_driver *self_of(venue_driver *driver)
     return CONTAINER_OF(driver, plugin_driver, driver);
 }
 
-/* Queues the message, or with none ends the connection. So does a full queue: the next one resumes where it stopped. */
-static void call_back(const tw_venue_gateway *gateway, uint64_t connection, const plugin_message *message,
+static bool joins(const plugin_driver *self)
+{
+    return self->plugin->version >= 2 && self->plugin->join;
+}
+
+static size_t slots_of(const plugin_message *head)
+{
+    return 1 + (head->details_size + sizeof *head - 1) / sizeof *head;
+}
+
+/* Returns false if there is no room. */
+static bool enqueue(plugin_driver *self, const plugin_full_message *message)
+{
+    uint64_t written = atomic_load(&self->written_count);
+    size_t slots = slots_of(&message->head);
+    if (written + slots - atomic_load(&self->read_count) > QUEUE_SLOTS)
+        return false;
+    for (size_t i = 0; i < slots; i++)
+        memcpy(&self->queue[(written + i) % QUEUE_SLOTS], (const char *)message + i * sizeof *self->queue,
+               sizeof *self->queue);
+    atomic_store(&self->written_count, written + slots);
+    return true;
+}
+
+/* Queues any message, and with a `why` ends the connection. So does a full queue: the next one makes up for it. */
+static void call_back(const tw_venue_gateway *gateway, uint64_t connection, const plugin_full_message *message,
                       const char *why)
 {
     plugin_driver *self = CONTAINER_OF(gateway, plugin_driver, gateway);
     pthread_mutex_lock(&self->lock);
-    uint64_t written = atomic_load(&self->written_count);
     if (connection != 0 && connection == self->connection) {
-        if (message && written - atomic_load(&self->read_count) < QUEUE_SLOTS) {
-            self->queue[written % QUEUE_SLOTS] = *message;
-            atomic_store(&self->written_count, written + 1);
-        } else {
-            snprintf(self->why, sizeof self->why, "%s", message ? "reports came faster than the log took them" : why);
+        if (message && !enqueue(self, message) && !why)
+            why = "reports came faster than the log took them";
+        if (why) {
+            snprintf(self->why, sizeof self->why, "%s", why);
             self->connection = 0;
             atomic_store(&self->ended, true);
         }
@@ -77,9 +102,43 @@ static void call_back(const tw_venue_gateway *gateway, uint64_t connection, cons
         eventfd_write(self->wake_fd, 1);
 }
 
+static void copy_text(char *to, size_t size, const char *text)
+{
+    if (text)
+        memcpy(to, text, strnlen(text, size - 1));
+}
+
+/* The journal gets no more of the details than were given. */
+static void add_details(plugin_full_message *message, const tw_venue_details *given)
+{
+    plugin_details *details = &message->details;
+    const tw_venue_request *terms = given->terms;
+    /* Part of an id would name another order. */
+    if (given->venue_order_id && strlen(given->venue_order_id) < sizeof details->venue_id)
+        copy_text(details->venue_id, sizeof details->venue_id, given->venue_order_id);
+    copy_text(details->text, sizeof details->text, given->text);
+    if (terms) {
+        details->terms = (venue_command){.request = terms->request,
+                                         .price = terms->price,
+                                         .lots = terms->lots,
+                                         .kind = VENUE_NEW,
+                                         .side = terms->side,
+                                         .offset = terms->offset,
+                                         .flags = terms->flags};
+        copy_text(details->terms.symbol, sizeof details->terms.symbol, terms->symbol);
+        copy_text(details->terms.account, sizeof details->terms.account, terms->account);
+    }
+    message->head.state = given->state <= TW_REJECTED ? (uint8_t)given->state : 0;
+    message->head.details_size = (uint16_t)(terms              ? sizeof *details
+                                            : details->text[0] ? sizeof details->venue_id + strlen(details->text)
+                                                               : strlen(details->venue_id));
+}
+
 static void on_up(const tw_venue_gateway *gateway, uint64_t connection)
 {
-    call_back(gateway, connection, &(plugin_message){.version = PLUGIN_MESSAGE_VERSION, .kind = PLUGIN_UP}, NULL);
+    uint8_t kind = joins(CONTAINER_OF(gateway, plugin_driver, gateway)) ? PLUGIN_JOINED : PLUGIN_UP;
+    call_back(gateway, connection, &(plugin_full_message){.head = {.version = PLUGIN_MESSAGE_VERSION, .kind = kind}},
+              NULL);
 }
 
 static void on_down(const tw_venue_gateway *gateway, uint64_t connection, const char *why)
@@ -87,7 +146,16 @@ static void on_down(const tw_venue_gateway *gateway, uint64_t connection, const 
     call_back(gateway, connection, NULL, why ? why : "it gave no reason");
 }
 
-static void on_report(const tw_venue_gateway *gateway, uint64_t connection, const tw_venue_report *report)
+static void on_refused(const tw_venue_gateway *gateway, uint64_t connection, const char *why)
+{
+    plugin_full_message message = {.head = {.version = PLUGIN_MESSAGE_VERSION, .kind = PLUGIN_REFUSED}};
+    why = why ? why : "it gave no reason";
+    add_details(&message, &(tw_venue_details){.text = why});
+    call_back(gateway, connection, &message, why);
+}
+
+static void on_report_details(const tw_venue_gateway *gateway, uint64_t connection, const tw_venue_report *report,
+                              const tw_venue_details *details)
 {
     static const struct {
         uint8_t message, report;
@@ -101,20 +169,28 @@ static void on_report(const tw_venue_gateway *gateway, uint64_t connection, cons
         [TW_VENUE_MISSING] = {PLUGIN_MISSING, 0},
         [TW_VENUE_BUST] = {PLUGIN_REPORT, VENUE_BUST},
         [TW_VENUE_CORRECTION] = {PLUGIN_REPORT, VENUE_CORRECTION},
+        [TW_VENUE_ALARM] = {PLUGIN_ALARM, 0},
     };
     size_t kind = report->kind < COUNT_OF(kinds) ? report->kind : 0;
-    plugin_message message = {
-        .version = PLUGIN_MESSAGE_VERSION,
-        .kind = kinds[kind].message,
-        .position = report->position,
-        .answered_id = report->id,
-        .report = {.order_id = report->order_id,
-                   .price = report->price,
-                   .lots = report->lots,
-                   .kind = kinds[kind].report},
-    };
-    memcpy(message.report.trade_id, report->trade_id, strnlen(report->trade_id, TW_TRADE_ID_SIZE - 1));
+    plugin_full_message message = {.head = {
+                                       .version = PLUGIN_MESSAGE_VERSION,
+                                       .kind = kinds[kind].message,
+                                       .position = report->position,
+                                       .answered_id = report->id,
+                                       .report = {.order_id = report->order_id,
+                                                  .price = report->price,
+                                                  .lots = report->lots,
+                                                  .kind = kinds[kind].report},
+                                   }};
+    copy_text(message.head.report.trade_id, TW_TRADE_ID_SIZE, report->trade_id);
+    if (details)
+        add_details(&message, details);
     call_back(gateway, connection, &message, NULL);
+}
+
+static void on_report(const tw_venue_gateway *gateway, uint64_t connection, const tw_venue_report *report)
+{
+    on_report_details(gateway, connection, report, NULL);
 }
 
 /* Forgets what is queued, and from now on listens to this connection alone. */
@@ -154,9 +230,12 @@ static driver_event poll_driver(venue_driver *driver, driver_message *message)
     bool ended = atomic_load(&self->ended); /* Read first, so that no report from before the end is missed. */
     uint64_t read = atomic_load(&self->read_count);
     if (self->state == PLUGIN_OPEN && read != atomic_load(&self->written_count)) {
-        self->taken = self->queue[read % QUEUE_SLOTS];
-        atomic_store(&self->read_count, read + 1);
-        *message = (driver_message){&self->taken, sizeof self->taken};
+        size_t slots = slots_of(&self->queue[read % QUEUE_SLOTS]);
+        for (size_t i = 0; i < slots; i++)
+            memcpy((char *)&self->taken + i * sizeof *self->queue, &self->queue[(read + i) % QUEUE_SLOTS],
+                   sizeof *self->queue);
+        atomic_store(&self->read_count, read + slots);
+        *message = (driver_message){&self->taken, sizeof self->taken.head + self->taken.head.details_size};
         return DRIVER_MESSAGE;
     }
     if (!ended && self->state != PLUGIN_HANGING_UP)
@@ -194,6 +273,24 @@ static void add_request(plugin_driver *self, uint8_t type, const venue_command *
     };
     memcpy(request->symbol, command->symbol, sizeof command->symbol - 1);
     memcpy(request->account, command->account, sizeof command->account);
+    if (request->kind == TW_VENUE_QUERY && self->naming.order_id == request->order_id)
+        copy_text(request->venue_order_id, TW_VENUE_ID_SIZE, self->naming.venue_id);
+}
+
+static void start_plugin(plugin_driver *self, const venue_output *output)
+{
+    plugin_logon logon;
+    memcpy(&logon, &output->command, sizeof logon);
+    self->started = true;
+    listen_to(self, ++self->connections);
+    cpu_set_t own = plugin_widen_affinity();
+    if (joins(self))
+        self->plugin->join(self->instance, self->connections,
+                           &(tw_venue_log){logon.position, logon.identity, logon.last_counter, logon.order_age_ns,
+                                           logon.is_recovering != 0});
+    else
+        self->plugin->connect(self->instance, self->connections, logon.position);
+    sched_setaffinity(0, sizeof own, &own);
 }
 
 static void encode(venue_driver *driver, const venue_output *output)
@@ -203,15 +300,13 @@ static void encode(venue_driver *driver, const venue_output *output)
         return;
     if (output->stamp.type == VENUE_HANG_UP) {
         self->state = PLUGIN_HANGING_UP;
+    } else if (output->stamp.type == PLUGIN_NAMING) {
+        memcpy(&self->naming, &output->command, sizeof self->naming);
     } else if (output->stamp.type != FIX_LOGON) {
         if (self->started)
             add_request(self, output->stamp.type, &output->command);
     } else if (!self->started) {
-        self->started = true;
-        listen_to(self, ++self->connections);
-        cpu_set_t own = plugin_widen_affinity();
-        self->plugin->connect(self->instance, self->connections, output->position);
-        sched_setaffinity(0, sizeof own, &own);
+        start_plugin(self, output);
     }
 }
 
@@ -258,13 +353,16 @@ static int describe_gateway(plugin_driver *self, const venue_settings *settings,
                                   .exchange = exchange_name(settings->exchange),
                                   .up = on_up,
                                   .down = on_down,
-                                  .report = on_report};
+                                  .report = on_report,
+                                  .report_details = on_report_details,
+                                  .refused = on_refused};
     const struct {
         const char **field, *text;
     } texts[TEXT_COUNT] = {
         {&gateway->address, options->address},   {&gateway->sender, settings->sender},
         {&gateway->target, settings->target},    {&gateway->username, options->username},
         {&gateway->password, options->password}, {&gateway->options, options->plugin_options},
+        {&gateway->library, options->library},   {&gateway->logins, options->logins},
     };
     for (size_t i = 0; i < TEXT_COUNT; i++)
         if (!(*texts[i].field = self->texts[i] = strdup(texts[i].text ? texts[i].text : "")))
@@ -275,14 +373,17 @@ static int describe_gateway(plugin_driver *self, const venue_settings *settings,
 static int load(plugin_driver *self, const char *path)
 {
     static const plugin_kind kind = {"venue", "venue.h", "tw_venue_entry", TW_VENUE_VERSION};
-    const void *entry;
-    TRY(plugin_load(&kind, path, &self->library, &entry));
+    const void *entry = &ctp_venue_plugin;
+    if (ctp_is_plugin(path))
+        path = "the CTP plug-in";
+    else
+        TRY(plugin_load(&kind, path, &self->library, &entry));
     const tw_venue_plugin *plugin = self->plugin = entry;
-    if (!plugin->open || !plugin->close || !plugin->connect || !plugin->disconnect || !plugin->send)
+    if (!plugin->open || !plugin->close || !(plugin->connect || joins(self)) || !plugin->disconnect || !plugin->send)
         return error_set(-ENOEXEC, "%s leaves out a function of tw_venue_entry", path);
-    char why[256] = "it gave no reason";
+    char why[512] = "it gave no reason";
     self->instance = plugin->open(&self->gateway, why, sizeof why);
-    return self->instance ? 0 : error_set(-EINVAL, "%s did not open: %.255s", path, why);
+    return self->instance ? 0 : error_set(-EINVAL, "%s did not open: %.511s", path, why);
 }
 
 int plugin_driver_open(const venue_settings *settings, const driver_options *options, venue_driver **out)

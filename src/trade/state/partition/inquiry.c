@@ -1,5 +1,6 @@
 /* Sessions in trouble and orders of unknown fate: the books' side of the venues' questions, and the operator's. */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "trade/market/instruments.h"
@@ -35,7 +36,22 @@ static void hear(void *venue, uint64_t order_id, const char *id, size_t id_size,
     core_hear_venue(owner_of(venue)->core, order_id, id, id_size, text, text_size);
 }
 
-const venue_books inquiry_books = {rules_of, look_up, is_patient, hear};
+static void recall_id(void *venue, uint64_t order_id, char out[TW_VENUE_ID_SIZE])
+{
+    tw_report order = {0};
+    core_find_order(owner_of(venue)->core, order_id, &order);
+    memcpy(out, order.venue_order_id, TW_VENUE_ID_SIZE);
+}
+
+static bool last_counter(void *venue, uint64_t *out)
+{
+    const partition_state *self = owner_of(venue);
+    bool is_recovering = recovery_holds_trading(&self->recovery.found);
+    *out = is_recovering ? self->recovery.last_id : core_last_id(self->core);
+    return is_recovering;
+}
+
+const venue_books inquiry_books = {rules_of, look_up, is_patient, hear, recall_id, last_counter};
 
 COLD static void question_all(partition_state *self, unsigned exchange)
 {

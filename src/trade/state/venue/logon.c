@@ -82,6 +82,15 @@ static bool blames_password(uint32_t status, const char *text)
     return status == STATUS_WRONG_PASSWORD || status == STATUS_LOCKED || status == STATUS_PASSWORD_EXPIRED;
 }
 
+void venue_back_off_refused(venue_machine *self, const char *why)
+{
+    self->watch.is_logging_on = false;
+    self->watch.is_refused = true;
+    set_why(&self->watch, why);
+    back_off(self, MIN(self->watch.failed_logons, REFUSED_DOUBLINGS));
+    self->watch.failed_logons++;
+}
+
 /* Each Logon uses up a number, so trying on after "too low" would creep past the messages that the log lacks. */
 void venue_logon_is_refused(venue_machine *self, const char *text)
 {
@@ -91,11 +100,7 @@ void venue_logon_is_refused(venue_machine *self, const char *text)
     if (is_low && self->state.leap)
         return;
     const char *why = text[0] ? text : "it gave no reason";
-    self->watch.is_logging_on = false;
-    self->watch.is_refused = true;
-    set_why(&self->watch, why);
-    back_off(self, MIN(self->watch.failed_logons, REFUSED_DOUBLINGS));
-    self->watch.failed_logons++;
+    venue_back_off_refused(self, why);
     if (is_low || blames_password(status, text))
         venue_stop_session(self, is_low ? STOP_OURS_LOW : STOP_PASSWORD, why);
 }

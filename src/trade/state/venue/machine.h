@@ -56,7 +56,9 @@ typedef struct {
     uint8_t lost_cancels; /* these two are for venue_take_lost_cancels and venue_take_all_in_doubt */
     uint8_t all_in_doubt;
     uint8_t ended_unseen; /* since venue_note_unseen_end, it has not caught up */
-    char why[136];
+    int64_t born_ns;      /* when a plug-in was first told to connect, which tells this log's orders from another's */
+    uint8_t has_joined;   /* the plug-in's last connection began with PLUGIN_JOINED */
+    char why[127];
 } venue_watch;
 ASSERT_SIZE(venue_watch, 192);
 
@@ -91,7 +93,8 @@ struct venue_machine {
     venue_settings settings;
     venue_clocks now;
     venue_watch watch;
-    fix_session session; /* with a plug-in, only its phase and next_out are used */
+    const venue_command *terms; /* while a plug-in's report that has them is being booked */
+    fix_session session;        /* with a plug-in, only its phase and next_out are used */
 };
 
 static inline venue_output *ring_at(const command_ring *self, uint32_t index)
@@ -156,6 +159,7 @@ bool venue_logon_begins(venue_machine *self);
 void venue_logon_fails(venue_machine *self);
 void venue_logon_succeeds(venue_machine *self);
 void venue_logon_is_refused(venue_machine *self, const char *text);
+void venue_back_off_refused(venue_machine *self, const char *why);
 void venue_stop_session(venue_machine *self, venue_stop stop, const char *why);
 void venue_note_gap(venue_machine *self);
 /* A reset is coming, which mends a session that has stopped over its numbers. */
@@ -187,4 +191,5 @@ void venue_fix_init(venue_machine *self);
 void venue_fix_probe(venue_machine *self);
 
 void venue_plugin_connected(venue_machine *self);
+void venue_plugin_name_order(venue_machine *self, uint64_t order_id, int64_t wall_ns);
 void venue_plugin_receive(venue_machine *self, const void *data, size_t size);

@@ -14,7 +14,8 @@ void venue_recover(venue_machine *self)
     self->state.leap = FIRST_LEAP;
     self->state.losses = self->session.state.lost_input = 0;
     self->state.wake_ns = 0;
-    self->watch = (venue_watch){.rescues = self->watch.rescues, .report_seq = self->watch.report_seq};
+    self->watch = (venue_watch){
+        .rescues = self->watch.rescues, .report_seq = self->watch.report_seq, .born_ns = self->watch.born_ns};
     /* They may also have made the daily reset and traded on, and another reset would throw those reports away. */
     if (self->session.state.want_reset) {
         self->session.state.want_reset = false;
@@ -40,6 +41,8 @@ bool venue_is_caught_up(const venue_machine *self)
 
 void venue_ask(venue_machine *self, const venue_command *order, venue_clocks now)
 {
+    if (self->watch.has_joined)
+        venue_plugin_name_order(self, order->order_id, now.wall_ns);
     venue_output query = {.stamp = fix_session_stamp(&self->session, FIX_STATUS_REQUEST, now.wall_ns),
                           .command = *order};
     self->hooks.output(self->hooks.context, &query);
@@ -72,11 +75,12 @@ uint32_t venue_take_losses(venue_machine *self)
 
 bool venue_read_terms(const venue_machine *self, venue_command *out)
 {
-    *out = (venue_command){.kind = VENUE_NEW, .exchange = self->settings.exchange};
-    return self->settings.protocol != VENUE_PLUGIN && fix_read_echo(&self->session.message, out);
+    *out = self->terms ? *self->terms : (venue_command){.kind = VENUE_NEW};
+    out->exchange = self->settings.exchange;
+    return venue_is_plugin(self) ? self->terms != NULL : fix_read_echo(&self->session.message, out);
 }
 
 bool venue_report_has_codes(const venue_machine *self)
 {
-    return fix_get(&self->session.message, TAG_TEXT).size == 2;
+    return venue_is_plugin(self) || fix_get(&self->session.message, TAG_TEXT).size == 2;
 }

@@ -22,6 +22,10 @@ typedef struct {
     bool (*is_patient)(void *context);
     /* Just before a report on the order: the exchange's own id for it, and its text. Either may be empty. */
     void (*hear)(void *context, uint64_t order_id, const char *id, size_t id_size, const char *text, size_t text_size);
+    /* The id that `hear` gave, or nothing. */
+    void (*recall_id)(void *context, uint64_t order_id, char out[TW_VENUE_ID_SIZE]);
+    /* The counter of the last id that the log has, or that it had as a recovery began. Returns whether one is on. */
+    bool (*last_counter)(void *context, uint64_t *out);
 } venue_books;
 
 /* The pointers that a callback gets are valid until it returns. */

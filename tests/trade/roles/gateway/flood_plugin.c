@@ -60,5 +60,9 @@ static void flood_send(void *self, const tw_venue_request *request)
     (void)request;
 }
 
-const tw_venue_plugin tw_venue_entry = {PLUGIN_VERSION, flood_open,       flood_close,
-                                        flood_connect,  flood_disconnect, flood_send};
+const tw_venue_plugin tw_venue_entry = {.version = PLUGIN_VERSION,
+                                        .open = flood_open,
+                                        .close = flood_close,
+                                        .connect = flood_connect,
+                                        .disconnect = flood_disconnect,
+                                        .send = flood_send};
