@@ -4,6 +4,7 @@ add_library(bus_fixture STATIC fixture.c)
 target_link_libraries(bus_fixture PUBLIC bus_tally tw_bus)
 
 tickwire_test(test_bus_record test_record.c)
+tickwire_test(test_bus_frames test_frames.c USES tw_bus)
 tickwire_test(test_bus_member test_member.c USES bus_fixture)
 tickwire_test(test_bus_damage test_damage.c USES bus_fixture)
 tickwire_test(test_bus_copy test_copy.c USES bus_fixture LABELS unit threads)

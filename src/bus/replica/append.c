@@ -36,6 +36,7 @@ static void append(replica *self, uint64_t kind, uint64_t number, const void *da
     record_fields head = {self->end.epoch, kind, ++self->end.sequence, time_ns, number};
     self->end.crc = record_write(journal_at(&self->journal, self->end.position), head, data, length, self->end.crc);
     self->end.position += record_size_for(length);
+    self->end_time_ns = time_ns;
     replica_publish_end(self);
 }
 
@@ -86,13 +87,13 @@ COLD static int refuse_number(const replica *self, uint32_t producer, uint64_t n
 }
 
 /* A member with nothing in flight gets the record at once. For the others it joins the next batch. */
-static void replicate(replica *self, uint64_t position)
+static void replicate(replica *self, uint64_t position, int64_t before_ns)
 {
     bool waits = false;
     FOR_EACH_PEER (self, peer) {
         const replica_supply *supply = &self->peers[peer].supply;
         if (supply->state == SUPPLY_LOG && supply->acked == position)
-            supply_send_newest(self, peer, position);
+            supply_send_newest(self, peer, position, before_ns);
         else
             waits |= supply->state == SUPPLY_LOG;
     }
@@ -104,6 +105,7 @@ __attribute__((noinline)) static int submit_anyhow(replica *self, uint64_t kind,
                                                    int64_t time_ns)
 {
     uint64_t position = self->end.position;
+    int64_t before_ns = self->end_time_ns;
     size_t size = record_size_for((uint16_t)kind);
     if (UNLIKELY(position + size > self->submit_limit))
         TRY(admit(self, size));
@@ -113,7 +115,7 @@ __attribute__((noinline)) static int submit_anyhow(replica *self, uint64_t kind,
         replica_publish_commit(self, self->end.position);
         replica_apply(self);
     } else {
-        replicate(self, position);
+        replicate(self, position, before_ns);
     }
     return 0;
 }

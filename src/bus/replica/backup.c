@@ -41,6 +41,7 @@ static void follow_commit(replica *self)
 static int take_record(replica *self, const bus_record *record)
 {
     bus_record *slot = journal_at(&self->journal, self->matched.position);
+    self->matched_time_ns = record->time_ns;
     if (UNLIKELY(self->matched.position < self->end.position)) {
         if ((slot->epoch == record->epoch && slot->crc == record->crc) || BROKEN(RULE_TRUNCATE)) {
             mark_advance(&self->matched, record);
@@ -67,11 +68,8 @@ static void finish_append(replica *self, uint64_t commit)
     replica_review_by(self, self->config.sync_to_disk ? 0 : self->now_ns + REPLICA_SOON_NS);
 }
 
-int backup_on_record(replica *self, unsigned peer, const void *bytes, size_t size)
+static int take_alone(replica *self, const record_frame *frame, const void *data, size_t length)
 {
-    (void)peer;
-    const record_frame *frame = bytes;
-    size_t length = size - sizeof *frame;
     log_mark start = self->matched;
     if (UNLIKELY(length > BUS_DATA_MAX || start.position != self->end.position || self->job_busy[JOB_SLOT_INSTALL] ||
                  start.position + record_size_for(length) > self->last_ack.room))
@@ -79,13 +77,33 @@ int backup_on_record(replica *self, unsigned peer, const void *bytes, size_t siz
     bus_record *record = journal_at(&self->journal, start.position);
     record_fields head = {self->view.epoch, record_kind(length, frame->producer, frame->type, frame->version),
                           start.sequence + 1, frame->time_ns, frame->number};
-    if (UNLIKELY(record_write(record, head, frame + 1, length, start.crc) != frame->crc))
+    if (UNLIKELY(record_write(record, head, data, length, start.crc) != frame->crc))
         return error_set(-EPROTO, "its record %llu is damaged", (unsigned long long)head.sequence);
     self->end = self->matched =
         (log_mark){head.sequence, start.position + record_size_for(length), frame->crc, head.epoch};
     replica_publish_end(self);
+    self->matched_time_ns = frame->time_ns;
     finish_append(self, start.position);
     return 0;
+}
+
+int backup_on_record(replica *self, unsigned peer, const void *bytes, size_t size)
+{
+    (void)peer;
+    const record_frame *frame = bytes;
+    return take_alone(self, frame, frame + 1, size - sizeof *frame);
+}
+
+int backup_on_brief(replica *self, const void *bytes, size_t size)
+{
+    const brief_frame *brief = bytes;
+    record_frame frame = {.producer = brief->producer,
+                          .type = brief->kind % (1 << BRIEF_TYPE_BITS),
+                          .version = (brief->kind >> BRIEF_TYPE_BITS) % BRIEF_VERSIONS,
+                          .crc = brief->crc,
+                          .number = brief->number,
+                          .time_ns = (int64_t)((uint64_t)self->matched_time_ns + brief->after_ns)};
+    return take_alone(self, &frame, brief + 1, size - sizeof *brief);
 }
 
 int backup_on_append(replica *self, unsigned peer, const void *frame, size_t size)

@@ -58,6 +58,20 @@ typedef struct {
 } record_frame;
 ASSERT_SIZE(record_frame, 24);
 
+/*
+ * Shorter still, when the backup was sent the record before, and that is under 4.29 s older. With 32 bytes of data and
+ * a cipher's tag it is 64 bytes, which an mlx5 card delivers inside the completion.
+ */
+typedef struct {
+    uint16_t kind; /* FRAME_BRIEF, with the record's version and type in the bits below */
+    uint16_t producer;
+    uint32_t crc, number, after_ns;
+} brief_frame;
+ASSERT_SIZE(brief_frame, 16);
+
+enum { BRIEF_TYPE_BITS = 10, BRIEF_VERSIONS = 32, FRAME_BRIEF = BRIEF_VERSIONS << BRIEF_TYPE_BITS };
+_Static_assert(BUS_TYPE_APP_MAX < 1 << BRIEF_TYPE_BITS, "a type fits a brief frame");
+
 typedef struct {
     frame_head head;
     uint64_t position; /* up to here the sender holds the primary's log */

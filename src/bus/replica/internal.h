@@ -132,8 +132,8 @@ void primary_review(replica *self);
 
 /* supply.c */
 void supply_pump(replica *self, unsigned peer);
-/* Sends the newest record, at `position`, to a member that has acknowledged all before it. */
-void supply_send_newest(replica *self, unsigned peer, uint64_t position);
+/* Sends the newest record, at `position`, to a member that has acknowledged all before it, the last of `before_ns`. */
+void supply_send_newest(replica *self, unsigned peer, uint64_t position, int64_t before_ns);
 void supply_review(replica *self, unsigned peer);
 void supply_on_job(replica *self, unsigned peer);
 int supply_on_follow(replica *self, unsigned peer, const void *frame, size_t size);
@@ -145,5 +145,6 @@ void backup_review(replica *self);
 int backup_on_job(replica *self);
 int backup_on_append(replica *self, unsigned peer, const void *frame, size_t size);
 int backup_on_record(replica *self, unsigned peer, const void *bytes, size_t size);
+int backup_on_brief(replica *self, const void *bytes, size_t size);
 int backup_on_piece(replica *self, unsigned peer, const void *frame, size_t size);
 int backup_on_handover(replica *self, unsigned peer, const void *frame, size_t size);

@@ -197,13 +197,17 @@ static void acknowledge_old_epoch(replica *self, unsigned peer, const frame_head
 int replica_on_frame(replica *self, unsigned peer, const void *frame, size_t size)
 {
     const frame_head *head = frame;
+    if (size >= sizeof(brief_frame) && head->kind >= FRAME_BRIEF) {
+        self->peers[peer].heard_ns = self->now_ns;
+        return self->following && peer == self->view.primary ? backup_on_brief(self, frame, size) : 0;
+    }
     if (UNLIKELY(size < sizeof *head || head->kind - 1u >= FRAME_KINDS - 1 || size < frame_rules[head->kind].size))
         return error_set(-EPROTO, "it sent a frame of an unknown kind or size");
     self->peers[peer].heard_ns = self->now_ns;
     /*
-     * Rule 2: nothing of another epoch is taken, so nothing of it is acknowledged. A record frame names no epoch, but a
-     * primary sends none in a new epoch before it is followed there, and its older ones precede that epoch's state
-     * frame.
+     * Rule 2: nothing of another epoch is taken, so nothing of it is acknowledged. A record or brief frame names no
+     * epoch, but a primary sends none in a new epoch before it is followed there, and its older ones precede that
+     * epoch's state frame.
      */
     bool current = head->kind == FRAME_RECORD || head->epoch == self->view.epoch;
     if (BROKEN(RULE_FENCE_OLD_EPOCH) && !current)

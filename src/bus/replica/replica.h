@@ -65,6 +65,7 @@ typedef struct {
     supply_state state;
     bool awaited;    /* a joiner that commits already wait for */
     bool wants_read; /* SUPPLY_SNAPSHOT: the last piece has been taken */
+    bool has_sent;   /* some record, so the member knows the time of the one before `sent` */
     bool reading;    /* the job in this member's slot is for this supply */
     log_mark sent;
     uint64_t incarnation, acked, room, commit_sent, snapshot_offset;
@@ -118,13 +119,15 @@ typedef struct {
     /* As primary */
     bool leading, handover_due;
     uint64_t epoch_end;   /* the position after this epoch's EPOCH record */
+    int64_t end_time_ns;  /* of the last record */
     uint64_t sync_wanted; /* see state_frame */
     int successor;        /* of a handover under way, or -1 */
     int64_t handover_ns;
 
     /* As backup */
     bool following, piece_wanted;
-    log_mark matched; /* up to here this log is known to be the primary's */
+    log_mark matched;        /* up to here this log is known to be the primary's */
+    int64_t matched_time_ns; /* of the last record that the primary has sent */
     uint64_t commit_heard;
     ack_frame last_ack;
     int64_t primary_heard_ns;

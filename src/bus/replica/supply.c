@@ -15,6 +15,7 @@ static bool send_records(replica *self, unsigned peer, const void *records, size
     if (!replica_send(self, peer, &frame, sizeof frame, records, size))
         return false;
     self->peers[peer].supply.commit_sent = self->commit;
+    self->peers[peer].supply.has_sent |= size > 0;
     return true;
 }
 
@@ -79,7 +80,20 @@ void supply_pump(replica *self, unsigned peer)
     }
 }
 
-void supply_send_newest(replica *self, unsigned peer, uint64_t position)
+static bool send_alone(replica *self, unsigned peer, const bus_record *record, int64_t before_ns)
+{
+    uint64_t after_ns = (uint64_t)record->time_ns - (uint64_t)before_ns;
+    if (LIKELY(self->peers[peer].supply.has_sent && after_ns <= UINT32_MAX && record->version < BRIEF_VERSIONS)) {
+        brief_frame frame = {(uint16_t)(FRAME_BRIEF | record->version << BRIEF_TYPE_BITS | record->type),
+                             record->producer, record->crc, (uint32_t)record->number, (uint32_t)after_ns};
+        return replica_send(self, peer, &frame, sizeof frame, bus_record_data(record), record->length);
+    }
+    record_frame frame = {FRAME_RECORD, record->producer,         record->type,   record->version,
+                          record->crc,  (uint32_t)record->number, record->time_ns};
+    return replica_send(self, peer, &frame, sizeof frame, bus_record_data(record), record->length);
+}
+
+void supply_send_newest(replica *self, unsigned peer, uint64_t position, int64_t before_ns)
 {
     replica_supply *supply = &self->peers[peer].supply;
     const bus_record *record = journal_at(&self->journal, position);
@@ -87,9 +101,8 @@ void supply_send_newest(replica *self, unsigned peer, uint64_t position)
         supply_pump(self, peer);
         return;
     }
-    record_frame frame = {FRAME_RECORD, record->producer,         record->type,   record->version,
-                          record->crc,  (uint32_t)record->number, record->time_ns};
-    if (LIKELY(replica_send(self, peer, &frame, sizeof frame, bus_record_data(record), record->length))) {
+    if (LIKELY(send_alone(self, peer, record, before_ns))) {
+        supply->has_sent = true;
         supply->sent = self->end;
         supply->commit_sent = position;
     }
