@@ -87,8 +87,9 @@ int rig_poll(rig *self)
 
 int rig_open_trader(const rig *self, tw_trader **out)
 {
-    char options[sizeof "front= spin=0" + sizeof self->front];
-    snprintf(options, sizeof options, "front=%s spin=0", self->front);
+    char options[4 * sizeof self->front] = "spin=0";
+    FOR_EACH_OF (front_section, each, &self->layout)
+        snprintf(options + strlen(options), sizeof options - strlen(options), " front=%s", each->listen);
     return trader_open_hosted(options, NULL, out);
 }
 
@@ -287,7 +288,7 @@ void rig_close(rig *self)
     tw_trader_close(self->trader);
     mark_stream_close(&self->feed);
     tw_destroy(self->ctx);
-    for (unsigned i = self->process_count; i-- > 0;)
+    for (unsigned i = 0; i < self->process_count; i++)
         stop_process(&self->processes[i]);
     if (self->exchange)
         exchange_close(self->exchange);

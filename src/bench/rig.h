@@ -21,7 +21,7 @@ enum { RIG_CONTRACTS = 900, RIG_WIDE_POSITIONS = 280, RIG_PROCESSES_MAX = 5, RIG
 #define RIG_OTHER_ACCOUNT "B"
 
 typedef struct {
-    unsigned cores;   /* of the partition: 1 or 3 */
+    unsigned cores;   /* of the partition: 1, or 3 with a standby front and gateway unless it is spread */
     unsigned holders; /* further accounts, with three positions each; the timed one then has three too */
     bool is_spread;   /* the front and the gateway have a process each, and do not share the primary's */
     bool is_hosted; /* no process is forked. Otherwise only backups that can have no processor of their own are hosted.

@@ -86,6 +86,9 @@ static void write_cluster(const rig *self, FILE *out)
         if (shape->cores > 1)
             fprintf(out, "replicate = %s-r%u\n", links, i);
     }
+    /* They come first, where a choice by the file's order would take them. */
+    if (shape->cores > 1 && !shape->is_spread)
+        fprintf(out, "[front standby]\nprocess = p1\nlisten = %s-standby\n[gateway spare]\nprocess = p1\n", links);
     const char *placement = shape->is_spread ? "" : "process = p0\n";
     fprintf(out, "[front]\n%slisten = %s\n[gateway]\n%s", placement, links, placement);
     fprintf(out, "[venue]\naddress = 127.0.0.1:%u\n[process market]\n[feed]\nprocess = market\npublish = %s-ticks\n",

@@ -73,6 +73,7 @@ def test_a_cluster_for_other_machines_is_written_without_them(tmp_path):
     file.read(tmp_path / "cluster.ini")
     assert file["cluster"]["etcd"] == "http://a.example:2379,http://[2001:db8::2]:2379"
     assert file["cluster"]["dir"] == "books"
+    assert {file[name]["process"] for name in ("front front-b", "core core0-b", "gateway gateway0-b")} == {"engine-b"}
     assert file["core core0-b"]["listen"].startswith("rdma://[2001:db8::2]:71")
 
 

@@ -4,7 +4,7 @@ int mark_stream_open(mark_stream *self, tw_ctx *ctx, const cluster *layout, uint
 {
     *self = (mark_stream){.committed = 0};
     TRY(outbox_open(&self->records, MARK_STREAM_KEPT, sizeof(frame_head) + sizeof(record_tick)));
-    return upstream_open(&self->core, ctx, layout, partition, PEER_FEED);
+    return upstream_open(&self->core, ctx, layout, NULL, partition, PEER_FEED);
 }
 
 void mark_stream_close(mark_stream *self)

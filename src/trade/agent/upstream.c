@@ -1,6 +1,7 @@
 #include "trade/agent/upstream.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -17,7 +18,7 @@ static int connect_core(upstream *self, upstream_core *target)
     if (result < 0)
         return error_wrap(result, "cannot link to core %s", target->name);
     channel_open(&target->channel, link);
-    channel_post_head(&target->channel, frame_make(FRAME_HELLO, (uint16_t)self->kind, 0, 0));
+    channel_post_head(&target->channel, frame_make(FRAME_HELLO, (uint16_t)self->kind, target->is_near, 0));
     return 0;
 }
 
@@ -35,7 +36,18 @@ int upstream_url(const cluster *layout, const core_section *member, char url[CLU
     return has_standby ? url_add_standby_timeout(url, layout) : 0;
 }
 
-int upstream_open(upstream *self, tw_ctx *ctx, const cluster *layout, uint32_t partition, peer_kind kind)
+int upstream_near_url(const cluster *layout, const core_section *member, char url[CLUSTER_URL_MAX])
+{
+    if (cluster_count(layout, SECTION_CORE, member->head.partition) == 1 || strncmp(member->listen, "shm:", 4) == 0)
+        return 0;
+    char own[sizeof "shm://near--2147483648-" + BUS_NAME_MAX];
+    snprintf(own, sizeof own, "shm://near-%d-%s", (int)getpid(), member->head.name);
+    TRY(url_with_key(url, own, layout->settings->key_file));
+    return 1;
+}
+
+int upstream_open(upstream *self, tw_ctx *ctx, const cluster *layout, const process_section *process,
+                  uint32_t partition, peer_kind kind)
 {
     *self = (upstream){.ctx = ctx, .kind = kind};
     FOR_EACH_OF (core_section, each, layout) {
@@ -45,6 +57,8 @@ int upstream_open(upstream *self, tw_ctx *ctx, const cluster *layout, uint32_t p
         TRY(upstream_url(layout, each, url));
         upstream_core *target = &self->cores[self->count++];
         target->name = each->head.name;
+        target->is_near = cluster_process_of(layout, &each->head) == process;
+        TRY(target->is_near ? upstream_near_url(layout, each, url) : 0);
         if (!(target->url = strdup(url)))
             return error_set(-ENOMEM, "not enough memory");
         TRY(connect_core(self, target));

@@ -11,6 +11,7 @@ typedef struct {
     int64_t relink_ns; /* when to replace its link, which has ended; or 0 */
     unsigned hang_ups; /* links in a row that it has closed */
     bool is_refused;   /* its last link showed another release */
+    bool is_near;      /* it is in this process */
     char *url;
     const char *name;
 } upstream_core;
@@ -33,9 +34,21 @@ typedef enum {
 /* The URL of the link between a core and the other roles. Both ends use it, since each end's timeout is its own. */
 int upstream_url(const cluster *layout, const core_section *member, char url[CLUSTER_URL_MAX]);
 
-/* Close it whatever the result. */
-int upstream_open(upstream *self, tw_ctx *ctx, const cluster *layout, uint32_t partition, peer_kind kind);
+/*
+ * Replicas listen on the network, and the roles in one's own process would go out to the card and back. So it listens
+ * for those on shared memory too. Returns 0 if this core needs no such link, and 1 with its URL.
+ */
+int upstream_near_url(const cluster *layout, const core_section *member, char url[CLUSTER_URL_MAX]);
+
+/* `process` is the caller's, or NULL. Close it whatever the result. */
+int upstream_open(upstream *self, tw_ctx *ctx, const cluster *layout, const process_section *process,
+                  uint32_t partition, peer_kind kind);
 void upstream_close(upstream *self);
+
+static inline bool upstream_is_near(const upstream *self)
+{
+    return CONTAINER_OF(self->primary, upstream_core, channel)->is_near;
+}
 
 /* The uncommon half of upstream_poll: a core's announcement, or the end of its link. */
 int upstream_take(upstream *self, upstream_core *from, int received, const tw_msg *message);

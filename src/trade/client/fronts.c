@@ -19,7 +19,7 @@ static int connect_front(tw_trader *trader, front_link *front)
     TRY(link_connect_named(trader->ctx, front->url, trader->account, trader->key, &link));
     channel_open(&front->channel, link);
     front->stage = LINK_LOGGING_IN;
-    front->core_ready = false;
+    front->reach = REACH_NONE;
     channel_post_head(&front->channel, frame_make(FRAME_LOGIN, 0, 0, 0));
     return 0;
 }
@@ -37,12 +37,18 @@ int fronts_start(tw_trader *trader, const char *account, const char *secret)
     return trader->replay ? replay_connect(trader) : 0;
 }
 
-/* Starts over through the first front that can reach the core, if there is one. */
+static core_reach reach_in_use(const tw_trader *trader)
+{
+    const front_link *front = trader->attached ? trader->attached : trader->attaching;
+    return front ? front->reach : REACH_NONE;
+}
+
+/* Starts over through the first of the fronts that are nearest to the core, if any can reach it. */
 static void attach(tw_trader *trader)
 {
     trader->attached = trader->attaching = NULL;
-    for (unsigned i = 0; i < trader->front_count && !trader->attaching; i++)
-        if (trader->fronts[i].core_ready)
+    for (unsigned i = 0; i < trader->front_count; i++)
+        if (trader->fronts[i].reach > reach_in_use(trader))
             trader->attaching = &trader->fronts[i];
     if (!trader->attaching)
         return;
@@ -223,8 +229,8 @@ static int take_frame(tw_trader *trader, front_link *front, const tw_msg *messag
             terms_ask(trader);
         return 0;
     case FRAME_CORE_READY:
-        front->core_ready = head.detail != 0;
-        if (is_in_use(trader, front) || (!trader->attached && !trader->attaching))
+        front->reach = head.detail;
+        if (is_in_use(trader, front) || front->reach > reach_in_use(trader))
             attach(trader);
         return 0;
     case FRAME_ATTACHED:
@@ -240,7 +246,7 @@ static int take_ending(tw_trader *trader, front_link *front, int ending)
 {
     channel_close(&front->channel);
     front->stage = LINK_LOGGING_IN;
-    front->core_ready = false;
+    front->reach = REACH_NONE;
     int result = ending == -EACCES || ending == -EPROTO ? error_wrap(ending, "cannot use the front") : 0;
     if (is_in_use(trader, front))
         attach(trader);

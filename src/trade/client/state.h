@@ -8,6 +8,7 @@
 #include "trade/metrics/counters.h"
 #include "trade/metrics/trace.h"
 #include "trade/wire/channel.h"
+#include "trade/wire/client.h"
 #include "trade/wire/outbox.h"
 #include "trade/wire/tick_reader.h"
 
@@ -21,7 +22,7 @@ typedef struct {
     char *url;
     channel channel;
     front_stage stage;
-    bool core_ready;
+    core_reach reach;
 } front_link;
 
 typedef struct {

@@ -31,6 +31,7 @@ typedef enum {
     RECORD_SESSION_END,       /* record_session_end */
     RECORD_PRESSURE,          /* record_pressure */
     RECORD_EXECUTION,         /* venue_execution */
+    RECORD_POSITIONS = 19,    /* record_positions */
 
     /* From the configuration or an operator. They leave a sentence for core_result. */
     RECORD_CAPACITY = 20, /* core_capacity */
@@ -77,11 +78,23 @@ enum { QUERY_ORDERS = 1 };
  * position, and last a TW_REPORT_ACCOUNT with no symbol. Only that last one has `request` set.
  */
 typedef struct {
-    uint32_t flags, reserved;
+    uint32_t flags;
+    uint32_t from; /* from RULES_0_2: as in record_positions, whose pages have stated the positions before this one */
 } record_query;
 ASSERT_SIZE(record_query, 8);
 
-enum { ORDERS_PER_PAGE = 64 };
+enum { POSITIONS_PER_PAGE = 8 };
+
+/*
+ * A part of a query's answer: a TW_REPORT_ACCOUNT for each position from `from` to just before `until`. Each of those
+ * is an instrument's index plus 1, or 0 for the first and for the end.
+ */
+typedef struct {
+    uint32_t account, from, until, reserved;
+} record_positions;
+ASSERT_SIZE(record_positions, 16);
+
+enum { ORDERS_PER_PAGE = 16 };
 
 /*
  * Answered with a TW_REPORT_ORDER for each of the next few working orders, and then a TW_REPORT_ACCOUNT that has

@@ -5,7 +5,7 @@
  *     strategy              front                 core
  *     LOGIN         ->
  *                   <-      WELCOME or REFUSED                  the first ends with the feed's URL, if there is one
- *                   <-      CORE_READY                          whenever that changes; `detail` 0 is "not now"
+ *                   <-      CORE_READY                          whenever that changes; `detail` is a core_reach
  *     ATTACH        ------------------------->
  *                   <-------------------------    ATTACHED      the strategy sends again what the log lacks
  *     TERMS         <------------------------>    TERMS         a page of contracts, from the index in `number`
@@ -25,6 +25,9 @@
 
 #include "trade/schema/records.h"
 #include "trade/wire/frame.h"
+
+/* A near primary is in the front's own process, which saves an order a hop. */
+typedef enum { REACH_NONE, REACH_FAR, REACH_NEAR } core_reach;
 
 /* The `detail` of REFUSED, and of a DETACH from the core. */
 typedef enum {

@@ -1,6 +1,7 @@
 /*
  * Frames between a core and the other roles. A role links to every core of a partition, says HELLO with its kind in
  * `detail`, and follows the core whose PRIMARY has the highest `number`, which is the epoch. Epoch 0 is "no longer".
+ * HELLO's `key` is 1 if the role is in that core's own process.
  * SECRETS tells a front, in `number`, the sum of account_digest over the partition's open accounts.
  */
 #pragma once

@@ -3,7 +3,8 @@
 #include "trade/roles/core/state.h"
 #include "trade/schema/names.h"
 
-enum { REPORTS_PER_POLL = 64 };
+/* An order that comes during a poll waits for its reports, so they go in numbers only under a stream of requests. */
+enum { REPORTS_PER_POLL = 8, REPORTS_PER_BUSY_POLL = 64, SEATS_PER_CHORE = 64 };
 
 void clients_list_for_sending(server *self, server_client *client)
 {
@@ -30,6 +31,7 @@ static void start_grace(server *self, server_client *client)
 {
     client->ends_ns = self->turn.now_ns + 4 * self->failure_timeout_ns;
     self->next_session_end_ns = MIN(self->next_session_end_ns, client->ends_ns);
+    self->sweep.soonest_ns = MIN(self->sweep.soonest_ns, client->ends_ns);
 }
 
 static void detach(server *self, server_client *client)
@@ -55,6 +57,7 @@ static void confirm_attachment(server *self, server_client *client, uint64_t las
         client->next_report.number = last_report + 1;
     client->is_recalling = client->cannot_recall = false;
     client->ends_ns = 0;
+    positions_follow_seat(self, client);
     if (client->next_report.number)
         clients_list_for_sending(self, client);
     attached_frame frame = {.head = frame_make(FRAME_ATTACHED, 0, client->route, seat_last_request(self, client)),
@@ -77,6 +80,7 @@ void clients_on_logout(void *context, uint32_t account)
         if (client->front)
             refuse(client->front, client->route, REFUSAL_SECRET);
         *client = (server_client){.is_listed = client->is_listed,
+                                  .has_query = client->has_query,
                                   .next_seat = client->next_seat,
                                   .login = client->login,
                                   .account = client->account,
@@ -215,7 +219,7 @@ static int take_other_request(server *self, server_client *client, frame_head he
         return seat_submit(self, client, head.number, RECORD_CANCEL, &request->cancel, sizeof request->cancel);
     case FRAME_QUERY:
         /* All the working orders in one answer would hold up everyone, so they are asked for by the page. */
-        return seat_submit(self, client, head.number, RECORD_QUERY, &(record_query){0}, sizeof(record_query));
+        return positions_take_query(self, client, head.number);
     case FRAME_QUERY_ORDERS:
         return seat_submit(self, client, head.number, RECORD_QUERY_ORDERS, &request->query_orders,
                            sizeof request->query_orders);
@@ -252,6 +256,8 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
         server_rehearse(self);
         return FRAME_TAKEN;
     }
+    if (UNLIKELY(client->has_query) && head.kind != FRAME_READ && head.kind != FRAME_TERMS && head.kind != FRAME_DAY)
+        TRY(positions_end_query(self, client));
     const request_frame *request = message->data;
     if (head.kind != FRAME_ORDER)
         return take_other_request(self, client, head, request);
@@ -298,11 +304,11 @@ static int send_reports(server *self, server_client *client, int most)
 int clients_send_reports(server *self)
 {
     terms_announce(self);
-    int sent = 0;
-    for (uint64_t end = self->listed_end; self->listed_first < end && sent < REPORTS_PER_POLL;) {
+    int sent = 0, most = self->was_busy ? REPORTS_PER_BUSY_POLL : REPORTS_PER_POLL;
+    for (uint64_t end = self->listed_end; self->listed_first < end && sent < most;) {
         server_client *client = &self->clients[self->listed[self->listed_first++ % LISTED_SIZE]];
         client->is_listed = false;
-        sent += send_reports(self, client, REPORTS_PER_POLL - sent);
+        sent += send_reports(self, client, most - sent);
         if (client->next_report.number && !client->is_recalling)
             clients_list_for_sending(self, client);
     }
@@ -319,21 +325,31 @@ static bool end_session(server *self, const server_client *client)
            server_submit(self, PRODUCER_PRIMARY, 0, RECORD_SESSION_END, &end, sizeof end) == FRAME_TAKEN;
 }
 
+/* A few seats at a time. `next_session_end_ns` stays due until it has seen them all. */
+static void sweep_sessions(server *self)
+{
+    if (self->sweep.seat == 0)
+        self->sweep.soonest_ns = INT64_MAX;
+    uint32_t seat = seat_from(self, self->sweep.seat);
+    for (int seen = 0; seen < SEATS_PER_CHORE && seat < SEATS_MAX; seen++, seat = seat_from(self, seat + 1)) {
+        server_client *client = &self->clients[seat];
+        if (client->ends_ns && client->ends_ns <= self->turn.now_ns && end_session(self, client))
+            client->ends_ns = 0;
+        if (client->ends_ns)
+            self->sweep.soonest_ns = MIN(self->sweep.soonest_ns, client->ends_ns);
+    }
+    self->sweep.seat = seat % SEATS_MAX;
+    if (seat == SEATS_MAX)
+        self->next_session_end_ns = self->sweep.soonest_ns;
+}
+
 void clients_chores(server *self)
 {
     terms_announce(self);
     if (self->reads_due_ns && self->turn.now_ns >= self->reads_due_ns)
         seats_log_reads(self);
-    if (self->turn.now_ns < self->next_session_end_ns)
-        return;
-    self->next_session_end_ns = INT64_MAX;
-    FOR_EACH_SEAT (self, seat) {
-        server_client *client = &self->clients[seat];
-        if (client->ends_ns && client->ends_ns <= self->turn.now_ns && end_session(self, client))
-            client->ends_ns = 0;
-        if (client->ends_ns)
-            self->next_session_end_ns = MIN(self->next_session_end_ns, client->ends_ns);
-    }
+    if (self->turn.now_ns >= self->next_session_end_ns)
+        sweep_sessions(self);
 }
 
 void clients_front_gone(server *self, const server_peer *front)
@@ -357,7 +373,8 @@ void clients_stop(server *self)
     FOR_EACH_SEAT (self, seat)
         self->clients[seat] = (server_client){0};
     recall_stop(self);
-    self->named_seats = 0;
+    self->named_seats = self->sweep.seat = 0;
+    self->positions.query_count = self->positions.followed_count = self->positions.to_visit = 0;
     self->reads_due_ns = 0;
     self->listed_first = self->listed_end = 0;
     for (unsigned i = 0; i < self->front_count; i++)

@@ -123,8 +123,9 @@ static int take_input(server *self, server_peer *gateway, const tw_msg *message)
         venue->backoff_ns = 0;
     if (frame.kind == VENUE_INPUT_DISCONNECTED) {
         venue->backoff_ns = MIN(MAX(2 * venue->backoff_ns, FIRST_BACKOFF_NS), LONGEST_BACKOFF_NS);
-        release(self, venue, venue->backoff_ns);
-        venue->turn++;
+        venue->is_standbys_turn = venue->has_standby && !was_logged_on;
+        release(self, venue, venue->is_standbys_turn ? 0 : venue->backoff_ns);
+        venue->turn += !venue->has_standby;
     }
     return FRAME_TAKEN;
 }
@@ -151,6 +152,24 @@ static int list_gateways(const server *self, server_peer **gateways)
     return count;
 }
 
+/*
+ * One in this process saves every order a hop. Its own path may be what is broken, so another tries straight after each
+ * of its failures. The long wait comes before its own try, so that it is the one to find an exchange that has just
+ * opened.
+ */
+static server_peer *choose_gateway(server_venue *venue, server_peer **gateways, int count)
+{
+    unsigned far = 0;
+    server_peer *near = NULL;
+    for (int i = 0; i < count; i++)
+        if (gateways[i]->is_near && !near)
+            near = gateways[i];
+        else
+            gateways[far++] = gateways[i];
+    venue->has_standby = near && far > 0 && !venue->is_standbys_turn;
+    return near && (venue->has_standby || far == 0) ? near : gateways[venue->turn % far];
+}
+
 static bool find_gateway(server *self, uint8_t exchange)
 {
     server_venue *venue = &self->venues[exchange];
@@ -172,7 +191,7 @@ static bool find_gateway(server *self, uint8_t exchange)
     if (self->turn.wall_ns < venue_connect_at(partition_venue(self->state, exchange)))
         return false;
     uint64_t generation_before = venue->generation;
-    venue->gateway = gateways[venue->turn % (unsigned)count];
+    venue->gateway = choose_gateway(venue, gateways, count);
     venue->generation = number;
     if (server_submit(self, producer, number, RECORD_VENUE_GRANT, "", 0) == FRAME_TAKEN)
         return true;

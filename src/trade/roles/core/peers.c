@@ -63,6 +63,7 @@ static int take_hello(server *self, unsigned at, const tw_msg *message)
     if (head.kind != FRAME_HELLO || head.detail < PEER_FRONT || head.detail > PEER_FEED)
         return -EPROTO;
     peer->kind = head.detail;
+    peer->is_near = head.key == 1;
     if (peer->kind == PEER_FRONT)
         swap(self, at, self->front_count++);
     if (self->stage == SERVER_SERVING)
@@ -164,5 +165,6 @@ static bool accept_from(server *self, tw_link *listener, peer_kind kind)
 
 int peers_accept(server *self)
 {
-    return accept_from(self, self->listener, PEER_UNKNOWN) + accept_from(self, self->admin_listener, PEER_ADMIN);
+    return accept_from(self, self->listener, PEER_UNKNOWN) + accept_from(self, self->near_listener, PEER_UNKNOWN) +
+           accept_from(self, self->admin_listener, PEER_ADMIN);
 }

@@ -60,10 +60,12 @@ report_cursor report_log_add(report_log *self, uint32_t account, const tw_report
     memcpy((char *)copy + HALF, (const char *)report + HALF, HALF + 1);
     if (UNLIKELY(report->venue_text[0]))
         memcpy(copy->venue_text, report->venue_text, sizeof copy->venue_text);
-    tables->links[slot] = (report_link){.number = report->number, .account = account, .previous = chain->newest};
+    tables->links[slot] = (report_link){
+        .number = report->number, .account = account, .previous = chain->newest, .milestone = chain->milestone};
     if (holds(self, account, (report_cursor){report->number - 1, chain->newest}))
         tables->links[chain->newest].next = slot;
     chain->newest = slot;
+    chain->milestone = report->number % REPORTS_STRIDE ? chain->milestone : slot;
     chain->recent++;
 
     const char *coming = (const char *)&tables->frames[tables->recent[(self->oldest_recent + 1) % REPORTS_RECENT]];
@@ -74,17 +76,19 @@ report_cursor report_log_add(report_log *self, uint32_t account, const tw_report
 
 void report_log_forget(report_log *self, uint32_t account)
 {
-    self->tables->chains[account].newest = 0;
+    self->tables->chains[account].newest = self->tables->chains[account].milestone = 0;
 }
 
 report_cursor report_log_find(const report_log *self, uint32_t account, uint64_t number)
 {
     const report_link *links = self->tables->links;
     uint32_t newest = self->tables->chains[account].newest;
-    for (report_cursor at = {links[newest].number, newest}; at.number >= number && holds(self, account, at);
-         at = (report_cursor){at.number - 1, links[at.slot].previous})
+    for (report_cursor at = {links[newest].number, newest}; at.number >= number && holds(self, account, at);) {
         if (at.number == number)
             return at;
+        report_cursor milestone = {(at.number - 1) / REPORTS_STRIDE * REPORTS_STRIDE, links[at.slot].milestone};
+        at = milestone.number >= number ? milestone : (report_cursor){at.number - 1, links[at.slot].previous};
+    }
     return (report_cursor){0};
 }
 

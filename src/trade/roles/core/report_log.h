@@ -9,17 +9,18 @@
 
 #include "trade/wire/client.h"
 
-enum { REPORTS_RECENT = 1 << 16, REPORTS_SPARED = 1 << 15, REPORTS_FEW = 4096 };
+enum { REPORTS_RECENT = 1 << 16, REPORTS_SPARED = 1 << 15, REPORTS_FEW = 4096, REPORTS_STRIDE = 256 };
 
 /* Slots count from 1, and 0 is none. One may have gone to another report since, so it is checked at each use. */
 typedef struct {
     uint64_t number;
-    uint32_t account, previous, next, reserved;
+    uint32_t account, previous, next;
+    uint32_t milestone; /* the slot of the last report before this whose number is a multiple of REPORTS_STRIDE */
 } report_link;
 
 typedef struct {
-    uint32_t newest; /* a slot */
-    uint32_t recent; /* how many */
+    uint32_t newest, milestone; /* slots */
+    uint32_t recent;            /* how many */
 } report_chain;
 
 typedef struct report_tables report_tables;

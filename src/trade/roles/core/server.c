@@ -207,6 +207,8 @@ static int do_chores(server *self)
     if (self->stage == SERVER_SERVING) {
         follow_pressure(self);
         clients_chores(self);
+        if (self->positions.query_count)
+            work |= positions_chores(self);
         if (self->recall_count)
             work |= recall_chores(self);
         work |= gateways_chores(self);
@@ -246,6 +248,8 @@ static int poll_server(agent *base, const agent_turn *turn)
     work |= peers_poll_others(self);
     if (self->listed_first != self->listed_end)
         work |= clients_send_reports(self);
+    if (self->positions.to_visit || self->positions.priced_at != core_price_moves(partition_core(self->state)))
+        work |= positions_follow_prices(self);
     if (self->syncing)
         work |= marks_answer_sync(self);
     return turn->chores ? work | do_chores(self) : work;
@@ -283,7 +287,7 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
         else
             channel_prepare_wait(&peer->channel, false);
     }
-    if (retries || self->holds_answers || self->recall_count)
+    if (retries || self->holds_answers || self->recall_count || self->positions.query_count)
         waiter_wake_by(wait, turn->now_ns + RETRY_NS);
     if (self->alarms_logged != self->alarms_raised)
         waiter_wake_by(wait, self->next_alarm_check_ns);
@@ -302,6 +306,7 @@ static int close_server(agent *base)
     while (self->peer_count > 0)
         peers_drop(self, 0);
     tw_close(self->listener);
+    tw_close(self->near_listener);
     tw_close(self->admin_listener);
     history_service_close(self->history);
     int result = self->log ? bus_close(self->log) : 0;
@@ -343,6 +348,8 @@ static int open_listeners(server *self, const agent_setup *setup)
     char url[CLUSTER_URL_MAX];
     TRY(upstream_url(setup->cluster, role, url));
     TRY(listen_at(setup->ctx, url, &self->listener));
+    int is_needed = upstream_near_url(setup->cluster, role, url);
+    TRY(is_needed > 0 ? listen_at(setup->ctx, url, &self->near_listener) : is_needed);
     if (!role->admin)
         return 0;
     TRY(url_with_key(url, role->admin, setup->cluster->settings->admin_key_file));

@@ -22,6 +22,7 @@ enum { FRAME_TAKEN = 0, FRAME_LATER = -EAGAIN };
 typedef struct {
     channel channel;
     peer_kind kind;
+    bool is_near;       /* in this process */
     bool holds_message; /* the log had no room for it */
     tw_msg message;
     bool has_told_state;    /* of a gateway: it has sent VENUE_STATE to this primary */
@@ -53,6 +54,7 @@ typedef struct {
     uint32_t route, attempt;
     uint32_t next_seat; /* of the same account, or 0 */
     bool logging_in, is_listed;
+    bool has_query;                   /* among the paged ones */
     bool is_recalling, cannot_recall; /* its next reports from the history */
     uint8_t login;                    /* its place among the account's names, or 0 */
     bool lost_place;                  /* its name may have had a place before, which has gone to another */
@@ -73,6 +75,23 @@ typedef struct {
     uint32_t sent; /* rows of the answer */
 } server_recall;
 
+/* A query whose account has many positions. It goes into the log after the pages that state most of them. */
+typedef struct {
+    const server_peer *front;
+    uint32_t seat, route;
+    uint64_t number;
+    uint32_t from; /* as in record_positions */
+} paged_query;
+
+enum { QUERIES_MAX = 256, FOLLOWED_MAX = 1024 };
+
+typedef struct {
+    uint64_t priced_at; /* core_price_moves when the last round of the followed seats began */
+    uint32_t to_visit, followed_count, query_count, query_turn;
+    paged_query queries[QUERIES_MAX];
+    uint32_t followed[FOLLOWED_MAX]; /* seats that are attached, or have been until lately */
+} server_positions;
+
 enum { NAMED_SEATS_MAX = 16384, SEATS_MAX = SERVER_ACCOUNTS_MAX + NAMED_SEATS_MAX, LISTED_SIZE = 1 << 17 };
 _Static_assert(SEATS_MAX <= LISTED_SIZE, "every seat can have reports to send");
 
@@ -83,7 +102,9 @@ typedef struct {
     uint64_t generation; /* the last one granted, which the log may not have committed yet */
     outbox outputs;
     int64_t grant_at_ns, backoff_ns;
-    unsigned turn; /* so that grants go round the gateways */
+    unsigned turn;    /* so that grants go round the gateways */
+    bool has_standby; /* the last grant went to a near gateway, and there is another */
+    bool is_standbys_turn;
 } server_venue;
 
 typedef enum { SERVER_FOLLOWING, SERVER_SETTING_UP, SERVER_SERVING } server_stage;
@@ -120,6 +141,10 @@ typedef struct {
     uint32_t *listed; /* a ring of the seats that have reports to send */
     uint64_t listed_first, listed_end;
     int64_t next_session_end_ns;
+    struct {
+        uint32_t seat;      /* 0 unless a search for sessions that have ended is under way */
+        int64_t soonest_ns; /* of those that it has passed */
+    } sweep;
     server_venue venues[EXCHANGE_COUNT];
 
     server_peer *syncing; /* the feed, while it waits for `sync` */
@@ -140,7 +165,8 @@ typedef struct {
     char last_alarm[ADMIN_TEXT_SIZE];
     char failure_text[ADMIN_TEXT_SIZE];
 
-    tw_link *listener, *admin_listener;
+    server_positions positions;
+    tw_link *listener, *near_listener, *admin_listener;
     partition_setup setup;
     server_peer slots[SERVER_PEERS_MAX];
     held_answer held[SERVER_PEERS_MAX]; /* one for each slot */
@@ -236,6 +262,17 @@ uint64_t seat_last_request(const server *self, const server_client *client);
 void seat_note_read(server *self, server_client *client, uint64_t last_report);
 /* Once `reads_due_ns` has come. */
 void seats_log_reads(server *self);
+
+/* positions.c */
+int positions_take_query(server *self, server_client *client, uint64_t number);
+/* Requests go into the log in order, so call this before the next of a client that `has_query`. */
+int positions_end_query(server *self, server_client *client);
+/* A chore, while `query_count` is not 0. Returns whether it did anything. */
+bool positions_chores(server *self);
+/* From now on, and while it is attached, its account's funds are kept near the latest prices. */
+void positions_follow_seat(server *self, server_client *client);
+/* A step of that, while `to_visit` is not 0 or `priced_at` is behind. Returns whether more are due. */
+bool positions_follow_prices(server *self);
 
 /* recall.c */
 void recall_day(server *self, const server_client *client, uint64_t question, const request_frame *request);

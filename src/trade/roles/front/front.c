@@ -9,27 +9,9 @@
 enum { REPORTS_PER_POLL = 8 };
 #define LOGIN_TIMEOUT_NS (30 * NS_PER_S)
 
-/*
- * A question costs the core more than an order, and no risk rule bounds how many come. So each is paid for in time,
- * as is each position in an answer, and a client that owes more than its credit waits. Nobody else does.
- */
-#define QUESTION_COST_NS (250 * NS_PER_US)
-#define POSITION_COST_NS (20 * NS_PER_US)
-#define QUESTION_CREDIT_NS (8 * NS_PER_MS)
-
-static bool is_question(unsigned kind)
-{
-    return kind == FRAME_QUERY || kind == FRAME_QUERY_ORDERS || kind == FRAME_TERMS || kind == FRAME_DAY;
-}
-
-static void charge(const front *self, front_client *client, int64_t cost_ns)
-{
-    client->paid_ns = MAX(client->paid_ns, self->now_ns) + cost_ns;
-}
-
 static bool must_wait(const front *self, const front_client *client)
 {
-    return is_question(client->request.head.kind) && client->paid_ns - QUESTION_CREDIT_NS > self->now_ns;
+    return pace_due_ns(&client->pace, client->request.head.kind) > self->now_ns;
 }
 
 static void detach(front *self, front_client *client)
@@ -76,8 +58,8 @@ static bool forward_request(front *self, front_client *client)
     channel *primary = self->cores[client->partition].primary;
     client->holds_request = UNLIKELY(must_wait(self, client)) || !channel_clear(primary) ||
                             tw_send(primary->link, &client->request, client->request_size, 0) != 0;
-    if (UNLIKELY(is_question(client->request.head.kind)) && !client->holds_request)
-        charge(self, client, QUESTION_COST_NS);
+    if (LIKELY(!client->holds_request))
+        pace_note_request(&client->pace, client->request.head, self->now_ns);
     return !client->holds_request;
 }
 
@@ -128,8 +110,9 @@ static int poll_client(front *self, front_client *client, int batch)
 static void pass_report(front *self, front_client *client, const tw_msg *message)
 {
     const report_frame *frame = message->data;
-    if (message->len >= sizeof frame->head + WORDLESS_REPORT_SIZE && frame->report.kind == TW_REPORT_ACCOUNT)
-        charge(self, client, POSITION_COST_NS);
+    if (message->len >= sizeof frame->head + WORDLESS_REPORT_SIZE)
+        pace_note_report(&client->pace, &frame->report, client->login, self->client_count > 1 || self->has_other_fronts,
+                         self->now_ns);
     if (channel_clear(&client->channel) && tw_send(client->channel.link, message->data, message->len, 0) == 0)
         return;
     self->slow_clients++;
@@ -162,6 +145,7 @@ static void take_core_frame(front *self, uint32_t partition, const tw_msg *messa
         client->stage = CLIENT_ATTACHED;
         client->account_index = attached.account;
         client->seat = attached.seat;
+        client->login = (uint8_t)login_of_request(attached.head.number);
         channel_post(&client->channel, message->data, message->len);
     } else if (head.kind == FRAME_DETACH) {
         client->stage = CLIENT_LOGGED_IN;
@@ -264,7 +248,7 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
     for (unsigned i = 0; i < self->client_count; i++) {
         front_client *client = self->active[i];
         if (client->holds_request && must_wait(self, client))
-            waiter_wake_by(wait, client->paid_ns - QUESTION_CREDIT_NS);
+            waiter_wake_by(wait, pace_due_ns(&client->pace, client->request.head.kind));
         else
             blocked |= (uint64_t)client->holds_request << client->partition;
         if (client->holds_request)
@@ -316,12 +300,13 @@ int front_agent_open(const agent_setup *setup, agent **out)
     *out = &self->agent;
 
     self->cluster = layout;
+    self->has_other_fronts = cluster_count(layout, SECTION_FRONT, UNSET) > 1;
     TRY(front_load_accounts(self));
     if (!(self->cores = calloc(layout->partitions, sizeof *self->cores)))
         return error_set(-ENOMEM, "not enough memory");
     while (self->partitions < layout->partitions) {
         uint32_t partition = self->partitions++;
-        TRY(upstream_open(&self->cores[partition], setup->ctx, layout, partition, PEER_FRONT));
+        TRY(upstream_open(&self->cores[partition], setup->ctx, layout, setup->process, partition, PEER_FRONT));
     }
     char url[CLUSTER_URL_MAX];
     snprintf(url, sizeof url, "%s", SECTION_AS(front_section, setup->role)->listen);

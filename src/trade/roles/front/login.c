@@ -7,8 +7,9 @@ void front_tell_core_state(front *self, front_client *client)
 {
     client->stage = CLIENT_LOGGED_IN;
     client->holds_request = false;
-    channel_post_head(&client->channel,
-                      frame_make(FRAME_CORE_READY, self->cores[client->partition].primary != NULL, 0, 0));
+    const upstream *cores = &self->cores[client->partition];
+    core_reach reach = !cores->primary ? REACH_NONE : upstream_is_near(cores) ? REACH_NEAR : REACH_FAR;
+    channel_post_head(&client->channel, frame_make(FRAME_CORE_READY, (uint16_t)reach, 0, 0));
 }
 
 static int refuse(front_client *client, refusal why)

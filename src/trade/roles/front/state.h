@@ -5,7 +5,7 @@
 #include "trade/agent/agent.h"
 #include "trade/agent/upstream.h"
 #include "trade/cluster/accounts.h"
-#include "trade/wire/client.h"
+#include "trade/roles/front/pace.h"
 
 /* A route has the client's slot in its low bits and a count of attachments above, so that an old route matches none. */
 enum { FRONT_SLOT_BITS = 8, FRONT_CLIENTS_MAX = 1 << FRONT_SLOT_BITS };
@@ -21,10 +21,10 @@ typedef struct {
     channel channel;
     client_stage stage;
     uint32_t route, seat, account_index, partition;
-    bool holds_request; /* the core's link was full, or it is a question that has to wait its turn */
-    uint8_t request_size;
+    bool holds_request; /* the core's link was full, or its pace makes it wait */
+    uint8_t request_size, login;
     request_frame request;
-    int64_t paid_ns; /* when its questions so far will have been paid for */
+    client_pace pace;
     int64_t login_deadline_ns;
     char account[ACCOUNT_ID_SIZE];
     uint64_t secret_mark;
@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     agent agent;
     trace_ring *trace;
-    bool was_busy;
+    bool was_busy, has_other_fronts;
     int64_t now_ns;
     uint32_t partitions, attachments;
     unsigned client_count;

@@ -407,5 +407,5 @@ int gateway_agent_open(const agent_setup *setup, agent **out)
     self->cluster = setup->cluster;
     self->partition = (uint32_t)setup->role->partition;
     *out = &self->agent;
-    return upstream_open(&self->core, setup->ctx, setup->cluster, self->partition, PEER_GATEWAY);
+    return upstream_open(&self->core, setup->ctx, setup->cluster, setup->process, self->partition, PEER_GATEWAY);
 }

@@ -223,6 +223,8 @@ typedef struct {
  */
 bool core_next_position(const core *self, uint32_t account, uint32_t *cursor, core_holding *out);
 bool core_next_order(const core *self, uint32_t account, uint32_t *cursor, tw_report *out);
+/* The `until` of a record_positions that starts at `from`. It is 0 if no more than a page is left. */
+uint32_t core_end_of_page(const core *self, uint32_t account, uint32_t from);
 
 typedef struct {
     core_capacity capacity;

@@ -51,6 +51,12 @@ static json_t *describe_query(const record_query *record)
     return json_pack("{sb}", "orders", record->flags & QUERY_ORDERS);
 }
 
+static json_t *describe_positions(const record_positions *record)
+{
+    return json_pack("{sI sI sI}", "account_index", WHOLE(record->account), "from", WHOLE(record->from), "until",
+                     WHOLE(record->until));
+}
+
 static json_t *describe_query_orders(const record_query_orders *record)
 {
     return json_pack("{sI}", "first_order", WHOLE(record->first_order));

@@ -2,13 +2,44 @@
 #include "trade/schema/names.h"
 #include "trade/state/counter/orders.h"
 
+/* NULL if a settlement has removed it. That has stated every position anew. */
+static const holding *holding_at(const core *self, const ledger *account, uint32_t from)
+{
+    return from ? pair_find(&self->tables.holding_index, pair_key(account->index, from - 1))->value : account->holdings;
+}
+
+static void positions_state(core *self, ledger *account, uint32_t from, uint32_t until, int64_t time_ns)
+{
+    for (const holding *held = holding_at(self, account, from); held && held->listing->index + 1 != until;
+         held = held->next_of_account)
+        if (holding_has_lots(held))
+            core_report_account(self, account, held, time_ns, 0);
+}
+
+uint32_t core_end_of_page(const core *self, uint32_t account, uint32_t from)
+{
+    const holding *held = holding_at(self, &self->tables.accounts[account], from);
+    for (int count = 0; held && count < POSITIONS_PER_PAGE; count++)
+        held = held->next_of_account;
+    return held ? held->listing->index + 1 : 0;
+}
+
+int core_state_positions(core *self, const core_stamp *stamp, const record_positions *page)
+{
+    if (page->account >= self->tables.account_count)
+        return core_refuse(self, -ENOENT, "there is no account number %u", page->account);
+    positions_state(self, &self->tables.accounts[page->account], page->from, page->until, stamp->time_ns);
+    return 0;
+}
+
 int core_answer_query(core *self, const core_stamp *stamp, const record_query *query)
 {
     ledger *account = &self->tables.accounts[stamp->account];
     if (query->flags & QUERY_ORDERS)
         for (const list_node *link = account->working.next; link != &account->working; link = link->next)
             core_report_order(self, order_of_link(link), TW_REPORT_ORDER, stamp->time_ns, 0);
-    core_report_positions(self, account, stamp->time_ns, stamp->request);
+    positions_state(self, account, core_has_rules(self, RULES_0_2) ? query->from : 0, 0, stamp->time_ns);
+    core_report_account(self, account, NULL, stamp->time_ns, stamp->request);
     return 0;
 }
 

@@ -13,6 +13,7 @@
     RECORD(SESSION_END, session_end, record_session_end, core_end_session)                                             \
     RECORD(PRESSURE, pressure, record_pressure, core_set_pressure)                                                     \
     RECORD(EXECUTION, execution, venue_execution, apply_execution)                                                     \
+    RECORD(POSITIONS, positions, record_positions, core_state_positions)                                               \
     RECORD(CAPACITY, capacity, core_capacity, core_define_capacity)                                                    \
     RECORD(SETTINGS, settings, record_settings, core_define_settings)                                                  \
     RECORD(HOLIDAYS, holidays, holiday_list, core_define_holidays)                                                     \

@@ -396,6 +396,7 @@ bool core_cancel_unasked(core *self, const core_stamp *stamp, core_order *order)
 
 /* query.c */
 int core_answer_query(core *self, const core_stamp *stamp, const record_query *query);
+int core_state_positions(core *self, const core_stamp *stamp, const record_positions *page);
 int core_answer_query_orders(core *self, const core_stamp *stamp, const record_query_orders *query);
 
 /* define.c */

@@ -236,11 +236,11 @@ static void pin(builder *self, int rank, bool is_shared)
     set_from_option(self, "wait", "wait", self->request->wait);
 }
 
-/* With replicas every role has its own process, so that each can fail alone. Otherwise they share `process`. */
+/* With no `process` to share, the role has its own, so that it can fail alone. */
 static void add_role(builder *self, section_kind kind, const char *process, const char *name)
 {
-    if (!process) {
-        add(self, SECTION_PROCESS, "%s", name);
+    if (!process || !cluster_find(&self->plan->layout, SECTION_PROCESS, process)) {
+        add(self, SECTION_PROCESS, "%s", process ? process : name);
         pin(self, UNSET, !spans_hosts(self));
         if (spans_hosts(self) && strcmp(self->host, self->request->hosts.items[0]) != 0)
             set(self, "launcher", "ssh %s", self->host);
@@ -249,21 +249,28 @@ static void add_role(builder *self, section_kind kind, const char *process, cons
     set_text(self, "process", process ? process : name);
 }
 
+/* On a host of its own, a replica shares a process with its front and its gateway, which saves an order two hops. */
+static void add_replicas_role(builder *self, section_kind kind, const char *process, const char *name, unsigned replica)
+{
+    char engine[BUS_NAME_MAX];
+    snprintf(engine, sizeof engine, "engine-%c", 'a' + replica);
+    move_to_host(self, replica);
+    add_role(self, kind, spans_hosts(self) && self->request->partitions <= 1 ? engine : process, name);
+}
+
 static void add_platform(builder *self, const char *process, unsigned partitions, unsigned replicas)
 {
     unsigned standbys = MIN(replicas, 2);
     char name[BUS_NAME_MAX];
     for (unsigned i = 0; i < standbys; i++) {
         snprintf(name, sizeof name, standbys > 1 ? "front-%c" : "front", 'a' + i);
-        move_to_host(self, i);
-        add_role(self, SECTION_FRONT, process, name);
+        add_replicas_role(self, SECTION_FRONT, process, name, i);
         set_link(self, "listen");
     }
     for (unsigned partition = 0; partition < partitions; partition++) {
         for (unsigned i = 0; i < replicas; i++) {
             snprintf(name, sizeof name, replicas > 1 ? "core%u-%c" : "core%u", partition, 'a' + i);
-            move_to_host(self, i);
-            add_role(self, SECTION_CORE, process, name);
+            add_replicas_role(self, SECTION_CORE, process, name, i);
             set(self, "partition", "%u", partition);
             set_link(self, "listen");
             if (spans_hosts(self))
@@ -275,8 +282,7 @@ static void add_platform(builder *self, const char *process, unsigned partitions
         }
         for (unsigned i = 0; i < standbys; i++) {
             snprintf(name, sizeof name, standbys > 1 ? "gateway%u-%c" : "gateway%u", partition, 'a' + i);
-            move_to_host(self, i);
-            add_role(self, SECTION_GATEWAY, process, name);
+            add_replicas_role(self, SECTION_GATEWAY, process, name, i);
             set(self, "partition", "%u", partition);
         }
     }
