@@ -35,6 +35,7 @@ set(seconds_of
     sim_trade 15
     system_test_example_strategies 10
     system_test_trader_books 10
+    system_test_operators 10
     system_test_init 10
     system_test_package 10
     system_test_watch 10)

@@ -30,8 +30,9 @@ static const char *secret_of(link_keyring *keyring, const char *name)
     return "survey";
 }
 
-static void ignore_refusal(link_keyring *keyring, const char *name)
+static void ignore_refusal(link_keyring *keyring, const char *name, const char *peer)
 {
+    (void)peer;
     (void)keyring, (void)name;
 }
 

@@ -37,7 +37,13 @@ int history_options_open(const cli_args *args, history_list *out)
 
 int history_list_run(const cli_args *args, listing_kind kind, bool with_undone)
 {
-    listing_request request = {.kind = kind, .account = cli_text(args, "account", NULL), .with_undone = with_undone};
+    listing_request request = {.kind = kind,
+                               .account = cli_text(args, "account", NULL),
+                               .with_undone = with_undone,
+                               .operator= cli_text(args, "operator", NULL)};
+    int64_t last = 0;
+    TRY(cli_integer(args, "last", 1, INT32_MAX, &last));
+    request.last = (uint32_t)last;
     TRY(history_option_format(args, &request.format));
     TRY(history_option_day(args, &request.day));
     history_list histories = {0};

@@ -10,7 +10,8 @@
     {.name = "wait", .value = "DURATION", .help = "for a history that lags the journal; 10s"}
 #define HISTORY_LIST_OPTIONS                                                                                           \
     {.name = "account", .value = "ID", .help = "only this account's"},                                                 \
-    {.name = "day", .value = "YYYYMMDD", .help = "only this trading day's"}, HISTORY_FORMAT_OPTIONS
+    {.name = "day", .value = "YYYYMMDD", .help = "only this trading day's"},                                           \
+    {.name = "last", .value = "N", .help = "only each partition's newest rows"}, HISTORY_FORMAT_OPTIONS
 /* clang-format on */
 
 #define HISTORY_LIST_DETAILS                                                                                           \

@@ -12,19 +12,44 @@
 #include "trade/schema/names.h"
 #include "trade/tools/admin/logged.h"
 
+/* The command's own, so that whatever prints a result can tell a repeat. */
+static const console *current_link;
+
+static int read_text(const cli_args *args, const char *name, size_t most, const char **out)
+{
+    *out = cli_text(args, name, NULL);
+    if (*out && (!**out || strlen(*out) > most))
+        return error_set(-EINVAL, "--%s takes 1 to %zu bytes", name, most);
+    return 0;
+}
+
+static int read_user(const cli_args *args, console_user *out)
+{
+    const char *usual = getenv("TICKWIRE_OPERATOR");
+    *out = (console_user){.name = cli_text(args, "as", usual && usual[0] ? usual : NULL),
+                          .key_file = cli_text(args, "key", NULL)};
+    TRY(read_text(args, "reason", REASON_SIZE - 1, &out->reason));
+    TRY(read_text(args, "origin", PEER_ADDRESS_SIZE - 1, &out->origin));
+    return read_text(args, "once", ONCE_LENGTH_MAX, &out->once);
+}
+
 int operator_run(const cli_args *args, int (*act)(const cli_args *args, console *link))
 {
     int64_t timeout_ns = 5 * NS_PER_S;
     TRY(cli_duration(args, "timeout", &timeout_ns));
+    console_user user;
+    TRY(read_user(args, &user));
     cluster layout;
     console link = {0};
+    current_link = &link;
     int result = cluster_load(args->operands[0], &layout);
-    if (result == 0 && (result = console_open(&link, &layout, timeout_ns)) == 0)
+    if (result == 0 && (result = console_open_as(&link, &layout, timeout_ns, &user)) == 0)
         result = act(args, &link);
     if (result == -EPERM || result == -ETIMEDOUT || result == -EAGAIN) {
         log_line("%s", error_text());
         result = STATUS_CHECK_FAILED;
     }
+    current_link = NULL;
     console_close(&link);
     cluster_free(&layout);
     return result;
@@ -65,13 +90,15 @@ void operator_note(const cli_args *args, operator_results *self, uint32_t partit
         self->results = json_array();
     for (size_t i = 0; i < json_array_size(changes) && !cli_has(args, "json"); i++)
         printf("partition %u: %s\n", partition, json_string_value(json_array_get(changes, i)));
-    json_array_append_new(self->results, json_pack("{si sb so so*}", "partition", (int)partition, "ok", result >= 0,
-                                                   "message", json_text(sentence), "changes", changes));
+    bool is_repeat = result >= 0 && current_link && current_link->was_repeat;
+    json_array_append_new(self->results,
+                          json_pack("{si sb so so* so*}", "partition", (int)partition, "ok", result >= 0, "message",
+                                    json_text(sentence), "changes", changes, "repeat", is_repeat ? json_true() : NULL));
     fflush(stdout);
     if (result < 0)
         log_line("partition %u: %s", partition, sentence);
     else if (!cli_has(args, "json"))
-        printf("partition %u: %s\n", partition, sentence);
+        printf("partition %u: %s%s\n", partition, is_repeat ? "this had been done already, and then: " : "", sentence);
     self->has_failed |= result < 0;
 }
 

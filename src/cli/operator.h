@@ -5,7 +5,14 @@
 #include "trade/tools/admin/console.h"
 
 /* clang-format off */
-#define CLI_OPERATOR_OPTIONS {"timeout", "DURATION", "how long to wait for a core (5s)", false}, CLI_JSON_OPTION
+#define CLI_LOGIN_OPTIONS                                                                                              \
+    {"as", "OPERATOR", "who you are ($TICKWIRE_OPERATOR; without it, admin_key_file is proved)", false},               \
+    {"key", "FILE", "your key, if it is not where the cluster file says", false}
+#define CLI_OPERATOR_OPTIONS                                                                                           \
+    {"reason", "TEXT", "why, for the audit", false},                                                                   \
+    {"once", "ID", "an id of your own: however often this is run with it, it acts once", false},                       \
+    {"origin", "TEXT", "for the audit, where the person is for whom a program runs this", false}, CLI_LOGIN_OPTIONS, \
+    {"timeout", "DURATION", "how long to wait for a core (5s)", false}, CLI_JSON_OPTION
 #define CLI_PARTITION_OPTION {"partition", "N", "only this partition", false}
 #define CLI_DRY_RUN_OPTION {"dry-run", NULL, "check it and say what it would do, and change nothing", false}
 /* clang-format on */

@@ -34,6 +34,8 @@ typedef struct {
     void (*trust)(conn *self);
     /* As link_ops.stat; may be NULL. */
     int (*stat)(conn *self, const char *key, int64_t *value);
+    /* Says where an accepted connection came from; may be NULL. */
+    void (*name_peer)(conn *self, char out[LINK_PEER_SIZE]);
     /* Hangs up without blocking, and frees. Call conn_close instead. */
     void (*close)(conn *self);
 } conn_ops;

@@ -10,7 +10,7 @@
 typedef struct link_keyring {
     /* NULL if there is no such name, which the connector cannot tell from a wrong secret. */
     const char *(*secret_of)(struct link_keyring *self, const char *name);
-    void (*refused)(struct link_keyring *self, const char *name);
+    void (*refused)(struct link_keyring *self, const char *name, const char *peer);
 } link_keyring;
 
 void link_hash_secret(const char *secret, uint8_t key[KEY_SIZE]);
@@ -21,5 +21,7 @@ int link_connect_named(tw_ctx *ctx, const char *url, const char *name, const uin
 
 /* The name whose secret the connector of an accepted link has proved. */
 const char *link_name(const tw_link *link);
+/* Where it came from: "192.0.2.7:40112", or on shm "pid 4711". */
+const char *link_peer(const tw_link *link);
 /* Whether this is the secret that it proved. The keyring may have had another by the time that the link is accepted. */
 bool link_has_secret(const tw_link *link, const char *secret);

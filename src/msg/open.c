@@ -71,3 +71,8 @@ const char *link_name(const tw_link *link)
 {
     return link->url.options.name;
 }
+
+const char *link_peer(const tw_link *link)
+{
+    return link->url.options.peer;
+}

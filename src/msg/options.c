@@ -112,23 +112,34 @@ static int as_address(const option *self, const char *value, int transport, msg_
 }
 
 /* An editor's byte-order mark and line ending are no part of the key. */
-static int as_key_file(const option *self, const char *path, int transport, msg_options *options)
+size_t options_hash_key(const char *data, size_t size, uint8_t key[KEY_SIZE])
 {
-    (void)self, (void)transport;
-    char *data;
-    size_t size;
-    TRY(file_read(path, KEY_FILE_MAX, &data, &size));
     size_t start = strncmp(data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0, end = size;
     while (end > start && isspace((unsigned char)data[end - 1]))
         end--;
-    crypto_generichash(options->key, KEY_SIZE, (const uint8_t *)data + start, end - start, NULL, 0);
+    crypto_generichash(key, KEY_SIZE, (const uint8_t *)data + start, end - start, NULL, 0);
+    return end - start;
+}
+
+int options_read_key(const char *path, uint8_t key[KEY_SIZE])
+{
+    char *data;
+    size_t size;
+    TRY(file_read(path, KEY_FILE_MAX, &data, &size));
+    size_t length = options_hash_key(data, size, key);
     sodium_memzero(data, size);
     free(data);
-    options->keyed = true;
-    if (end - start < KEY_FILE_MIN)
+    if (length < KEY_FILE_MIN)
         return error_set(-EINVAL, "%s holds %zu bytes, and a key needs %d or more; try 'openssl rand -hex 32'", path,
-                         end - start, KEY_FILE_MIN);
+                         length, KEY_FILE_MIN);
     return 0;
+}
+
+static int as_key_file(const option *self, const char *path, int transport, msg_options *options)
+{
+    (void)self, (void)transport;
+    options->keyed = true;
+    return options_read_key(path, options->key);
 }
 
 #define AT(member) .offset = offsetof(msg_options, member)

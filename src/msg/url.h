@@ -8,7 +8,7 @@
 #include "tickwire/msg.h"
 
 enum { URL_NAME_MAX = 80, URL_TEXT_MAX = 128, KEY_SIZE = 32, MAX_MSG_LIMIT = 16 << 20, MAX_MSG_DEFAULT = 64 << 10 };
-enum { LINK_NAME_SIZE = 32 };
+enum { LINK_NAME_SIZE = 32, LINK_PEER_SIZE = 64 };
 
 typedef struct {
     int transport;                  /* TW_SHM, TW_TCP, TW_RDMA or TW_UDP; 0 if there is no address */
@@ -55,6 +55,7 @@ typedef struct {
     struct link_keyring *keyring; /* a listener's */
     char name[LINK_NAME_SIZE];    /* the connector's, padded with zeros */
     uint8_t name_key[KEY_SIZE];   /* a hash of its secret */
+    char peer[LINK_PEER_SIZE];    /* where an accepted link came from */
 
     /* Feeds. */
     int64_t rate;              /* bytes a second; 0: no pacing */
@@ -78,6 +79,10 @@ extern const msg_options options_default;
 int options_parse(const char *query, url_use use, int transport, msg_options *options);
 /* Checks what options_parse would, except the values that name a host or a file. */
 int options_check_spelling(const char *query, url_use use);
+/* The key that key_file= takes from a file. */
+int options_read_key(const char *path, uint8_t key[KEY_SIZE]);
+/* The same from such a file's bytes. Gives how many of them count. */
+size_t options_hash_key(const char *data, size_t size, uint8_t key[KEY_SIZE]);
 /* Whether they are those of a named link or its listener. */
 bool options_are_named(const msg_options *options);
 /* The ToS byte that tos= or class= asks for, or -1 if neither was given. */

@@ -3,13 +3,14 @@
 import errno
 import socket
 import struct
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 from cluster_shapes import use_cores
-from harness import wait_for
-from platform_kit import FRAME_VERSION, PATIENCE_S, Platform
+from harness import BUILD, wait_for
+from platform_kit import FRAME_VERSION, PATIENCE_S, Platform, link_secret
 from python_kit import tw
 from test_guards import link_as
 from trader_kit import QUEUED, Trader, log_in
@@ -73,14 +74,34 @@ def platform(tmp_path):
 
 
 def url_of(platform, role, key):
-    file = "admin.key" if key == "admin" else "cluster.key"
-    return f"{platform.sections[role][key]}?key_file={platform.folder / file}"
+    return f"{platform.sections[role][key]}?key_file={platform.folder / 'cluster.key'}"
 
 
-@pytest.mark.parametrize("key", ["listen", "admin"])
-def test_a_core_logs_it_and_answers_in_its_own_version(platform, stranger, key):
+@contextmanager
+def admin_door(platform, context):
+    """A listener that gets the links which `admin` makes to the core."""
+    door, secret = platform.shm("relay"), link_secret(platform.folder / "admin.key")
+    listener = context.listen(door)
+    url = platform.sections["core"]["admin"]
+    with subprocess.Popen([BUILD / "tests/msg/session/named_relay", url, door, secret]) as relay:
+        try:
+            yield listener
+        finally:
+            relay.kill()
+
+
+def test_a_core_logs_it_and_answers_in_its_own_version(platform, stranger):
     platform.start("core")
-    assert stranger.call(url_of(platform, "core", key)).recv().data[0] == FRAME_VERSION
+    assert stranger.call(url_of(platform, "core", "listen")).recv().data[0] == FRAME_VERSION
+    wait_for(lambda: stranger.refusal in platform.log("core"), "the refusal")
+    assert platform.processes["core"].poll() is None
+
+
+def test_an_operator_is_logged_and_answered_likewise(platform, stranger):
+    secret = link_secret(platform.folder / "admin.key")
+    with link_as(platform.start("core"), platform.sections["core"]["admin"], "admin_key", secret) as operator:
+        operator.link.send(stranger.frame)
+        assert operator.link.recv().data[0] == FRAME_VERSION
     wait_for(lambda: stranger.refusal in platform.log("core"), "the refusal")
     assert platform.processes["core"].poll() is None
 
@@ -137,9 +158,8 @@ def test_one_stray_core_does_not_end_the_roles_that_another_serves(tmp_path, str
 
 
 def test_admin_names_the_cause(platform, stranger):
-    listener = stranger.context.listen(url_of(platform, "core", "admin"))
     platform.write()
-    with ThreadPoolExecutor(1) as pool:
+    with admin_door(platform, stranger.context) as listener, ThreadPoolExecutor(1) as pool:
         asking = pool.submit(platform.admin, "status", status=2)
         stranger.serve(listener, asking.done)
     assert stranger.refusal in asking.result().stderr
@@ -170,8 +190,12 @@ def test_a_role_and_admin_name_a_core_that_keeps_hanging_up(platform):
             link.recv()
 
     sentence = "closes every link unanswered"
-    with tw.Context(f"timeout={PATIENCE_S}s&wait=sleep") as context, ThreadPoolExecutor(1) as pool:
-        roles, operators = (context.listen(url_of(platform, "core", key)) for key in ("listen", "admin"))
+    with (
+        tw.Context(f"timeout={PATIENCE_S}s&wait=sleep") as context,
+        admin_door(platform, context) as operators,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        roles = context.listen(url_of(platform, "core", "listen"))
         platform.start("gateway")
         wait_for(lambda: hang_up(roles) or sentence in platform.log("gateway"), "the gateway's line")
         asking = pool.submit(platform.admin, "status", status=2)

@@ -2,6 +2,7 @@
 
 import configparser
 import datetime
+import hashlib
 import json
 import os
 import secrets
@@ -22,6 +23,11 @@ INSTRUMENTS = f"symbol,exchange,multiplier,price_tick,margin,open_fee\n{SYMBOL},
 
 def secret_of(account):
     return f"secret-of-{account}"
+
+
+def link_secret(key_file):
+    """What an admin link proves for that key."""
+    return hashlib.blake2b(Path(key_file).read_bytes().rstrip(), digest_size=32).hexdigest()
 
 
 def tick_rows(count, day="2018-10-12"):
@@ -127,7 +133,7 @@ class Platform:
     def process_names(self):
         names = []
         for heading, keys in self.sections.items():
-            if heading.split()[0] not in ("cluster", "process", "source", "venue"):
+            if heading.split()[0] not in ("cluster", "operator", "process", "source", "venue"):
                 names.append(keys.get("process", heading.split()[-1]))
         return list(dict.fromkeys(names))
 

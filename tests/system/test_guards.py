@@ -85,10 +85,11 @@ def padded(account):
 
 
 @contextmanager
-def link_as(platform, url, account):
+def link_as(platform, url, account, secret=None):
     """A bare link that has proved the account's secret."""
     door = platform.shm("relay")
-    with subprocess.Popen([BUILD / "tests/msg/session/named_relay", door, url, account, secret_of(account)]) as relay:
+    secret = secret or secret_of(account)
+    with subprocess.Popen([BUILD / "tests/msg/session/named_relay", door, url, account, secret]) as relay:
         try:
             with Link(door) as link:
                 yield link

@@ -28,7 +28,9 @@ const cli_command admin_status_command = {
         "The status is 1 if a core is down or behind, trading is halted, or an exchange is not logged on. It is 1\n"
         "too, with the cause and the remedy, whenever the books may differ from the exchange's or from the files.",
     .example = "tickwire admin status cluster.ini",
-    .options =
-        (const cli_option[]){{"timeout", "DURATION", "how long to wait for a core (1s)", false}, CLI_JSON_OPTION, {0}},
+    .options = (const cli_option[]){CLI_LOGIN_OPTIONS,
+                                    {"timeout", "DURATION", "how long to wait for a core (1s)", false},
+                                    CLI_JSON_OPTION,
+                                    {0}},
     .run = run,
 };

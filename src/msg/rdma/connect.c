@@ -212,6 +212,7 @@ int rc_adopt(poller *owner, const msg_options *options, struct rdma_cm_id *reque
 {
     TRY(rc_prepare(owner, options, out));
     cm_adopt(&(*out)->rings.made.cm, request);
+    (*out)->target = request->route.addr.dst_storage;
     take_greeting(*out, theirs);
     (*out)->offers_ring &= (*out)->peer_offers_ring;
     return 0;

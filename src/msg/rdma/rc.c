@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -529,6 +530,13 @@ static void rc_trust(conn *base)
     ring_offer(rc_of(base));
 }
 
+static void rc_name_peer(conn *base, char out[LINK_PEER_SIZE])
+{
+    socket_address address = {rc_of(base)->target, sizeof address.storage};
+    if (address.storage.ss_family == AF_INET || address.storage.ss_family == AF_INET6)
+        snprintf(out, LINK_PEER_SIZE, "%.*s", LINK_PEER_SIZE - 1, address_format(&address).text);
+}
+
 static void rc_close(conn *base)
 {
     rc_conn *self = rc_of(base);
@@ -552,6 +560,7 @@ int rc_new(poller *owner, const pair_kind *kind, rc_conn **out)
                                  .drained = rc_drained,
                                  .trust = rc_trust,
                                  .stat = rc_stat,
+                                 .name_peer = rc_name_peer,
                                  .close = rc_close};
     rc_conn *self = aligned_alloc(PAIR_ALIGNMENT, sizeof *self);
     if (!self)

@@ -19,6 +19,8 @@ void greeting_start(greeting *self, conn *connection, bool listening, hello own,
 {
     randombytes_buf(own.nonce, sizeof own.nonce);
     handshake_start(&self->handshake, listening, connection->transport, &own, options);
+    if (options->keyring && connection->ops->name_peer)
+        connection->ops->name_peer(connection, self->handshake.peer_address);
     self->conn = connection;
     conn_own(connection, self, run);
     ctx_hurry(connection->ctx);

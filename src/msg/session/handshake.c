@@ -203,7 +203,7 @@ static void take_proof(handshake *self)
     }
     handshake_judge(self, VERDICT_WRONG_KEY);
     if (self->options->keyring)
-        self->options->keyring->refused(self->options->keyring, self->peer.name);
+        self->options->keyring->refused(self->options->keyring, self->peer.name, self->peer_address);
 }
 
 void handshake_judge(handshake *self, verdict decision)

@@ -73,6 +73,7 @@ typedef struct {
     key_exchange exchange;
     uint8_t secret[KEY_SIZE];   /* the key at first, and the connection's own once the shares are known */
     uint8_t name_key[KEY_SIZE]; /* that a named connector has to prove */
+    char peer_address[LINK_PEER_SIZE];
     hello own, peer;
     proof own_proof, peer_proof;
     size_t received;    /* of the message that is awaited */

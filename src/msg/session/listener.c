@@ -97,6 +97,7 @@ static void visitor_admit(visitor *self)
     msg_url url = link->url;
     memcpy(url.options.name, self->greeting.handshake.peer.name, sizeof url.options.name);
     memcpy(url.options.name_key, self->greeting.handshake.name_key, sizeof url.options.name_key);
+    memcpy(url.options.peer, self->greeting.handshake.peer_address, sizeof url.options.peer);
     int result =
         (url.address.transport == TW_SHM ? shm_link_adopt : stream_link_adopt)(link->ctx, &url, &self->greeting, &end);
     if (result < 0) {

@@ -1,6 +1,7 @@
 #include "msg/tcp/socket_conn.h"
 
 #include <linux/sockios.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -93,6 +94,18 @@ static bool socket_drained(conn *connection)
     return ioctl(socket_of(connection)->source.fd, SIOCOUTQ, &unacknowledged) != 0 || unacknowledged == 0;
 }
 
+static void socket_name_peer(conn *connection, char out[LINK_PEER_SIZE])
+{
+    int fd = socket_of(connection)->source.fd;
+    socket_address address = {.size = sizeof address.storage};
+    struct ucred process;
+    socklen_t size = sizeof process;
+    if (connection->transport == TW_SHM && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &process, &size) == 0)
+        snprintf(out, LINK_PEER_SIZE, "pid %d", (int)process.pid);
+    else if (getpeername(fd, (struct sockaddr *)&address.storage, &address.size) == 0)
+        snprintf(out, LINK_PEER_SIZE, "%.*s", LINK_PEER_SIZE - 1, address_format(&address).text);
+}
+
 int socket_conn_release(conn *connection)
 {
     socket_conn *self = socket_of(connection);
@@ -125,8 +138,11 @@ static int watch_socket(tw_ctx *ctx, int fd, unsigned events, size_t size, size_
 
 int socket_conn_open(tw_ctx *ctx, int fd, int transport, bool connecting, conn **out)
 {
-    static const conn_ops ops = {
-        .read = socket_read, .write = socket_write, .drained = socket_drained, .close = socket_close};
+    static const conn_ops ops = {.read = socket_read,
+                                 .write = socket_write,
+                                 .drained = socket_drained,
+                                 .name_peer = socket_name_peer,
+                                 .close = socket_close};
     void *memory;
     TRY(watch_socket(ctx, fd, connecting ? POLLOUT : POLLIN, sizeof(socket_conn), offsetof(socket_conn, source),
                      &memory));

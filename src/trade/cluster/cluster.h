@@ -13,6 +13,7 @@
 #include "trade/cluster/sections/front.h"
 #include "trade/cluster/sections/gateway.h"
 #include "trade/cluster/sections/history.h"
+#include "trade/cluster/sections/operator.h"
 #include "trade/cluster/sections/process.h"
 #include "trade/cluster/sections/source.h"
 #include "trade/cluster/sections/strategy.h"

@@ -16,6 +16,7 @@
     ROLE(EXCHANGE, exchange)                                                                                           \
     ROLE(HISTORY, history)                                                                                             \
     OTHER(CLUSTER, cluster)                                                                                            \
+    OTHER(OPERATOR, operator)                                                                                          \
     OTHER(PROCESS, process)                                                                                            \
     OTHER(SOURCE, source)                                                                                              \
     OTHER(VENUE, venue)

@@ -4,7 +4,8 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "base/text/json.h"
+#include "trade/history/audit.h"
+#include "trade/history/equity.h"
 #include "trade/history/rows.h"
 #include "trade/history/sheets.h"
 #include "trade/state/partition/partition.h"
@@ -54,23 +55,6 @@ static void on_day_settled(void *context)
         note(self, sheets_gather(&self->settled, partition_core(self->state)));
 }
 
-static int store_act(scribe *self, const bus_record *record, bool is_done)
-{
-    json_t *fields = partition_record_describe(record);
-    const char *account = json_string_value(json_object_get(fields, record->type == RECORD_LIMIT ? "id" : "account"));
-    char *details = json_dumps(fields, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    int result =
-        !details
-            ? error_set(-ENOMEM, "not enough memory for an operator's act")
-            : sql_change(self->db, "REPLACE INTO acts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                         SQL_VALUES(sql_count(record->sequence), sql_int(self->rows.day), sql_int(record->time_ns),
-                                    sql_text(partition_record_name(record->type)), sql_text(account ? account : ""),
-                                    sql_int(is_done), sql_text(partition_result(self->state)), sql_text(details)));
-    free(details);
-    json_decref(fields);
-    return result;
-}
-
 static int close_day(scribe *self, uint64_t sequence)
 {
     self->has_settled = false;
@@ -79,12 +63,12 @@ static int close_day(scribe *self, uint64_t sequence)
     return sql_change(self->db, "UPDATE days SET settled = ? WHERE settled = 0", SQL_VALUES(sql_count(sequence)));
 }
 
-static int store_record(scribe *self, const bus_record *record, bool is_done)
+static int store_record(scribe *self, const bus_record *record, int result, int64_t before_ns)
 {
     const core *counter = partition_core(self->state);
-    if (record_is_operators(record->type) || record->type == RECORD_SETTLE)
-        TRY(store_act(self, record, is_done));
-    if (record->type == RECORD_SETTLEMENT && is_done &&
+    TRY(audit_store(self->db, self->rows.day, self->state, record, result));
+    TRY(equity_sample(self->db, self->rows.day, self->state, record->sequence, before_ns, self->has_settled));
+    if (record->type == RECORD_SETTLEMENT && result == 0 &&
         ((const record_act *)bus_record_data(record))->flags & ACT_AMEND)
         TRY(sheets_store_amended(self->db, record->sequence, counter));
     if (core_trading_day(counter) == self->rows.day && record->type != RECORD_APPLY)
@@ -101,9 +85,10 @@ static void apply(void *context, const bus_record *record)
     scribe *self = context;
     self->rows.sequence = record->sequence;
     self->rows.is_query = record->type == RECORD_QUERY || record->type == RECORD_QUERY_ORDERS;
+    int64_t before_ns = partition_trading_time(self->state);
     int result = partition_apply(self->state, record);
     if (writes(self) && (result == 0 || !partition_fault(self->state)))
-        note(self, store_record(self, record, result == 0));
+        note(self, store_record(self, record, result, before_ns));
 }
 
 static void reset(void *context)

@@ -15,6 +15,7 @@
 enum { NICENESS = 10 };
 #define ROUND_NS (250 * NS_PER_MS)
 #define ASKED_ROUND_NS (5 * NS_PER_MS)
+#define LOOK_NS NS_PER_S
 #define RETRY_NS (5 * NS_PER_S)
 #define PATIENCE_NS (10 * NS_PER_S) /* of a question, while nothing moves */
 
@@ -34,6 +35,12 @@ struct history_service {
     pthread_t thread;
     mailbox wake;
     atomic_bool stop;
+    atomic_int failure;    /* why it cannot be written, or 0 */
+    _Atomic uint64_t read; /* the last record in the tables; UINT64_MAX while nobody has asked for a history */
+
+    /* The asker's own: a record that the history had not reached, and since when. */
+    uint64_t awaited;
+    int64_t awaited_since_ns;
 
     /* The thread's own. */
     int lock; /* negative while another process writes, or nobody */
@@ -91,6 +98,8 @@ static bool follow(history_service *self)
     else if (result == 0 && self->is_failing)
         log_line("the history is being written again");
     self->is_failing = result > 0 ? self->is_failing : result < 0 && !awaits_journal;
+    if (result < 0 || !self->is_failing)
+        atomic_store_explicit(&self->failure, self->is_failing ? result : 0, memory_order_relaxed);
     if (result > 0)
         self->moved_ns = clock_now_ns();
     if (result >= 0)
@@ -144,21 +153,38 @@ static bool serve_ticket(history_service *self, ticket_slot *ticket)
     return false;
 }
 
+/* The tables say it, whichever process writes them. */
+static void publish_place(history_service *self)
+{
+    store_place place = {0};
+    if (self->duty == HISTORY_ON_DEMAND)
+        return;
+    if ((!self->db.db && store_open_to_read(self->folder, &self->db) < 0) || store_get_place(&self->db, &place) < 0)
+        close_history(self);
+    atomic_store_explicit(&self->read, place.mark.sequence, memory_order_relaxed);
+}
+
+static int64_t idle_wait_ns(history_duty duty)
+{
+    return duty == HISTORY_FOLLOWS ? ROUND_NS : duty == HISTORY_READS ? LOOK_NS : -1;
+}
+
 static void *run(void *argument)
 {
     history_service *self = argument;
     setpriority(PRIO_PROCESS, (id_t)thread_id(), NICENESS);
     /* The first round waits too, which keeps it out of the way of a core that is starting. */
-    for (int64_t wait_ns = self->duty == HISTORY_FOLLOWS ? ROUND_NS : -1;;) {
+    for (int64_t wait_ns = idle_wait_ns(self->duty);;) {
         bool is_asked = mailbox_wait(&self->wake, wait_ns), is_waited_for = false;
         if (atomic_load(&self->stop))
             break;
         if (is_asked && self->duty == HISTORY_ON_DEMAND)
             self->duty = HISTORY_FOLLOWS;
         bool has_more = follow(self);
+        publish_place(self);
         for (ticket_slot *ticket = self->tickets; ticket < self->tickets + HISTORY_TICKETS; ticket++)
             is_waited_for |= serve_ticket(self, ticket);
-        wait_ns = has_more ? 0 : is_waited_for ? ASKED_ROUND_NS : self->duty == HISTORY_FOLLOWS ? ROUND_NS : -1;
+        wait_ns = has_more ? 0 : is_waited_for ? ASKED_ROUND_NS : idle_wait_ns(self->duty);
     }
     close_history(self);
     unlock(self);
@@ -185,6 +211,7 @@ int history_service_open(const char *folder, history_duty duty, const int *cores
         return error_set(-ENOMEM, "not enough memory for the history");
     self->duty = duty;
     self->lock = -1;
+    self->read = duty == HISTORY_ON_DEMAND ? UINT64_MAX : 0;
     int result = start(self, folder, cores, core_count);
     if (result < 0)
         free(self);
@@ -230,4 +257,26 @@ void history_release(history_service *self, int ticket)
     ticket_state state = TICKET_ASKED;
     if (!atomic_compare_exchange_strong(&self->tickets[ticket].state, &state, TICKET_ABANDONED))
         atomic_store_explicit(&self->tickets[ticket].state, TICKET_FREE, memory_order_release);
+}
+
+void history_find_trouble(history_service *self, uint64_t committed, int64_t now_ns, char *out, size_t size)
+{
+    int failure = atomic_load_explicit(&self->failure, memory_order_relaxed);
+    uint64_t read = atomic_load_explicit(&self->read, memory_order_relaxed);
+    if (read >= self->awaited || committed < self->awaited) {
+        self->awaited = committed;
+        self->awaited_since_ns = now_ns;
+    }
+    out[0] = '\0';
+    if (failure)
+        snprintf(out, size,
+                 "the history in %.300s is not being written (%s), so queries go stale and the journal cannot be "
+                 "trimmed: the core's log has the cause",
+                 self->folder, strerror(-failure));
+    else if (now_ns - self->awaited_since_ns >= HISTORY_LAG_NS)
+        snprintf(out, size,
+                 "the history in %.300s is %llu records and at least %lld s behind the log, so queries are stale and "
+                 "the journal cannot be trimmed: see that whatever writes it runs, and has a CPU and room on disk",
+                 self->folder, (unsigned long long)(committed - read),
+                 (long long)((now_ns - self->awaited_since_ns) / NS_PER_S));
 }

@@ -1,9 +1,10 @@
 /*
- * A background thread that keeps one core's history up to date, and answers questions from it. The three calls about
+ * A background thread that keeps one core's history up to date, and answers questions from it. The calls about
  * questions are for one other thread: they never block, take no lock and allocate nothing.
  */
 #pragma once
 
+#include "base/clock.h"
 #include "tickwire/trader.h"
 #include "trade/schema/records.h"
 
@@ -54,3 +55,9 @@ int history_ask(history_service *self, const history_question *question);
 const history_page *history_poll(history_service *self, int ticket);
 /* Once for each ticket, answered or not. */
 void history_release(history_service *self, int ticket);
+
+/* A history that has not reached a record this long after it was committed lags. */
+#define HISTORY_LAG_NS (30 * NS_PER_S)
+
+/* For the same thread, about once a second. Says what is wrong and how to mend it, or leaves `out` empty. */
+void history_find_trouble(history_service *self, uint64_t committed, int64_t now_ns, char *out, size_t size);

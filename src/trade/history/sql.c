@@ -52,6 +52,21 @@ static int bind(sqlite3_stmt *statement, int place, const sql_value *value)
     return sqlite3_bind_blob(statement, place, value->bytes, (int)value->number, SQLITE_STATIC);
 }
 
+static int bind_all(sql *self, sqlite3_stmt *statement, const sql_value *values)
+{
+    int places = sqlite3_bind_parameter_count(statement);
+    for (int at = 0; at < places && values && values[at].type; at++)
+        if (bind(statement, at + 1, &values[at]) != SQLITE_OK)
+            return fail(self->db);
+    return 0;
+}
+
+int sql_start_once(sql *self, const char *text, const sql_value *values, sqlite3_stmt **out)
+{
+    return sqlite3_prepare_v2(self->db, text, -1, out, NULL) == SQLITE_OK ? bind_all(self, *out, values)
+                                                                          : fail(self->db);
+}
+
 int sql_start(sql *self, const char *text, const sql_value *values, sqlite3_stmt **out)
 {
     sqlite3_stmt *statement = *out = hash_map_get(&self->prepared, HASH_OBJECT(text));
@@ -61,12 +76,8 @@ int sql_start(sql *self, const char *text, const sql_value *values, sqlite3_stmt
         TRY(hash_map_put(&self->prepared, HASH_OBJECT(text), statement));
     }
     sqlite3_reset(statement);
-    int places = sqlite3_bind_parameter_count(statement);
-    for (int at = 0; at < places && values && values[at].type; at++)
-        if (bind(statement, at + 1, &values[at]) != SQLITE_OK)
-            return fail(self->db);
     *out = statement;
-    return 0;
+    return bind_all(self, statement, values);
 }
 
 int sql_next(sqlite3_stmt *rows)

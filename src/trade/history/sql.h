@@ -49,6 +49,8 @@ static inline sql_value sql_blob(const void *bytes, size_t size)
 
 /* `text` is a constant. Start a query, call sql_next while it gives 1, and sql_stop if that is not to the end. */
 int sql_start(sql *self, const char *text, const sql_value *values, sqlite3_stmt **out);
+/* For a text that is no constant. End it with sqlite3_finalize. */
+int sql_start_once(sql *self, const char *text, const sql_value *values, sqlite3_stmt **out);
 int sql_next(sqlite3_stmt *rows);
 void sql_stop(sqlite3_stmt *rows);
 /* Gives how many rows it changed. */

@@ -36,7 +36,10 @@ static const char schema[] =
     "CREATE TABLE positions (day, account, sequence, symbol, product, multiplier, larger_side, long_today,"
     " long_yesterday, short_today, short_yesterday, price, long_margin, short_margin, profit,"
     " PRIMARY KEY (day, account, sequence, symbol)) WITHOUT ROWID;"
-    "CREATE TABLE acts (sequence INTEGER PRIMARY KEY, day, time_ns, act, account, is_done, result, details);"
+    "CREATE TABLE acts (sequence INTEGER PRIMARY KEY, day, time_ns, is_login, operator, act, account,"
+    " outcome, address, reason, result, details);"
+    "CREATE TABLE equity (account, sequence, day, time_ns, balance, margin,"
+    " PRIMARY KEY (account, sequence)) WITHOUT ROWID;"
     "COMMIT";
 
 static const char *const suffixes[] = {"", "-wal", "-shm"};
@@ -225,6 +228,7 @@ int store_cut(sql *self, uint64_t sequence)
         "DELETE FROM statements WHERE sequence > ?",
         "DELETE FROM positions WHERE sequence > ?",
         "DELETE FROM acts WHERE sequence > ?",
+        "DELETE FROM equity WHERE sequence > ?",
         "UPDATE days SET settled = 0 WHERE settled > ?",
         "DELETE FROM days WHERE day > (SELECT min(day) FROM days WHERE settled = 0)",
     };
@@ -239,6 +243,7 @@ int store_name_day(sql *self, uint32_t day)
         "UPDATE OR REPLACE orders SET day = ? WHERE day = ?",
         "UPDATE OR REPLACE trades SET day = ? WHERE day = ?",
         "UPDATE acts SET day = ? WHERE day = ?",
+        "UPDATE equity SET day = ? WHERE day = ?",
         "DELETE FROM days WHERE day = ?2",
     };
     int64_t open = day;

@@ -48,6 +48,10 @@ typedef enum {
     RECORD_NAMED_QUERY,
     RECORD_NAMED_LOGIN, /* record_named_login */
     RECORD_NAMED_READ,  /* record_named_read */
+
+    /* In operators.h. */
+    RECORD_SIGNATURE = 140, /* record_signature */
+    RECORD_VISIT,           /* record_visit */
 } partition_record_type;
 
 static inline bool record_is_named(unsigned type)
@@ -67,6 +71,11 @@ static inline unsigned record_named_for(unsigned type)
            : type == RECORD_CANCEL                               ? RECORD_NAMED_CANCEL
            : type == RECORD_QUERY || type == RECORD_QUERY_ORDERS ? RECORD_NAMED_QUERY
                                                                  : 0;
+}
+
+static inline bool record_is_for_audit(unsigned type)
+{
+    return type == RECORD_SIGNATURE || type == RECORD_VISIT;
 }
 
 static inline bool record_is_act(unsigned type)

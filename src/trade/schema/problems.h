@@ -14,7 +14,8 @@
     PROBLEM(CLOCK, "clock")                                                                                            \
     PROBLEM(FILES, "files")                                                                                            \
     PROBLEM(SESSION, "session")                                                                                        \
-    PROBLEM(ORDERS_IN_DOUBT, "orders_in_doubt")
+    PROBLEM(ORDERS_IN_DOUBT, "orders_in_doubt")                                                                        \
+    PROBLEM(HISTORY, "history")
 
 #define PROBLEM_ID(id, name) PROBLEM_##id,
 typedef enum { BOOKS_PROBLEMS(PROBLEM_ID) PROBLEM_COUNT } problem_id;

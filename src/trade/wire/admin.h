@@ -1,19 +1,22 @@
 /*
- * Frames between an operator and a core, on the core's admin link. Each request but a part has one answer.
+ * Frames between an operator and a core, on the core's admin link. The link is named after the operator (msg/named.h).
+ * Each request but a part and a signature has one answer.
  *
- * ADMIN_STATUS    answered with the same kind
- * ADMIN_RECORD    a head, with the record's type in `detail`, then the record; answered once it is applied
- * ADMIN_PART      a head, then the next bytes of the members of the act that follows; no answer. With `key` 0 it is the
- * first. ADMIN_ACT       an act_frame, which ends its parts; answered once it is applied, or at once if it is a dry run
- * ADMIN_REFERENCE a head, with a reference_part in `detail` and the first index in `key`; answered with the same kind
- * ADMIN_HANDOVER  a head, then the next primary's name in BUS_NAME_MAX bytes
- * ADMIN_RECOVER   a head
+ * ADMIN_STATUS         answered with the same kind, and the role in `detail`. With `key` 1 it walks no accounts.
+ * ADMIN_SIGN           a sign_frame, for the request that follows
+ * ADMIN_RECORD         a head, with the record's type in `detail`, then the record; answered once it is applied
+ * ADMIN_PART           a head, then the next bytes of the members of the act that follows. With `key` 0 it is the
+ * first. ADMIN_ACT            an act_frame, which ends its parts; answered once it is applied, or at once if it is a
+ * dry run ADMIN_REFERENCE      a head, with a reference_part in `detail` and the first index in `key`; answered in kind
+ * ADMIN_HANDOVER       a head, then the next primary's name in BUS_NAME_MAX bytes
+ * ADMIN_RECOVER        a head
+ * ADMIN_CONSOLE_LOGIN  a head, whose `detail` is 1 if it was refused, then the name that was given
  */
 #pragma once
 
 #include "bus/app.h"
 #include "trade/schema/findings.h"
-#include "trade/schema/partition_records.h"
+#include "trade/schema/operators.h"
 #include "trade/schema/problems.h"
 #include "trade/wire/frame.h"
 
@@ -21,7 +24,12 @@ enum { ADMIN_TEXT_SIZE = 512 };
 
 typedef enum { ADMIN_DONE, ADMIN_REFUSED, ADMIN_NOT_PRIMARY, ADMIN_UNKNOWN_OUTCOME, ADMIN_NOT_ON_DISK } admin_outcome;
 
-/* `detail` is the outcome. */
+typedef struct {
+    frame_head head;
+    char origin[PEER_ADDRESS_SIZE], id[ACT_ID_SIZE], reason[REASON_SIZE];
+} sign_frame;
+
+/* `detail` is the outcome. `key` is 1 if the act's id had been carried out already, and the text is then that act's. */
 typedef struct {
     frame_head head;
     char text[ADMIN_TEXT_SIZE];

@@ -57,8 +57,9 @@ typedef struct {
     uint32_t is_new;      /* this session has never been attached: it replaces the account's last one */
     uint64_t secret_mark; /* of the secret that was proved to the front, which fills it in */
     char name[LOGIN_NAME_SIZE];
+    char address[64]; /* of the strategy, which the front gives until the link has once been attached */
 } attach_frame;
-ASSERT_SIZE(attach_frame, 72);
+ASSERT_SIZE(attach_frame, 136);
 
 /* `number` is the login's last request that is committed. */
 typedef struct {

@@ -54,6 +54,8 @@ typedef enum {
     FRAME_ADMIN_PART,
     FRAME_ADMIN_ACT,
     FRAME_ADMIN_REFERENCE,
+    FRAME_ADMIN_SIGN,
+    FRAME_ADMIN_CONSOLE_LOGIN,
 
     /* wire/replay.h: the feed, strategies and the exchange simulator */
     FRAME_TICK = 96,

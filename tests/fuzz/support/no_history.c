@@ -5,6 +5,7 @@ __typeof__(history_service_open) __wrap_history_service_open;
 __typeof__(history_ask) __wrap_history_ask;
 __typeof__(history_poll) __wrap_history_poll;
 __typeof__(history_release) __wrap_history_release;
+__typeof__(history_find_trouble) __wrap_history_find_trouble;
 
 int __wrap_history_service_open(const char *folder, history_duty duty, const int *cores, unsigned core_count,
                                 history_service **out)
@@ -30,4 +31,10 @@ const history_page *__wrap_history_poll(history_service *self, int ticket)
 void __wrap_history_release(history_service *self, int ticket)
 {
     (void)self, (void)ticket;
+}
+
+void __wrap_history_find_trouble(history_service *self, uint64_t committed, int64_t now_ns, char *out, size_t size)
+{
+    (void)self, (void)committed, (void)now_ns, (void)size;
+    out[0] = '\0';
 }

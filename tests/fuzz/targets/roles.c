@@ -70,6 +70,7 @@ int __wrap_tw_connect(tw_ctx *ctx, const char *url, tw_link **out)
     near->peer = far;
     far->peer = *out = near;
     near->is_open = far->is_open = true;
+    far->name = strstr(url, "//admin") ? SHARED_OPERATOR : NULL;
     for (tw_link *listener = world.links; listener < near; listener++)
         if (listener->url && strstr(url, listener->url)) {
             far->next_waiting = listener->next_waiting;
@@ -96,6 +97,12 @@ int __wrap_link_connect_named(tw_ctx *ctx, const char *url, const char *name, co
 const char *__wrap_link_name(const tw_link *link)
 {
     return link->name ? link->name : "A9";
+}
+
+const char *__wrap_link_peer(const tw_link *link)
+{
+    (void)link;
+    return "pid 1";
 }
 
 bool __wrap_link_has_secret(const tw_link *link, const char *secret)
@@ -290,6 +297,7 @@ static void start(cluster *layout, bool in_replay)
     static const char contracts[] = "symbol,multiplier,price_tick,margin\nrb2505,10,1,7%\n";
     static const char key[] = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef\n";
     fuzz_file("/site/k", (fuzz_input){(const uint8_t *)key, strlen(key)});
+    fuzz_file("/site/a", (fuzz_input){(const uint8_t *)key, strlen(key)});
     fuzz_file("/site/contracts.csv", (fuzz_input){(const uint8_t *)contracts, strlen(contracts)});
     fuzz_file("/site/accounts.csv", (fuzz_input){(const uint8_t *)accounts, strlen(accounts)});
     REQUIRE_OK(cluster_load(fuzz_file("/site/cluster.ini", (fuzz_input){(const uint8_t *)file, strlen(file)}), layout));

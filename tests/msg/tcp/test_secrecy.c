@@ -34,8 +34,9 @@ static const char *secret_of(link_keyring *keyring, const char *name)
     return strcmp(name, "A1") == 0 ? "secret-one" : strcmp(name, "A2") == 0 ? "secret-two" : NULL;
 }
 
-static void count_refusal(link_keyring *keyring, const char *name)
+static void count_refusal(link_keyring *keyring, const char *name, const char *peer)
 {
+    (void)peer;
     (void)keyring, (void)name;
     refusals++;
 }

@@ -136,6 +136,27 @@ static void tickets_are_bounded_and_come_back_even_if_nobody_waits_for_the_answe
     assert_reports_after(0);
 }
 
+static void a_history_that_nobody_writes_lags_until_somebody_does(void **state)
+{
+    (void)state;
+    char trouble[PROBLEM_TEXT_SIZE];
+    history_service *reader;
+    bus_status log;
+    bus_get_status(day.log, &log);
+    assert_ok(history_service_open(folder, HISTORY_READS, NULL, 0, &reader));
+    for (int64_t now_ns = 0; now_ns <= HISTORY_LAG_NS; now_ns += NS_PER_S) {
+        history_find_trouble(service, log.commit, now_ns, trouble, sizeof trouble);
+        assert_string_equal(trouble, ""); /* Nobody has asked for this one. */
+        history_find_trouble(reader, log.commit, now_ns, trouble, sizeof trouble);
+        assert_int_equal(trouble[0] != 0, now_ns == HISTORY_LAG_NS);
+    }
+    assert_contains(trouble, "at least 30 s behind the log");
+    assert_reports_after(0);
+    for (; trouble[0]; clock_sleep_ns(NS_PER_MS))
+        history_find_trouble(reader, log.commit, HISTORY_LAG_NS, trouble, sizeof trouble);
+    history_service_close(reader);
+}
+
 #define DAY_TEST(test) cmocka_unit_test_setup_teardown(test, open_day, close_day)
 
 int main(void)
@@ -143,6 +164,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         DAY_TEST(reports_come_back_whole_from_any_number_across_a_restart),
         DAY_TEST(the_days_orders_and_trades_add_up_to_the_books_after_busts_and_corrections),
+        DAY_TEST(a_history_that_nobody_writes_lags_until_somebody_does),
         DAY_TEST(tickets_are_bounded_and_come_back_even_if_nobody_waits_for_the_answer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

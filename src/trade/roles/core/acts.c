@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/error.h"
 #include "trade/roles/core/state.h"
 
 int acts_take_part(server_peer *admin, const tw_msg *message)
@@ -61,14 +62,23 @@ static int submit_parts(server *self, server_peer *admin, const act_frame *frame
 int acts_take(server *self, server_peer *admin, const tw_msg *message)
 {
     act_frame frame;
-    if (!frame_read(message, &frame, sizeof frame) || !record_is_act(frame.head.detail) ||
-        frame.act.staged_bytes != admin->act.size)
+    if (!frame_read(message, &frame, sizeof frame) || !record_is_act(frame.head.detail))
         return -EPROTO;
     if (self->stage != SERVER_SERVING || (admin->act.submitted > 0 && self->acting != admin))
         return finish(self, admin, ADMIN_NOT_PRIMARY, "");
+    if (!admin->holds_message && operators_allow(self, admin, VISIT_ACT, frame.head.detail) < 0)
+        return finish(self, admin, ADMIN_REFUSED, error_text());
+    if (frame.act.staged_bytes != admin->act.size)
+        return -EPROTO;
     if (self->acting && self->acting != admin)
         return FRAME_LATER;
-    if (!self->acting) {
+    /* A repeat would fail the check. It goes through the log all the same, to be confirmed only once it is on disk. */
+    const char *first = partition_done_act(self->state, operators_signature(self, admin)->id, frame.head.detail);
+    if (first && frame.head.key) {
+        acts_forget(self, admin);
+        return admin_answer_repeat(admin, first);
+    }
+    if (!self->acting && !first) {
         core_act act = {frame.act, admin->act.members ? admin->act.members : "", admin->act.size};
         int result = partition_check_act(self->state, frame.head.detail, &act, self->turn.wall_ns);
         if (result < 0 || frame.head.key)

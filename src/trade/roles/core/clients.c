@@ -175,10 +175,13 @@ static int take_attach(server *self, server_peer *front, const attach_frame *fra
         refuse(front, frame->head.key, REFUSAL_IN_USE);
     } else if (is_stranger) {
         client = client ? client : seat_for_newcomer(self, account);
+        TRY(client ? operators_note_account_login(self, frame) : 0);
         if (client)
             return log_in(self, client, front, frame);
         refuse(front, frame->head.key, REFUSAL_NAMES);
     } else if (frame->attempt > client->attempt) {
+        if (!frame->is_new && frame->address[0])
+            operators_note_account_login(self, frame); /* With no room in the log, it must still get its reports. */
         client->front = front;
         client->route = frame->head.key;
         client->session = frame->session;

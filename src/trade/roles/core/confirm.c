@@ -8,10 +8,11 @@
 #define DISK_PATIENCE_NS (4 * NS_PER_S)
 #define FAILING_DISK_PATIENCE_NS (250 * NS_PER_MS)
 
-void confirm_once_on_disk(server *self, const server_peer *admin, const char *text)
+void confirm_once_on_disk(server *self, const server_peer *admin, const char *text, bool is_repeat)
 {
     held_answer *held = &self->held[admin - self->slots];
-    *held = (held_answer){admin->awaits_record, bus_sync_request(self->log), .since_ns = self->turn.now_ns};
+    *held = (held_answer){admin->awaits_record, bus_sync_request(self->log), .since_ns = self->turn.now_ns,
+                          .is_repeat = is_repeat};
     snprintf(held->text, sizeof held->text, "%s", text);
     self->holds_answers = true;
 }
@@ -31,7 +32,7 @@ static const char *reason_to_give_up(const server *self, const held_answer *held
 
 static bool try_answer(server *self, server_peer *admin, const held_answer *held)
 {
-    admin_result_frame frame = {.head = frame_make(FRAME_ADMIN_RESULT, ADMIN_DONE, 0, 0)};
+    admin_result_frame frame = {.head = frame_make(FRAME_ADMIN_RESULT, ADMIN_DONE, held->is_repeat, 0)};
     const char *reason = reason_to_give_up(self, held);
     if (bus_synced(self->log, held->ticket)) {
         memcpy(frame.text, held->text, sizeof frame.text);

@@ -41,14 +41,20 @@ static void count_venues(const server *self, role_counters *out)
 void server_find_problems(const server *self, problem_list *out)
 {
     partition_surroundings around = {self->turn.wall_ns, self->has_feed, self->turn.now_ns - self->serving_since_ns};
-    partition_find_problems(self->state, &around, out);
+    if (self->stage == SERVER_SERVING)
+        partition_find_problems(self->state, &around, out);
+    for (unsigned problem = 0; self->stage != SERVER_SERVING && problem < PROBLEM_COUNT; problem++)
+        out->texts[problem][0] = '\0';
+    bus_status log;
+    bus_get_status(self->log, &log);
+    history_find_trouble(self->history, log.commit, self->turn.now_ns, out->texts[PROBLEM_HISTORY], PROBLEM_TEXT_SIZE);
 }
 
 /* It walks the instruments, so it is done once a second. A problem goes to the process's log as it arises. */
 static uint64_t count_problems(server *self)
 {
     if (self->stage != SERVER_SERVING)
-        return self->problems = 0;
+        self->problems &= 1u << PROBLEM_HISTORY; /* The one that a backup can have. */
     if (self->turn.now_ns < self->next_problem_check_ns)
         return self->problems;
     self->next_problem_check_ns = self->turn.now_ns + NS_PER_S;

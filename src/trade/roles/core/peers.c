@@ -49,6 +49,7 @@ void peers_drop(server *self, unsigned at)
     }
     gateways_gone(self, peer);
     acts_forget(self, peer);
+    operators_forget(self, peer);
     if (self->syncing == peer)
         self->syncing = NULL;
     channel_close(&peer->channel);

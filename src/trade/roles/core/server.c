@@ -213,6 +213,8 @@ static int do_chores(server *self)
             work |= recall_chores(self);
         work |= gateways_chores(self);
     }
+    if (self->operators.visit_count)
+        operators_chores(self);
     if (self->holds_answers)
         work |= confirm_chores(self);
     if (self->turn.now_ns >= self->next_alarm_check_ns)
@@ -308,6 +310,7 @@ static int close_server(agent *base)
     tw_close(self->listener);
     tw_close(self->near_listener);
     tw_close(self->admin_listener);
+    operators_close(self);
     history_service_close(self->history);
     int result = self->log ? bus_close(self->log) : 0;
     partition_destroy(self->state);
@@ -352,9 +355,9 @@ static int open_listeners(server *self, const agent_setup *setup)
     TRY(is_needed > 0 ? listen_at(setup->ctx, url, &self->near_listener) : is_needed);
     if (!role->admin)
         return 0;
-    TRY(url_with_key(url, role->admin, setup->cluster->settings->admin_key_file));
+    snprintf(url, sizeof url, "%s", role->admin);
     TRY(url_add_option(url, "class", "bulk"));
-    return listen_at(setup->ctx, url, &self->admin_listener);
+    return operators_listen(self, setup, url);
 }
 
 int core_agent_open(const agent_setup *setup, agent **out)

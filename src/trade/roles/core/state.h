@@ -7,10 +7,12 @@
 #include "bus/bus.h"
 #include "trade/agent/agent.h"
 #include "trade/history/service.h"
+#include "trade/roles/core/operators.h"
 #include "trade/roles/core/report_log.h"
 #include "trade/roles/core/setup.h"
 #include "trade/wire/admin.h"
 #include "trade/wire/channel.h"
+#include "trade/wire/client.h"
 #include "trade/wire/outbox.h"
 #include "trade/wire/peer.h"
 
@@ -38,6 +40,7 @@ typedef struct {
 typedef struct {
     uint64_t sequence, ticket; /* it counts while the operator awaits this record */
     int64_t since_ns;
+    bool is_repeat;
     char text[ADMIN_TEXT_SIZE];
 } held_answer;
 
@@ -172,6 +175,8 @@ typedef struct {
     held_answer held[SERVER_PEERS_MAX]; /* one for each slot */
     bool holds_answers;
     history_service *history;
+    operator_roster operators;
+    operator_link operator_links[SERVER_PEERS_MAX]; /* one for each slot */
 } server;
 
 /* FRAME_TAKEN also for a number that is repeated or too far ahead: its producer sends again from where it is told. */
@@ -304,7 +309,7 @@ void gateways_start(server *self);
 void gateways_stop(server *self);
 
 /* confirm.c */
-void confirm_once_on_disk(server *self, const server_peer *admin, const char *text);
+void confirm_once_on_disk(server *self, const server_peer *admin, const char *text, bool is_repeat);
 /* Returns true if it answered anyone. */
 bool confirm_chores(server *self);
 
@@ -315,6 +320,22 @@ int marks_answer_sync(server *self);
 /* reference.c */
 int reference_take(const server *self, server_peer *admin, frame_head head);
 
+/* operators.c */
+int operators_listen(server *self, const agent_setup *setup, const char *url);
+void operators_close(server *self);
+void operators_forget(server *self, const server_peer *admin);
+/* For an act it is as the files have it now, and otherwise as they had it within the last second. */
+operator_role operators_role(server *self, const server_peer *admin, bool is_act);
+/* -EPERM comes with a sentence, and goes into the audit. `type` is that of a VISIT_ACT's record. */
+int operators_allow(server *self, const server_peer *admin, visit_kind kind, unsigned type);
+int operators_take_signature(server *self, const server_peer *admin, const tw_msg *message);
+int operators_take_console_login(server *self, server_peer *admin, const tw_msg *message);
+record_signature *operators_signature(server *self, const server_peer *admin);
+void operators_note(server *self, const server_peer *admin, visit_kind kind, bool is_refused, const char *text);
+int operators_note_account_login(server *self, const attach_frame *frame);
+/* While visits wait for the log. */
+void operators_chores(server *self);
+
 /* acts.c */
 int acts_take_part(server_peer *admin, const tw_msg *message);
 int acts_take(server *self, server_peer *admin, const tw_msg *message);
@@ -322,7 +343,9 @@ void acts_forget(server *self, server_peer *admin);
 
 /* admin.c */
 int admin_answer(server_peer *admin, admin_outcome outcome, const char *text);
-/* Submits an operator's record, which is answered once it has been applied. */
+/* For an act whose id has been carried out. */
+int admin_answer_repeat(server_peer *admin, const char *text);
+/* Submits an operator's record behind its signature. It is answered once it has been applied. */
 int admin_submit(server *self, server_peer *admin, unsigned type, const void *data, size_t length);
 int admin_take(server *self, server_peer *admin, const tw_msg *message);
 void admin_on_record(server *self, const bus_record *record, int result);

@@ -47,6 +47,7 @@ static int take_attach(front *self, front_client *client, const tw_msg *message)
     client->stage = CLIENT_ATTACHING;
     frame.head = frame_make(FRAME_ATTACH, 0, client->route, frame.head.number);
     frame.secret_mark = client->secret_mark;
+    strncpy(frame.address, client->was_attached ? "" : link_peer(client->channel.link), sizeof frame.address - 1);
     memcpy(frame.account, client->account, sizeof frame.account);
     channel_post(primary, &frame, sizeof frame);
     return 0;
@@ -143,6 +144,7 @@ static void take_core_frame(front *self, uint32_t partition, const tw_msg *messa
         channel_post(&client->channel, message->data, message->len);
     } else if (head.kind == FRAME_ATTACHED && frame_read(message, &attached, sizeof attached)) {
         client->stage = CLIENT_ATTACHED;
+        client->was_attached = true;
         client->account_index = attached.account;
         client->seat = attached.seat;
         client->login = (uint8_t)login_of_request(attached.head.number);

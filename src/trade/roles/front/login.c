@@ -24,9 +24,10 @@ static const char *secret_of(link_keyring *keyring, const char *name)
     return account ? account->secret : NULL;
 }
 
-static void note_refusal(link_keyring *keyring, const char *name)
+static void note_refusal(link_keyring *keyring, const char *name, const char *peer)
 {
-    log_line("refused a login as '%s': %s", name, secret_of(keyring, name) ? "wrong secret" : "no such account");
+    log_line("refused a login as '%s': %s, from %s", name,
+             secret_of(keyring, name) ? "wrong secret" : "no such account", peer);
     CONTAINER_OF(keyring, front, keyring)->refused_logins++;
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     int64_t login_deadline_ns;
     char account[ACCOUNT_ID_SIZE];
     uint64_t secret_mark;
+    bool was_attached; /* so the audit has this link */
 } front_client;
 
 typedef struct {

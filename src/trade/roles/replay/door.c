@@ -22,10 +22,10 @@ static const char *secret_of(link_keyring *keyring, const char *name)
     return account ? account->secret : NULL;
 }
 
-static void note_refusal(link_keyring *keyring, const char *name)
+static void note_refusal(link_keyring *keyring, const char *name, const char *peer)
 {
-    log_line("refused to let '%s' join the replay: %s", name,
-             secret_of(keyring, name) ? "wrong secret" : "no such account");
+    log_line("refused to let '%s' join the replay: %s, from %s", name,
+             secret_of(keyring, name) ? "wrong secret" : "no such account", peer);
 }
 
 /* Strategies take their turns in the cluster file's order, not in the order that they happened to join. */

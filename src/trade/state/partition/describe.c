@@ -3,7 +3,7 @@
 
 #include "base/text/json.h"
 #include "trade/market/instruments.h"
-#include "trade/state/partition/partition.h"
+#include "trade/state/partition/state.h"
 
 const char *partition_record_name(unsigned type)
 {
@@ -29,6 +29,8 @@ const char *partition_record_name(unsigned type)
     static const char *const named[] = {"order", "cancel", "query", "login", "read"};
     if (type == BUS_TYPE_EPOCH)
         return "epoch";
+    if (record_is_for_audit(type))
+        return type == RECORD_VISIT ? "visit" : "signature";
     if (record_is_named(type))
         return named[type - RECORD_NAMED_ORDER];
     if (type <= RECORD_TYPE_CORE_MAX)
@@ -172,6 +174,8 @@ json_t *partition_record_describe(const bus_record *record)
         return describe_named_login(data);
     if (type == RECORD_NAMED_READ && length == sizeof(record_named_read))
         return describe_named_read(data);
+    if (record_is_for_audit(type))
+        return signatures_describe(record);
     if (type == RECORD_RECOVERY_ACCEPTED)
         return json_object();
     if (type == RECORD_GROUP)

@@ -118,6 +118,7 @@ void partition_reset(partition_state *self)
         core_reset(self->core);
     }
     logins_free(self);
+    signatures_free(self);
     self->now = (venue_clocks){0};
     self->recovery = (recovery_state){0};
     partition_drop_parts(self);
@@ -335,6 +336,9 @@ static int apply_own(partition_state *self, const bus_record *record)
         return 0;
     case RECORD_CLOCK_STEP:
         return 0; /* partition_mind_clock has taken it. */
+    case RECORD_SIGNATURE:
+    case RECORD_VISIT:
+        return signatures_take(self, record);
     case RECORD_ACKNOWLEDGE:
         return partition_acknowledge(self, data);
     case RECORD_VENUE_SESSION:
@@ -438,7 +442,10 @@ __attribute__((noinline)) int partition_apply(partition_state *self, const bus_r
         self->now.trading_ns = MAX(self->now.trading_ns, record->time_ns);
     if (LIKELY(is_order))
         return apply_to_core(self, record, RECORD_ORDER, bus_record_data(record), record->length);
+    bool is_signed = UNLIKELY(record->sequence == self->signatures.act_sequence);
+    TRY(is_signed ? signatures_check(self, record) : 0);
     TRY(apply_other(self, record));
+    TRY(is_signed ? signatures_keep(self, record) : 0);
     if (UNLIKELY(changes_reference(record->type)) && partition_has_rules(self, RULES_0_2))
         self->notes.revision++;
     return 0;

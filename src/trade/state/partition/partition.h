@@ -6,7 +6,7 @@
 
 #include "bus/app.h"
 #include "trade/schema/findings.h"
-#include "trade/schema/partition_records.h"
+#include "trade/schema/operators.h"
 #include "trade/schema/problems.h"
 #include "trade/state/counter/core.h"
 #include "trade/state/venue/venue.h"
@@ -54,6 +54,14 @@ const char *partition_result(const partition_state *self);
  * is from a later release. Nothing is applied after it.
  */
 int partition_fault(const partition_state *self);
+
+/* What applying an act gives if its id is among those of the last that were carried out. The sentence is the first's.
+ */
+enum { ACT_IS_REPEAT = -ENOTUNIQ, ACTS_REMEMBERED = 4096 };
+/* The sentence of the act of this type that had this id, or NULL. */
+const char *partition_done_act(const partition_state *self, const char id[ACT_ID_SIZE], unsigned type);
+/* Of the record that was applied last, or NULL. */
+const record_signature *partition_signature(const partition_state *self, const bus_record *record);
 
 int partition_save(const partition_state *self, bus_stream *out);
 int partition_load(partition_state *self, bus_stream *in);

@@ -9,7 +9,7 @@ enum { SNAPSHOT_VERSION = 2, VENUE_SNAPSHOT_MAX = 1 << 30 };
 
 /*
  * Then come the core, each venue machine that has a size here, and each account's session. From version 2 the named
- * logins follow, and the notes with the parts of an act.
+ * logins follow, the signatures, and the notes with the parts of an act.
  */
 typedef struct {
     uint32_t version, follows_wall;
@@ -63,6 +63,7 @@ int partition_save(const partition_state *self, bus_stream *out)
             TRY(save_venue(self->venues[i].machine, head.venues[i].size, out));
     TRY(bus_stream_write(out, self->sessions, core_account_count(self->core) * sizeof *self->sessions));
     TRY(logins_save(self, out));
+    TRY(signatures_save(self, out));
     TRY(bus_stream_write(out, &self->notes, sizeof self->notes));
     return self->notes.staged_bytes ? bus_stream_write(out, self->staged, self->notes.staged_bytes) : 0;
 }
@@ -122,6 +123,7 @@ int partition_load(partition_state *self, bus_stream *in)
     if (head.version == 1)
         return 0;
     TRY(logins_load(self, in));
+    TRY(signatures_load(self, in));
     return load_notes(self, in);
 }
 

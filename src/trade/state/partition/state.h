@@ -55,6 +55,15 @@ typedef struct {
 } partition_notes;
 ASSERT_SIZE(partition_notes, 384);
 
+/* Snapshots store this struct as it is. */
+typedef struct {
+    uint64_t act_sequence; /* of the record that `last` stands for */
+    uint64_t done_count;   /* of acts that had an id */
+    uint32_t epoch, reserved;
+    record_signature last;
+} signature_notes;
+ASSERT_SIZE(signature_notes, 480);
+
 struct partition_state {
     core *core;
     partition_hooks hooks;
@@ -69,6 +78,8 @@ struct partition_state {
     const char *result;
     recovery_state recovery;
     partition_notes notes;
+    signature_notes signatures;
+    struct done_acts *done; /* or NULL */
     char *staged;
     size_t staged_capacity;
     char own_result[512];
@@ -101,6 +112,16 @@ void logins_forget_names(partition_state *self, uint32_t account);
 void logins_free(partition_state *self);
 int logins_save(const partition_state *self, bus_stream *out);
 int logins_load(partition_state *self, bus_stream *in);
+
+/* signatures.c */
+int signatures_take(partition_state *self, const bus_record *record);
+/* Before the record that follows a signature is applied, and after it has been carried out. */
+int signatures_check(partition_state *self, const bus_record *record) __attribute__((cold));
+int signatures_keep(partition_state *self, const bus_record *record) __attribute__((cold));
+void signatures_free(partition_state *self);
+int signatures_save(const partition_state *self, bus_stream *out);
+int signatures_load(partition_state *self, bus_stream *in);
+struct json_t *signatures_describe(const bus_record *record);
 
 /* time.c */
 /* Before a RECORD_CLOCK_STEP, or any record whose time has gone back. */

@@ -1,11 +1,13 @@
 #include "trade/tools/admin/console.h"
 
 #include <jansson.h>
+#include <sodium.h>
 #include <stdlib.h>
 
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "msg/named.h"
 #include "trade/wire/channel.h"
 
 /* How long a core that has not even linked up is waited for, while another is wanted. */
@@ -16,14 +18,37 @@ static int connect_core(console *self, console_core *target)
     char url[CLUSTER_URL_MAX];
     tw_close(target->link);
     target->link = NULL;
-    TRY(url_with_key(url, target->section->admin, self->cluster->settings->admin_key_file));
+    snprintf(url, sizeof url, "%s", target->section->admin);
     TRY(url_add_option(url, "class", "bulk"));
-    return tw_connect(self->ctx, url, &target->link);
+    return link_connect_named(self->ctx, url, self->user.name ? self->user.name : SHARED_OPERATOR, self->key,
+                              &target->link);
+}
+
+static int load_key(console *self)
+{
+    const console_user *user = &self->user;
+    const operator_section *named = user->name ? CLUSTER_FIND(operator_section, self->cluster, user->name) : NULL;
+    const char *path = user->key_file ? user->key_file
+                       : named        ? named->key_file
+                       : user->name   ? NULL
+                                      : self->cluster->settings->admin_key_file;
+    if (!path)
+        return error_set(-ENOENT, "%s has no [operator %s]", self->cluster->path, user->name);
+    operator_secret secret;
+    TRY(operator_secret_load(path, &secret));
+    link_hash_secret(secret.text, self->key);
+    sodium_memzero(&secret, sizeof secret);
+    return 0;
 }
 
 int console_open(console *self, const cluster *layout, int64_t timeout_ns)
 {
-    *self = (console){.cluster = layout, .timeout_ns = timeout_ns};
+    return console_open_as(self, layout, timeout_ns, &(console_user){0});
+}
+
+int console_open_as(console *self, const cluster *layout, int64_t timeout_ns, const console_user *user)
+{
+    *self = (console){.cluster = layout, .user = *user, .timeout_ns = timeout_ns};
     if (!(self->cores = calloc(layout->count, sizeof *self->cores)))
         return error_set(-ENOMEM, "not enough memory");
     TRY(tw_open("connect_timeout=forever&wait=sleep&linger=0", &self->ctx));
@@ -32,8 +57,11 @@ int console_open(console *self, const cluster *layout, int64_t timeout_ns)
             return error_set(-EINVAL, "%s:%lld: [core %s] has no 'admin' link", layout->path,
                              (long long)each->head.line, each->head.name);
         self->cores[self->count].section = each;
-        TRY(connect_core(self, &self->cores[self->count++]));
+        self->count++;
     }
+    TRY(load_key(self));
+    for (size_t i = 0; i < self->count; i++)
+        TRY(connect_core(self, &self->cores[i]));
     return 0;
 }
 
@@ -49,21 +77,40 @@ void console_close(console *self)
 typedef struct {
     const void *request;
     size_t size;
-    bool is_sent;
+    bool is_signed, is_sent;
     unsigned hang_ups;
     tw_msg answer;
 } conversation;
 
-/* Returns 1 with the answer, 0 while there is none, or the link's ending. */
-static int converse(console_core *target, conversation *talk)
+static int send_signature(const console *self, console_core *target)
 {
-    int result = talk->is_sent ? 0 : tw_send(target->link, talk->request, talk->size, 0);
+    const console_user *user = &self->user;
+    sign_frame frame = {.head = frame_make(FRAME_ADMIN_SIGN, 0, 0, 0)};
+    if (!user->origin && !user->reason && !self->act_id[0])
+        return 0;
+    snprintf(frame.origin, sizeof frame.origin, "%s", user->origin ? user->origin : "");
+    snprintf(frame.reason, sizeof frame.reason, "%s", user->reason ? user->reason : "");
+    memcpy(frame.id, self->act_id, sizeof frame.id);
+    return tw_send(target->link, &frame, sizeof frame, 0);
+}
+
+/* Returns 1 with the answer, 0 while there is none, or the link's ending. */
+static int converse(const console *self, console_core *target, conversation *talk)
+{
+    int result = talk->is_signed ? 0 : send_signature(self, target);
+    talk->is_signed |= result == 0;
+    if (result == 0 && !talk->is_sent)
+        result = tw_send(target->link, talk->request, talk->size, 0);
     talk->is_sent |= result == 0;
     if (result == 0)
         result = tw_recv(target->link, &talk->answer, 0);
     tw_watch(target->link, result != -EAGAIN ? 0 : talk->is_sent ? TW_READ : TW_WRITE, 0);
+    if (result == -EACCES && self->user.name)
+        return error_set(result, "core %s refused operator %s: it has another key for that name, or none",
+                         target->section->head.name, self->user.name);
     if (result == -EACCES)
-        return error_wrap(result, "core %s has another admin_key_file", target->section->head.name);
+        return error_set(result, "core %s has another admin_key_file, which holds a different key",
+                         target->section->head.name);
     return result == 0 ? 1 : result == -EAGAIN ? 0 : result;
 }
 
@@ -81,7 +128,7 @@ static int collect_statuses(console *self, conversation *talks)
     int missing = 0;
     for (size_t i = 0; i < self->count; i++) {
         console_core *each = &self->cores[i];
-        int result = each->has_answered ? 1 : converse(each, &talks[i]);
+        int result = each->has_answered ? 1 : converse(self, each, &talks[i]);
         if (result == -EACCES)
             return result;
         if (result == -EPROTO)
@@ -95,7 +142,7 @@ static int collect_statuses(console *self, conversation *talks)
             for (unsigned problem = 0; problem < PROBLEM_COUNT; problem++)
                 each->status.problems.texts[problem][PROBLEM_TEXT_SIZE - 1] = '\0';
         } else if (result < 0) {
-            talks[i].is_sent = false;
+            talks[i].is_signed = talks[i].is_sent = false;
             TRY(connect_core(self, each));
             tw_watch(each->link, TW_WRITE, 0);
         }
@@ -106,7 +153,7 @@ static int collect_statuses(console *self, conversation *talks)
 
 int console_refresh(console *self, int64_t patience_ns)
 {
-    frame_head request = frame_make(FRAME_ADMIN_STATUS, 0, 0, 0);
+    frame_head request = frame_make(FRAME_ADMIN_STATUS, 0, self->is_brief, 0);
     conversation *talks = calloc(self->count, sizeof *talks);
     if (!talks)
         return error_set(-ENOMEM, "not enough memory");
@@ -169,9 +216,7 @@ static int unknown_outcome(console *self, console_core *target)
 {
     target->has_answered = false;
     TRY(connect_core(self, target));
-    return error_set(-ETIMEDOUT,
-                     "core %s failed before it confirmed this, which may or may not have been done: look "
-                     "in 'tickwire journal dump' before you repeat it",
+    return error_set(-ETIMEDOUT, "core %s failed before it confirmed this, which may or may not have been done",
                      target->section->head.name);
 }
 
@@ -180,7 +225,7 @@ static int hold_conversation(console *self, console_core *target, conversation *
 {
     int result;
     for (int64_t deadline_ns = clock_now_ns() + self->timeout_ns;
-         (result = converse(target, talk)) == 0 && wait_until(self, deadline_ns);)
+         (result = converse(self, target, talk)) == 0 && wait_until(self, deadline_ns);)
         ;
     return result;
 }
@@ -218,22 +263,11 @@ int console_ask(console *self, console_core *target, frame_head head, const void
     if (result <= 0 || !frame_read(&talk.answer, &frame, sizeof frame) || frame.head.detail == ADMIN_UNKNOWN_OUTCOME)
         return unknown_outcome(self, target);
     snprintf(answer, ADMIN_TEXT_SIZE, "%.*s", ADMIN_TEXT_SIZE - 1, frame.text);
+    self->was_repeat = frame.head.key;
     if (frame.head.detail != ADMIN_NOT_PRIMARY)
         return frame.head.detail == ADMIN_DONE ? 0 : error_set(-EPERM, "%s", answer);
     target->status.is_serving = false;
     return error_set(-EAGAIN, "core %s is not the primary, so nothing was done", target->section->head.name);
-}
-
-int console_submit(console *self, uint32_t partition, unsigned type, const void *record, size_t size,
-                   char answer[ADMIN_TEXT_SIZE])
-{
-    int result = -EAGAIN;
-    for (int attempt = 0; attempt < BUS_MEMBERS_MAX && result == -EAGAIN; attempt++) {
-        console_core *primary;
-        TRY(console_await_primary(self, partition, NULL, &primary));
-        result = console_ask(self, primary, frame_make(FRAME_ADMIN_RECORD, (uint16_t)type, 0, 0), record, size, answer);
-    }
-    return result;
 }
 
 int act_add(act_draft *self, unsigned type, const void *record, size_t size)
@@ -275,17 +309,72 @@ static int send_parts(console *self, console_core *target, const act_draft *act)
     return 0;
 }
 
+typedef struct {
+    frame_head head;
+    const void *body;
+    size_t size;
+    const act_draft *parts; /* or NULL */
+    bool is_dry_run;
+} change;
+
+static int try_change(console *self, uint32_t partition, const change *wanted, char answer[ADMIN_TEXT_SIZE],
+                      bool *is_in_doubt)
+{
+    console_core *primary;
+    TRY(console_await_primary(self, partition, NULL, &primary));
+    TRY(wanted->parts ? send_parts(self, primary, wanted->parts) : 0);
+    int result = console_ask(self, primary, wanted->head, wanted->body, wanted->size, answer);
+    *is_in_doubt |= result == -ETIMEDOUT && !wanted->is_dry_run;
+    return result == -ETIMEDOUT ? -EAGAIN : result;
+}
+
+static void choose_act_id(console *self, uint32_t partition, bool is_dry_run)
+{
+    if (!self->user.once) {
+        uint8_t bytes[8];
+        randombytes_buf(bytes, sizeof bytes);
+        self->user.once = sodium_bin2hex(self->own_id, sizeof self->own_id, bytes, sizeof bytes);
+    }
+    uint32_t earlier = self->acts[partition];
+    self->acts[partition] += !is_dry_run;
+    memset(self->act_id, 0, sizeof self->act_id);
+    snprintf(self->act_id, sizeof self->act_id, earlier ? "%.*s#%u" : "%.*s", ONCE_LENGTH_MAX, self->user.once,
+             earlier);
+}
+
+/* The log takes an id once, so a try whose fate is unknown can be made again, with whichever core is the primary. */
+static int make_change(console *self, uint32_t partition, const change *wanted, char answer[ADMIN_TEXT_SIZE])
+{
+    choose_act_id(self, partition, wanted->is_dry_run);
+    int64_t deadline_ns = clock_now_ns() + self->timeout_ns;
+    bool is_in_doubt = false;
+    int result = -EAGAIN;
+    self->was_repeat = false;
+    for (int attempt = 0;
+         attempt < BUS_MEMBERS_MAX && result == -EAGAIN && !(is_in_doubt && clock_now_ns() > deadline_ns); attempt++)
+        result = try_change(self, partition, wanted, answer, &is_in_doubt);
+    self->act_id[0] = '\0';
+    self->was_repeat &= !is_in_doubt;
+    if (!is_in_doubt || (result != -EAGAIN && result != -ETIMEDOUT))
+        return result;
+    return error_set(-ETIMEDOUT,
+                     "the primary failed before it confirmed this, which may or may not have been done: repeat it with "
+                     "--once %s, and it is done once",
+                     self->user.once);
+}
+
+int console_submit(console *self, uint32_t partition, unsigned type, const void *record, size_t size,
+                   char answer[ADMIN_TEXT_SIZE])
+{
+    change wanted = {frame_make(FRAME_ADMIN_RECORD, (uint16_t)type, 0, 0), record, size, NULL, false};
+    return make_change(self, partition, &wanted, answer);
+}
+
 int console_act(console *self, uint32_t partition, const act_draft *act, bool is_dry_run, char answer[ADMIN_TEXT_SIZE])
 {
     record_act head = act->head;
     head.staged_bytes = act->size;
-    int result = -EAGAIN;
-    for (int attempt = 0; attempt < BUS_MEMBERS_MAX && result == -EAGAIN; attempt++) {
-        console_core *primary;
-        TRY(console_await_primary(self, partition, NULL, &primary));
-        if ((result = send_parts(self, primary, act)) == 0)
-            result = console_ask(self, primary, frame_make(FRAME_ADMIN_ACT, (uint16_t)act->type, is_dry_run, 0), &head,
-                                 sizeof head, answer);
-    }
-    return result;
+    change wanted = {frame_make(FRAME_ADMIN_ACT, (uint16_t)act->type, is_dry_run, 0), &head, sizeof head, act,
+                     is_dry_run};
+    return make_change(self, partition, &wanted, answer);
 }

@@ -1,7 +1,8 @@
 /* An operator's links to every core of a cluster. Its calls block, up to the timeout. */
 #pragma once
 
-#include "trade/cluster/cluster.h"
+#include "msg/url.h"
+#include "trade/cluster/operators.h"
 #include "trade/wire/admin.h"
 
 typedef struct {
@@ -11,8 +12,25 @@ typedef struct {
     admin_status_frame status;
 } console_core;
 
+/* Who acts, and why. Any may be NULL, and those that are not must outlast the console. */
+typedef struct {
+    const char *name;     /* without one, admin_key_file is proved */
+    const char *key_file; /* in place of the one that the cluster file names */
+    const char *origin, *reason;
+    const char *once; /* an id for the act; without one, the console makes one up */
+} console_user;
+
+enum { ONCE_LENGTH_MAX = 39 };
+
 typedef struct {
     const cluster *cluster;
+    console_user user;
+    uint8_t key[KEY_SIZE];
+    char own_id[ONCE_LENGTH_MAX + 1];
+    char act_id[ACT_ID_SIZE];      /* of the act that is being sent, or empty */
+    uint32_t acts[PARTITIONS_MAX]; /* that each has been sent, so that a command's later acts get ids of their own */
+    bool is_brief;                 /* statuses leave out what takes a walk over the accounts */
+    bool was_repeat;               /* the last act had been carried out by an earlier command */
     tw_ctx *ctx;
     int64_t timeout_ns;
     console_core *cores;
@@ -22,6 +40,7 @@ typedef struct {
 
 /* Close it whatever the result. */
 int console_open(console *self, const cluster *layout, int64_t timeout_ns);
+int console_open_as(console *self, const cluster *layout, int64_t timeout_ns, const console_user *user);
 void console_close(console *self);
 
 /* Asks every core for its status. One that does not answer in `patience_ns` is no error. */
@@ -37,7 +56,8 @@ int console_await_primary(console *self, uint32_t partition, const char *name, c
 
 /*
  * Sends a request to one core, or to a partition's primary, and gives the answer's sentence. A refusal is -EPERM.
- * -ETIMEDOUT says whether the request may have been carried out.
+ * -ETIMEDOUT says whether the request may have been carried out. console_submit goes on through a failover, and its
+ * record is carried out once.
  */
 int console_ask(console *self, console_core *target, frame_head head, const void *body, size_t size,
                 char answer[ADMIN_TEXT_SIZE]);

@@ -89,6 +89,9 @@ static const char *problem_of(const console *self, uint32_t partition, problem_i
     if (problem == PROBLEM_FILES && json_array_size(differences_of(self, partition)) > 0)
         return "the files and the log disagree, and the log is what holds: mend the files, or run 'tickwire admin "
                "apply'";
+    for (const console_core *each = self->cores; problem == PROBLEM_HISTORY && each < self->cores + self->count; each++)
+        if (each->section->head.partition == partition && each->has_answered && each->status.problems.texts[problem][0])
+            return each->status.problems.texts[problem];
     return primary && primary->status.problems.texts[problem][0] ? primary->status.problems.texts[problem] : NULL;
 }
 

@@ -9,6 +9,7 @@
 #include "base/text/csv_write.h"
 #include "base/text/encoding.h"
 #include "base/text/json.h"
+#include "trade/history/audit.h"
 #include "trade/history/rows.h"
 #include "trade/schema/names.h"
 #include "trade/schema/rules.h"
@@ -60,9 +61,9 @@ static const char *fate_word(int fate)
     return fate == FATE_BUSTED ? "busted" : fate == FATE_CORRECTED ? "corrected" : "booked";
 }
 
-static const char *outcome_word(int is_done)
+static const char *outcome_word(int outcome)
 {
-    return is_done ? "done" : "refused";
+    return outcome == OUTCOME_DONE ? "done" : outcome == OUTCOME_REPEAT ? "repeat" : "refused";
 }
 
 /* clang-format off */
@@ -109,24 +110,53 @@ static const column order_columns[] = {
     {"trading_day", "day", AS_OPTIONAL, 11, NULL},
     {"time", "time_ns", AS_TIME, -23, NULL},
     {"sequence", NULL, AS_NUMBER, 10, NULL},
-    {"act", NULL, AS_TEXT, -12, NULL},
+    {"operator", NULL, AS_TEXT, -10, NULL},
+    {"act", NULL, AS_TEXT, -14, NULL},
     {"account", NULL, AS_TEXT, -10, NULL},
-    {"outcome", "is_done", AS_WORD, -7, outcome_word},
+    {"outcome", NULL, AS_WORD, -7, outcome_word},
+    {"address", NULL, AS_TEXT, -21, NULL},
+    {"reason", NULL, AS_TEXT, -20, NULL},
     {"result", NULL, AS_TEXT, -1, NULL},
     {"details", NULL, AS_DOCUMENT, 0, NULL},
+    {0},
+}, equity_columns[] = {
+    {"trading_day", "day", AS_OPTIONAL, 11, NULL},
+    {"time", "time_ns", AS_TIME, -23, NULL},
+    {"account", NULL, AS_TEXT, -10, NULL},
+    {"balance", NULL, AS_MONEY, 16, NULL},
+    {"margin", NULL, AS_MONEY, 16, NULL},
     {0},
 };
 /* clang-format on */
 
+/* An order of rows, and its reverse. */
+typedef struct {
+    const char *rising, *falling;
+} row_order;
+
+#define BY_SEQUENCE                                                                                                    \
+    {                                                                                                                  \
+        "sequence", "sequence DESC"                                                                                    \
+    }
+
+/* clang-format off */
 static const struct {
-    const char *name;
+    const char *name, *table, *condition;
     const column *columns;
-    const char *account_order, *order; /* one account's rows lie in the first order already */
+    row_order of_account, of_all; /* one account's rows lie in the first order already */
 } listings[] = {
-    [LISTING_ORDERS] = {"orders", order_columns, "day, id", "day, sequence, account, id"},
-    [LISTING_TRADES] = {"trades", trade_columns, "day, report", "day, sequence, account, report"},
-    [LISTING_ACTS] = {"acts", act_columns, "sequence", "sequence"},
+    [LISTING_ORDERS] = {"orders", "orders", "", order_columns, {"day, id", "day DESC, id DESC"},
+                        {"day, sequence, account, id", "day DESC, sequence DESC, account DESC, id DESC"}},
+    [LISTING_TRADES] = {"trades", "trades", " AND (?4 OR undone = 0)", trade_columns,
+                        {"day, report", "day DESC, report DESC"},
+                        {"day, sequence, account, report", "day DESC, sequence DESC, account DESC, report DESC"}},
+    [LISTING_ACTS] = {"acts", "acts", " AND NOT is_login", act_columns, BY_SEQUENCE, BY_SEQUENCE},
+    [LISTING_LOGINS] = {"logins", "acts", " AND is_login", act_columns, BY_SEQUENCE, BY_SEQUENCE},
+    [LISTING_AUDIT] = {"audit", "acts", "", act_columns, BY_SEQUENCE, BY_SEQUENCE},
+    [LISTING_EQUITY] = {"equity", "equity", "", equity_columns, BY_SEQUENCE,
+                        {"sequence, account", "sequence DESC, account DESC"}},
 };
+/* clang-format on */
 
 typedef struct {
     FILE *out;
@@ -134,21 +164,22 @@ typedef struct {
     const column *columns;
     csv_writer csv;
     uint64_t count;
-    char query[1024];
     int64_t millisecond; /* that `moment` spells; neighbours often share one */
     char moment[MOMENT_TEXT_MAX], number[DECIMAL_TEXT_MAX], words[UTF8_GROWTH * TW_VENUE_TEXT_SIZE];
 } printer;
 
-static void write_query(printer *self)
+static void write_query(const listing_request *request, listing_kind kind, char *query)
 {
-    const listing_request *request = self->request;
-    char *end = stpcpy(self->query, "SELECT");
-    for (const column *each = self->columns; each->name; each++)
-        end += sprintf(end, "%s \"%s\"", each == self->columns ? "" : ",", each->source ? each->source : each->name);
-    sprintf(end, " FROM %s WHERE day %s%s%s ORDER BY %s", listings[request->kind].name,
-            request->day ? "= ?1" : "IN (SELECT day FROM days)", request->account ? " AND account = ?2" : "",
-            request->kind == LISTING_TRADES && !request->with_undone ? " AND undone = 0" : "",
-            request->account ? listings[request->kind].account_order : listings[request->kind].order);
+    const row_order *order = request->account ? &listings[kind].of_account : &listings[kind].of_all;
+    char *end = stpcpy(query, "SELECT");
+    for (const column *first = listings[kind].columns, *each = first; each->name; each++)
+        end += sprintf(end, "%s \"%s\"", each == first ? "" : ",", each->source ? each->source : each->name);
+    end += sprintf(end, " FROM %s%s WHERE day %s%s%s%s", request->last ? "(SELECT * FROM " : "", listings[kind].table,
+                   request->day ? "= ?1" : "IN (SELECT day FROM days)", request->account ? " AND account = ?2" : "",
+                   request->operator? " AND operator = ?3" : "", listings[kind].condition);
+    if (request->last)
+        end += sprintf(end, " ORDER BY %s LIMIT %u)", order->falling, request->last);
+    sprintf(end, " ORDER BY %s", order->rising);
 }
 
 /* Exchanges write GBK. */
@@ -252,15 +283,17 @@ static void print_row(printer *self, sqlite3_stmt *row)
     self->count += row != NULL;
 }
 
-static int print_rows(printer *self, sql *db)
+static int print_rows(printer *self, sql *db, const char *query)
 {
     const listing_request *request = self->request;
     sqlite3_stmt *row;
-    TRY(sql_start(db, self->query,
-                  SQL_VALUES(sql_int(request->day), sql_text(request->account ? request->account : "")), &row));
+    TRY(sql_start_once(db, query,
+                  SQL_VALUES(sql_int(request->day), sql_text(request->account ? request->account : ""),
+                             sql_text(request->operator ? request->operator : ""), sql_int(request->with_undone)), &row));
     int result = 0;
     while (!ferror(self->out) && (result = sql_next(row)) > 0)
         print_row(self, row);
+    sqlite3_finalize(row);
     return result == -EBADMSG ? error_wrap(result, "delete this file, and it is built again") : MIN(result, 0);
 }
 
@@ -280,23 +313,37 @@ static void explain_nothing(history_list *histories, const listing_request *requ
         log_line("the history has no trading day %u", request->day);
 }
 
+static int print_list(printer *self, history_list *histories, listing_kind kind)
+{
+    char query[1024];
+    write_query(self->request, kind, query);
+    self->count = 0;
+    if (self->request->format == STATEMENT_JSON)
+        fprintf(self->out, "\"%s\": [", listings[kind].name);
+    else
+        print_row(self, NULL);
+    for (size_t i = 0; i < histories->count; i++)
+        TRY(print_rows(self, &histories->views[i].db, query));
+    if (self->request->format == STATEMENT_JSON)
+        fputs("\n ],\n ", self->out);
+    return 0;
+}
+
 int listing_print(FILE *out, history_list *histories, const listing_request *request)
 {
     printer self = {.out = out, .request = request, .columns = listings[request->kind].columns, .csv.out = out};
     bool is_whole = histories_check(histories, request->day);
-    write_query(&self);
+    bool splits = request->kind == LISTING_AUDIT && request->format == STATEMENT_JSON;
     __fsetlocking(out, FSETLOCKING_BYCALLER);
-    if (request->format == STATEMENT_JSON)
-        fprintf(out, "{\"%s\": [", listings[request->kind].name);
-    else
-        print_row(&self, NULL);
-    for (size_t i = 0; i < histories->count; i++)
-        TRY(print_rows(&self, &histories->views[i].db));
-    if (self.count == 0)
+    fputs(request->format == STATEMENT_JSON ? "{" : "", out);
+    TRY(print_list(&self, histories, splits ? LISTING_ACTS : request->kind));
+    uint64_t first_count = self.count;
+    TRY(splits ? print_list(&self, histories, LISTING_LOGINS) : 0);
+    if (first_count + self.count == 0)
         explain_nothing(histories, request);
     if (request->format == STATEMENT_JSON) {
         json_t *places = histories_places_json(histories);
-        fprintf(out, "\n ],\n \"whole\": %s,\n \"as_of\": ", is_whole ? "true" : "false");
+        fprintf(out, "\"whole\": %s,\n \"as_of\": ", is_whole ? "true" : "false");
         json_dumpf(places, out, 0);
         json_decref(places);
         fputs("}\n", out);

@@ -52,5 +52,6 @@ void survey_compare_files(survey *self)
 uint64_t survey_books_problems(const survey *self, const role_counters *core)
 {
     uint64_t differs = self->files.differing >> core->partition % PARTITIONS_MAX & 1;
-    return core->values[CORE_SERVING] ? core->values[CORE_PROBLEMS] | differs << PROBLEM_FILES : 0;
+    return core->values[CORE_SERVING] ? core->values[CORE_PROBLEMS] | differs << PROBLEM_FILES
+                                      : core->values[CORE_PROBLEMS] & 1u << PROBLEM_HISTORY;
 }

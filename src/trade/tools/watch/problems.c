@@ -28,14 +28,14 @@ static void check_core(const survey *self, json_t *problems, const role_counters
     for (unsigned i = 0; i < COUNTERS_MEMBERS; i++)
         if (role->members[i].name[0] && !role->members[i].in_sync)
             add(problems, "replica %s is not in sync", role->members[i].name);
-    if (!role->values[CORE_SERVING])
-        return;
-    if (role->values[CORE_HALTED])
+    if (role->values[CORE_SERVING] && role->values[CORE_HALTED])
         add(problems, "partition %u is halted", role->partition);
     for (unsigned problem = 0; problem < PROBLEM_COUNT; problem++)
         if (survey_books_problems(self, role) >> problem & 1)
             add(problems, "partition %u has the problem %s: see 'tickwire admin status'", role->partition,
                 problem_name(problem));
+    if (!role->values[CORE_SERVING])
+        return;
     if (role->values[CORE_FULL])
         add(problems, "partition %u refuses new orders, since its journal is full", role->partition);
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
