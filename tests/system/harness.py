@@ -15,6 +15,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TICKWIRE_BUILD", SOURCE / "build"))
 PROGRAM = Path(os.environ.get("TICKWIRE_PROGRAM", BUILD / "tickwire"))
 WAIT_LIMIT_S = 120
+os.environ["TICKWIRE_SHARED_CORES"] = "1"  # Tests run side by side, so no process of theirs has a core to itself.
 
 
 def wait_for(condition, what, limit_s=WAIT_LIMIT_S):

@@ -137,10 +137,13 @@ class Platform:
                 names.append(keys.get("process", heading.split()[-1]))
         return list(dict.fromkeys(names))
 
+    def is_pinned(self, name):
+        return "cpu" in self.sections.get(f"process {name}", {})
+
     def write(self):
-        """Writes the cluster file. A process that has no section gets one with spin = 0."""
+        """Writes the cluster file. A process that is not pinned gets one with spin = 0."""
         file = configparser.ConfigParser(interpolation=None)
-        file.read_dict({f"process {name}": {"spin": "0"} for name in self.process_names()})
+        file.read_dict({f"process {name}": {"spin": "0"} for name in self.process_names() if not self.is_pinned(name)})
         file.read_dict(self.sections)
         draft = self.file.with_suffix(".new")
         with open(draft, "w") as out:

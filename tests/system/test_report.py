@@ -197,7 +197,7 @@ def test_a_waterfalls_hops_add_up(generated):
     typical, slowest = generated[1].part("waterfalls")
     for waterfall in (typical, slowest):
         *hops, order_path, _ = (nanoseconds(text(each)) for each in waterfall.findall(".//text[@class='value']"))
-        assert len(hops) == 6 and sum(hops[2:]) == pytest.approx(order_path, rel=0.011, abs=5)
+        assert len(hops) == 7 and sum(hops[2:-1]) == pytest.approx(order_path, rel=0.011, abs=5)
 
 
 def test_real_days_with_settlements(tmp_path):

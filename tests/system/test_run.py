@@ -82,7 +82,7 @@ def test_the_json_has_every_key_that_scripts_rely_on(tmp_path):
     assert (result["ticks"], result["transport"], result["generated"], result["emulated"]) == (500, "shm", True, False)
     assert result["orders"] >= result["fills"] > 0
     latency = result["latency_ns"]
-    assert len(latency["hops"]) == 6
+    assert len(latency["hops"]) == 7 and "socket_write" in latency["hops"]
     for span in (latency["order_path"], latency["tick_to_order"], *latency["hops"].values()):
         assert [span[key] for key in PERCENTILES] == sorted(span[key] for key in PERCENTILES)
         assert span["samples"] == result["orders"]

@@ -99,6 +99,7 @@ int desk_run(const wire_lane *lane, int core, call_log *log, const char *parent)
     int result = cluster_load(path, &layout);
     if (result == 0) {
         CLUSTER_FIRST(strategy_section, &layout)->built_in = &taker;
+        CLUSTER_FIRST(process_section, &layout)->takes_turns = true;
         result = node_run(&layout, CLUSTER_FIRST(process_section, &layout), NULL);
     }
     cluster_free(&layout);

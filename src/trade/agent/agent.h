@@ -11,6 +11,7 @@ typedef struct {
     int64_t now_ns, wall_ns;
     bool chores;      /* time for what need not be done on every poll: every few microseconds, and after a sleep */
     bool after_sleep; /* any descriptor may be ready */
+    bool is_awake;    /* the process will not sleep for want of work, so it is worth keeping warm */
 } agent_turn;
 
 typedef struct agent agent;
@@ -29,6 +30,7 @@ struct agent {
     void (*hurry)(agent *self);
     /* Writes all its counters, in a microsecond or so. Returns false if it needs another call to finish. */
     bool (*count)(agent *self, role_counters *out);
+    bool expects_orders; /* as of its last chores: a strategy is logged in, and a market is open */
     bool finished; /* a process ends when all its agents have */
 };
 

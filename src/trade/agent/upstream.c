@@ -19,6 +19,8 @@ static int connect_core(upstream *self, upstream_core *target)
         return error_wrap(result, "cannot link to core %s", target->name);
     channel_open(&target->channel, link);
     channel_post_head(&target->channel, frame_make(FRAME_HELLO, (uint16_t)self->kind, target->is_near, 0));
+    if (self->has_strategies)
+        channel_post_head(&target->channel, frame_make(FRAME_AWAKE, true, 0, 0));
     return 0;
 }
 
@@ -116,6 +118,10 @@ int upstream_take(upstream *self, upstream_core *from, int received, const tw_ms
 {
     if (received == -EACCES)
         return error_wrap(received, "core %s has another key_file", from->name);
+    if (received == 0 && frame_head_of(message).kind == FRAME_AWAKE) {
+        self->is_awake = frame_head_of(message).detail != 0;
+        return UPSTREAM_IDLE;
+    }
     bool was_primary = self->primary == &from->channel;
     from->epoch = received == 0 ? frame_head_of(message).number : 0;
     if (received < 0) {
@@ -133,11 +139,13 @@ int upstream_take(upstream *self, upstream_core *from, int received, const tw_ms
     if (from->epoch != 0 && from->epoch >= self->epoch) {
         self->epoch = from->epoch;
         self->primary = &from->channel;
+        self->is_awake = false;
         return UPSTREAM_CHANGED;
     }
     if (!was_primary)
         return UPSTREAM_IDLE;
     self->primary = NULL;
+    self->is_awake = false;
     return UPSTREAM_CHANGED;
 }
 
@@ -165,6 +173,16 @@ int upstream_poll_others(upstream *self)
             return event;
     }
     return UPSTREAM_IDLE;
+}
+
+void upstream_tell_strategies(upstream *self, bool has_any)
+{
+    if (LIKELY(self->has_strategies == has_any))
+        return;
+    self->has_strategies = has_any;
+    for (upstream_core *each = self->cores; each < self->cores + self->count; each++)
+        if (!each->relink_ns)
+            channel_post_head(&each->channel, frame_make(FRAME_AWAKE, has_any, 0, 0));
 }
 
 void upstream_prepare_wait(upstream *self, bool has_more, waiter *wait)

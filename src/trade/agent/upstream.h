@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     channel *primary; /* NULL while there is none */
     uint64_t epoch;   /* the highest seen: a core that announces less has been deposed */
+    bool is_awake, has_strategies; /* the primary's last AWAKE, and ours */
     tw_ctx *ctx;
     peer_kind kind;
     unsigned count;
@@ -65,10 +66,13 @@ static inline int upstream_poll(upstream *self, bool chores, tw_msg *message)
     int received = channel_recv(self->primary, message);
     if (LIKELY(received == -EAGAIN))
         return UPSTREAM_IDLE;
-    if (LIKELY(received == 0 && frame_head_of(message).kind != FRAME_PRIMARY))
+    if (LIKELY(received == 0 && frame_head_of(message).kind != FRAME_PRIMARY && frame_head_of(message).kind != FRAME_AWAKE))
         return UPSTREAM_MESSAGE;
     return upstream_take(self, CONTAINER_OF(self->primary, upstream_core, channel), received, message);
 }
+
+/* For a front: tells every core, if that is news. */
+void upstream_tell_strategies(upstream *self, bool has_any);
 
 /* `has_more`: the caller has something to send to the primary. */
 void upstream_prepare_wait(upstream *self, bool has_more, waiter *wait);

@@ -111,8 +111,7 @@ static bool wait_for_work(tw_trader *trader, int64_t timeout_ns, int64_t *deadli
 {
     if (trader->watched.file.page)
         watched_idle(trader);
-    if (trader->rehearses)
-        request_rehearse_if_due(trader, timeout_ns != 0);
+    bool is_awake = trader->rehearses && vigil_keep(trader, timeout_ns != 0);
     fronts_tell_read(trader);
     if (trader->logged_in && atomic_load_explicit(&trader->is_woken, memory_order_relaxed) &&
         atomic_exchange(&trader->is_woken, false))
@@ -120,7 +119,9 @@ static bool wait_for_work(tw_trader *trader, int64_t timeout_ns, int64_t *deadli
     int64_t left_ns = time_left(timeout_ns, deadline_ns);
     if (left_ns == 0)
         return false;
-    if (trader->rehearses && (left_ns < 0 || left_ns > REHEARSAL_INTERVAL_NS))
+    if (is_awake)
+        return true;
+    if (trader->rehearses && !trader->vigil.keeps_hours && (left_ns < 0 || left_ns > REHEARSAL_INTERVAL_NS))
         left_ns = REHEARSAL_INTERVAL_NS;
     int64_t limit_ns = tw_trader_sleep_limit_ns(trader);
     if (limit_ns >= 0 && (left_ns < 0 || left_ns > limit_ns))

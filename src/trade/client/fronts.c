@@ -20,6 +20,7 @@ static int connect_front(tw_trader *trader, front_link *front)
     channel_open(&front->channel, link);
     front->stage = LINK_LOGGING_IN;
     front->reach = REACH_NONE;
+    front->is_awake = false;
     channel_post_head(&front->channel, frame_make(FRAME_LOGIN, 0, 0, 0));
     return 0;
 }
@@ -232,6 +233,9 @@ static int take_frame(tw_trader *trader, front_link *front, const tw_msg *messag
         front->reach = head.detail;
         if (is_in_use(trader, front) || front->reach > reach_in_use(trader))
             attach(trader);
+        return 0;
+    case FRAME_AWAKE:
+        front->is_awake = head.detail != 0;
         return 0;
     case FRAME_ATTACHED:
         return take_attached(trader, front, message);

@@ -1,5 +1,6 @@
 /* Orders, cancels and queries: the strategy's end of the order path. */
 #include "base/error.h"
+#include "trade/client/hosted.h"
 #include "trade/client/state.h"
 
 COLD static int explain_refusal(const tw_trader *trader)
@@ -80,14 +81,10 @@ int64_t tw_trader_order_tagged(tw_trader *trader, const char *symbol, int side, 
 }
 
 /* Real ticks come 500 ms apart, which is time enough for interrupts to push the order path out of the caches. */
-void request_rehearse_if_due(tw_trader *trader, bool has_waited)
+void trader_rehearse(tw_trader *trader)
 {
-    if (!has_waited && ++trader->idle_polls % 256 != 0)
+    if (!may_request(trader))
         return;
-    int64_t now_ns = clock_now_ns();
-    if (now_ns - trader->rehearsed_ns < REHEARSAL_INTERVAL_NS || !may_request(trader))
-        return;
-    trader->rehearsed_ns = now_ns;
     trader->least_number = REHEARSAL;
     /* Through a pointer, since an inlined call would warm a copy. */
     int64_t (*volatile order)(tw_trader *, const char *, int, int, int32_t, int64_t, unsigned) = tw_trader_order;

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "base/tenancy.h"
 #include "msg/named.h"
 #include "trade/client/replay.h"
 #include "trade/metrics/counters.h"
@@ -23,6 +24,7 @@ typedef struct {
     channel channel;
     front_stage stage;
     core_reach reach;
+    bool is_awake; /* its last AWAKE */
 } front_link;
 
 typedef struct {
@@ -75,6 +77,13 @@ typedef struct {
     int outcome; /* -EINPROGRESS until the last page */
 } day_part;
 
+typedef struct {
+    bool keeps_hours, is_awake; /* the option wait=hours, and whether that keeps it from sleeping now */
+    uint32_t idle_polls;
+    int64_t rehearsed_ns;
+    tenancy core;
+} vigil_part;
+
 struct tw_trader {
     /* The order path. */
     front_link *attached; /* NULL while the core is out of reach */
@@ -86,8 +95,6 @@ struct tw_trader {
     bool logged_in;
     bool rehearses;
     uint64_t least_number; /* of the next request: REHEARSAL while we make one, and otherwise 0 */
-    uint32_t idle_polls;
-    int64_t rehearsed_ns;
     int failure; /* final */
     replay_part *replay;
     struct {
@@ -102,6 +109,7 @@ struct tw_trader {
     uint32_t host, event_flags;
     uint64_t requests_made, reports_given;
     bool is_hosted;
+    vigil_part vigil;
     watched_part watched;
 
     /* Reports that have arrived and not been delivered are numbers `delivered` + 1 to `received`. */
@@ -155,8 +163,15 @@ uint64_t request_funds(tw_trader *trader);
 uint64_t request_orders(tw_trader *trader, uint64_t first_order);
 /* Sends a frame that is no request: it has no answer in the reports, and is not sent again. */
 void request_post(tw_trader *trader, frame_kind kind, uint64_t number);
-/* For a trader that spins: call it whenever there is nothing to do, and wait no longer than this in between. */
-void request_rehearse_if_due(tw_trader *trader, bool has_waited);
+
+/* vigil.c */
+void vigil_open(tw_trader *trader);
+void vigil_close(tw_trader *trader);
+/*
+ * For a trader that `rehearses`: call it whenever there is nothing to do, and wait no longer than the interval in
+ * between. Returns whether to look again at once, with no wait.
+ */
+bool vigil_keep(tw_trader *trader, bool has_waited);
 #define REHEARSAL_INTERVAL_NS (500 * NS_PER_US)
 
 /* symbols.c: a hash table of the symbols that are subscribed to or held. */

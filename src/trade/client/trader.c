@@ -42,6 +42,10 @@ static int take_option(tw_trader *trader, trader_options *options, char *word)
             return error_set(-EINVAL, "'%s' cannot start a login's name: give up to %d letters, digits or \"_.-\"",
                              value, LOGIN_NAME_SIZE - 2);
         trader->names_tried = 1;
+    } else if (strcmp(word, "wait") == 0 && strcmp(value, "hours") == 0) {
+        trader->rehearses = true;
+        vigil_close(trader);
+        vigil_open(trader);
     } else if (strcmp(word, "wait") == 0 || strcmp(word, "spin") == 0) {
         size_t used = strlen(options->context);
         trader->rehearses |= strcmp(value, "spin") == 0;
@@ -103,6 +107,7 @@ int trader_open_hosted(const char *options, trace_ring *trace, tw_trader **out)
 {
     TRY(tw_trader_open(options, out));
     (*out)->is_hosted = true;
+    (*out)->rehearses = false;
     (*out)->trace = trace;
     return 0;
 }
@@ -112,6 +117,7 @@ void tw_trader_close(tw_trader *trader)
     if (!trader)
         return;
     watched_close(trader);
+    vigil_close(trader);
     if (trader->attached)
         outbox_send(&trader->requests, trader->attached->channel.link);
     fronts_tell_read(trader);

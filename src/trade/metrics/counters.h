@@ -134,7 +134,7 @@ typedef struct {
     _Alignas(CACHE_LINE) _Atomic uint64_t untimed; /* stamps that came too fast to be counted */
     shared_durations spans[LATENCY_SPANS];         /* those that end in this process */
 } counters_page;
-ASSERT_SIZE(counters_page, 266944);
+ASSERT_SIZE(counters_page, 279232);
 
 /* The writer's end. All zero is closed. */
 typedef struct {

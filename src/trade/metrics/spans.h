@@ -8,6 +8,6 @@ typedef struct {
     trace_stage from, to;
 } latency_span;
 
-/* The hops, in order, and then the two totals. */
-enum { LATENCY_HOPS = 6, SPAN_ORDER_PATH = LATENCY_HOPS, SPAN_TICK_TO_ORDER, LATENCY_SPANS };
+/* The hops, in order, and then the two totals, which end before the last hop. */
+enum { LATENCY_HOPS = 7, SPAN_ORDER_PATH = LATENCY_HOPS, SPAN_TICK_TO_ORDER, LATENCY_SPANS };
 extern const latency_span latency_spans[LATENCY_SPANS];

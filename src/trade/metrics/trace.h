@@ -17,7 +17,8 @@ typedef enum {
     TRACE_FRONT_IN,
     TRACE_CORE_IN,
     TRACE_GATEWAY_IN,
-    TRACE_ON_WIRE,
+    TRACE_ON_WIRE, /* encoded, and about to be written */
+    TRACE_WRITTEN,
     TRACE_STAGES,
 } trace_stage;
 

@@ -4,9 +4,11 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/tenancy.h"
 #include "msg/rdma/control.h"
 #include "tickwire/msg.h"
 #include "trade/cluster/placement.h"
@@ -24,6 +26,8 @@ enum { NODE_AGENTS_MAX = COUNTERS_ROLES_MAX, IDLE_POLLS_PER_CLOCK_READ = 8 };
 #define COUNT_WHEN_IDLE_NS (200 * NS_PER_MS)
 #define COUNT_WHEN_BUSY_NS (400 * NS_PER_MS)
 
+typedef enum { VIGIL_IDLE, VIGIL_AWAKE, VIGIL_CROWDED } vigil;
+
 typedef struct {
     agent *agents[NODE_AGENTS_MAX];
     const section *roles[NODE_AGENTS_MAX];
@@ -32,7 +36,11 @@ typedef struct {
     const section *leader_role;
     agent *gateways[PARTITIONS_MAX];
     tw_ctx *ctx;
-    int64_t spin_ns; /* INT64_MAX: never sleep */
+    int64_t spin_ns;
+    bool keeps_hours, is_replay;
+    vigil vigil;
+    unsigned told; /* a bit for each vigil that has been logged since the last idle one */
+    tenancy core;
     agent_turn turn;
     int64_t wall_offset_ns, next_chores_ns, rehearsed_ns;
     meter meter;
@@ -66,6 +74,33 @@ static void read_clock(node *self, bool slept)
         self->wall_offset_ns = clock_wall_offset_ns();
     }
     turn->wall_ns = turn->now_ns + self->wall_offset_ns;
+}
+
+COLD static void tell_hours(node *self, vigil now)
+{
+    static const char *const sentences[] = {
+        [VIGIL_IDLE] = "sleeping when idle: no market is open, or no strategy is logged in",
+        [VIGIL_AWAKE] = "staying awake: a market is open, and a strategy is logged in",
+        [VIGIL_CROWDED] = "another program uses this process's core, so it sleeps when idle, and answers later for that",
+    };
+    /* A crowded process tries again every so often, which is no news. */
+    bool is_news = now == VIGIL_IDLE || !(self->told >> now & 1);
+    self->vigil = now;
+    self->told = now == VIGIL_IDLE ? 0 : self->told | 1u << now;
+    if (is_news && !self->is_replay)
+        log_line("%s", sentences[now]);
+}
+
+/* Staying awake saves the tens of microseconds that waking takes, and as many again for caches that have gone cold. */
+static void keep_hours(node *self)
+{
+    bool expects_orders = false;
+    for (unsigned i = 0; i < self->count; i++)
+        expects_orders |= self->agents[i]->expects_orders;
+    self->turn.is_awake = expects_orders && tenancy_holds(&self->core, self->turn.now_ns);
+    vigil now = self->turn.is_awake ? VIGIL_AWAKE : expects_orders ? VIGIL_CROWDED : VIGIL_IDLE;
+    if (UNLIKELY(now != self->vigil))
+        tell_hours(self, now);
 }
 
 static bool all_finished(const node *self)
@@ -146,7 +181,9 @@ static int loop(node *self)
             count_if_late(self, COUNT_WHEN_BUSY_NS);
             continue;
         }
-        bool tired = self->turn.now_ns - busy_at_ns >= self->spin_ns;
+        if (self->turn.chores && self->keeps_hours)
+            keep_hours(self);
+        bool tired = !self->turn.is_awake && self->turn.now_ns - busy_at_ns >= self->spin_ns;
         if (self->turn.chores && all_finished(self))
             break;
         /* Run the chores once more before sleeping: the last work may have left one, which would wake nobody. */
@@ -217,6 +254,7 @@ static int close_agents(node *self, int result)
     }
     tw_destroy(self->ctx);
     meter_close(&self->meter);
+    tenancy_close(&self->core);
     return error_restore(&first);
 }
 
@@ -244,9 +282,12 @@ int node_run(const cluster *layout, const process_section *process, struct repla
     prctl(PR_SET_TIMERSLACK, 1000);
 
     bool spins = process->wait == WAITING_SPIN;
-    node self = {.spin_ns = spins ? INT64_MAX : process->spin_ns};
+    node self = {.spin_ns = process->spin_ns, .is_replay = cluster_replays(layout), .turn.is_awake = spins};
     TRY(tw_open(spins ? "connect_timeout=forever&wait=spin" : "connect_timeout=forever", &self.ctx));
     setup.ctx = self.ctx;
+    tenancy_open(&self.core, process->takes_turns ? UNSET : (int)process->cpu);
+    self.keeps_hours =
+        !self.core.is_refused && process_keeps_hours(layout, process, (unsigned)sysconf(_SC_NPROCESSORS_ONLN));
     meter_open(&self.meter, &setup);
     setup.trace = self.meter.file.trace;
     int result = open_agents(&self, &setup);

@@ -44,6 +44,7 @@ typedef enum {
     FRAME_SYNC,
     FRAME_SYNCED,
     FRAME_SECRETS,
+    FRAME_AWAKE,
 
     /* wire/admin.h: an operator and a core */
     FRAME_ADMIN_STATUS = 64,

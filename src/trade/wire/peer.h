@@ -3,6 +3,10 @@
  * `detail`, and follows the core whose PRIMARY has the highest `number`, which is the epoch. Epoch 0 is "no longer".
  * HELLO's `key` is 1 if the role is in that core's own process.
  * SECRETS tells a front, in `number`, the sum of account_digest over the partition's open accounts.
+ *
+ * AWAKE has 1 or 0 in `detail`, and is taken as 0 on a new link. From a front to every core, it says whether a strategy
+ * of that partition is logged in there. From the primary to every role, and from a front on to its strategies, it says
+ * whether one is at any front while a market is open. A PRIMARY takes that back.
  */
 #pragma once
 

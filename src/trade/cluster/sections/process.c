@@ -6,9 +6,9 @@
 /* clang-format off */
 static const cluster_key keys[] = {
     {"cpu", KEY_INTEGER, AT(cpu), .help = "the core to pin it to", .preset = UNSET, .max = 1023},
-    {"wait", KEY_CHOICE, AT(wait), .help = "auto spins and then sleeps; spin never sleeps",
+    {"wait", KEY_CHOICE, AT(wait), .help = "auto sleeps, but not in trading hours on a core of its own; spin never does",
      .choices = {"auto", "spin"}},
-    {"spin", KEY_DURATION, AT(spin_ns), .help = "how long to spin before sleeping; 0 on a shared core",
+    {"spin", KEY_DURATION, AT(spin_ns), .help = "sleep after spinning this long, at any hour; 0 on a shared core",
      .preset = 2 * NS_PER_MS, .max = KEY_HOUR_NS},
     {"launcher", KEY_TEXT, AT(launcher), .help = "how 'run' and 'drill' reach its host, such as 'ssh b'"},
     {0},

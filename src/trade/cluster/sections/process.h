@@ -9,4 +9,5 @@ typedef struct {
     section head;
     int64_t cpu, wait, spin_ns;
     const char *launcher;
+    bool takes_turns; /* no key: others that are pinned to its core are stopped while it runs */
 } process_section;

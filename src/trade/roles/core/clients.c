@@ -248,7 +248,7 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
     uint64_t arrived = trace_now(self->trace);
     frame_head head = frame_head_of(message);
     if (UNLIKELY(head.kind < FRAME_ORDER || head.kind > FRAME_QUERY_ORDERS))
-        return take_session_frame(self, front, message);
+        return vigil_take(front, message) ? FRAME_TAKEN : take_session_frame(self, front, message);
     if (UNLIKELY(message->len < UNTAGGED_REQUEST_SIZE || head.key >= SEATS_MAX))
         return -EPROTO;
     server_client *client = &self->clients[head.key];

@@ -83,7 +83,7 @@ static int take(server *self, unsigned at, const tw_msg *message)
         return take_hello(self, at, message);
     if (peer->kind == PEER_ADMIN)
         return admin_take(self, peer, message);
-    if (self->stage != SERVER_SERVING)
+    if (vigil_take(peer, message) || self->stage != SERVER_SERVING)
         return FRAME_TAKEN; /* Dropped: its sender repeats it to the next primary. */
     return peer->kind == PEER_GATEWAY ? gateways_take(self, peer, message) : marks_take(self, peer, message);
 }

@@ -204,6 +204,7 @@ static void log_alarms(server *self)
 static int do_chores(server *self)
 {
     int work = peers_accept(self);
+    vigil_chores(self);
     if (self->stage == SERVER_SERVING) {
         follow_pressure(self);
         clients_chores(self);

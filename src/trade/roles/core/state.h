@@ -27,6 +27,8 @@ typedef struct {
     bool is_near;       /* in this process */
     bool holds_message; /* the log had no room for it */
     tw_msg message;
+    bool has_strategies;    /* of a front */
+    uint32_t awake_epoch;   /* in which it was last told AWAKE, if that stands; or 0 */
     bool has_told_state;    /* of a gateway: it has sent VENUE_STATE to this primary */
     uint64_t awaits_record; /* of an operator: the number of the record that holds its action */
     struct {
@@ -154,6 +156,11 @@ typedef struct {
     sync_frame sync;
 
     server_peer *acting; /* the operator whose act is on its way into the log, in parts */
+    struct {
+        bool are_open;
+        int64_t from_ns, until_ns; /* the wall times for which that holds */
+        uint64_t revision;
+    } markets;
     bool has_feed;
     uint64_t problems; /* as last counted */
     int64_t next_problem_check_ns;
@@ -204,6 +211,10 @@ void server_take_age_limits(server *self);
 /* For an order whose age is out of the ordinary. It may learn the strategy's skew from it. */
 bool server_finds_late(server *self, server_client *client, const request_frame *request) __attribute__((cold));
 #define CLOCKS_AGREE_NS NS_PER_S
+
+/* vigil.c. The first returns whether the frame was its own. */
+bool vigil_take(server_peer *front, const tw_msg *message);
+void vigil_chores(server *self);
 
 /* count.c */
 void server_find_problems(const server *self, problem_list *out);

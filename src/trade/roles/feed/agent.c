@@ -118,6 +118,8 @@ static int poll_live(agent *base, const agent_turn *turn)
     live_agent *self = (live_agent *)base;
     int work = live_marks_poll(&self->marks, turn->chores);
     TRY(work);
+    if (UNLIKELY(turn->chores))
+        self->agent.expects_orders = live_marks_are_awaited(&self->marks);
     work |= mark_ticks(self, turn->now_ns);
     TRY(hub_poll(&self->hub, turn));
     work |= relay_ticks(self);

@@ -81,6 +81,14 @@ bool live_marks_confirm(live_marks *self, bool is_overdue)
     return all;
 }
 
+bool live_marks_are_awaited(const live_marks *self)
+{
+    for (uint32_t i = 0; i < self->partition_count; i++)
+        if (self->partitions[i].stream.core.is_awake)
+            return true;
+    return false;
+}
+
 /* The simulator says nothing unasked but its HELLO. A new one knows no quote, so it is owed them all. */
 static int link_simulator(live_marks *self)
 {

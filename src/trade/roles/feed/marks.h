@@ -42,5 +42,8 @@ void live_marks_add(live_marks *self, uint32_t contract, const tw_tick *tick);
 /* Whether every partition has committed all its marks, or is slow or down. It asks those that may not have. */
 bool live_marks_confirm(live_marks *self, bool is_overdue);
 
+/* Whether any partition expects orders. */
+bool live_marks_are_awaited(const live_marks *self);
+
 int live_marks_poll(live_marks *self, bool chores);
 void live_marks_prepare_wait(live_marks *self, waiter *wait);

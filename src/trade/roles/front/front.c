@@ -198,6 +198,7 @@ static int do_chores(front *self, int64_t now_ns)
     for (unsigned i = self->client_count; i-- > 0;)
         if (self->active[i]->stage < CLIENT_LOGGED_IN && now_ns > self->active[i]->login_deadline_ns)
             drop_client(self, i);
+    front_keep_vigil(self);
     if (self->unmatched)
         front_look_at_accounts(self, now_ns);
     tw_link *link;

@@ -23,6 +23,7 @@ typedef struct {
     uint32_t route, seat, account_index, partition;
     bool holds_request; /* the core's link was full, or its pace makes it wait */
     uint8_t request_size, login;
+    bool is_awake;      /* what it was last told */
     request_frame request;
     client_pace pace;
     int64_t login_deadline_ns;
@@ -56,6 +57,9 @@ int front_load_accounts(front *self);
 void front_take_secrets(front *self, uint32_t partition, uint64_t sum);
 /* While any partition is `unmatched`. */
 void front_look_at_accounts(front *self, int64_t now_ns);
+
+/* vigil.c: a chore. */
+void front_keep_vigil(front *self);
 
 /* login.c */
 /* Listens for strategies that prove their account's secret. */

@@ -7,6 +7,8 @@
 #include "trade/agent/agent.h"
 #include "trade/agent/upstream.h"
 #include "trade/market/instruments.h"
+#include "trade/roles/gateway/decoy.h"
+#include "trade/roles/gateway/doorbell.h"
 #include "trade/roles/gateway/driver.h"
 #include "trade/wire/outbox.h"
 
@@ -14,12 +16,14 @@
 enum { INPUTS_KEPT = 1024, INPUTS_PER_POLL = 64, STAMPS_MAX = 64, FAILURES_TO_LOG = 11 };
 
 /*
- * Reading a socket is a system call, and an order that arrives during one waits for it. So the gateway does not read on
- * every poll: it reads often while the answer to what it has sent is due, and otherwise less.
+ * Reading a socket is a system call, and an order that arrives during one waits for it. So the gateway reads only when
+ * the doorbell rings. Where there is none, it reads often while the answer to what it has sent is due, and otherwise less.
  */
 #define EAGER_READ_INTERVAL_NS NS_PER_US
 #define QUIET_READ_INTERVAL_NS (8 * NS_PER_US)
 #define ANSWER_DUE_NS NS_PER_MS
+/* An order that arrives during a decoy waits for it too, so they take less than a hundredth of the time. */
+#define DECOY_INTERVAL_NS (500 * NS_PER_US)
 
 typedef struct {
     venue_driver *driver;
@@ -27,6 +31,8 @@ typedef struct {
     uint64_t last_output;
     unsigned failures; /* in a row */
     bool has_ended, is_resumed;
+    bool is_kernels, rings; /* its connection is a socket of the kernel's; and the doorbell has that socket */
+    bool is_drained;        /* it has nothing to do until the doorbell rings */
     outbox inputs;
     venue_settings settings; /* that the driver was opened with */
     uint32_t rescues;
@@ -43,7 +49,9 @@ typedef struct {
     unsigned unflushed;              /* a bit for each venue */
     unsigned expected, round, polls; /* the venue written to last, and the one whose turn it is to be read */
     bool has_sent;
-    int64_t read_at_ns, eager_until_ns;
+    int64_t read_at_ns, eager_until_ns, decoy_at_ns;
+    doorbell bell;
+    decoy decoy;
     gateway_venue venues[EXCHANGE_COUNT];
     unsigned stamp_count;
     struct {
@@ -103,7 +111,7 @@ static int take_grant(gateway *self, gateway_venue *venue, const tw_msg *message
     venue->generation = frame.head.number;
     self->sent_before += venue->last_output;
     venue->last_output = 0;
-    venue->has_ended = false;
+    venue->has_ended = venue->is_kernels = venue->rings = venue->is_drained = false;
     venue->is_resumed = true;
     outbox_restart(&venue->inputs, venue->generation);
     driver_connect(venue->driver);
@@ -193,15 +201,31 @@ static int take_frame(gateway *self, const tw_msg *message)
     return 0;
 }
 
+/* The descriptor whose input is all that the driver waits for, or -1. */
+static int awaited_input(venue_driver *driver)
+{
+    waiter wait;
+    wait.count = 0;
+    wait.deadline_ns = INT64_MAX;
+    driver_wait(driver, &wait);
+    return wait.count == 1 && wait.fds[0].events == POLLIN && wait.deadline_ns == INT64_MAX ? wait.fds[0].fd : -1;
+}
+
 static void flush(gateway *self)
 {
     uint64_t finished = trace_now(self->trace);
     bool has_output = self->unflushed != 0;
-    for (; self->unflushed; self->unflushed &= self->unflushed - 1)
-        driver_flush(self->venues[__builtin_ctz(self->unflushed)].driver);
+    for (unsigned left = self->unflushed; left; left &= left - 1)
+        driver_flush(self->venues[__builtin_ctz(left)].driver);
+    uint64_t written = trace_now(self->trace);
+    for (; self->unflushed; self->unflushed &= self->unflushed - 1) {
+        gateway_venue *venue = &self->venues[__builtin_ctz(self->unflushed)];
+        venue->is_drained = venue->is_drained && awaited_input(venue->driver) >= 0;
+    }
     for (unsigned i = 0; i < self->stamp_count; i++) {
         trace_add(self->trace, TRACE_GATEWAY_IN, self->stamps[i].key, self->stamps[i].arrived);
         trace_add(self->trace, TRACE_ON_WIRE, self->stamps[i].key, finished);
+        trace_add(self->trace, TRACE_WRITTEN, self->stamps[i].key, written);
     }
     self->stamp_count = 0;
     self->has_sent |= has_output;
@@ -259,16 +283,36 @@ static bool can_read(const gateway_venue *venue)
     return venue->generation && !venue->has_ended && outbox_unsent(&venue->inputs) < INPUTS_KEPT / 2;
 }
 
+COLD static void watch_connection(gateway *self, gateway_venue *venue)
+{
+    int fd = venue->settings.protocol == VENUE_PLUGIN ? -1 : awaited_input(venue->driver);
+    venue->is_kernels = fd >= 0 && socket_is_kernels(fd);
+    venue->rings = venue->is_kernels && doorbell_add(&self->bell, fd);
+}
+
+static void answer_bell(gateway *self)
+{
+    bool works = !doorbell_has_rung(&self->bell) || doorbell_answer(&self->bell);
+    for (gateway_venue *venue = self->venues; venue < self->venues + EXCHANGE_COUNT; venue++) {
+        venue->is_drained = false;
+        venue->rings &= works;
+    }
+}
+
 /* Returns whether the venue had anything. */
 static bool read_venue(gateway *self, unsigned exchange)
 {
     gateway_venue *venue = &self->venues[exchange];
     int taken = 0;
-    for (; taken < INPUTS_PER_POLL && can_read(venue); taken++) {
+    for (; taken < INPUTS_PER_POLL && can_read(venue) && !venue->is_drained; taken++) {
         driver_message message = {"", 0};
         driver_event event = driver_poll(venue->driver, &message);
-        if (event == DRIVER_IDLE)
+        if (event == DRIVER_IDLE) {
+            venue->is_drained = venue->rings && awaited_input(venue->driver) >= 0;
             break;
+        }
+        if (UNLIKELY(event == DRIVER_CONNECTED))
+            watch_connection(self, venue);
         size_t size = event == DRIVER_MESSAGE ? message.size : 0;
         venue_input_frame *frame = outbox_push(&venue->inputs, sizeof *frame + size);
         *frame = (venue_input_frame){
@@ -297,7 +341,7 @@ static unsigned next_to_read(gateway *self)
         return self->expected;
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++) {
         self->round = (self->round + 1) % EXCHANGE_COUNT;
-        if (can_read(&self->venues[self->round]))
+        if (can_read(&self->venues[self->round]) && !self->venues[self->round].is_drained)
             break;
     }
     return self->round;
@@ -305,8 +349,10 @@ static unsigned next_to_read(gateway *self)
 
 static int poll_venues(gateway *self, const agent_turn *turn)
 {
-    bool work = false;
-    if (turn->after_sleep || self->was_busy)
+    bool work = false, has_rung = doorbell_has_rung(&self->bell) || turn->after_sleep;
+    if (has_rung)
+        answer_bell(self);
+    if (has_rung || self->was_busy)
         for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
             work |= read_venue(self, exchange);
     else
@@ -331,13 +377,16 @@ static int poll_gateway(agent *base, const agent_turn *turn)
     TRY(taken);
     if (self->has_sent) {
         self->has_sent = false;
+        self->decoy_at_ns = turn->now_ns + DECOY_INTERVAL_NS;
         self->eager_until_ns = turn->now_ns + ANSWER_DUE_NS;
         self->read_at_ns = MIN(self->read_at_ns, turn->now_ns + EAGER_READ_INTERVAL_NS);
     }
     if (UNLIKELY(!self->core.primary))
         give_way(self, turn->now_ns);
+    self->agent.expects_orders = self->core.is_awake;
     self->was_busy &= taken > 0;
-    int work = turn->now_ns >= self->read_at_ns || turn->after_sleep ? poll_venues(self, turn) : 0;
+    bool is_due = turn->now_ns >= self->read_at_ns || turn->after_sleep || doorbell_has_rung(&self->bell);
+    int work = is_due ? poll_venues(self, turn) : 0;
     self->was_busy = taken > 0;
     return work | taken;
 }
@@ -348,8 +397,14 @@ static void rehearse(agent *base, const agent_turn *turn)
     venue_output order = {
         .stamp = {.time_ns = turn->wall_ns, .type = FIX_NEW_ORDER},
         .command = {.order_id = REHEARSAL, .symbol = "none", .account = "none", .lots = 1, .price = TW_PRICE_SCALE}};
-    if (self->venues[self->expected].generation)
-        driver_rehearse(self->venues[self->expected].driver, &order);
+    const gateway_venue *venue = &self->venues[self->expected];
+    if (!venue->generation)
+        return;
+    if (turn->is_awake && venue->is_kernels && turn->now_ns >= self->decoy_at_ns) {
+        self->decoy_at_ns = turn->now_ns + DECOY_INTERVAL_NS;
+        decoy_send(&self->decoy);
+    }
+    driver_rehearse(venue->driver, &order);
 }
 
 static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
@@ -388,6 +443,8 @@ static int close_gateway(agent *base)
         outbox_close(&venue->inputs);
     }
     upstream_close(&self->core);
+    doorbell_close(&self->bell);
+    decoy_close(&self->decoy);
     memory_unmap(self, sizeof *self);
     return 0;
 }
@@ -407,5 +464,13 @@ int gateway_agent_open(const agent_setup *setup, agent **out)
     self->cluster = setup->cluster;
     self->partition = (uint32_t)setup->role->partition;
     *out = &self->agent;
+    bool spins = setup->process->cpu != UNSET || setup->process->wait == WAITING_SPIN;
+    bool tells = spins && !cluster_replays(setup->cluster);
+    self->decoy.fd = -1;
+    self->bell = DOORBELL_SILENT;
+    if ((spins || setup->process->spin_ns > 0) && doorbell_open(&self->bell) < 0 && tells)
+        log_line("reading the exchanges' sockets by the clock, which can delay an order by 0.3 us: %s", error_text());
+    if (spins && decoy_open(&self->decoy) < 0 && tells)
+        log_line("the kernel's send path will go cold between orders: %s", error_text());
     return upstream_open(&self->core, setup->ctx, setup->cluster, setup->process, self->partition, PEER_GATEWAY);
 }

@@ -10,6 +10,8 @@
 #include "trade/roles/strategy/launch.h"
 #include "trade/roles/strategy/quoter.h"
 
+#define REHEARSE_EVERY_NS (500 * NS_PER_US)
+
 typedef struct {
     agent agent;
     tw_trader *trader;
@@ -17,6 +19,7 @@ typedef struct {
     void *instance; /* NULL once it is closed */
     bool is_logged_in;
     bool ends_alone; /* its failure must not end the process */
+    int64_t rehearse_at_ns;
     const tw_strategy_plugin *plugin;
     void *library;
     const char *account;
@@ -44,6 +47,7 @@ COLD static int stop(strategy_agent *self, int error)
         self->trader = NULL;
     }
     self->agent.finished = true;
+    self->agent.expects_orders = false;
     return 1;
 }
 
@@ -56,17 +60,27 @@ COLD static int log_in(strategy_agent *self)
 
 static int poll_strategy(agent *base, const agent_turn *turn)
 {
-    (void)turn;
     strategy_agent *self = (strategy_agent *)base;
     if (UNLIKELY(self->agent.finished))
         return 0;
     if (UNLIKELY(!self->is_logged_in))
         return log_in(self);
+    if (UNLIKELY(turn->chores))
+        self->agent.expects_orders = trader_expects_orders(self->trader);
     tw_trader_event event;
     int result = tw_trader_poll(self->trader, &event, 0);
     if (result > 0)
         self->take(self->instance, &event);
     return UNLIKELY(result < 0) ? stop(self, result) : result;
+}
+
+static void rehearse(agent *base, const agent_turn *turn)
+{
+    strategy_agent *self = (strategy_agent *)base;
+    if (!turn->is_awake || self->agent.finished || turn->now_ns < self->rehearse_at_ns)
+        return;
+    self->rehearse_at_ns = turn->now_ns + REHEARSE_EVERY_NS;
+    trader_rehearse(self->trader);
 }
 
 static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
@@ -128,7 +142,7 @@ int strategy_agent_open(const agent_setup *setup, agent **out)
     if (!self)
         return error_set(-ENOMEM, "not enough memory");
     self->agent =
-        (agent){.poll = poll_strategy, .prepare_wait = prepare_wait, .close = close_strategy, .count = count_strategy};
+        (agent){.poll = poll_strategy, .prepare_wait = prepare_wait, .close = close_strategy, .rehearse = rehearse, .count = count_strategy};
     const strategy_section *role = SECTION_AS(strategy_section, setup->role);
     self->account = role->account;
     for (section_kind kind = SECTION_STRATEGY + 1; kind < SECTION_ROLES; kind++)

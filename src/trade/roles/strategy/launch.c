@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "trade/cluster/placement.h"
 #include "trade/roles/strategy/python.h"
 
 #define ORPHAN_PATIENCE_NS (2 * NS_PER_S)
@@ -61,6 +62,8 @@ int strategy_prepare(const cluster *layout, const strategy_section *strategy, st
     char spin[32];
     snprintf(spin, sizeof spin, "%lldns", (long long)process->spin_ns);
     TRY(process->wait == WAITING_SPIN ? add_option(out, "wait", "spin") : add_option(out, "spin", spin));
+    if (strategy->command && process_keeps_hours(layout, process, (unsigned)sysconf(_SC_NPROCESSORS_ONLN)))
+        TRY(add_option(out, "wait", "hours"));
     return find_secret(layout, strategy, out);
 }
 

@@ -6,13 +6,14 @@ static const char colours[] =
     ":root { color-scheme: light dark; --page: #f4f5f7; --card: #fff; --ink: #19202b; --soft: #5b6575;\n"
     "  --rule: #dde1e7; --faint: #f0f2f5; --break: #e6e9ee; --good: #17794a; --warning: #a36200; --bad: #c5221f;\n"
     "  --buy: #d92d20; --sell: #0b8f5a; --c0: #1d5fd0; --c1: #8a6d4b; --c2: #e08a00; --c3: #0f9d9a;\n"
-    "  --c4: #8a55d6; --c5: #d6457f; --c6: #6f9a1c; --c7: #76808f }\n"
+    "  --c4: #8a55d6; --c5: #d6457f; --c6: #6f9a1c; --c7: #76808f; --c8: #2b8fb8 }\n"
     "@media screen and (prefers-color-scheme: dark) { :root { --page: #0e1218; --card: #171c25; --ink: #e5e9f0;\n"
     "  --soft: #9aa5b5; --rule: #303846; --faint: #1f2631; --break: #29313e; --good: #4cc38a; --warning: #f0b040;\n"
     "  --bad: #ff6b63; --buy: #ff6b63; --sell: #3ecf8e; --c0: #62a0ff; --c1: #c2a27c; --c2: #f5ad3d;\n"
-    "  --c3: #35c9c4; --c4: #b28cf5; --c5: #f576a8; --c6: #a0c94a; --c7: #8d98a8 } }\n"
+    "  --c3: #35c9c4; --c4: #b28cf5; --c5: #f576a8; --c6: #a0c94a; --c7: #8d98a8; --c8: #5cc2e8 } }\n"
     ".c0 { --c: var(--c0) } .c1 { --c: var(--c1) } .c2 { --c: var(--c2) } .c3 { --c: var(--c3) }\n"
     ".c4 { --c: var(--c4) } .c5 { --c: var(--c5) } .c6 { --c: var(--c6) } .c7 { --c: var(--c7) }\n"
+    ".c8 { --c: var(--c8) }\n"
     ".good { --c: var(--good) } .warning { --c: var(--warning) } .bad { --c: var(--bad) }\n"
     ".buy { --c: var(--buy) } .sell { --c: var(--sell) } .price, .dot { --c: var(--c7) }\n";
 

@@ -7,3 +7,6 @@ add_executable(tick_hop_strategy tick_hop_strategy.c)
 foreach(end tick_hop_plugin tick_hop_strategy)
   target_link_libraries(${end} PRIVATE tickwire_shared tw_base)
 endforeach()
+
+add_library(decoder_plugin MODULE decoder_plugin.c)
+target_include_directories(decoder_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

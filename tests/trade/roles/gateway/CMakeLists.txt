@@ -1,4 +1,5 @@
 tickwire_test(test_fix_driver test_driver.c USES test_desk)
+tickwire_test(test_idling test_idling.c USES tw_trade)
 
 foreach(name flood future)
   add_library(${name}_plugin MODULE flood_plugin.c)

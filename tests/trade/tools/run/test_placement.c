@@ -52,12 +52,34 @@ static void with_no_choice_any_core_will_do(void **state)
     assert_int_equal(spare_of(0), 0);
 }
 
+static bool keeps_hours(const cluster *layout, const char *name, unsigned cores)
+{
+    return process_keeps_hours(layout, CLUSTER_FIND(process_section, layout, name), cores);
+}
+
+static void a_pinned_process_keeps_hours_unless_it_says_how_to_wait_or_takes_the_hosts_last_core(void **state)
+{
+    (void)state;
+    cluster layout = {0};
+    place(&layout, SECTION_FEED, "market", "0");
+    place(&layout, SECTION_CORE, "engine", "1");
+    place(&layout, SECTION_GATEWAY, "unpinned", NULL);
+    assert_true(keeps_hours(&layout, "engine", 2));
+    assert_false(keeps_hours(&layout, "market", 2));
+    assert_true(keeps_hours(&layout, "market", 3));
+    assert_false(keeps_hours(&layout, "unpinned", 3));
+    assert_ok(cluster_set(&layout, cluster_find(&layout, SECTION_PROCESS, "engine"), "spin", "2ms", "."));
+    assert_false(keeps_hours(&layout, "engine", 2));
+    cluster_free(&layout);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_keeps_off_the_whole_order_path_where_it_can),
         cmocka_unit_test(it_shares_a_strategys_core_before_any_other),
         cmocka_unit_test(with_no_choice_any_core_will_do),
+        cmocka_unit_test(a_pinned_process_keeps_hours_unless_it_says_how_to_wait_or_takes_the_hosts_last_core),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
