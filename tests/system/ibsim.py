@@ -11,7 +11,9 @@ import os
 import re
 import select
 import shutil
+import signal
 import subprocess
+import time
 import uuid
 from pathlib import Path
 
@@ -84,6 +86,13 @@ class Manager:
         """As a crash does it."""
         self.process.kill()
         self.process.wait()
+
+    def kill_between_polls_of(self, standby):
+        """ibsim times out no packet, so a standby whose poll died with its master would wait for ever."""
+        standby.process.send_signal(signal.SIGSTOP)
+        time.sleep(0.3)
+        self.kill()
+        standby.process.send_signal(signal.SIGCONT)
 
 
 class Fabric:

@@ -139,8 +139,8 @@ def test_a_drifted_standby_is_named_once_it_is_master(tmp_path, plan):
     plan.edit("standby/opensm.conf", r"^qos_sl2vl 0,1,2", "qos_sl2vl 0,1,1")
     with Fabric(tmp_path, plan.topology) as fabric:
         master, standby = plan.start_managers(fabric)
-        time.sleep(2)  # On ibsim, a standby whose master dies before its first poll can hang.
-        master.kill()
+        time.sleep(2)  # The master sweeps once more when it hears of the standby.
+        master.kill_between_polls_of(standby)
         wait_for(lambda: "SUBNET UP" in standby.log(), "the takeover")
         report = check(fabric, plan, 1)
     assert ids(report) == ["standby_missing", "vl_shared"]

@@ -141,6 +141,16 @@ static int start_manager(rehearsal *self, int process, const char *ready)
     return await_ready(self, process, log, ready);
 }
 
+/* ibsim times out no packet, so a standby whose poll dies with its master would wait for ever. None is under way here.
+ */
+static void kill_master(rehearsal *self)
+{
+    kill(self->pids[STANDBY], SIGSTOP);
+    clock_sleep_ns(300 * NS_PER_MS);
+    child_kill(&self->pids[MASTER]);
+    kill(self->pids[STANDBY], SIGCONT);
+}
+
 static int rehearse(rehearsal *self, const char *const *watcher)
 {
     char log[PATH_MAX];
@@ -148,13 +158,13 @@ static int rehearse(rehearsal *self, const char *const *watcher)
     TRY(start_simulator(self));
     TRY(start_manager(self, MASTER, "SUBNET UP"));
     TRY(start_manager(self, STANDBY, "Entering STANDBY state"));
-    /* On ibsim, a standby whose master dies before its first poll can wait for ever in its first sweep. */
+    /* The master sweeps once more when it hears of the standby. */
     clock_sleep_ns(2 * NS_PER_S);
     TRY(path_format(log, "%s/%s/log", self->folder, process_names[WATCHER]));
     TRY(start(self, WATCHER, self->plan->managers[1].simulator_id, watcher));
     int result = await(self, WATCHER, log, TAKEOVER_WATCHING, &status);
     if (result == 0) {
-        child_kill(&self->pids[MASTER]);
+        kill_master(self);
         result = await(self, WATCHER, NULL, NULL, &status);
     }
     TRY(result);
