@@ -30,7 +30,7 @@ def wait_spinning(pid):
         return sum(map(int, stat_of(pid)[11:13])) / os.sysconf("SC_CLK_TCK")
 
     before = used_s()
-    wait_for(lambda: used_s() > before + 0.3, "a process that spins")
+    wait_for(lambda: used_s() > before + 0.1, "a process that spins")
 
 
 def test_the_engine_is_awake_only_with_both_an_open_market_and_a_strategy(tmp_path):

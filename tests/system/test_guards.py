@@ -17,7 +17,7 @@ from python_kit import tw
 from trader_kit import QUEUED, REPORT_ACCOUNT, REPORT_CANCEL_REJECTED, Report, Trader, log_in
 
 LOGIN, _, _, WELCOME, REFUSED, CORE_READY, ATTACH, ATTACHED, _, ORDER, CANCEL, QUERY, REPORT = range(1, 14)
-HELLO = 32
+HELLO, AWAKE = 32, 46
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ class Link:
 
     def expect(self, kind):
         while (frame := self.receive())[0] != kind:
-            assert frame[0] == CORE_READY
+            assert frame[0] in (CORE_READY, AWAKE)
         return frame[1]
 
 
@@ -148,7 +148,7 @@ def test_frames_that_name_another_account_count_as_the_senders_own(platform):
         order = owner.reach(QUEUED).order
         link.send(LOGIN, b"")
         link.expect(WELCOME)
-        link.send(ATTACH, padded("A1") + struct.pack("<QIIQ16x", 7, 1, 1, 0), number=0)
+        link.send(ATTACH, padded("A1") + struct.pack("<QIIQ80x", 7, 1, 1, 0), number=0)
         assert struct.unpack_from("<QI", link.expect(ATTACHED))[1] == 1
         link.send(QUERY, struct.pack("<q32x", 0), number=1)
         link.send(CANCEL, struct.pack("<qQ24x", 0, order), number=2)
@@ -169,11 +169,13 @@ def test_a_core_and_the_simulator_take_neither_no_key_nor_an_accounts_secret(pla
     platform.open_market()
     for heading, key in doors:
         for option in ("", f"?key_file={platform.folder / 'secret.key'}"):
-            with Link(platform.sections[heading][key] + option) as link, pytest.raises(PermissionError):
+            refusal = (
+                pytest.raises(OSError, match="only logins|key") if key == "admin" else pytest.raises(PermissionError)
+            )
+            with Link(platform.sections[heading][key] + option) as link, refusal:
                 link.send(HELLO, b"")
                 link.receive()
-    with Link(f"{platform.sections[f'core {first}']['admin']}?key_file={platform.folder / 'admin.key'}") as link:
-        link.send(HELLO, b"")
+    platform.admin("status", "--key", platform.folder / "secret.key", status=2)
     partition = platform.wait_healthy()["partitions"][0]
     assert (partition["fronts"], partition["gateways"]) == (1, 1)
 

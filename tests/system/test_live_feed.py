@@ -194,7 +194,7 @@ def test_history_through_a_pipe_is_stale_where_orders_would_reach_a_real_venue(l
 @pytest.mark.parametrize(
     ("keys", "sentence"),
     [
-        ({}, "it needs one of 'plugin', 'pipe' and 'listen'"),
+        ({}, "it needs one of 'plugin', 'pipe', 'listen' and 'multicast'"),
         ({"pipe": "a", "listen": "shm://a"}, "it needs one of"),
         ({"pipe": "a", "address": "b"}, "'address' goes with 'plugin'"),
         ({"listen": "tcp://127.0.0.1:1"}, "it needs 'key_file'"),

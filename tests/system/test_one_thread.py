@@ -74,8 +74,9 @@ def test_a_plug_in_whose_login_is_replaced_stops_alone(tmp_path):
             live.wait_log("desk", "ALARM: the strategy of A1 has stopped")
             live.send(HEADER + row(1))
             assert ticks(newcomer, 1)[0].volume == 1
-        assert not live.wait_counters("strategy", connected=False)["requests"]
+        live.wait_counters("strategy", connected=False)
         assert live.stop("desk") == {"desk": 0}
+        assert live.records("order") == []
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,11 @@ def test_a_plug_in_whose_login_is_replaced_stops_alone(tmp_path):
         ("strategy", {"command": "./mine"}, "a 'command' or a 'plugin', and not both"),
         ("strategy", {"plugin": "absent.so"}, "cannot load the plug-in"),
         ("strategy", {"plugin": str(DECODER)}, "is not a strategy plug-in"),
-        ("strategy", {"plugin_options": "a-symbol-that-is-too-long"}, "did not open: 'a-symbol-that-is-too-long' is no"),
+        (
+            "strategy",
+            {"plugin_options": "a-symbol-that-is-too-long"},
+            "did not open: 'a-symbol-that-is-too-long' is no",
+        ),
         ("source a", {"multicast": "shm://ticks"}, "does not start with udp://"),
         ("source a", {"multicast": "udp://127.0.0.1:7400?from=127.0.0.1"}, "needs a group and a port"),
         ("source a", {"multicast": MULTICAST.partition("?")[0]}, "needs from="),

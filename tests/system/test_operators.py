@@ -197,7 +197,7 @@ def test_a_history_that_cannot_be_written_shows_until_it_is_mended(platform):
     platform.start("core")
     assert "is not being written" in wait_for(lambda: problems(platform).get("history"), "the problem")
     alert = re.compile(r'core_problem\{.*problem="history"\} 1')
-    wait_for(lambda: alert.search(tickwire("metrics", platform.file).stdout), "the metric")
+    wait_for(lambda: alert.search(tickwire("metrics", platform.file, "--once").stdout), "the metric")
     assert "the problem history" in tickwire("top", platform.file, status=1).stdout
     history.rmdir()
     restart(platform, "core")

@@ -185,7 +185,7 @@ def test_latency_agrees_with_the_json(generated):
         [row[name] for name in ("p50", "p99", "p99.9", "max", "Orders")] for row in page.table("latency").values()
     ] == [[span[key] for key in ("p50", "p99", "p99_9", "max", "samples")] for span in wanted]
     assert nanoseconds(page.tiles["Order path, p99"]) == pytest.approx(latency["order_path"]["p99"], rel=0.006)
-    assert len(page.part("percentiles").findall(".//path")) == 8
+    assert len(page.part("percentiles").findall(".//path")) == len(wanted)
 
     tips = "\n".join(each.get("data-tip") for each in page.part("day").iter("i"))
     assert sum(map(number, re.findall(r"Orders: (.*)", tips))) == result["orders"]

@@ -177,7 +177,7 @@ static void a_key_opens_no_other_ring_and_dies_with_its_connection(void **state)
     AWAIT(is_one_sided(&victim) && is_one_sided(&thief));
     assert_int_equal(fake_count().exposed_regions, 4);
     rc_ring *stolen = &rc_under(victim.from)->ring, *forged = &rc_under(thief.from)->ring;
-    forged->peer_address = stolen->peer_address;
+    forged->peer_trailers = stolen->peer_trailers;
     forged->peer_key = stolen->peer_key;
     assert_ok(tw_send(thief.from, text, 8, 0));
     AWAIT(stat_of(thief.from, "ending") && stat_of(thief.to, "ending"));

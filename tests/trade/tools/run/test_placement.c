@@ -15,6 +15,8 @@ static void place(cluster *layout, section_kind kind, const char *name, const ch
 static unsigned spare_of(unsigned allowed)
 {
     cluster layout = {0};
+    section *settings;
+    assert_ok(cluster_add(&layout, SECTION_CLUSTER, "cluster", &settings));
     place(&layout, SECTION_STRATEGY, "beside", "0");
     place(&layout, SECTION_FRONT, "front", "0");
     place(&layout, SECTION_CORE, "core", "1");
