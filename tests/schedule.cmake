@@ -20,6 +20,7 @@ set(seconds_of
     system_test_fabric_drill 25
     system_test_drill 25
     system_test_logins 25
+    system_test_ctp_plugins 25
     system_test_etcd 20
     system_test_run 20
     system_test_history 20
@@ -36,6 +37,7 @@ set(seconds_of
     system_test_example_strategies 10
     system_test_trader_books 10
     system_test_operators 10
+    system_test_risk 10
     system_test_init 10
     system_test_package 10
     system_test_watch 10)

@@ -53,14 +53,34 @@ groups:
         annotations:
           summary: "{{ $labels.cluster }}: source {{ $labels.source }} gives no ticks in trading hours"
       - alert: TickwireBooksInDoubt
-        expr: tickwire_core_problem == 1
+        expr: tickwire_core_problem{problem!="margin_call"} == 1
         for: 15s
         labels:
           severity: critical
         annotations:
           summary: "{{ $labels.cluster }}: partition {{ $labels.partition }} has the problem {{ $labels.problem }}"
+      - alert: TickwireMarginCall
+        expr: tickwire_core_margin_calls > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.cluster }}: partition {{ $labels.partition }} has accounts in margin call: {{ $value }}"
+      - alert: TickwireMarginWarning
+        expr: tickwire_core_margin_warnings > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.cluster }}: partition {{ $labels.partition }} has accounts near a margin call: {{ $value }}"
+      - alert: TickwireLimitWarning
+        expr: tickwire_core_limit_warnings > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.cluster }}: partition {{ $labels.partition }} has accounts near a limit: {{ $value }}"
       - alert: TickwireNotTrading
-        expr: (tickwire_core_halted == 1 or tickwire_core_journal_full == 1) and tickwire_core_serving == 1
+        expr: >-
+          (tickwire_core_halted == 1 or tickwire_core_close_only == 1 or tickwire_core_journal_full == 1)
+          and tickwire_core_serving == 1
         for: 15s
         labels:
           severity: warning

@@ -25,7 +25,8 @@ static struct flock core_lock(int core, short type)
 void tenancy_open(tenancy *self, int core)
 {
     const char *refusal = getenv(TENANCY_VARIABLE);
-    *self = (tenancy){.core = core, .claim_fd = -1, .is_refused = refusal && refusal[0], .absence_ns = FIRST_ABSENCE_NS};
+    *self =
+        (tenancy){.core = core, .claim_fd = -1, .is_refused = refusal && refusal[0], .absence_ns = FIRST_ABSENCE_NS};
     struct flock claim = core_lock(core, F_RDLCK);
     if (self->is_refused)
         self->look_at_ns = INT64_MAX;

@@ -10,6 +10,7 @@
 #include "base/text/json.h"
 #include "trade/cluster/accounts.h"
 #include "trade/schema/names.h"
+#include "trade/schema/rules.h"
 #include "trade/tools/admin/logged.h"
 
 /* The command's own, so that whatever prints a result can tell a repeat. */
@@ -196,6 +197,26 @@ int operator_read_side(const char *text, uint8_t *out)
 {
     *out = strcasecmp(text, "buy") == 0 ? TW_BUY : strcasecmp(text, "sell") == 0 ? TW_SELL : 0;
     return *out ? 0 : error_set(-EINVAL, "a side is buy or sell, not '%.40s'", text);
+}
+
+static int read_offset(const char *text, uint8_t *out)
+{
+    for (*out = TW_OPEN; *out <= TW_CLOSE_YESTERDAY; ++*out)
+        if (strcasecmp(text, offset_name(*out)) == 0)
+            return 0;
+    return error_set(-EINVAL, "an offset is open, close, close_today or close_yesterday, not '%.40s'", text);
+}
+
+int operator_read_terms(const char **words, order_request *out)
+{
+    int64_t lots;
+    TRY(operator_read_side(words[0], &out->side));
+    TRY(read_offset(words[1], &out->offset));
+    TRY(record_set_symbol(out->symbol, words[2]));
+    if (integer_parse(words[3], 1, INT32_MAX, &lots) < 0)
+        return error_set(-EINVAL, "'%.40s' is not a number of lots", words[3]);
+    out->lots = (int32_t)lots;
+    return operator_read_price(words[4], &out->price);
 }
 
 int operator_read_trade_id(const char *text, char out[TW_TRADE_ID_SIZE])

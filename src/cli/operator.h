@@ -60,6 +60,8 @@ int operator_act_on_all(const cli_args *args, console *link,
 /* These read an operand, and give -EINVAL with a sentence. */
 int operator_read_price(const char *text, int64_t *out);
 int operator_read_side(const char *text, uint8_t *out);
+/* From five: the side, the offset, the symbol, the lots and the price. */
+int operator_read_terms(const char **words, order_request *out);
 int operator_read_trade_id(const char *text, char out[TW_TRADE_ID_SIZE]);
 
 /* For halt, resume and cancel-all: the second operand, if there is one, is the account. */

@@ -39,7 +39,9 @@ def test_a_signal_leaves_nothing_behind(tmp_path):
     command = [PROGRAM, "bench", "wire", "--path", "sockets", "--rounds", "1000"]
     with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as bench:
         try:
-            journals = wait_for(lambda: [j for each in tmp_path.glob("*/sockets") for j in live_journals(each)], "a core")
+            journals = wait_for(
+                lambda: [j for each in tmp_path.glob("*/sockets") for j in live_journals(each)], "a core"
+            )
         finally:
             bench.send_signal(signal.SIGINT)
     assert bench.returncode == 130

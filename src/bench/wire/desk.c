@@ -1,4 +1,5 @@
-/* Tickwire as `bench wire` times it: every role on one thread, with default settings, and a strategy that is a plug-in. */
+/* Tickwire as `bench wire` times it: every role on one thread, with default settings, and a strategy that is a plug-in.
+ */
 #include <arpa/inet.h>
 #include <sodium.h>
 #include <string.h>

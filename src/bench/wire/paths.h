@@ -18,7 +18,8 @@ typedef struct {
     const char *folder;          /* private, and shared by both ends; NULL between two hosts */
 } wire_lane;
 
-/* The far end's hold on a lane. No call blocks. Stamps are on one clock, which is the wall's unless a card gives them. */
+/* The far end's hold on a lane. No call blocks. Stamps are on one clock, which is the wall's unless a card gives them.
+ */
 typedef struct far_port far_port;
 struct far_port {
     int (*send_tick)(far_port *self, const void *data, size_t size);

@@ -23,7 +23,7 @@ typedef enum { WIRE_BUSY, WIRE_QUIET, WIRE_PACES } wire_pace;
 
 typedef enum {
     WIRE_TO_WIRE,
-    WIRE_ORDER_CALL, /* from the strategy's call, or the bare send(), to the order's stamp; only on one host */
+    WIRE_ORDER_CALL,   /* from the strategy's call, or the bare send(), to the order's stamp; only on one host */
     WIRE_CALL_TO_CALL, /* from before the far end's send until its read returns */
     WIRE_SPANS,
 } wire_span;

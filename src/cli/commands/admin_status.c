@@ -6,6 +6,7 @@ static int act(const cli_args *args, console *link)
 {
     TRY(console_refresh(link, cli_has(args, "timeout") ? link->timeout_ns : NS_PER_S));
     TRY(console_compare_files(link));
+    TRY(console_gather_risks(link));
     if (cli_has(args, "json"))
         TRY(json_print(stdout, console_status_json(link)));
     else

@@ -1,31 +1,11 @@
-#include <strings.h>
-
 #include "base/error.h"
-#include "base/number.h"
 #include "cli/operator.h"
-#include "trade/schema/rules.h"
-
-static int read_offset(const char *text, uint8_t *out)
-{
-    for (*out = TW_OPEN; *out <= TW_CLOSE_YESTERDAY; ++*out)
-        if (strcasecmp(text, offset_name(*out)) == 0)
-            return 0;
-    return error_set(-EINVAL, "an offset is open, close, close_today or close_yesterday, not '%.40s'", text);
-}
 
 static int act(const cli_args *args, console *link)
 {
     record_trade trade = {.flags = cli_has(args, "force") ? TRADE_ANY_PRICE : 0};
-    const char **words = args->operands;
-    int64_t lots;
-    TRY(record_set_id(trade.account, words[1]));
-    TRY(operator_read_side(words[2], &trade.terms.side));
-    TRY(read_offset(words[3], &trade.terms.offset));
-    TRY(record_set_symbol(trade.terms.symbol, words[4]));
-    if (integer_parse(words[5], 1, INT32_MAX, &lots) < 0)
-        return error_set(-EINVAL, "'%.40s' is not a number of lots", words[5]);
-    trade.terms.lots = (int32_t)lots;
-    TRY(operator_read_price(words[6], &trade.terms.price));
+    TRY(record_set_id(trade.account, args->operands[1]));
+    TRY(operator_read_terms(args->operands + 2, &trade.terms));
     TRY(cli_has(args, "id") ? operator_read_trade_id(cli_text(args, "id", ""), trade.trade_id) : 0);
     return operator_submit(args, link, trade.account, RECORD_TRADE, &trade, sizeof trade);
 }

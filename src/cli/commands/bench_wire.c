@@ -33,7 +33,8 @@ static json_t *span_json(const wire_result *result, unsigned path, wire_span spa
     for (wire_pace pace = 0; pace < WIRE_PACES; pace++) {
         json_t *figures = json_percentiles(histogram_summarise(&result->rows[path].ns[span][pace]));
         double ratio = ratio_to_bare(result, path, span, pace);
-        json_object_set_new(figures, "ratio", ratio > 0 ? json_decimal(llround(ratio * 1e3), RATIO_DECIMALS) : json_null());
+        json_object_set_new(figures, "ratio",
+                            ratio > 0 ? json_decimal(llround(ratio * 1e3), RATIO_DECIMALS) : json_null());
         json_object_set_new(object, pace_keys[pace], figures);
     }
     return object;
@@ -56,11 +57,10 @@ static int print_json(const wire_request *request, const wire_result *result)
         json_object_set_new(object, "call_to_call", span_json(result, path, WIRE_CALL_TO_CALL));
         json_array_append_new(rows, object);
     }
-    return json_print(stdout,
-                      json_pack("{ss ss si sI sI so so}", "link", request->far ? "network" : "veth", "stamps",
-                                result->has_hardware_stamps ? "hardware" : "software", "rounds", (int)request->rounds,
-                                "gap_ns", (json_int_t)request->gap_ns, "quiet_ns", (json_int_t)request->quiet_ns, "rows",
-                                rows, "skipped", skipped));
+    return json_print(stdout, json_pack("{ss ss si sI sI so so}", "link", request->far ? "network" : "veth", "stamps",
+                                        result->has_hardware_stamps ? "hardware" : "software", "rounds",
+                                        (int)request->rounds, "gap_ns", (json_int_t)request->gap_ns, "quiet_ns",
+                                        (json_int_t)request->quiet_ns, "rows", rows, "skipped", skipped));
 }
 
 static void print_row(const wire_result *result, unsigned path, wire_span span)
@@ -189,8 +189,9 @@ static int run(const cli_args *args)
 const cli_command bench_wire_command = {
     .name = "bench wire",
     .summary = "Time a tick's packet to the order's packet, beside a bare program on sockets",
-    .details = "A far end sends a multicast tick, and stamps it and the FIX order that comes back. It runs in a network\n"
-               "namespace of its own, which needs 'ip', and root or user namespaces. Or it runs on another host.",
+    .details =
+        "A far end sends a multicast tick, and stamps it and the FIX order that comes back. It runs in a network\n"
+        "namespace of its own, which needs 'ip', and root or user namespaces. Or it runs on another host.",
     .example = "tickwire bench wire --rounds 41 --json",
     .options =
         (const cli_option[]){

@@ -31,7 +31,7 @@ struct agent {
     /* Writes all its counters, in a microsecond or so. Returns false if it needs another call to finish. */
     bool (*count)(agent *self, role_counters *out);
     bool expects_orders; /* as of its last chores: a strategy is logged in, and a market is open */
-    bool finished; /* a process ends when all its agents have */
+    bool finished;       /* a process ends when all its agents have */
 };
 
 typedef struct {

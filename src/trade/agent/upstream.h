@@ -17,8 +17,8 @@ typedef struct {
 } upstream_core;
 
 typedef struct {
-    channel *primary; /* NULL while there is none */
-    uint64_t epoch;   /* the highest seen: a core that announces less has been deposed */
+    channel *primary;              /* NULL while there is none */
+    uint64_t epoch;                /* the highest seen: a core that announces less has been deposed */
     bool is_awake, has_strategies; /* the primary's last AWAKE, and ours */
     tw_ctx *ctx;
     peer_kind kind;
@@ -66,7 +66,8 @@ static inline int upstream_poll(upstream *self, bool chores, tw_msg *message)
     int received = channel_recv(self->primary, message);
     if (LIKELY(received == -EAGAIN))
         return UPSTREAM_IDLE;
-    if (LIKELY(received == 0 && frame_head_of(message).kind != FRAME_PRIMARY && frame_head_of(message).kind != FRAME_AWAKE))
+    if (LIKELY(received == 0 && frame_head_of(message).kind != FRAME_PRIMARY &&
+               frame_head_of(message).kind != FRAME_AWAKE))
         return UPSTREAM_MESSAGE;
     return upstream_take(self, CONTAINER_OF(self->primary, upstream_core, channel), received, message);
 }

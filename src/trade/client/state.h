@@ -95,7 +95,7 @@ struct tw_trader {
     bool logged_in;
     bool rehearses;
     uint64_t least_number; /* of the next request: REHEARSAL while we make one, and otherwise 0 */
-    int failure; /* final */
+    int failure;           /* final */
     replay_part *replay;
     struct {
         uint64_t last_report, last_tick;

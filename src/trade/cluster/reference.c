@@ -16,8 +16,8 @@ static int64_t written_ns(const char *path)
 int64_t reference_changed_ns(const cluster *layout)
 {
     const cluster_section *settings = layout->settings;
-    const char *paths[] = {layout->path, settings->accounts, settings->instruments, settings->holidays,
-                           settings->positions};
+    const char *paths[] = {layout->path,        settings->accounts, settings->instruments, settings->holidays,
+                           settings->positions, settings->rates,    settings->message_fees};
     int64_t changed_ns = 0;
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         changed_ns = MAX(changed_ns, file_changed_ns(paths[i]));
@@ -43,7 +43,7 @@ int reference_load(reference_files *self, const cluster *layout)
         TRY(positions_load(settings->positions, &self->accounts, &self->instruments, &self->positions));
     if (self->positions.count > 0)
         qsort(self->positions.rows, self->positions.count, sizeof *self->positions.rows, by_account);
-    return 0;
+    return charges_load(layout, &self->accounts, &self->instruments, &self->charges);
 }
 
 void reference_free(reference_files *self)
@@ -51,6 +51,7 @@ void reference_free(reference_files *self)
     instruments_free(&self->instruments);
     accounts_free(&self->accounts);
     free(self->positions.rows);
+    charges_free(&self->charges);
     *self = (reference_files){.cluster = self->cluster, .settings = self->settings};
 }
 
@@ -65,6 +66,11 @@ unsigned reference_exchanges(const reference_files *self)
     for (size_t i = 0; i < self->instruments.count; i++)
         exchanges |= 1u << self->instruments.items[i].exchange;
     return exchanges;
+}
+
+bool reference_rates_belong(const reference_files *self, const record_rates *row, uint32_t partition)
+{
+    return !row->account[0] || accounts_find(&self->accounts, row->account)->partition == partition;
 }
 
 const record_position *reference_positions(const reference_files *self, const char *id, size_t *count)

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "trade/market/calendar.h"
+#include "trade/market/charge_columns.h"
 #include "trade/market/prices.h"
 #include "trade/market/products.h"
 #include "trade/market/stamp.h"
@@ -50,48 +51,21 @@ enum {
 
 /* CTP's names, then those of vn.py, TqSdk, RiceQuant, WonderTrader and the brokers' fee tables. */
 static const table_column columns[] = {
-    [SYMBOL] = {"symbol", "InstrumentID|code|contract|instrument|order_book_id|合约代码|合约|代码", true},
-    [EXCHANGE] = {"exchange", "ExchangeID|exchg|交易所|交易所代码", false},
-    [PRODUCT] = {"product", "ProductID|品种代码|产品代码", false},
+    [SYMBOL] = {"symbol", SYMBOL_NAMES, true},
+    [EXCHANGE] = {"exchange", EXCHANGE_NAMES, false},
+    [PRODUCT] = {"product", PRODUCT_NAMES, false},
     [CLASS] = {"class", "ProductClass|ins_class|产品类型|合约类型", false},
     [MULTIPLIER] = {"multiplier", "VolumeMultiple|size|volscale|contract_multiplier|合约乘数|合约数量乘数|交易单位",
                     true},
     [PRICE_TICK] = {"price_tick", "tick_size|tick|最小变动价位|最小变动价|最小跳动|最小变动单位", true},
     [MAX_ORDER_LOTS] = {"max_order_lots", "MaxLimitOrderVolume|max_volume|maxlimitqty|限价单最大下单量", false},
-    [LONG_MARGIN] = {"long_margin",
-                     "LongMarginRatio|LongMarginRatioByMoney|long_margin_rate|多头保证金率|做多保证金率|"
-                     "做多保证金率(按金额)|买保证金率|margin|margin_rate|margin_ratio|保证金率|保证金比例",
-                     true},
-    [SHORT_MARGIN] = {"short_margin",
-                      "ShortMarginRatio|ShortMarginRatioByMoney|short_margin_rate|空头保证金率|做空保证金率|"
-                      "做空保证金率(按金额)|卖保证金率",
-                      false},
+    MARGIN_COLUMNS(LONG_MARGIN, true),
     [LARGE_SIDE] = {"large_side_margin", "MaxMarginSideAlgorithm|大额单边|是否使用大额单边保证金算法", false},
-    [OPEN_BY_VALUE] = {"open_fee_rate",
-                       "OpenRatioByMoney|开仓手续费率|开仓费率|开仓费率(按金额)|开仓手续费(按金额)|fee_rate|"
-                       "commission_rate|手续费率",
-                       false},
-    [OPEN_BY_LOT] = {"open_fee",
-                     "OpenRatioByVolume|open_fee_per_lot|开仓手续费|开仓费用/手|开仓费用(按手)|开仓手续费(按手数)|"
-                     "fee_per_lot|每手手续费",
-                     false},
-    [CLOSE_BY_VALUE] = {"close_fee_rate", "CloseRatioByMoney|平仓手续费率|平仓费率|平仓费率(按金额)|平仓手续费(按金额)",
-                        false},
-    [CLOSE_BY_LOT] = {"close_fee",
-                      "CloseRatioByVolume|close_fee_per_lot|平仓手续费|平仓费用/手|平仓费用(按手)|平仓手续费(按手数)",
-                      false},
-    [CLOSE_TODAY_BY_VALUE] = {"close_today_fee_rate",
-                              "CloseTodayRatioByMoney|平今手续费率|平今费率|平今费率(按金额)|平今手续费(按金额)",
-                              false},
-    [CLOSE_TODAY_BY_LOT] = {"close_today_fee",
-                            "CloseTodayRatioByVolume|close_today_fee_per_lot|平今手续费|平今费用/手|平今费用(按手)|"
-                            "平今手续费(按手数)",
-                            false},
+    FEE_COLUMNS(OPEN_BY_VALUE),
     [NIGHT_END] = {"night_end", "夜盘结束时间", false},
     [DAY_HOURS] = {"day_hours", NULL, false},
     [CLOSE_TODAY_FIRST] = {"close_today_first", "优先平今", false},
-    [LONG_MARGIN_BY_LOT] = {"LongMarginRatioByVolume", "做多保证金/手|做多保证金(按手)|多头保证金费", false},
-    [SHORT_MARGIN_BY_LOT] = {"ShortMarginRatioByVolume", "做空保证金/手|做空保证金(按手)|空头保证金费", false},
+    MARGIN_BY_LOT_COLUMNS(LONG_MARGIN_BY_LOT),
     [PRE_SETTLE] = {"pre_settle", PRE_SETTLE_NAMES, false},
     [UPPER_LIMIT] = {"upper_limit", UPPER_LIMIT_NAMES, false},
     [LOWER_LIMIT] = {"lower_limit", LOWER_LIMIT_NAMES, false},
@@ -173,48 +147,11 @@ static int read_sizes(table *rows, instrument *out)
     return 0;
 }
 
-/* Returns 0, and leaves `out` alone, if the cell is empty. */
-static int read_rate(table *rows, size_t column, int64_t *out)
-{
-    int found = table_decimal(rows, column, RATE_DECIMALS, out);
-    if (found > 0 && (*out < 0 || *out > RATE_SCALE))
-        return table_error(rows, column, "'%s' is not a fraction from 0 to 1: write nine per cent as 0.09 or 9%%",
-                           table_text(rows, column));
-    return found;
-}
-
 static int read_margins(table *rows, instrument *out)
 {
-    TRY(need(rows, LONG_MARGIN, read_rate(rows, LONG_MARGIN, &out->long_margin)));
+    TRY(need(rows, LONG_MARGIN, margin_read(rows, LONG_MARGIN, LONG_MARGIN_BY_LOT, &out->long_margin)));
     out->short_margin = out->long_margin;
-    TRY(read_rate(rows, SHORT_MARGIN, &out->short_margin));
-    for (size_t side = 0; side < 2; side++) {
-        int64_t rate = side ? out->short_margin : out->long_margin, by_lot = 0;
-        if (strchr(table_header(rows, LONG_MARGIN + side), '%') && rate > 0 && rate < RATE_SCALE / 200)
-            return table_error(rows, LONG_MARGIN + side, "no margin is %s per cent: write 9 for nine per cent here",
-                               table_text(rows, LONG_MARGIN + side));
-        TRY(table_decimal(rows, LONG_MARGIN_BY_LOT + side, PRICE_DECIMALS, &by_lot));
-        if (by_lot != 0)
-            return table_error(rows, LONG_MARGIN_BY_LOT + side,
-                               "margin is charged by value only: put this amount into the rate, and write 0 here");
-    }
-    return 0;
-}
-
-/* Returns 1 if either part is given. */
-static int read_fee(table *rows, size_t by_value, size_t by_lot, fee_rate *fee)
-{
-    for (size_t column = by_value; column <= by_lot; column++)
-        if (table_text(rows, column)[0] && table_is_absent(rows, column))
-            return table_error(rows, column, "the fee is not known: write 0 if there is none");
-    TRY(read_rate(rows, by_value, &fee->by_value));
-    if (fee->by_value > RATE_SCALE / 20)
-        return table_error(rows, by_value, "'%s' is over 5%% of a trade's value: write one in ten thousand as 0.0001",
-                           table_text(rows, by_value));
-    TRY(table_decimal(rows, by_lot, PRICE_DECIMALS, &fee->by_lot));
-    if (fee->by_lot < 0 || fee->by_lot > 1000000 * TW_PRICE_SCALE)
-        return table_error(rows, by_lot, "'%s' is not a fee from 0 to 1000000 yuan", table_text(rows, by_lot));
-    return !table_is_absent(rows, by_value) || !table_is_absent(rows, by_lot);
+    return margin_read(rows, SHORT_MARGIN, SHORT_MARGIN_BY_LOT, &out->short_margin);
 }
 
 /*
@@ -230,7 +167,7 @@ static int read_fees(table *rows, instrument *out)
             out->fees[kind] = out->fees[kind - 1];
             continue;
         }
-        int known = read_fee(rows, by_value, by_lot, &out->fees[kind]);
+        int known = fee_read(rows, by_value, &out->fees[kind]);
         TRY(known);
         all_known &= known;
     }

@@ -81,7 +81,8 @@ COLD static void tell_hours(node *self, vigil now)
     static const char *const sentences[] = {
         [VIGIL_IDLE] = "sleeping when idle: no market is open, or no strategy is logged in",
         [VIGIL_AWAKE] = "staying awake: a market is open, and a strategy is logged in",
-        [VIGIL_CROWDED] = "another program uses this process's core, so it sleeps when idle, and answers later for that",
+        [VIGIL_CROWDED] =
+            "another program uses this process's core, so it sleeps when idle, and answers later for that",
     };
     /* A crowded process tries again every so often, which is no news. */
     bool is_news = now == VIGIL_IDLE || !(self->told >> now & 1);

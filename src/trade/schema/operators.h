@@ -12,8 +12,9 @@ static inline const char *operator_role_name(unsigned role)
     return names[role <= ROLE_ADMIN ? role : ROLE_NONE];
 }
 
-/* A risk officer restricts trading and closes positions. Whatever moves money or rewrites the books takes an admin. */
-static inline operator_role record_least_role(unsigned type)
+/* A risk officer restricts trading and closes positions. Whatever opens one, moves money or rewrites the books takes an
+ * admin. */
+static inline operator_role record_least_role(unsigned type, const void *record, size_t size)
 {
     switch (type) {
     case RECORD_LIMIT:
@@ -21,7 +22,15 @@ static inline operator_role record_least_role(unsigned type)
     case RECORD_RESUME:
     case RECORD_CANCEL_ALL:
     case RECORD_ACKNOWLEDGE:
+    case RECORD_CLOSE_ONLY:
+    case RECORD_OPERATOR_CANCEL:
+    case RECORD_LIQUIDATE:
         return ROLE_RISK;
+    case RECORD_OPERATOR_ORDER:
+        return size == sizeof(record_operator_order) &&
+                       ((const uint8_t *)record)[offsetof(record_operator_order, terms.offset)] != TW_OPEN
+                   ? ROLE_RISK
+                   : ROLE_ADMIN;
     default:
         return ROLE_ADMIN;
     }
@@ -48,7 +57,6 @@ ASSERT_SIZE(record_signature, 456);
 typedef enum {
     VISIT_ACCOUNT_LOGIN, /* its name is the login's own, if it has one */
     VISIT_OPERATOR_LOGIN,
-    VISIT_CONSOLE_LOGIN,
     VISIT_HANDOVER,
     VISIT_RECOVER,
     VISIT_ACT, /* one that the role does not allow */
@@ -57,7 +65,7 @@ typedef enum {
 
 static inline bool visit_is_login(unsigned kind)
 {
-    return kind <= VISIT_CONSOLE_LOGIN;
+    return kind <= VISIT_OPERATOR_LOGIN;
 }
 
 enum { VISIT_TEXT_SIZE = 168 };

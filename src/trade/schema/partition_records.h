@@ -85,7 +85,7 @@ static inline bool record_is_act(unsigned type)
 
 static inline bool record_is_operators(unsigned type)
 {
-    return (type >= RECORD_LIMIT && type <= RECORD_DEPOSIT) || (type >= RECORD_TRADE && type <= RECORD_ADJUST) ||
+    return (type >= RECORD_LIMIT && type <= RECORD_DEPOSIT) || (type >= RECORD_TRADE && type <= RECORD_LIQUIDATE) ||
            type == RECORD_RECOVERY_ACCEPTED || type == RECORD_ACKNOWLEDGE || type == RECORD_VENUE_SESSION ||
            record_is_act(type);
 }

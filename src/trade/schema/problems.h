@@ -15,7 +15,8 @@
     PROBLEM(FILES, "files")                                                                                            \
     PROBLEM(SESSION, "session")                                                                                        \
     PROBLEM(ORDERS_IN_DOUBT, "orders_in_doubt")                                                                        \
-    PROBLEM(HISTORY, "history")
+    PROBLEM(HISTORY, "history")                                                                                        \
+    PROBLEM(MARGIN_CALL, "margin_call")
 
 #define PROBLEM_ID(id, name) PROBLEM_##id,
 typedef enum { BOOKS_PROBLEMS(PROBLEM_ID) PROBLEM_COUNT } problem_id;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "trade/schema/charges.h"
 #include "trade/schema/hours.h"
 #include "trade/schema/instrument.h"
 #include "trade/schema/rehearsal.h"
@@ -51,13 +52,19 @@ typedef enum {
     RECORD_RULES,         /* record_rules */
 
     /* These need RULES_0_2. */
-    RECORD_CONTRACT,      /* record_contract */
-    RECORD_DELIST,        /* record_symbol */
-    RECORD_ACCOUNT_TERMS, /* record_account_terms */
-    RECORD_CLOSE_ACCOUNT, /* record_target */
-    RECORD_TRADE,         /* record_trade */
-    RECORD_BUST,          /* record_bust */
-    RECORD_ADJUST,        /* record_adjust */
+    RECORD_CONTRACT,        /* record_contract */
+    RECORD_DELIST,          /* record_symbol */
+    RECORD_ACCOUNT_TERMS,   /* record_account_terms */
+    RECORD_CLOSE_ACCOUNT,   /* record_target */
+    RECORD_TRADE,           /* record_trade */
+    RECORD_BUST,            /* record_bust */
+    RECORD_ADJUST,          /* record_adjust */
+    RECORD_CLOSE_ONLY,      /* record_target */
+    RECORD_OPERATOR_ORDER,  /* record_operator_order */
+    RECORD_OPERATOR_CANCEL, /* record_operator_cancel */
+    RECORD_LIQUIDATE,       /* record_liquidate */
+    RECORD_RATES,           /* record_rates */
+    RECORD_MESSAGE_FEES,    /* record_message_fees */
 } record_type;
 
 /*
@@ -177,9 +184,25 @@ typedef struct {
     uint8_t freeze_basis;         /* the price of a working open */
     uint8_t price_band;           /* percent either side of the reference, with no limits known; 0 is the usual */
     uint8_t day_source;
-    uint8_t reserved[8];
+    uint8_t warning_level, call_level; /* percent of equity that margin may take; 0 is the usual */
+    uint8_t limit_warning;             /* percent of a limit; 0 is the usual */
+    uint8_t reserved[5];
 } record_settings;
 ASSERT_SIZE(record_settings, 16);
+
+enum { WARNING_LEVEL_USUAL = 80, CALL_LEVEL_USUAL = 100, LEVEL_MAX = 250, LIMIT_WARNING_USUAL = 80 };
+
+/* In percent. */
+typedef struct {
+    unsigned warning, call, limit;
+} alarm_levels;
+
+static inline alarm_levels settings_levels(const record_settings *settings)
+{
+    return (alarm_levels){settings->warning_level ? settings->warning_level : WARNING_LEVEL_USUAL,
+                          settings->call_level ? settings->call_level : CALL_LEVEL_USUAL,
+                          settings->limit_warning ? settings->limit_warning : LIMIT_WARNING_USUAL};
+}
 
 /* Names the first trading day; only RECORD_SETTLE moves it on. Without this record the first mark names it. */
 typedef struct {
@@ -340,6 +363,39 @@ typedef struct {
     int32_t today[2], yesterday[2]; /* long, then short; or ADJUST_KEEP */
 } record_adjust;
 ASSERT_SIZE(record_adjust, 56);
+
+/* A close passes halts and limits. An open is checked as the account's own would be. */
+typedef struct {
+    char account[ACCOUNT_ID_SIZE];
+    order_request terms;
+} record_operator_order;
+ASSERT_SIZE(record_operator_order, 48);
+
+typedef struct {
+    char account[ACCOUNT_ID_SIZE];
+    uint64_t order; /* the account's number for it */
+} record_operator_cancel;
+ASSERT_SIZE(record_operator_cancel, 24);
+
+typedef enum {
+    /* Cancels the account's orders, and the forced closes that `ticks` would price better. It may place none for a
+       while. */
+    LIQUIDATE_CANCEL = 1,
+    LIQUIDATE_CLOSE,    /* sends `closes`, and lets it place orders again */
+    LIQUIDATE_WITHDRAW, /* cancels the forced closes, and does the same */
+} liquidate_step;
+
+enum { LIQUIDATE_CLOSES_MAX = 12, LIQUIDATE_ORDERS_MAX = 1024 };
+
+/* One step of a liquidation. It holds the plan's outcome, so that a replay does not depend on how plans are made. */
+typedef struct {
+    char account[ACCOUNT_ID_SIZE];
+    uint64_t guard; /* from the plan: closes are refused if the account has ordered, traded or been paid since */
+    int32_t ticks;
+    uint16_t step, close_count;
+    order_request closes[LIQUIDATE_CLOSES_MAX]; /* each goes out in as many orders as its lots take */
+} record_liquidate;
+ASSERT_SIZE(record_liquidate, 416);
 
 /* "order", "settle_price"; NULL for a type that is not the core's. */
 const char *record_name(unsigned type);

@@ -23,6 +23,9 @@ ASSERT_SIZE(tagged_order, 40);
 /* Each login counts its own requests, below these bits. They hold its place among the names, or 0 if it has none. */
 enum { LOGIN_SHIFT = 56, NAMED_LOGINS_MAX = 16, LOGIN_NAME_SIZE = 16 };
 
+/* In place of a login: who placed an order that no strategy did. */
+enum { OPERATOR_LOGIN = NAMED_LOGINS_MAX + 1, LIQUIDATION_LOGIN };
+
 static inline unsigned login_of_request(uint64_t request)
 {
     return (unsigned)(request >> LOGIN_SHIFT);

@@ -92,6 +92,24 @@ static void line_add_field(line *self, const char *field, size_t size)
         line_add(self, "%c", field[i] >= ' ' && field[i] <= '~' ? field[i] : '?');
 }
 
+static void line_add_rule(line *self, unsigned scoped_rule, int64_t wanted, int64_t allowed)
+{
+    unsigned rule = scoped_rule & ~(unsigned)RULE_OF_GROUP;
+    line_add(self, "%srule %s: ", scoped_rule & RULE_OF_GROUP ? "the owner group's " : "", rules[rule].name);
+    for (const char *at = rules[rule].sentence; *at; at++) {
+        if (*at == '%')
+            line_add_number(self, "", *++at == 'w' ? wanted : allowed, rules[rule].unit);
+        else
+            line_add(self, "%c", *at);
+    }
+}
+
+char *rule_explain(unsigned rule, int64_t wanted, int64_t allowed, char *text, size_t size)
+{
+    line_add_rule(&(line){.text = text, .size = size}, rule, wanted, allowed);
+    return text;
+}
+
 static void line_add_cause(line *self, const tw_report *report)
 {
     if (report->reason == TW_REASON_NONE)
@@ -106,13 +124,8 @@ static void line_add_cause(line *self, const tw_report *report)
             line_add(self, report->state == TW_REJECTED ? ": it could not be sent in time" : ": the trading day ended");
         return;
     }
-    line_add(self, " by %srule %s: ", report->rule & RULE_OF_GROUP ? "the owner group's " : "", rules[rule].name);
-    for (const char *at = rules[rule].sentence; *at; at++) {
-        if (*at == '%')
-            line_add_number(self, "", *++at == 'w' ? report->wanted : report->allowed, rules[rule].unit);
-        else
-            line_add(self, "%c", *at);
-    }
+    line_add(self, " by ");
+    line_add_rule(self, report->rule, report->wanted, report->allowed);
 }
 
 static void line_add_account(line *self, const tw_report *report)

@@ -59,7 +59,10 @@
     RULE(NOT_TRADING, "not_trading", SYMBOL, COUNT, "the contract is suspended or delisted")                           \
     RULE(ACCOUNT_CLOSED, "account_closed", HALTED, COUNT, "this account is closed")                                    \
     RULE(RATE_TABLE, "rate_table", CAPACITY, COUNT,                                                                    \
-         "the rate limits need to remember %w milliseconds of requests, and the table holds %a")
+         "the rate limits need to remember %w milliseconds of requests, and the table holds %a")                       \
+    RULE(CLOSE_ONLY, "close_only", HALTED, COUNT, "an operator allows only orders that close")                         \
+    RULE(LIQUIDATING, "liquidating", HALTED, COUNT, "an operator is liquidating this account")                         \
+    RULE(FORCED_CLOSE, "forced_close", HALTED, COUNT, "only an operator can cancel a liquidation's order")
 
 #define RULE_ID(id, ...) RULE_##id,
 typedef enum { RULE_NONE, RISK_RULES(RULE_ID) RULE_COUNT } rule_id;
@@ -74,3 +77,5 @@ const char *side_name(int side);
 const char *offset_name(int offset);
 const char *order_state_name(int state);
 int rule_reason(int rule);
+/* "rule funds: margin and fee come to...". Returns `text`. */
+char *rule_explain(unsigned rule, int64_t wanted, int64_t allowed, char *text, size_t size);

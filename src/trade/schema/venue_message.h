@@ -48,7 +48,9 @@ typedef struct {
     uint64_t order_id; /* 0 if the venue named an order that cannot be ours */
     int64_t price;     /* of the fill */
     int32_t lots;      /* of the fill; in VENUE_CANCELLED, all that the venue says has traded */
-    uint8_t kind, exchange, reserved[2];
+    uint8_t kind, exchange;
+    uint8_t never_left; /* in VENUE_CANCELLED: the order was still in our own queue */
+    uint8_t reserved;
     char trade_id[TW_TRADE_ID_SIZE];
 } venue_report;
 ASSERT_SIZE(venue_report, 48);

@@ -10,7 +10,6 @@
  * dry run ADMIN_REFERENCE      a head, with a reference_part in `detail` and the first index in `key`; answered in kind
  * ADMIN_HANDOVER       a head, then the next primary's name in BUS_NAME_MAX bytes
  * ADMIN_RECOVER        a head
- * ADMIN_CONSOLE_LOGIN  a head, whose `detail` is 1 if it was refused, then the name that was given
  */
 #pragma once
 
@@ -55,6 +54,7 @@ typedef struct {
         uint64_t sent, received, waiting;
     } venues[EXCHANGE_COUNT];
     char last_alarm[ADMIN_TEXT_SIZE];
+    uint32_t close_only, reserved;
     recovery_findings recovery;
     uint64_t revision;
     problem_list problems;
@@ -68,7 +68,13 @@ typedef struct {
 
 /* The log's reference data, a page at a time. Each answer has the revision in `number`, and its items after the head.
  */
-typedef enum { REFERENCE_SUMMARY, REFERENCE_CONTRACTS, REFERENCE_ACCOUNTS } reference_part;
+typedef enum {
+    REFERENCE_SUMMARY,
+    REFERENCE_CONTRACTS,
+    REFERENCE_ACCOUNTS,
+    REFERENCE_RATES,
+    REFERENCE_MESSAGE_FEES,
+} reference_part;
 
 enum { REFERENCE_PAGE_ITEMS = 64 };
 
@@ -77,7 +83,7 @@ typedef struct {
     record_settings settings;
     uint32_t follows_wall, trading_day, contracts, accounts;
     uint32_t exchanges; /* a bit for each that has a session */
-    uint32_t settled_day;
+    uint32_t settled_day, rates, message_fees;
     venue_settings venues[EXCHANGE_COUNT];
     holiday_list holidays;
 } reference_summary;

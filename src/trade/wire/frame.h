@@ -56,7 +56,7 @@ typedef enum {
     FRAME_ADMIN_ACT,
     FRAME_ADMIN_REFERENCE,
     FRAME_ADMIN_SIGN,
-    FRAME_ADMIN_CONSOLE_LOGIN,
+    FRAME_ADMIN_RISK, /* wire/risk.h */
 
     /* wire/replay.h: the feed, strategies and the exchange simulator */
     FRAME_TICK = 96,

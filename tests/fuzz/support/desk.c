@@ -248,6 +248,13 @@ void desk_write_acts(desk_writer *write, void *context)
     write_fix(write, context, "35=8|34=4|11=00000000010000000004|150=H|39=0|17=T4|19=T3|32=3|31=3499|14=0|");
     WRITE(0, RECORD_BUST, record_bust, "A", .trade_id = "P1");
     WRITE(0, RECORD_ADJUST, record_adjust, "C", "rb2505", TW_NO_PRICE, {2, ADJUST_KEEP}, {ADJUST_KEEP, 0});
+    WRITE(0, RECORD_RATES, record_rates, "rb", "C", .rates.margins = {RATE_SCALE / 2}, .given = 1);
+    WRITE(0, RECORD_MESSAGE_FEES, record_message_fees, "SHFE", 1, 200, {{1, PRICE(1), PRICE(2)}});
+    WRITE(0, RECORD_CLOSE_ONLY, record_target, "C");
+    WRITE(0, RECORD_OPERATOR_ORDER, record_operator_order, "C",
+          {"rb2505", PRICE(3520), 1, TW_SELL, TW_CLOSE_TODAY, 0, 0});
+    WRITE(0, RECORD_OPERATOR_CANCEL, record_operator_cancel, "C", 1);
+    WRITE(0, RECORD_LIQUIDATE, record_liquidate, "C", .step = LIQUIDATE_CANCEL);
     WRITE(0, RECORD_VENUE_SESSION, record_venue_session, .flags = SESSION_RESET | SESSION_RELEASE);
     WRITE(0, RECORD_ACKNOWLEDGE, record_acknowledge, 9, "compared");
     WRITE(0, RECORD_CAPACITY, core_capacity, 4, 4, 16, 16, 32, 0);

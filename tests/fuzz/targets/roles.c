@@ -9,6 +9,7 @@
 #include "trade/roles/core/state.h"
 #include "trade/wire/client.h"
 #include "trade/wire/replay.h"
+#include "trade/wire/risk.h"
 
 /* A step below STEP_ORDER gives its bytes as a frame to that end of a link. */
 typedef enum {
@@ -419,7 +420,7 @@ static void seed_act(unsigned type, record_act head, unsigned member_type, const
 static void seed_acts(void)
 {
     seed_start("acts", 0);
-    for (unsigned part = REFERENCE_SUMMARY; part <= REFERENCE_ACCOUNTS; part++)
+    for (unsigned part = REFERENCE_SUMMARY; part <= REFERENCE_MESSAGE_FEES; part++)
         seed_frame(CORE_FROM_OPERATOR, frame_make(FRAME_ADMIN_REFERENCE, (uint16_t)part, 0, 0), "", 0);
     /* One of these has the revision that the set-up left. */
     for (uint64_t revision = 5; revision <= 7; revision++)
@@ -428,6 +429,13 @@ static void seed_acts(void)
     SEED_RECORD(RECORD_TRADE, record_trade, "A1", {"rb2505", 35000000, 2, TW_BUY, TW_OPEN, 0, 0}, .trade_id = "P");
     SEED_RECORD(RECORD_BUST, record_bust, "A1", .trade_id = "P");
     SEED_RECORD(RECORD_ADJUST, record_adjust, "A1", "rb2505", TW_NO_PRICE, .today = {1});
+    SEED_RECORD(RECORD_OPERATOR_ORDER, record_operator_order, "A1", {"rb2505", 35000000, 1, TW_BUY, TW_OPEN, 0, 0});
+    SEED_RECORD(RECORD_LIQUIDATE, record_liquidate, "A1", .step = LIQUIDATE_CANCEL);
+    seed_frame(CORE_FROM_OPERATOR, frame_make(FRAME_ADMIN_RISK, RISK_LIST, 0, 0), "", 0);
+    seed_frame(CORE_FROM_OPERATOR, frame_make(FRAME_ADMIN_RISK, RISK_SHEET, 0, 0), &(record_target){"A1"},
+               sizeof(record_target));
+    seed_frame(CORE_FROM_OPERATOR, frame_make(FRAME_ADMIN_RISK, RISK_PLAN, 0, 0), &(liquidation_query){"A1", 5, 0},
+               sizeof(liquidation_query));
     for (uint32_t amends = 0; amends <= ACT_AMEND; amends += ACT_AMEND)
         seed_act(RECORD_SETTLEMENT, (record_act){.flags = ACT_FORCE | amends}, RECORD_SETTLE_PRICE,
                  &(record_settle_price){"rb2505", 35000000 + amends}, sizeof(record_settle_price));

@@ -18,6 +18,8 @@ static const cluster_key keys[] = {
     {"instruments", KEY_PATH, AT(instruments), .help = "a table of contracts; without it, built-in ones"},
     {"instrument_columns", KEY_TEXT, AT(instrument_columns), .help = "where that table's columns are"},
     {"positions", KEY_PATH, AT(positions), .help = "a table of the lots that new accounts start with"},
+    {"rates", KEY_PATH, AT(rates), .help = "a table of each client's margins and fees"},
+    {"message_fees", KEY_PATH, AT(message_fees), .help = "a table of what orders and cancels cost at settlement"},
     {"holidays", KEY_PATH, AT(holidays), .help = "the dates on which the exchanges are shut"},
     {"rules", KEY_TEXT, AT(rules), .help = "settings of the counter, such as margin_basis=last"},
     {"clock", KEY_CHOICE, AT(clock), .help = "what rate limits, order ages and trading hours follow",

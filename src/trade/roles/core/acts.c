@@ -66,7 +66,7 @@ int acts_take(server *self, server_peer *admin, const tw_msg *message)
         return -EPROTO;
     if (self->stage != SERVER_SERVING || (admin->act.submitted > 0 && self->acting != admin))
         return finish(self, admin, ADMIN_NOT_PRIMARY, "");
-    if (!admin->holds_message && operators_allow(self, admin, VISIT_ACT, frame.head.detail) < 0)
+    if (!admin->holds_message && operators_allow(self, admin, VISIT_ACT, frame.head.detail, ROLE_ADMIN) < 0)
         return finish(self, admin, ADMIN_REFUSED, error_text());
     if (frame.act.staged_bytes != admin->act.size)
         return -EPROTO;

@@ -50,6 +50,7 @@ static void describe_trading(const server *self, bool is_brief, admin_status_fra
     frame->trading_ns = partition_trading_time(self->state);
     frame->trading_day = counter.trading_day;
     frame->halted = counter.halted;
+    frame->close_only = counter.close_only;
     frame->full = counter.full;
     frame->accounts = counter.accounts;
     frame->halted_accounts = counter.halted_accounts;
@@ -114,7 +115,8 @@ static int take_record(server *self, server_peer *admin, unsigned type, const tw
         return admin_answer(admin, ADMIN_REFUSED, "this core does not take that action");
     if (self->stage != SERVER_SERVING)
         return admin_answer(admin, ADMIN_NOT_PRIMARY, "");
-    if (!admin->holds_message && operators_allow(self, admin, VISIT_ACT, type) < 0)
+    operator_role needed = record_least_role(type, frame_body(message), frame_body_size(message));
+    if (!admin->holds_message && operators_allow(self, admin, VISIT_ACT, type, needed) < 0)
         return admin_answer(admin, ADMIN_REFUSED, error_text());
     return admin_submit(self, admin, type, frame_body(message), frame_body_size(message));
 }
@@ -125,7 +127,7 @@ static int take_handover(server *self, server_peer *admin, const tw_msg *message
     memcpy(name, frame_body(message), MIN(frame_body_size(message), sizeof name - 1));
     if (self->stage != SERVER_SERVING)
         return admin_answer(admin, ADMIN_NOT_PRIMARY, "");
-    if (operators_allow(self, admin, VISIT_HANDOVER, 0) < 0)
+    if (operators_allow(self, admin, VISIT_HANDOVER, 0, ROLE_ADMIN) < 0)
         return admin_answer(admin, ADMIN_REFUSED, error_text());
     /* The log takes nothing once a handover has begun. */
     char text[ADMIN_TEXT_SIZE];
@@ -141,7 +143,7 @@ static int take_handover(server *self, server_peer *admin, const tw_msg *message
 /* The audit hears of it once this core serves. */
 static int take_recover(server *self, server_peer *admin)
 {
-    if (operators_allow(self, admin, VISIT_RECOVER, 0) < 0 || bus_recover(self->log) < 0)
+    if (operators_allow(self, admin, VISIT_RECOVER, 0, ROLE_ADMIN) < 0 || bus_recover(self->log) < 0)
         return admin_answer(admin, ADMIN_REFUSED, error_text());
     operators_note(self, admin, VISIT_RECOVER, false, "began a recovery");
     return admin_answer(admin, ADMIN_DONE, "");
@@ -159,8 +161,6 @@ int admin_take(server *self, server_peer *admin, const tw_msg *message)
     switch (head.kind) {
     case FRAME_ADMIN_STATUS:
         return tell_status(self, admin, role, head.key);
-    case FRAME_ADMIN_CONSOLE_LOGIN:
-        return operators_take_console_login(self, admin, message);
     case FRAME_ADMIN_RECORD:
         return take_record(self, admin, head.detail, message);
     case FRAME_ADMIN_PART:
@@ -169,6 +169,8 @@ int admin_take(server *self, server_peer *admin, const tw_msg *message)
         return acts_take(self, admin, message);
     case FRAME_ADMIN_REFERENCE:
         return reference_take(self, admin, head);
+    case FRAME_ADMIN_RISK:
+        return risk_take(self, admin, message);
     case FRAME_ADMIN_HANDOVER:
         return take_handover(self, admin, message);
     case FRAME_ADMIN_RECOVER:

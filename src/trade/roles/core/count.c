@@ -48,6 +48,7 @@ void server_find_problems(const server *self, problem_list *out)
     bus_status log;
     bus_get_status(self->log, &log);
     history_find_trouble(self->history, log.commit, self->turn.now_ns, out->texts[PROBLEM_HISTORY], PROBLEM_TEXT_SIZE);
+    risk_summary_explain_calls(&self->risk.summary, out->texts[PROBLEM_MARGIN_CALL], PROBLEM_TEXT_SIZE);
 }
 
 /* It walks the instruments, so it is done once a second. A problem goes to the process's log as it arises. */
@@ -60,7 +61,8 @@ static uint64_t count_problems(server *self)
     self->next_problem_check_ns = self->turn.now_ns + NS_PER_S;
     problem_list found;
     server_find_problems(self, &found);
-    uint64_t logged = self->problems | 1u << PROBLEM_ALARM | 1u << PROBLEM_CLOCK; /* Those two are logged as alarms. */
+    uint64_t logged =
+        self->problems | 1u << PROBLEM_ALARM | 1u << PROBLEM_CLOCK | 1u << PROBLEM_MARGIN_CALL; /* as alarms */
     for (unsigned problem = 0; problem < PROBLEM_COUNT; problem++)
         if (found.texts[problem][0] && !(logged >> problem & 1))
             log_line("alarm: %s", found.texts[problem]);
@@ -72,6 +74,8 @@ bool server_count(agent *base, role_counters *out)
     server *self = (server *)base;
     const core *counter = partition_core(self->state);
     core_status *tally = &self->tally;
+    if (self->tallied == 0 && !risk_watch_step(self))
+        return false;
     if (self->tallied == 0)
         core_get_brief_status(counter, tally);
     core_add_accounts(counter, self->tallied, self->tallied + ACCOUNTS_PER_CALL, tally);
@@ -91,6 +95,8 @@ bool server_count(agent *base, role_counters *out)
     out->values[CORE_ALARMS] = partition_alarm_count(self->state);
     out->values[CORE_REVISION] = partition_revision(self->state);
     out->values[CORE_PROBLEMS] = count_problems(self);
+    out->values[CORE_CLOSE_ONLY] = tally->close_only;
+    risk_count(self, out);
     count_log(self, out);
     count_venues(self, out);
     memcpy(out->rejections, self->rejections, sizeof out->rejections);

@@ -213,10 +213,9 @@ void operators_note(server *self, const server_peer *admin, visit_kind kind, boo
     flush_visits(self);
 }
 
-int operators_allow(server *self, const server_peer *admin, visit_kind kind, unsigned type)
+int operators_allow(server *self, const server_peer *admin, visit_kind kind, unsigned type, operator_role needed)
 {
     record_signature *signature = operators_signature(self, admin);
-    operator_role needed = kind == VISIT_ACT ? record_least_role(type) : ROLE_ADMIN;
     signature->type = (uint16_t)type;
     if (operators_role(self, admin, true) >= needed)
         return 0;
@@ -230,27 +229,6 @@ int operators_allow(server *self, const server_peer *admin, visit_kind kind, uns
                  operator_role_name(signature->role), operator_role_name(needed));
     operators_note(self, admin, kind, true, why);
     return error_set(-EPERM, "%s", why);
-}
-
-/* One that succeeded is told by the operator's own link. One that did not can only be another's word. */
-int operators_take_console_login(server *self, server_peer *admin, const tw_msg *message)
-{
-    operator_link *link = link_of(self, admin);
-    record_signature by = link->signature;
-    bool is_refused = frame_head_of(message).detail;
-    char text[VISIT_TEXT_SIZE] = "";
-    if (self->stage != SERVER_SERVING)
-        return admin_answer(admin, ADMIN_NOT_PRIMARY, "");
-    if (is_refused) {
-        snprintf(text, sizeof text, "wrong name or key, says %s", by.name);
-        memset(by.name, 0, sizeof by.name);
-        name_printable(by.name, frame_body(message), MIN(frame_body_size(message), sizeof by.name - 1));
-        by.role = ROLE_NONE;
-    }
-    if (!is_refused || may_note_refusal(self))
-        queue_visit(&self->operators, &by, VISIT_CONSOLE_LOGIN, is_refused, text);
-    flush_visits(self);
-    return admin_answer(admin, ADMIN_DONE, "");
 }
 
 int operators_note_account_login(server *self, const attach_frame *frame)

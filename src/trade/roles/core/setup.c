@@ -25,6 +25,7 @@ int setup_open(partition_setup *self, const cluster *layout, uint32_t partition_
         accounts_warn(&files->accounts, &files->positions, &files->instruments);
     else
         reference_free(files);
+    charges_warn(&files->charges);
     return result;
 }
 
@@ -108,6 +109,9 @@ static int need_settings(const step *at)
     if (at->setup->is_upgrading) {
         settings.day_source = at->files->settings.day_source;
         settings.price_band = at->files->settings.price_band;
+        settings.warning_level = at->files->settings.warning_level;
+        settings.call_level = at->files->settings.call_level;
+        settings.limit_warning = at->files->settings.limit_warning;
     }
     return memcmp(&settings, &status.settings, sizeof settings) == 0
                ? 0
@@ -193,6 +197,24 @@ static bool will_be_listed(const step *at, const char *symbol)
     return core_find_instrument(at->counter, symbol) >= 0 || seeds_contract(at, &contract);
 }
 
+static int need_message_fees(const step *at)
+{
+    const record_message_fees *fees = &at->files->charges.message_fees[at->index];
+    return at->setup->is_new ? give(at->out, RECORD_MESSAGE_FEES, fees, sizeof *fees) : 0;
+}
+
+/* A new account's rates come before it does, so that it never trades without them. */
+static int need_rates(const step *at)
+{
+    const record_rates *row = &at->files->charges.rates[at->index];
+    bool is_new = row->account[0]
+                      ? !core_knows_account(at->counter, row->account) && may_seed_from(at, at->files->accounts_ns)
+                      : at->setup->is_new;
+    return is_new && reference_rates_belong(at->files, row, at->setup->partition)
+               ? give(at->out, RECORD_RATES, row, sizeof *row)
+               : 0;
+}
+
 /* An account that opened without its positions would count as known ever after, so the two share a record. */
 static int need_account(const step *at)
 {
@@ -238,6 +260,8 @@ int setup_next(partition_setup *self, const partition_state *state, setup_record
         {need_trading_day, 1},
         {need_venue, EXCHANGE_COUNT},
         {need_contract, self->files.instruments.count},
+        {need_message_fees, self->files.charges.message_fee_count},
+        {need_rates, self->files.charges.rate_count},
         {need_account, self->files.accounts.count},
     };
     size_t first = 0;

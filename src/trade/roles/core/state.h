@@ -9,6 +9,7 @@
 #include "trade/history/service.h"
 #include "trade/roles/core/operators.h"
 #include "trade/roles/core/report_log.h"
+#include "trade/roles/core/risk_watch.h"
 #include "trade/roles/core/setup.h"
 #include "trade/wire/admin.h"
 #include "trade/wire/channel.h"
@@ -184,6 +185,7 @@ typedef struct {
     history_service *history;
     operator_roster operators;
     operator_link operator_links[SERVER_PEERS_MAX]; /* one for each slot */
+    risk_watch risk;
 } server;
 
 /* FRAME_TAKEN also for a number that is repeated or too far ahead: its producer sends again from where it is told. */
@@ -328,6 +330,15 @@ bool confirm_chores(server *self);
 int marks_take(server *self, server_peer *feed, const tw_msg *message);
 int marks_answer_sync(server *self);
 
+/* risk.c */
+int risk_take(server *self, server_peer *admin, const tw_msg *message);
+/* Now, on the clock that the limits follow. */
+int64_t risk_time(const server *self);
+
+/* risk_watch.c: does a little of a pass over the accounts, if one is due. Returns false while one is under way. */
+bool risk_watch_step(server *self);
+void risk_count(const server *self, role_counters *out);
+
 /* reference.c */
 int reference_take(const server *self, server_peer *admin, frame_head head);
 
@@ -338,9 +349,8 @@ void operators_forget(server *self, const server_peer *admin);
 /* For an act it is as the files have it now, and otherwise as they had it within the last second. */
 operator_role operators_role(server *self, const server_peer *admin, bool is_act);
 /* -EPERM comes with a sentence, and goes into the audit. `type` is that of a VISIT_ACT's record. */
-int operators_allow(server *self, const server_peer *admin, visit_kind kind, unsigned type);
+int operators_allow(server *self, const server_peer *admin, visit_kind kind, unsigned type, operator_role needed);
 int operators_take_signature(server *self, const server_peer *admin, const tw_msg *message);
-int operators_take_console_login(server *self, server_peer *admin, const tw_msg *message);
 record_signature *operators_signature(server *self, const server_peer *admin);
 void operators_note(server *self, const server_peer *admin, visit_kind kind, bool is_refused, const char *text);
 int operators_note_account_login(server *self, const attach_frame *frame);

@@ -4,23 +4,25 @@
 #include "trade/schema/names.h"
 
 /* Returns false if it is delisted. */
-static bool describe_contract(const core *counter, uint32_t index, tw_contract *out)
+static bool describe_contract(const core *counter, uint32_t account, uint32_t index, tw_contract *out)
 {
     record_contract filed;
     if (!core_get_contract(counter, index, &filed))
         return false;
     const instrument *terms = core_instrument(counter, index);
+    charges pays;
+    core_get_charges(counter, account, index, &pays);
     *out = (tw_contract){.multiplier = terms->multiplier,
                          .max_order_lots = terms->max_order_lots,
                          .price_tick = terms->price_tick,
-                         .long_margin = terms->long_margin,
-                         .short_margin = terms->short_margin,
-                         .open_fee_by_value = terms->fees[FEE_OPEN].by_value,
-                         .open_fee_by_lot = terms->fees[FEE_OPEN].by_lot,
-                         .close_fee_by_value = terms->fees[FEE_CLOSE].by_value,
-                         .close_fee_by_lot = terms->fees[FEE_CLOSE].by_lot,
-                         .close_today_fee_by_value = terms->fees[FEE_CLOSE_TODAY].by_value,
-                         .close_today_fee_by_lot = terms->fees[FEE_CLOSE_TODAY].by_lot,
+                         .long_margin = pays.margins[0],
+                         .short_margin = pays.margins[1],
+                         .open_fee_by_value = pays.fees[FEE_OPEN].by_value,
+                         .open_fee_by_lot = pays.fees[FEE_OPEN].by_lot,
+                         .close_fee_by_value = pays.fees[FEE_CLOSE].by_value,
+                         .close_fee_by_lot = pays.fees[FEE_CLOSE].by_lot,
+                         .close_today_fee_by_value = pays.fees[FEE_CLOSE_TODAY].by_value,
+                         .close_today_fee_by_lot = pays.fees[FEE_CLOSE_TODAY].by_lot,
                          .expire_date = filed.listing.expire_date,
                          .splits_today = core_splits_today(counter, index),
                          .large_side_margin = terms->large_side_margin,
@@ -48,7 +50,7 @@ void terms_answer(const server *self, const server_client *client, uint64_t firs
                         .settled_day = status.settled_day};
     size_t count = 0;
     for (uint32_t index = page.first; index < page.end; index++)
-        count += describe_contract(counter, index, &page.contracts[count]);
+        count += describe_contract(counter, account_of(self, client), index, &page.contracts[count]);
     channel_post(&client->front->channel, &page, offsetof(terms_frame, contracts) + count * sizeof(tw_contract));
 }
 

@@ -187,9 +187,9 @@ static int add_source(live_agent *self, tw_ctx *ctx, const source_section *confi
     slot->lookout.heard_at_ns = clock_now_ns();
     TRY(cluster_parse_exchanges(config->exchanges, &self->hub.sources[index].exchanges));
     int result = config->multicast ? multicast_source_open(&slot->setup, &slot->source)
- : config->plugin ? plugin_source_open(&slot->setup, &slot->source)
-                 : config->pipe ? pipe_source_open(&slot->setup, &slot->source)
-                                : link_source_open(&slot->setup, &slot->source);
+                 : config->plugin  ? plugin_source_open(&slot->setup, &slot->source)
+                 : config->pipe    ? pipe_source_open(&slot->setup, &slot->source)
+                                   : link_source_open(&slot->setup, &slot->source);
     self->source_count += slot->source != NULL;
     return result < 0 ? error_wrap(result, "source %s", slot->name) : 0;
 }
@@ -222,7 +222,11 @@ int live_agent_open(const agent_setup *setup, agent **out)
     live_agent *self = memory_map(sizeof *self, "a feed");
     if (!self)
         return -ENOMEM;
-    self->agent = (agent){.lead = poll_sources, .poll = poll_live, .prepare_wait = prepare_wait, .close = close_live, .count = count_live};
+    self->agent = (agent){.lead = poll_sources,
+                          .poll = poll_live,
+                          .prepare_wait = prepare_wait,
+                          .close = close_live,
+                          .count = count_live};
     self->cluster = layout;
     self->hub.wake_fd = -1;
     *out = &self->agent;

@@ -23,7 +23,7 @@ typedef struct {
     uint32_t route, seat, account_index, partition;
     bool holds_request; /* the core's link was full, or its pace makes it wait */
     uint8_t request_size, login;
-    bool is_awake;      /* what it was last told */
+    bool is_awake; /* what it was last told */
     request_frame request;
     client_pace pace;
     int64_t login_deadline_ns;

@@ -17,7 +17,8 @@ enum { INPUTS_KEPT = 1024, INPUTS_PER_POLL = 64, STAMPS_MAX = 64, FAILURES_TO_LO
 
 /*
  * Reading a socket is a system call, and an order that arrives during one waits for it. So the gateway reads only when
- * the doorbell rings. Where there is none, it reads often while the answer to what it has sent is due, and otherwise less.
+ * the doorbell rings. Where there is none, it reads often while the answer to what it has sent is due, and otherwise
+ * less.
  */
 #define EAGER_READ_INTERVAL_NS NS_PER_US
 #define QUIET_READ_INTERVAL_NS (8 * NS_PER_US)

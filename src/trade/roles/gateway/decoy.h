@@ -1,6 +1,6 @@
 /*
- * Keeps the kernel's TCP send path in this core's caches, with bytes that never leave the host: it writes to a socket on
- * loopback that is connected to itself. No other program can reach that socket, since it does not listen.
+ * Keeps the kernel's TCP send path in this core's caches, with bytes that never leave the host: it writes to a socket
+ * on loopback that is connected to itself. No other program can reach that socket, since it does not listen.
  */
 #pragma once
 

@@ -138,7 +138,8 @@ void doorbell_close(doorbell *self)
 
 bool doorbell_add(doorbell *self, int fd)
 {
-    return self->ringing && epoll_ctl(self->sockets_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) == 0;
+    return self->ringing &&
+           epoll_ctl(self->sockets_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) == 0;
 }
 
 bool doorbell_answer(doorbell *self)

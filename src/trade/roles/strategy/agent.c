@@ -130,10 +130,10 @@ static int start_plugin(strategy_agent *self, const strategy_section *role)
         return error_set(-ENOEXEC, "%s leaves out a function of tw_strategy_entry", role->plugin);
     char why[256] = "it gave no reason";
     cpu_set_t own = plugin_widen_affinity();
-    self->instance = self->plugin->open(self->trader, role->plugin_options ? role->plugin_options : "", why, sizeof why);
+    self->instance =
+        self->plugin->open(self->trader, role->plugin_options ? role->plugin_options : "", why, sizeof why);
     sched_setaffinity(0, sizeof own, &own);
-    return self->instance ? 0
-                          : error_set(-EINVAL, "%s did not open: %.255s", role->plugin ? role->plugin : "it", why);
+    return self->instance ? 0 : error_set(-EINVAL, "%s did not open: %.255s", role->plugin ? role->plugin : "it", why);
 }
 
 int strategy_agent_open(const agent_setup *setup, agent **out)
@@ -141,8 +141,11 @@ int strategy_agent_open(const agent_setup *setup, agent **out)
     strategy_agent *self = calloc(1, sizeof *self);
     if (!self)
         return error_set(-ENOMEM, "not enough memory");
-    self->agent =
-        (agent){.poll = poll_strategy, .prepare_wait = prepare_wait, .close = close_strategy, .rehearse = rehearse, .count = count_strategy};
+    self->agent = (agent){.poll = poll_strategy,
+                          .prepare_wait = prepare_wait,
+                          .close = close_strategy,
+                          .rehearse = rehearse,
+                          .count = count_strategy};
     const strategy_section *role = SECTION_AS(strategy_section, setup->role);
     self->account = role->account;
     for (section_kind kind = SECTION_STRATEGY + 1; kind < SECTION_ROLES; kind++)

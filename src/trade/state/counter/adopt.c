@@ -113,7 +113,7 @@ bool core_adopt_order(core *self, const venue_command *terms, uint64_t spare_req
     holding *held = order->holding;
     ledger *account = held->account;
     unsigned login = login_of_request(kept->request);
-    if (kept->request == 0 || login > NAMED_LOGINS_MAX || kept->request - login_base(login) > spare_request ||
+    if (kept->request == 0 || login > LIQUIDATION_LOGIN || kept->request - login_base(login) > spare_request ||
         order_find_request(&self->tables, account, kept->request))
         kept->request = spare_request;
     /* Orders that never left may still freeze the lots that this one closes, so the check may fail. */
@@ -125,9 +125,11 @@ bool core_adopt_order(core *self, const venue_command *terms, uint64_t spare_req
 
     self->kept.last_id = MAX(self->kept.last_id, venue_id_counter(kept->id));
     order_adopt(self, order);
-    order_freeze(order, kept->lots, order_money(held->listing, kept));
+    order_freeze(order, kept->lots, order_money(held, kept));
     order_enlist(self, order);
     order_rest(self, order);
+    held->messages.sent++;
+    account->forced_orders += order_is_forced(order);
     account->tally.kept.orders++;
     account->group->tally.kept.orders++;
     account->kept.totals.orders++;
@@ -141,6 +143,7 @@ void core_count_lost_cancel(core *self, uint64_t id)
     if (!order || !order_is_resting(order) || order->kept.cancelling)
         return;
     order->kept.cancelling = 1;
+    order->holding->messages.sent++;
     order_count_cancel(order);
     order->holding->account->kept.totals.cancels++;
 }

@@ -43,10 +43,19 @@ int core_dispatch(core *self, const core_stamp *stamp, const void *data, size_t 
                        stamp->type, stamp->version, stamp->epoch, length);
 }
 
+int core_tidy(core *self)
+{
+    if (self->tables.needs_repack)
+        return core_repack(self, self->tables.capacity, REPACK_ALL);
+    if (self->tables.needs_recharge)
+        core_recharge_holdings(self);
+    return 0;
+}
+
 __attribute__((noinline)) static int apply_other(core *self, const core_stamp *stamp, const void *data, size_t length)
 {
     TRY(core_dispatch(self, stamp, data, length));
-    return UNLIKELY(self->tables.needs_repack) ? core_repack(self, self->tables.capacity, REPACK_ALL) : 0;
+    return UNLIKELY(self->tables.needs_repack | self->tables.needs_recharge) ? core_tidy(self) : 0;
 }
 
 /*

@@ -12,6 +12,8 @@ typedef union {
     record_account_terms terms;
     record_position position;
     record_target target;
+    record_rates rates;
+    record_message_fees message_fees;
 } member_body;
 
 /* Members come in this order, and those of a kind by name, so that no check depends on another member's effect. */
@@ -28,9 +30,11 @@ static const struct {
     {RECORD_ACCOUNT_TERMS, sizeof(record_account_terms), 5},
     {RECORD_POSITION, sizeof(record_position), 5},
     {RECORD_CLOSE_ACCOUNT, sizeof(record_target), 5},
+    {RECORD_RATES, sizeof(record_rates), 6},
+    {RECORD_MESSAGE_FEES, sizeof(record_message_fees), 6},
 };
 
-enum { FIRST_NAMED_STAGE = 4 };
+enum { FIRST_NAMED_STAGE = 4, ANY_ORDER_STAGE = 6 };
 
 typedef struct {
     core *counter;
@@ -41,6 +45,7 @@ typedef struct {
     record_position last_position; /* of that account */
     int64_t lots;
     uint32_t contracts, accounts, positions; /* that are new */
+    uint32_t rates, message_fees;            /* at most so many are */
     uint32_t waiting;                        /* changes of terms that must wait for the settlement */
 } change_check;
 
@@ -106,6 +111,12 @@ static int check_body(change_check *self, unsigned type, member_body *body)
         if (!self->is_new_account && !core_named_account(counter, body->terms.id))
             return -ENOENT;
         return core_check_account_terms(counter, &body->terms);
+    case RECORD_RATES:
+        self->rates += body->rates.given && !core_has_rates(counter, &body->rates);
+        return core_check_rates(counter, &body->rates);
+    case RECORD_MESSAGE_FEES:
+        self->message_fees += body->message_fees.tier_count > 0;
+        return core_check_message_fees(counter, &body->message_fees);
     case RECORD_POSITION:
         return check_position(self, &body->position);
     default:
@@ -125,6 +136,7 @@ static int check_member(change_check *self, const record_member *member)
     memcpy(&body, member + 1, member->length);
     unsigned stage = kinds[kind].stage;
     int order = stage != self->stage         ? (int)stage - (int)self->stage
+                : stage == ANY_ORDER_STAGE   ? 1
                 : stage >= FIRST_NAMED_STAGE ? memcmp(&body, self->name, NAME_SIZE)
                                              : -1;
     bool goes_on = self->is_new_account && (member->type == RECORD_ACCOUNT_TERMS || member->type == RECORD_POSITION);
@@ -173,6 +185,9 @@ int core_check_change(core *self, const core_stamp *stamp, const core_act *act)
         tables->holding_count + check.positions > HOLDINGS_MAX)
         return core_refuse(self, -ENOSPC, "a partition holds at most %d accounts, %d contracts and %d positions",
                            CORE_ACCOUNTS_MAX, CORE_INSTRUMENTS_MAX, HOLDINGS_MAX);
+    if (self->rate_count + check.rates > RATES_MAX || self->message_fees.count + check.message_fees > MESSAGE_FEES_MAX)
+        return core_refuse(self, -ENOSPC, "a partition holds at most %d rows of rates, and %d tables of message fees",
+                           RATES_MAX, MESSAGE_FEES_MAX);
     self->waiting_contracts = check.waiting;
     say_change(self, "can be applied");
     return 0;
@@ -186,7 +201,7 @@ int core_make_change(core *self, const core_stamp *stamp, const core_act *act)
         each.type = member->type;
         TRY(member->type > RECORD_TYPE_CORE_MAX ? 0 : core_dispatch(self, &each, member + 1, member->length));
     }
-    TRY(self->tables.needs_repack ? core_repack(self, self->tables.capacity, REPACK_ALL) : 0);
+    TRY(core_tidy(self));
     /* Margin may have changed, which a strategy would otherwise learn only with its next report. */
     for (uint32_t i = 0; i < self->tables.account_count; i++)
         if (self->tables.accounts[i].lots > 0)

@@ -1,6 +1,7 @@
 /* What an operator, or the platform, does to accounts that are trading: limits, halts, cancel-all and deposits. */
 #include "base/number.h"
 #include "trade/schema/names.h"
+#include "trade/schema/rules.h"
 #include "trade/state/counter/orders.h"
 #include "trade/state/counter/rates.h"
 
@@ -62,23 +63,50 @@ int core_set_limit(core *self, const core_stamp *stamp, const record_limit *reco
     return 0;
 }
 
+static void halt_partition(core *self, unsigned type)
+{
+    self->kept.halted = type == RECORD_HALT ? HALTED_WHOLLY : type == RECORD_CLOSE_ONLY ? HALTED_CLOSE_ONLY : 0;
+    core_say(self, type == RECORD_HALT         ? "trading is halted; cancels still go through"
+                   : type == RECORD_CLOSE_ONLY ? "trading is close-only; opens that are working stay"
+                                               : "trading is resumed");
+}
+
+/* Each of the three replaces the others. */
 int core_set_halt(core *self, const core_stamp *stamp, const record_target *target)
 {
-    bool halt = stamp->type == RECORD_HALT;
     if (!target->account[0]) {
-        self->kept.halted = halt;
-        core_say(self, halt ? "trading is halted; cancels still go through" : "trading is resumed");
+        halt_partition(self, stamp->type);
         return 0;
     }
     ledger *account = core_named_account(self, target->account);
     if (!account)
         return -ENOENT;
-    account->kept.barred = (account->kept.barred & ~(uint32_t)BARRED_HALTED) | (halt ? BARRED_HALTED : 0);
-    core_say(self, "%s is %s", account->id,
-             halt                ? "halted; its cancels still go through"
-             : self->kept.halted ? "resumed, but all trading is still halted"
-                                 : "resumed");
+    uint32_t bar = stamp->type == RECORD_HALT         ? BARRED_HALTED
+                   : stamp->type == RECORD_CLOSE_ONLY ? BARRED_CLOSE_ONLY
+                                                      : 0;
+    account->kept.barred &= ~(uint32_t)(BARRED_HALTED | BARRED_CLOSE_ONLY | (bar ? 0 : BARRED_LIQUIDATING));
+    account->kept.barred |= bar;
+    const char *others = self->kept.halted == HALTED_WHOLLY ? ", but all trading is still halted"
+                         : self->kept.halted && !bar        ? ", but all trading is still close-only"
+                                                            : "";
+    if (bar == BARRED_HALTED)
+        core_say(self, "%s is halted; its cancels still go through", account->id);
+    else
+        core_say(self, "%s %s%s", account->id, bar ? "may only close, and its working opens stay" : "is resumed",
+                 others);
     return 0;
+}
+
+unsigned core_find_bar(const core *self, const ledger *account, unsigned offset, int64_t time_ns)
+{
+    uint32_t barred = account->kept.barred;
+    bool is_close_only = self->kept.halted == HALTED_CLOSE_ONLY || barred & BARRED_CLOSE_ONLY;
+    return self->kept.halted == HALTED_WHOLLY                                     ? RULE_HALT
+           : barred & BARRED_CLOSED                                               ? RULE_ACCOUNT_CLOSED
+           : barred & BARRED_HALTED                                               ? RULE_ACCOUNT_HALT
+           : barred & BARRED_LIQUIDATING && time_ns < account->kept.held_until_ns ? RULE_LIQUIDATING
+           : is_close_only && offset == TW_OPEN                                   ? RULE_CLOSE_ONLY
+                                                                                  : RULE_NONE;
 }
 
 int core_set_pressure(core *self, const core_stamp *stamp, const record_pressure *record)
@@ -131,8 +159,9 @@ int core_deposit(core *self, const core_stamp *stamp, const record_deposit *reco
         return core_refuse(self, -ERANGE, "an amount must be from 0.01 to 9999999999999.99");
     if (!money_within(account->kept.deposits + amount, SUM_MAX))
         return core_refuse(self, -EOVERFLOW, "the day's deposits of %s would be too large to count", account->id);
-    /* Open profit can be gone by tomorrow, so it may be spendable but is never paid out. */
-    int64_t payable = funds->balance - funds->margin - funds->frozen - MAX(funds->open_profit, 0);
+    /* Open profit can be gone by tomorrow, so it may be spendable but is never paid out. Nor are fees that are due. */
+    int64_t payable = funds->balance - funds->margin - funds->frozen - MAX(funds->open_profit, 0) -
+                      ledger_message_fees(self, account);
     if (amount < 0 && -amount > payable)
         return core_refuse(self, -ERANGE, "%s can withdraw at most %s", account->id,
                            decimal_format(text, MAX(payable, 0), MONEY_DECIMALS, MONEY_DECIMALS));

@@ -162,10 +162,11 @@ typedef struct {
     char id[ACCOUNT_ID_SIZE], owner[OWNER_NAME_SIZE];
     tw_funds funds;
     int64_t previous_balance, deposits;
+    int64_t message_fees; /* of the day. Only in the day_settled hook are they part of `funds`. */
     core_totals totals;
     uint64_t last_report;
     uint32_t working_orders;
-    bool halted;                /* by a record that named it */
+    bool halted, close_only;    /* by a record that named it */
     bool is_closed, is_retired; /* the second has held nothing since a settlement, and belongs in no statement */
     int64_t limits[LIMIT_COUNT], group_limits[LIMIT_COUNT];
 } core_account;
@@ -234,6 +235,7 @@ typedef struct {
     uint32_t settled_day; /* the one that the last settlement ended, or 0 */
     uint32_t accounts, instruments, holdings, working_orders, halted_accounts;
     bool halted, full; /* by RECORD_HALT for the partition, and by RECORD_PRESSURE */
+    bool close_only;
     core_totals totals;
     uint64_t alarms;
     core_alarm last_alarm;

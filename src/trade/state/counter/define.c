@@ -40,6 +40,8 @@ int core_define_rules(core *self, const core_stamp *stamp, const record_rules *r
         prices->reference = prices->last ? prices->last : prices->last_fill ? prices->last_fill : prices->pre_settle;
         prices->settle = 0;
     }
+    for (uint32_t i = 0; i < self->tables.holding_count; i++)
+        self->tables.holdings[i].messages = (message_tally){0};
     core_forget_seconds(self);
     self->tables.needs_repack = true; /* It groups the products anew, and works out the bounds. */
     return 0;
@@ -91,6 +93,7 @@ int core_check_settings(core *self, const record_settings *settings)
                      settings->cancel_on_disconnect;
     if (flags > 1 || settings->margin_basis >= MARGIN_BASES || settings->freeze_basis >= FREEZE_BASES ||
         settings->price_band > PRICE_BAND_MAX || settings->day_source >= DAY_SOURCES ||
+        settings->warning_level > LEVEL_MAX || settings->call_level > LEVEL_MAX || settings->limit_warning > 100 ||
         memcmp(settings->reserved, zeros, sizeof zeros) != 0)
         return core_refuse(self, -EINVAL, "a setting has a value that this version does not know");
     return 0;

@@ -1,6 +1,7 @@
 /* Records as JSON, for reading a journal. The bytes may be anything. */
 #include "base/text/json.h"
 #include "trade/market/instruments.h"
+#include "trade/schema/exposure.h"
 #include "trade/schema/names.h"
 #include "trade/schema/records.h"
 #include "trade/schema/rules.h"
@@ -118,8 +119,9 @@ static json_t *describe_settings(const record_settings *record)
         const char *value = choice < COUNT_OF(setting->values) ? setting->values[choice] : NULL;
         json_object_set_new(object, setting->name, json_string(value ? value : "unknown"));
     }
-    if (record->price_band)
-        json_object_set_new(object, "price_band", json_integer(record->price_band));
+    for (const setting_percent *each = percent_list; each < percent_list + PERCENT_COUNT; each++)
+        if (((const uint8_t *)record)[each->offset])
+            json_object_set_new(object, each->name, json_integer(((const uint8_t *)record)[each->offset]));
     return object;
 }
 
@@ -189,6 +191,7 @@ static json_t *describe_halt(const record_target *record)
 }
 
 #define describe_resume describe_halt
+#define describe_close_only describe_halt
 #define describe_cancel_all describe_halt
 #define describe_close_account describe_halt
 
@@ -269,6 +272,58 @@ static json_t *describe_adjust(const record_adjust *record)
                      "price", json_price(record->price), "long_today", json_lots(record->today[0]), "long_yesterday",
                      json_lots(record->yesterday[0]), "short_today", json_lots(record->today[1]), "short_yesterday",
                      json_lots(record->yesterday[1]));
+}
+
+static json_t *describe_operator_order(const record_operator_order *record)
+{
+    json_t *object = json_pack("{so}", "account", TEXT(record->account)), *terms = describe_order(&record->terms);
+    json_object_update(object, terms);
+    json_decref(terms);
+    return object;
+}
+
+static json_t *describe_operator_cancel(const record_operator_cancel *record)
+{
+    return json_pack("{so sI}", "account", TEXT(record->account), "order", WHOLE(record->order));
+}
+
+static json_t *describe_liquidate(const record_liquidate *record)
+{
+    static const char *const steps[] = {"unknown", "cancel", "close", "withdraw"};
+    json_t *closes = json_array();
+    for (unsigned i = 0; i < MIN(record->close_count, LIQUIDATE_CLOSES_MAX); i++)
+        json_array_append_new(closes, describe_order(&record->closes[i]));
+    return json_pack("{so ss so so}", "account", TEXT(record->account), "step",
+                     steps[record->step < COUNT_OF(steps) ? record->step : 0], "ticks",
+                     record->ticks == LIQUIDATION_AT_LIMIT ? json_null() : json_integer(record->ticks), "closes",
+                     closes);
+}
+
+#define TEXT_OR_ALL(field) ((field)[0] ? TEXT(field) : json_string("*"))
+
+static json_t *describe_rates(const record_rates *record)
+{
+    static const char *const parts[CHARGE_PARTS] = {"long_margin", "short_margin", "open_fee", "close_fee",
+                                                    "close_today_fee"};
+    json_t *object = json_pack("{so so sb}", "account", TEXT_OR_ALL(record->account), "covers",
+                               TEXT_OR_ALL(record->covers), "is_relative", record->is_relative);
+    for (unsigned part = 0; part < CHARGE_PARTS; part++)
+        if (record->given >> part & 1)
+            json_object_set_new(object, parts[part],
+                                part < CHARGE_FIRST_FEE ? json_decimal(record->rates.margins[part], RATE_DECIMALS)
+                                                        : describe_fee(&record->rates.fees[part - CHARGE_FIRST_FEE]));
+    return object;
+}
+
+static json_t *describe_message_fees(const record_message_fees *record)
+{
+    json_t *tiers = json_array();
+    for (uint32_t i = 0; i < MIN(record->tier_count, MESSAGE_TIERS_MAX); i++)
+        json_array_append_new(tiers, json_pack("{sI so so}", "above", WHOLE(record->tiers[i].above), "fee",
+                                               json_price(record->tiers[i].fee), "high_fee",
+                                               json_price(record->tiers[i].high_fee)));
+    return json_pack("{so so so}", "covers", TEXT_OR_ALL(record->covers), "ratio", json_decimal(record->ratio, 2),
+                     "tiers", tiers);
 }
 
 const char *record_name(unsigned type)

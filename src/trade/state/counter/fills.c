@@ -60,14 +60,14 @@ void core_move_position(core *self, const core_order *order, trade_kept *trade)
         core_add_today(self, held, side, lots, trade->price);
         held->usage.kept.opened += lots;
         held->book->usage.kept.opened += lots;
-        fee = money_round(money_fee(&terms->fees[FEE_OPEN], lot_value, lots));
+        fee = money_round(money_fee(&held->pays.fees[FEE_OPEN], lot_value, lots));
     } else {
         today = core_split_close(self, order, lots, position->today, position->yesterday);
         int64_t yesterday_price = position->yesterday_price;
         int64_t cost = core_take_lots(self, held, side, today, lots - today);
         int64_t gain = lot_value * lots - cost * terms->multiplier;
         money->closed_profit += money_profit(side == SIDE_LONG ? gain : -gain);
-        fee = money_close_fee(terms, lot_value, today, lots - today);
+        fee = money_close_fee(held->pays.fees, lot_value, today, lots - today);
         today_cost = cost - yesterday_price * (lots - today);
         if (lots > today && core_has_rules(self, RULES_0_2))
             held->carried[side].price = yesterday_price;
@@ -141,10 +141,11 @@ alarm_kind core_take_fill(core *self, core_order *order, const venue_execution *
     bool late = trade.lots > order->kept.open, is_settled = order->kept.day != self->kept.days_settled;
     bool worse = order->kept.side == TW_BUY ? trade.price > order->kept.price : trade.price < order->kept.price;
 
+    bool is_outside = order->kept.request == 0; /* It was made at some earlier time. */
+    order->holding->messages.traded += !order->trades && !is_outside && !is_settled;
     core_expect_lots(self, order, trade.lots);
     booked_trade *booked = core_add_trade(self, order, &trade);
     core_count_filled(self, order, trade.lots);
-    bool is_outside = order->kept.request == 0; /* It was made at some earlier time. */
     if (!is_settled && (!is_outside || !contract->kept.last))
         core_mark_by_fill(self, contract, trade.price, time_ns);
     core_move_position(self, order, &booked->kept);

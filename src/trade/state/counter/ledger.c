@@ -131,15 +131,15 @@ int32_t core_take_lots_at(core *self, holding *held, unsigned side, int32_t lots
     return lots - left;
 }
 
-static int64_t side_margin(const core *self, const listing *contract, const position_side *position, unsigned side)
+int64_t holding_margin_at(const core *self, const holding *held, unsigned side, int64_t last)
 {
+    const listing *contract = held->listing;
+    const position_side *position = &held->sides[side];
     unsigned basis = self->kept.settings.margin_basis;
-    int64_t price = basis == MARGIN_AT_LAST         ? contract->kept.last
-                    : basis == MARGIN_AT_PRE_SETTLE ? contract->kept.pre_settle
-                                                    : 0;
+    int64_t price = basis == MARGIN_AT_LAST ? last : basis == MARGIN_AT_PRE_SETTLE ? contract->kept.pre_settle : 0;
     int64_t cost =
         (price ? price * position->today : position->today_cost) + position->yesterday_price * position->yesterday;
-    return money_margin(cost * contract->terms.multiplier, listing_margin_rate(contract, side));
+    return money_margin(cost * contract->terms.multiplier, held->pays.margins[side]);
 }
 
 static int64_t side_gain(const position_side *position, int64_t price)
@@ -179,7 +179,7 @@ void core_revalue(const core *self, holding *held)
     account->funds.margin -= MAX(product[SIDE_LONG], product[SIDE_SHORT]);
     for (unsigned side = 0; side < SIDES; side++) {
         position_side *position = &held->sides[side];
-        int64_t margin = side_margin(self, contract, position, side);
+        int64_t margin = holding_margin_at(self, held, side, contract->kept.last);
         *(contract->terms.large_side_margin ? &product[side] : &account->funds.margin) += margin - position->margin;
         position->margin = margin;
     }

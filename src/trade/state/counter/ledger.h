@@ -41,11 +41,6 @@ static inline void holding_commit(holding *held, unsigned side, int32_t lots)
     held->account->lots += lots;
 }
 
-static inline int64_t listing_margin_rate(const listing *contract, unsigned side)
-{
-    return side == SIDE_LONG ? contract->terms.long_margin : contract->terms.short_margin;
-}
-
 /* These change the lots and nothing else. The caller has checked that there is room, or that the lots are there. */
 void core_add_today(core *self, holding *held, unsigned side, int32_t lots, int64_t price);
 void core_add_yesterday(holding *held, unsigned side, int32_t lots, int64_t price);
@@ -58,6 +53,8 @@ void core_restore_today(core *self, holding *held, unsigned side, int32_t lots, 
 /* Takes up to `lots` of today's that are held at this price, and returns how many. */
 int32_t core_take_lots_at(core *self, holding *held, unsigned side, int32_t lots, int64_t price);
 
+/* Of one side, if the contract's last price were this. */
+int64_t holding_margin_at(const core *self, const holding *held, unsigned side, int64_t last);
 int64_t holding_profit_at(const holding *held, int64_t price);
 /* Works out the balance and the available funds, after a change to one of their parts. */
 void core_sum_funds(const core *self, ledger *account);

@@ -77,6 +77,7 @@ static void listing_set_terms(core *self, listing *contract, const instrument *t
 {
     listing_kept *kept = &contract->kept;
     self->tables.needs_repack |= !instrument_is_same_contract(&contract->terms, terms);
+    self->tables.needs_recharge |= contract->holding_count > 0 && memcmp(&contract->terms, terms, sizeof *terms) != 0;
     contract->terms = *terms;
     contract->splits_today = terms->exchange == EXCHANGE_SHFE || terms->exchange == EXCHANGE_INE;
     contract->max_price = money_highest_price(terms->multiplier, terms->price_tick);

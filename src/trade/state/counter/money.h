@@ -45,10 +45,11 @@ static inline exact_money money_fee(const fee_rate *rate, int64_t lot_value, int
            (exact_money)(uint64_t)(rate->by_lot * lots) * (uint64_t)RATE_SCALE;
 }
 
-static inline int64_t money_close_fee(const instrument *terms, int64_t lot_value, int32_t today, int32_t yesterday)
+static inline int64_t money_close_fee(const fee_rate fees[FEE_KINDS], int64_t lot_value, int32_t today,
+                                      int32_t yesterday)
 {
-    return money_round(money_fee(&terms->fees[FEE_CLOSE_TODAY], lot_value, today) +
-                       money_fee(&terms->fees[FEE_CLOSE], lot_value, yesterday));
+    return money_round(money_fee(&fees[FEE_CLOSE_TODAY], lot_value, today) +
+                       money_fee(&fees[FEE_CLOSE], lot_value, yesterday));
 }
 
 /* A difference of values, in fen. Half goes away from zero, so that the two sides of a trade agree. */

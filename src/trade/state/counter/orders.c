@@ -95,11 +95,12 @@ void core_move_order(core *self, core_order *order, unsigned state, int32_t open
         price_heap_remove(&self->tables.prices, &order->holding->book->resting[kept->side - TW_BUY],
                           order_heap_key(kept->side, kept->ticks));
         kept->cancelling = 0;
+        order->holding->account->forced_orders -= order_is_forced(order);
     }
     int32_t before = kept->open;
     kept->state = (uint8_t)state;
     kept->open = open;
-    order_freeze(order, open - before, open ? order_money(order->holding->listing, kept) : 0);
+    order_freeze(order, open - before, open ? order_money(order->holding, kept) : 0);
     if (before > 0 && open == 0) {
         order_finish(self, order);
     } else if (before == 0 && open > 0) {

@@ -15,6 +15,12 @@ static inline bool order_is_resting(const core_order *order)
     return order->kept.state <= TW_PART_FILLED;
 }
 
+/* A liquidation placed it. */
+static inline bool order_is_forced(const core_order *order)
+{
+    return login_of_request(order->kept.request) == LIQUIDATION_LOGIN;
+}
+
 static inline core_order *order_of_link(const list_node *link)
 {
     return CONTAINER_OF(link, core_order, link);
@@ -101,18 +107,18 @@ static inline int32_t order_heap_key(unsigned side, int32_t ticks)
 }
 
 /* The money that the order's open lots freeze. */
-ALWAYS_INLINE int64_t order_money(const listing *contract, const order_kept *order)
+ALWAYS_INLINE int64_t order_money(const holding *held, const order_kept *order)
 {
-    const instrument *terms = &contract->terms;
+    const instrument *terms = &held->listing->terms;
     int64_t lot_value = order->freeze_price * terms->multiplier;
     if (order->offset == TW_OPEN)
-        return money_margin(lot_value * order->open, listing_margin_rate(contract, order->side - TW_BUY)) +
-               money_round(money_fee(&terms->fees[FEE_OPEN], lot_value, order->open));
+        return money_margin(lot_value * order->open, held->pays.margins[(size_t)order->side - TW_BUY]) +
+               money_round(money_fee(&held->pays.fees[FEE_OPEN], lot_value, order->open));
     /* The lots that the exchange takes first are the ones that have filled. */
     int32_t today = terms->close_today_first ? order->today_lots - order->filled
                                              : order->today_lots - (order->lots - order->filled - order->open);
     today = MIN(MAX(today, 0), order->open);
-    return money_close_fee(terms, lot_value, today, order->open - today);
+    return money_close_fee(held->pays.fees, lot_value, today, order->open - today);
 }
 
 /* Accounts for `lots` more open lots, or fewer, and for `money` as all that the order now freezes. */

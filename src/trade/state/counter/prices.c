@@ -99,11 +99,17 @@ int core_mark(core *self, const core_stamp *stamp, const record_mark *mark)
     return 0;
 }
 
+bool listing_is_marked_by_fills(const listing *contract, int64_t time_ns)
+{
+    const listing_kept *prices = &contract->kept;
+    bool is_ticking = prices->tick_ns && (uint64_t)time_ns - (uint64_t)prices->tick_ns < TICK_LASTS_NS;
+    return !is_ticking || !prices->is_priced_today;
+}
+
 void core_mark_by_fill(core *self, listing *contract, int64_t price, int64_t time_ns)
 {
     listing_kept *prices = &contract->kept;
-    bool is_ticking = prices->tick_ns && (uint64_t)time_ns - (uint64_t)prices->tick_ns < TICK_LASTS_NS;
-    if ((is_ticking && prices->is_priced_today) || !core_has_rules(self, RULES_0_2))
+    if (!listing_is_marked_by_fills(contract, time_ns) || !core_has_rules(self, RULES_0_2))
         return;
     take_market_price(contract, price);
     core_bound_prices(self, contract);

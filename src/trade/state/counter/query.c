@@ -81,6 +81,8 @@ void core_get_account(const core *self, uint32_t account, core_account *out)
     *out = (core_account){.funds = core_funds(self, account),
                           .previous_balance = found->kept.previous_balance,
                           .deposits = found->kept.deposits,
+                          .message_fees = ledger_message_fees(self, found),
+                          .close_only = found->kept.barred & BARRED_CLOSE_ONLY,
                           .totals = found->kept.totals,
                           .last_report = found->kept.last_report,
                           .working_orders = found->tally.working,
@@ -220,7 +222,8 @@ void core_get_brief_status(const core *self, core_status *out)
                          .instruments = tables->listing_count,
                          .holdings = tables->holding_count,
                          .working_orders = tables->working_orders,
-                         .halted = self->kept.halted,
+                         .halted = self->kept.halted == HALTED_WHOLLY,
+                         .close_only = self->kept.halted == HALTED_CLOSE_ONLY,
                          .full = self->kept.full,
                          .alarms = self->kept.alarms,
                          .last_alarm = self->kept.last_alarm};

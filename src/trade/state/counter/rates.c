@@ -161,6 +161,9 @@ void core_shift_time(core *self, int64_t step_ns)
     for (uint32_t i = 0; (counts = tally_at(tables, i)); i++)
         if (counts->kept.second)
             counts->kept.second = clock_shifted(counts->kept.second, step_ns);
+    for (ledger *account = tables->accounts; account < tables->accounts + tables->account_count; account++)
+        if (account->kept.barred & BARRED_LIQUIDATING)
+            account->kept.held_until_ns = clock_shifted(account->kept.held_until_ns, step_ns);
     for (uint32_t i = 0; i < tables->moments_used; i++)
         tables->moments[i].time_ns = clock_shifted(tables->moments[i].time_ns, step_ns);
     for (uint32_t i = 0; i < tables->listing_count; i++)

@@ -35,4 +35,10 @@
     RECORD(CLOSE_ACCOUNT, close_account, record_target, core_close_account)                                            \
     RECORD(TRADE, trade, record_trade, core_book_outside_trade)                                                        \
     RECORD(BUST, bust, record_bust, core_bust_by_hand)                                                                 \
-    RECORD(ADJUST, adjust, record_adjust, core_adjust)
+    RECORD(ADJUST, adjust, record_adjust, core_adjust)                                                                 \
+    RECORD(CLOSE_ONLY, close_only, record_target, core_set_halt)                                                       \
+    RECORD(OPERATOR_ORDER, operator_order, record_operator_order, core_place_for_account)                              \
+    RECORD(OPERATOR_CANCEL, operator_cancel, record_operator_cancel, core_cancel_for_account)                          \
+    RECORD(LIQUIDATE, liquidate, record_liquidate, core_liquidate)                                                     \
+    RECORD(RATES, rates, record_rates, core_set_rates)                                                                 \
+    RECORD(MESSAGE_FEES, message_fees, record_message_fees, core_set_message_fees)

@@ -38,7 +38,7 @@ ALWAYS_INLINE bool order_draft(core *self, const core_stamp *stamp, const order_
     ledger *account = &self->tables.accounts[stamp->account];
     listing *contract = listing_find(self, request->symbol);
     int32_t ticks;
-    if (!risk_check_gates(self, account, contract, request, stamp->refusal, why))
+    if (!risk_check_gates(self, account, contract, request, stamp, why))
         return false;
     if (UNLIKELY(stamp->time_ns < contract->gate_from_ns || stamp->time_ns >= contract->gate_until_ns))
         core_find_gate(self, contract, stamp->time_ns);
@@ -80,7 +80,7 @@ ALWAYS_INLINE bool order_check(core *self, core_order *order, int64_t time_ns, r
     if (kept->offset == TW_OPEN) {
         ledger_funds(self, held->account);
         kept->freeze_price = open_freeze_price(self, held->listing, kept);
-        order->frozen = order_money(held->listing, kept);
+        order->frozen = order_money(held, kept);
         if (!risk_check_open(held->account, kept->lots, order->frozen, why))
             return false;
     } else if (!risk_check_close(held, kept, why)) {
@@ -89,8 +89,7 @@ ALWAYS_INLINE bool order_check(core *self, core_order *order, int64_t time_ns, r
     return risk_check_self_trade(self, held, kept, why) && risk_check_room(self, kept, why);
 }
 
-/* Sends the spare order, which has passed the checks, and then books it. */
-__attribute__((noinline)) static int order_send(core *self, core_order *order, int64_t time_ns)
+__attribute__((noinline)) int core_send_order(core *self, core_order *order, int64_t time_ns)
 {
     venue_command command;
     command_fill(&command, order->holding, &order->kept, time_ns);
@@ -103,13 +102,14 @@ __attribute__((noinline)) static int order_send(core *self, core_order *order, i
     int64_t money = order->frozen;
     if (order->kept.offset != TW_OPEN) {
         ledger_funds(self, account);
-        money = order_money(order->holding->listing, &order->kept);
+        money = order_money(order->holding, &order->kept);
     }
     self->kept.last_id++;
     order_adopt(self, order);
     order_freeze(order, order->kept.lots, money);
     order_enlist(self, order);
     order_rest(self, order);
+    order->holding->messages.sent++;
     account->tally.kept.orders++;
     account->group->tally.kept.orders++;
     rates_count(self, account, RATE_ORDERS, time_ns);
@@ -140,7 +140,7 @@ __attribute__((noinline)) int core_place(core *self, const core_stamp *stamp, co
             order_refuse(self, stamp, request, why);
         return 0;
     }
-    return order_send(self, order, stamp->time_ns);
+    return core_send_order(self, order, stamp->time_ns);
 }
 
 void core_warm(const core *self, uint32_t account)
@@ -158,6 +158,7 @@ static void cancel_send(core *self, const core_stamp *stamp, core_order *order, 
     order_send_cancel(self, order, stamp->epoch, stamp->time_ns, request);
     ledger *account = order->holding->account;
     order->kept.cancelling = 1;
+    order->holding->messages.sent++;
     order_count_cancel(order);
     rates_count(self, account, RATE_CANCELS, stamp->time_ns);
     account->kept.totals.cancels++;

@@ -64,15 +64,15 @@ static inline bool request_is_valid(const order_request *request)
 }
 
 ALWAYS_INLINE bool risk_check_gates(const core *self, const ledger *account, const listing *contract,
-                                    const order_request *request, unsigned forced, refusal *why)
+                                    const order_request *request, const core_stamp *stamp, refusal *why)
 {
     REFUSE_IF(RULE_FIELDS, !request_is_valid(request), 0, 0);
-    REFUSE_IF(self->kept.halted                      ? RULE_HALT
-              : account->kept.barred & BARRED_CLOSED ? RULE_ACCOUNT_CLOSED
-                                                     : RULE_ACCOUNT_HALT,
-              self->kept.halted | account->kept.barred, 0, 0);
+    if (UNLIKELY(self->kept.halted | account->kept.barred)) {
+        unsigned bar = core_find_bar(self, account, request->offset, stamp->time_ns);
+        REFUSE_IF(bar, bar, 0, 0);
+    }
     REFUSE_IF(RULE_SYMBOL, !contract, 0, 0);
-    REFUSE_IF(forced == TW_REASON_EXPIRED ? RULE_AGE : RULE_PRESSURE, forced | self->kept.full, 0, 0);
+    REFUSE_IF(stamp->refusal == TW_REASON_EXPIRED ? RULE_AGE : RULE_PRESSURE, stamp->refusal | self->kept.full, 0, 0);
     return true;
 }
 
@@ -203,6 +203,7 @@ static inline bool risk_check_cancel(const core *self, const core_order *order, 
 {
     REFUSE_IF(RULE_NO_ORDER, !order, 0, 0);
     REFUSE_IF(RULE_ORDER_ENDED, !order_is_resting(order), 0, 0);
+    REFUSE_IF(RULE_FORCED_CLOSE, order_is_forced(order), 0, 0);
     REFUSE_IF(RULE_CANCEL_PENDING, order->kept.cancelling, 0, 0);
     const holding *held = order->holding;
     const tally *own = &held->account->tally, *shared = &held->account->group->tally;

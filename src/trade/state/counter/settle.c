@@ -125,6 +125,7 @@ static void holding_roll(core *self, holding *held)
             held->carried[side] = (carried_side){.settled_lots = lots};
     }
     core_revalue(self, held);
+    held->messages = (message_tally){0};
     memset(&held->usage.kept, 0, sizeof held->usage.kept);
     memset(&held->book->usage.kept, 0, sizeof held->book->usage.kept);
 }
@@ -134,6 +135,7 @@ static void ledger_roll(core *self, ledger *account)
 {
     ledger_kept *kept = &account->kept;
     kept->previous_balance = ledger_funds(self, account)->balance;
+    kept->barred &= ~(uint32_t)BARRED_LIQUIDATING;
     kept->deposits = kept->closed_profit = kept->fees = kept->repeats = 0;
     account->tally.kept = account->group->tally.kept = (tally_counts){0};
     for (holding *held = account->holdings; held; held = held->next_of_account)
@@ -166,6 +168,8 @@ int core_end_day(core *self, const core_stamp *stamp, uint32_t next_day)
         orders_expire(self, stamp, &tables->accounts[i]);
     for (uint32_t i = 0; i < tables->listing_count; i++)
         guessed += listing_settle(self, &tables->listings[i]);
+    for (uint32_t i = 0; i < tables->account_count && self->message_fees.count; i++)
+        core_charge_messages(self, &tables->accounts[i]);
     if (self->sink.day_settled)
         self->sink.day_settled(self->sink.context);
     self->kept.settled_day = core_has_rules(self, RULES_0_2) ? self->kept.trading_day : 0;

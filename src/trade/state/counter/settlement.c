@@ -151,7 +151,7 @@ static void say_effect(core *self, const core_act *act, const char *lead)
     uint32_t moved = 0;
     for (ledger *account = self->tables.accounts; account < self->tables.accounts + self->tables.account_count;
          account++) {
-        int64_t gain = 0;
+        int64_t gain = is_amendment(act) ? 0 : -ledger_message_fees(self, account);
         if (!is_amendment(act))
             ledger_funds(self, account);
         for (const holding *held = account->holdings; held; held = held->next_of_account)

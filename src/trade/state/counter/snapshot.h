@@ -1,7 +1,8 @@
 /*
- * The state as bytes: a header, the core's own fields, the holidays, then instruments, accounts, holdings with today's
- * lots, the kept fields of all those, and orders with their trades. Lists are written in their own order and never by
- * slot, so equal states give equal bytes. A running CRC-32 follows each piece, so that no damaged value is ever used.
+ * The state as bytes: a header, the core's own fields, the holidays, the charges, then instruments, accounts, holdings
+ * with today's lots, the kept fields of all those, and orders with their trades. Lists are written in their own order
+ * and never by slot, so equal states give equal bytes. A running CRC-32 follows each piece, so that no damaged value is
+ * ever used.
  *
  * Version 1 has shorter kept structs, and stores the groups' counts, which version 2 adds up from their accounts.
  */
@@ -24,6 +25,10 @@ typedef struct {
     uint32_t instruments, accounts, holdings, orders;
 } snapshot_counts;
 ASSERT_SIZE(snapshot_counts, 40);
+
+typedef struct {
+    uint32_t rates, message_fees;
+} saved_charges;
 
 typedef struct {
     uint32_t account, instrument;

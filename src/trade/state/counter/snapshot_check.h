@@ -80,6 +80,7 @@ static inline bool fields_are_sound(const core_tables *tables)
         sound &= ledger_is_sound(&tables->accounts[i]);
     for (const holding *held = tables->holdings; held < tables->holdings + tables->holding_count; held++)
         sound &= usage_is_sound(&held->usage) && usage_is_sound(&held->book->usage) &&
+                 count_is_sound(held->messages.sent) && count_is_sound(held->messages.traded) &&
                  carried_is_sound(held, &held->carried[SIDE_LONG]) &&
                  carried_is_sound(held, &held->carried[SIDE_SHORT]);
     return sound;

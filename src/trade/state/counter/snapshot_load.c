@@ -93,6 +93,7 @@ static int order_load(core *self, snapshot *file)
         list_append(&tables->finished, &order->link);
     if (order_is_resting(order))
         order_rest(self, order);
+    order->holding->account->forced_orders += order_is_resting(order) && order_is_forced(order);
     return trades_load(self, file, order, saved.trades);
 }
 
@@ -139,8 +140,10 @@ static int fields_load(core *self, snapshot *file)
         TRY(tally_load(self, file, &tables->groups[groups++].tally));
     for (uint32_t i = 0; i < tables->holding_count; i++) {
         MOVE(tables->holdings[i].usage.kept);
-        if (file->version > 1)
-            MOVE(tables->holdings[i].carried);
+        if (file->version == 1)
+            continue;
+        MOVE(tables->holdings[i].carried);
+        MOVE(tables->holdings[i].messages);
     }
     for (uint32_t i = 0; i < tables->book_count && file->version == 1; i++)
         MOVE(tables->books[i].usage.kept);
@@ -166,12 +169,34 @@ static void groups_add_up(core_tables *tables)
     }
 }
 
+static int charges_load(core *self, snapshot *file)
+{
+    saved_charges counts = {0, 0};
+    core_forget_charges(self);
+    if (file->version > 1)
+        MOVE(counts);
+    int result = 0;
+    for (uint32_t i = 0; i < counts.rates && result == 0; i++) {
+        record_rates row;
+        MOVE(row);
+        result = core_set_rates(self, NULL, &row);
+    }
+    for (uint32_t i = 0; i < counts.message_fees && result == 0; i++) {
+        record_message_fees fees;
+        MOVE(fees);
+        result = core_set_message_fees(self, NULL, &fees);
+    }
+    self->tables.needs_recharge = false;
+    return result == -ENOMEM ? error_set(result, "%s", self->result) : result < 0 ? snapshot_damaged(self->result) : 0;
+}
+
 static int definitions_load(core *self, snapshot *file, const snapshot_counts *counts)
 {
     holiday_list holidays;
     MOVE(holidays);
     if (core_define_holidays(self, NULL, &holidays) < 0)
         return snapshot_damaged(self->result);
+    TRY(file->is_private ? 0 : charges_load(self, file));
     for (uint32_t i = 0; i < counts->instruments; i++) {
         instrument terms;
         MOVE(terms);

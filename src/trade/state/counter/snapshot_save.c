@@ -1,6 +1,7 @@
 /* Writes the state, whole or without what a settlement has left dead. */
 #include <stdlib.h>
 
+#include "trade/state/counter/exposure.h"
 #include "trade/state/counter/snapshot.h"
 
 enum { LEFT_OUT = 0 };
@@ -115,6 +116,18 @@ static int orders_save(snapshot *file, const selection *chosen, const list_node 
     return 0;
 }
 
+static int charges_save(const core *self, snapshot *file)
+{
+    saved_charges counts = {core_rate_count(self), core_message_fee_count(self)};
+    MOVE(counts);
+    const record_rates *row;
+    for (uint64_t cursor = 0; (row = core_next_rates(self, &cursor));)
+        MOVE(*row);
+    for (uint32_t i = 0; i < counts.message_fees; i++)
+        MOVE(*core_message_fees_at(self, i));
+    return 0;
+}
+
 static int state_save(const core *self, snapshot *file, const selection *chosen, uint32_t *group_marks)
 {
     const core_tables *tables = &self->tables;
@@ -123,6 +136,7 @@ static int state_save(const core *self, snapshot *file, const selection *chosen,
     MOVE(chosen->counts);
     MOVE(self->kept);
     MOVE(self->holidays);
+    TRY(file->is_private ? 0 : charges_save(self, file));
     for (uint32_t i = 0; i < tables->listing_count; i++)
         if (chosen->listings[i])
             MOVE(tables->listings[i].terms);
@@ -143,6 +157,9 @@ static int state_save(const core *self, snapshot *file, const selection *chosen,
         if (chosen->holdings[i]) {
             MOVE(tables->holdings[i].usage.kept);
             MOVE(tables->holdings[i].carried);
+            message_tally messages =
+                core_has_rules(self, RULES_0_2) ? tables->holdings[i].messages : (message_tally){0};
+            MOVE(messages);
         }
     for (uint32_t i = 0; i < tables->account_count; i++)
         TRY(orders_save(file, chosen, &tables->accounts[i].working));

@@ -7,9 +7,11 @@
 #pragma once
 
 #include "base/list.h"
+#include "trade/schema/exposure.h"
 #include "trade/state/counter/core.h"
 #include "trade/state/counter/index.h"
 #include "trade/state/counter/money.h"
+#include "trade/state/counter/name_table.h"
 #include "trade/state/counter/price_heap.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -115,7 +117,10 @@ typedef struct {
 } owner_group;
 
 /* Why an account takes no orders. One that is retired is closed and empty, and its slot is free for another. */
-enum { BARRED_HALTED = 1, BARRED_CLOSED = 2, BARRED_RETIRED = 4 };
+enum { BARRED_HALTED = 1, BARRED_CLOSED = 2, BARRED_RETIRED = 4, BARRED_CLOSE_ONLY = 8, BARRED_LIQUIDATING = 16 };
+
+/* The partition's. */
+enum { HALTED_WHOLLY = 1, HALTED_CLOSE_ONLY = 2 };
 
 typedef struct {
     int64_t previous_balance, deposits, closed_profit, fees;
@@ -128,8 +133,10 @@ typedef struct {
     /* From RULES_0_2: as in the last RECORD_ACCOUNT_TERMS. */
     uint64_t secret_mark;
     int64_t filed_limits[LIMIT_COUNT];
+
+    int64_t held_until_ns; /* when BARRED_LIQUIDATING lapses */
 } ledger_kept;
-ASSERT_SIZE(ledger_kept, 208);
+ASSERT_SIZE(ledger_kept, 216);
 
 /* An account. */
 typedef struct {
@@ -144,6 +151,7 @@ typedef struct {
     list_node working; /* oldest first */
     tally tally;
     ledger_kept kept;
+    uint32_t forced_orders; /* that are resting */
     uint32_t holding_count; /* flat ones too */
     struct {
         holding *next; /* NULL unless a walk that revalues them is under way */
@@ -185,12 +193,19 @@ typedef struct {
 } carried_side;
 ASSERT_SIZE(carried_side, 16);
 
+/* From RULES_0_2: of the trading day. */
+typedef struct {
+    int64_t sent, traded; /* messages; orders with a fill */
+} message_tally;
+
 /* An account's position in one instrument. */
 struct holding {
     _Alignas(CACHE_LINE) group_book *book;
     ledger *account;
     listing *listing;
     usage usage;
+    message_tally messages; /* kept */
+    charges pays;
     position_side sides[SIDES];
     int64_t open_profit;
     product_margin *product;
@@ -286,6 +301,7 @@ typedef struct {
     uint32_t moment_room, moments_used, moments_taken; /* in all; ever handed out; in windows now */
     rate_moment *moments, *free_moments;
     bool rates_need_care; /* the moments are running out, or the log is under RULES_0_1 */
+    bool needs_recharge;  /* some holdings' rates are out of date */
     bool needs_repack;    /* an account has changed its group or its id, which the indexes do not show yet */
 
     uint32_t listing_count, group_count, holding_count, book_count, product_count, trades_used, open_lots_used;
@@ -315,6 +331,9 @@ struct core {
         char text[TW_VENUE_TEXT_SIZE];
     } venue_words; /* of the report that is being applied */
     holiday_list holidays;
+    name_table rate_cards, message_fees; /* state, but outside the tables: packing those again leaves these alone */
+    uint32_t rate_count;
+    size_t numbered_cards;
     char result[512];
     uint32_t waiting_contracts; /* in the change that was last checked, for its sentence */
     uint16_t moved[MOVES_KEPT]; /* a ring: the contracts of the last moves */
@@ -383,11 +402,15 @@ int core_repack(core *self, core_capacity capacity, repack_choice choice);
 
 /* The handlers of records, which have the right length. Each returns what core_apply does. */
 
-/* apply.c: any but a request. It leaves `needs_repack` to the caller. */
+/* apply.c: any but a request. It leaves core_tidy to the caller. */
 int core_dispatch(core *self, const core_stamp *stamp, const void *data, size_t length);
+/* Does what `needs_repack` and `needs_recharge` ask for. */
+int core_tidy(core *self);
 
 /* requests.c */
 int core_place(core *self, const core_stamp *stamp, const order_request *request);
+/* Sends the spare order, which has passed the checks, and then books it. */
+int core_send_order(core *self, core_order *order, int64_t time_ns);
 int core_cancel(core *self, const core_stamp *stamp, const cancel_request *request);
 /* Sends a cancel for each order that has none on its way, whatever the limits. Returns how many. */
 uint32_t core_cancel_all(core *self, const core_stamp *stamp, ledger *account);
@@ -436,6 +459,9 @@ int core_check_closing(core *self, const record_target *target);
 /* control.c */
 int core_set_limit(core *self, const core_stamp *stamp, const record_limit *record);
 int core_set_halt(core *self, const core_stamp *stamp, const record_target *target);
+/* The rule by which a halt of any kind refuses the account an order with this offset, or RULE_NONE. */
+unsigned core_find_bar(const core *self, const ledger *account, unsigned offset, int64_t time_ns)
+    __attribute__((pure, cold));
 int core_set_pressure(core *self, const core_stamp *stamp, const record_pressure *record);
 int core_cancel_target(core *self, const core_stamp *stamp, const record_target *target);
 int core_end_session(core *self, const core_stamp *stamp, const record_session_end *record);
@@ -449,6 +475,8 @@ int core_mark(core *self, const core_stamp *stamp, const record_mark *mark);
 void core_bound_prices(const core *self, listing *contract);
 /* After a change of the contract's `listed` prices. */
 void core_take_listed_prices(const core *self, listing *contract);
+/* Whether it has no recent tick of the day. */
+bool listing_is_marked_by_fills(const listing *contract, int64_t time_ns);
 void core_mark_by_fill(core *self, listing *contract, int64_t price, int64_t time_ns);
 
 /* day.c */
@@ -478,6 +506,42 @@ int core_bust_by_hand(core *self, const core_stamp *stamp, const record_bust *re
 /* by_hand.c */
 int core_book_outside_trade(core *self, const core_stamp *stamp, const record_trade *record);
 int core_adjust(core *self, const core_stamp *stamp, const record_adjust *record);
+
+/* for_account.c */
+int core_place_for_account(core *self, const core_stamp *stamp, const record_operator_order *record);
+int core_cancel_for_account(core *self, const core_stamp *stamp, const record_operator_cancel *record);
+int core_liquidate(core *self, const core_stamp *stamp, const record_liquidate *record);
+/* It changes with anything but a price that would change a plan to liquidate the account. */
+uint64_t ledger_guard(const core *self, const ledger *account);
+/* So many ticks through the reference price, within the day's bounds; or 0 if there is none. */
+int64_t listing_forced_price(const listing *contract, unsigned side, int32_t ticks);
+/* Whether LIQUIDATE_CANCEL leaves the order alone. */
+bool order_outlasts_cancels(const core_order *order, int32_t ticks);
+
+/* charges.c */
+enum { COVERS_COUNT = 4 };
+/* The names that a row for the contract may have, from the narrowest. */
+void listing_covers(const listing *contract, char names[COVERS_COUNT][NAME_SIZE]);
+charges core_find_charges(const core *self, const ledger *account, const listing *contract);
+void core_recharge_holdings(core *self);
+int core_check_rates(core *self, const record_rates *record);
+/* Whether there is a row of this account and name. */
+bool core_has_rates(const core *self, const record_rates *record);
+int core_set_rates(core *self, const core_stamp *stamp, const record_rates *record);
+/* Frees the rates and the message fees. */
+void core_forget_charges(core *self);
+
+/* messages.c */
+int core_check_message_fees(core *self, const record_message_fees *record);
+int core_set_message_fees(core *self, const core_stamp *stamp, const record_message_fees *record);
+/* What the day's messages cost so far. */
+int64_t ledger_message_fees(const core *self, const ledger *account);
+/* How many messages cost nothing at the holding's present ratio, or LIMIT_OFF. */
+int64_t holding_free_messages(const core *self, const holding *held);
+void core_charge_messages(core *self, ledger *account);
+
+/* exposure.c: works out `ratio` and `level` from the money. */
+void core_grade_risk(const core *self, account_risk *account);
 
 /* venue.c */
 void core_raise_alarm(core *self, int64_t time_ns, alarm_kind kind, const venue_report *report);

@@ -148,6 +148,7 @@ int core_size_tables(core *self, const core_capacity *capacity)
 void core_reset(core *self)
 {
     tables_empty(&self->tables);
+    core_forget_charges(self);
     self->kept = (core_kept){0};
     for (int limit = 0; limit < LIMIT_COUNT; limit++)
         self->kept.account_limits[limit] = self->kept.group_limits[limit] = LIMIT_OFF;
@@ -191,6 +192,7 @@ void core_destroy(core *self)
 {
     if (!self)
         return;
+    core_forget_charges(self);
     memory_unmap(self->tables.memory, self->tables.memory_size);
     memory_unmap(self, sizeof *self);
 }
@@ -217,6 +219,7 @@ holding *core_add_holding(core *self, ledger *account, listing *contract)
     held->product = product->value;
     held->account = account;
     held->listing = contract;
+    held->pays = core_find_charges(self, account, contract);
     contract->holding_count++;
     account->holding_count++;
     held->next_of_account = account->holdings;

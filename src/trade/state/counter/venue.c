@@ -49,6 +49,13 @@ static alarm_kind venue_ack(core *self, core_order *order, int64_t time_ns)
     return order->kept.state == TW_REJECTED && order->kept.reason == TW_REASON_EXPIRED ? ALARM_CONTRADICTION : 0;
 }
 
+/* The order never left, and so neither did a cancel of it. */
+static void uncount_messages(const core_order *order)
+{
+    message_tally *counts = &order->holding->messages;
+    counts->sent = MAX(counts->sent - 1 - order->kept.cancelling, 0);
+}
+
 static alarm_kind venue_rejected(core *self, core_order *order, unsigned reason, int64_t time_ns)
 {
     order_kept *kept = &order->kept;
@@ -57,6 +64,8 @@ static alarm_kind venue_rejected(core *self, core_order *order, unsigned reason,
         return kept->filled + kept->open > 0 ? ALARM_CONTRADICTION : 0;
     if (kept->filled > 0 || known_to_venue)
         return ALARM_CONTRADICTION;
+    if (reason == TW_REASON_EXPIRED)
+        uncount_messages(order);
     kept->reason = (uint8_t)reason;
     core_move_order(self, order, TW_REJECTED, 0);
     report_refusal(self, order, TW_REPORT_ORDER, reason, time_ns);
@@ -64,7 +73,7 @@ static alarm_kind venue_rejected(core *self, core_order *order, unsigned reason,
 }
 
 /* Lots that the venue counts as traded stay frozen until their fills arrive. */
-static alarm_kind venue_cancelled(core *self, core_order *order, int32_t traded, int64_t time_ns)
+static alarm_kind venue_cancelled(core *self, core_order *order, int32_t traded, bool is_withdrawn, int64_t time_ns)
 {
     order_kept *kept = &order->kept;
     if (traded < 0 || traded > kept->lots)
@@ -74,8 +83,12 @@ static alarm_kind venue_cancelled(core *self, core_order *order, int32_t traded,
         traded = MIN(traded + order->undone, kept->lots);
     if (!order_is_resting(order))
         return traded > kept->filled + kept->open ? ALARM_CONTRADICTION : 0;
-    if (self->kept.settings.count_fak_cancels && kept->flags & (TW_FAK | TW_FOK) && !kept->cancelling)
+    bool is_killed = kept->flags & (TW_FAK | TW_FOK) && !kept->cancelling;
+    if (self->kept.settings.count_fak_cancels && is_killed)
         order_count_cancel(order);
+    order->holding->messages.sent += is_killed && traded < kept->lots;
+    if (is_withdrawn)
+        uncount_messages(order);
     core_move_order(self, order, TW_CANCELLED, MAX(traded - kept->filled, 0));
     core_report_order(self, order, TW_REPORT_ORDER, time_ns, 0);
     return traded < kept->filled ? ALARM_CONTRADICTION : 0;
@@ -108,7 +121,7 @@ static alarm_kind venue_dispatch(core *self, int64_t time_ns, const venue_execut
         return core_has_rules(self, RULES_0_2) ? core_take_correction(self, order, execution, time_ns)
                                                : ALARM_BAD_REPORT;
     case VENUE_CANCELLED:
-        return venue_cancelled(self, order, report->lots, time_ns);
+        return venue_cancelled(self, order, report->lots, report->never_left, time_ns);
     case VENUE_REJECTED:
         return venue_rejected(self, order, TW_REASON_VENUE, time_ns);
     case VENUE_EXPIRED:

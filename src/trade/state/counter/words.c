@@ -77,15 +77,22 @@ static int setting_choose(record_settings *settings, const setting_words *settin
                      values[2] ? " or " : "", values[2] ? values[2] : "", value);
 }
 
-static int band_choose(record_settings *settings, const char *value)
+const setting_percent percent_list[PERCENT_COUNT] = {
+    {"price_band", offsetof(record_settings, price_band), PRICE_BAND_USUAL, PRICE_BAND_MAX},
+    {"warning_level", offsetof(record_settings, warning_level), WARNING_LEVEL_USUAL, LEVEL_MAX},
+    {"call_level", offsetof(record_settings, call_level), CALL_LEVEL_USUAL, LEVEL_MAX},
+    {"limit_warning", offsetof(record_settings, limit_warning), LIMIT_WARNING_USUAL, 100},
+};
+
+static int percent_choose(record_settings *settings, const setting_percent *setting, const char *value)
 {
     size_t length = strlen(value);
     int64_t percent;
     if (decimal_parse(value, length - (length > 0 && value[length - 1] == '%'), 0, &percent) != 0 || percent < 1 ||
-        percent > PRICE_BAND_MAX)
-        return error_set(-EINVAL, "price_band is a whole percentage from 1%% to %d%%, not '%.40s'", PRICE_BAND_MAX,
-                         value);
-    settings->price_band = percent == PRICE_BAND_USUAL ? 0 : (uint8_t)percent;
+        percent > setting->most)
+        return error_set(-EINVAL, "%s is a whole percentage from 1%% to %u%%, not '%.40s'", setting->name,
+                         setting->most, value);
+    ((uint8_t *)settings)[setting->offset] = percent == setting->usual ? 0 : (uint8_t)percent;
     return 0;
 }
 
@@ -98,18 +105,23 @@ char *settings_compare(const record_settings *old, const record_settings *change
             snprintf(text + strlen(text), size - strlen(text), "%s%s=%s", text[0] ? " " : "", setting->name,
                      setting->values[choice]);
     }
-    if (old->price_band != changed->price_band)
-        snprintf(text + strlen(text), size - strlen(text), "%sprice_band=%u%%", text[0] ? " " : "",
-                 changed->price_band ? changed->price_band : PRICE_BAND_USUAL);
+    for (const setting_percent *setting = percent_list; setting < percent_list + PERCENT_COUNT; setting++) {
+        uint8_t percent = ((const uint8_t *)changed)[setting->offset];
+        if (percent != ((const uint8_t *)old)[setting->offset])
+            snprintf(text + strlen(text), size - strlen(text), "%s%s=%u%%", text[0] ? " " : "", setting->name,
+                     percent ? percent : setting->usual);
+    }
     return text;
 }
 
 int settings_set(record_settings *settings, const char *name, const char *value)
 {
-    if (strcasecmp(name, "price_band") == 0)
-        return band_choose(settings, value);
     nearest guess = {.typed = name};
-    nearest_offer(&guess, "price_band");
+    for (size_t i = 0; i < PERCENT_COUNT; i++) {
+        if (strcasecmp(name, percent_list[i].name) == 0)
+            return percent_choose(settings, &percent_list[i], value);
+        nearest_offer(&guess, percent_list[i].name);
+    }
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         if (strcasecmp(name, setting_list[i].name) == 0)
             return setting_choose(settings, &setting_list[i], value);

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "trade/market/instruments.h"
+#include "trade/state/counter/exposure.h"
 #include "trade/state/partition/findings_text.h"
 #include "trade/state/partition/state.h"
 
@@ -78,6 +79,34 @@ int partition_check_act(partition_state *self, unsigned type, const core_act *ac
 {
     core_stamp stamp = {.time_ns = self->follows_wall ? wall_ns : self->now.trading_ns};
     return check_at(self, type, act, &stamp);
+}
+
+static int check_may_trade(partition_state *self)
+{
+    char text[RECOVERY_TEXT_SIZE];
+    self->result = NULL;
+    if (!recovery_holds_trading(&self->recovery.found))
+        return 0;
+    return partition_refuse(
+        self, error_set(-EBUSY, "%s: see 'tickwire recover'", recovery_explain(&self->recovery.found, text)));
+}
+
+int partition_check_order(partition_state *self, const record_operator_order *order, int64_t wall_ns)
+{
+    TRY(check_may_trade(self));
+    return core_check_operator_order(self->core, self->follows_wall ? wall_ns : self->now.trading_ns, order);
+}
+
+int partition_plan_liquidation(partition_state *self, const liquidation_query *query, int64_t wall_ns,
+                               liquidation_plan *out)
+{
+    TRY(check_may_trade(self));
+    unsigned exchanges = 0;
+    for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++)
+        if (self->venues[exchange].machine && venue_logged_on(self->venues[exchange].machine))
+            exchanges |= 1u << exchange;
+    return core_plan_liquidation(self->core, self->follows_wall ? wall_ns : self->now.trading_ns, exchanges, query,
+                                 out);
 }
 
 static int make_change(partition_state *self, const core_act *act, const core_stamp *stamp)

@@ -388,8 +388,10 @@ static int apply_epoch(partition_state *self, const bus_record *record)
 /* Resuming would trade on wrong books, and settling would close the day on them. */
 static int check_recovery(partition_state *self, const bus_record *record)
 {
-    bool resumes_all = record->type == RECORD_RESUME && record->length > 0 && !*(const char *)bus_record_data(record);
-    if (!resumes_all && record->type != RECORD_SETTLE)
+    bool resumes_all = (record->type == RECORD_RESUME || record->type == RECORD_CLOSE_ONLY) && record->length > 0 &&
+                       !*(const char *)bus_record_data(record);
+    bool trades = record->type == RECORD_OPERATOR_ORDER || record->type == RECORD_LIQUIDATE;
+    if (!resumes_all && !trades && record->type != RECORD_SETTLE)
         return 0;
     char text[RECOVERY_TEXT_SIZE];
     return partition_refuse(
@@ -405,8 +407,9 @@ static bool is_readable(const bus_record *record)
 static bool changes_reference(unsigned type)
 {
     return (type >= RECORD_CAPACITY && type <= RECORD_ACCOUNT) ||
-           (type >= RECORD_SETTLE && type <= RECORD_CLOSE_ACCOUNT) || type == RECORD_CLOCK_SOURCE ||
-           type == RECORD_VENUE || type == RECORD_GROUP || record_is_act(type);
+           (type >= RECORD_SETTLE && type <= RECORD_CLOSE_ACCOUNT) || type == RECORD_RATES ||
+           type == RECORD_MESSAGE_FEES || type == RECORD_CLOCK_SOURCE || type == RECORD_VENUE || type == RECORD_GROUP ||
+           record_is_act(type);
 }
 
 static int apply_other(partition_state *self, const bus_record *record)

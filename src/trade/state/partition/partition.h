@@ -5,6 +5,7 @@
 #pragma once
 
 #include "bus/app.h"
+#include "trade/schema/exposure.h"
 #include "trade/schema/findings.h"
 #include "trade/schema/operators.h"
 #include "trade/schema/problems.h"
@@ -47,6 +48,11 @@ int partition_apply(partition_state *self, const bus_record *record);
 void partition_rehearse(partition_state *self, uint32_t account, const order_request *order, int64_t wall_ns);
 /* What applying this act at that time would return, with its sentence. It changes nothing. */
 int partition_check_act(partition_state *self, unsigned type, const core_act *act, int64_t wall_ns);
+/* The same for an operator's order. */
+int partition_check_order(partition_state *self, const record_operator_order *order, int64_t wall_ns);
+/* It changes nothing. After a failure partition_result says why. */
+int partition_plan_liquidation(partition_state *self, const liquidation_query *query, int64_t wall_ns,
+                               liquidation_plan *out);
 /* The sentence of the last record that was refused or came from an operator. */
 const char *partition_result(const partition_state *self);
 /*

@@ -45,7 +45,7 @@ static const done_act *find(const partition_state *self, const char id[ACT_ID_SI
 /* The other types are worked out from the state when they are sent, so a repeat of one may differ from the first. */
 static uint32_t digest_of(const bus_record *record)
 {
-    bool is_typed = record->type <= RECORD_ADJUST || record->type == RECORD_VENUE_SESSION;
+    bool is_typed = record->type <= RECORD_OPERATOR_CANCEL || record->type == RECORD_VENUE_SESSION;
     return is_typed ? hash_of(bus_record_data(record), record->length) : 0;
 }
 
@@ -155,7 +155,7 @@ static void set_text(json_t *fields, const char *key, const char *field, size_t 
 
 static const char *visit_name(const record_visit *visit)
 {
-    static const char *const names[VISIT_KINDS] = {"login", "operator_login", "console_login", "handover", "recover"};
+    static const char *const names[VISIT_KINDS] = {"login", "operator_login", "handover", "recover"};
     return visit->kind < VISIT_ACT ? names[visit->kind] : partition_record_name(visit->by.type);
 }
 

@@ -48,7 +48,10 @@ void venue_raise_doubt(venue_machine *self, const char *format, ...)
 
 void venue_tell(venue_machine *self, venue_report_kind kind, uint64_t order_id)
 {
-    venue_report report = {.order_id = order_id, .kind = (uint8_t)kind, .exchange = self->settings.exchange};
+    venue_report report = {.order_id = order_id,
+                           .kind = (uint8_t)kind,
+                           .exchange = self->settings.exchange,
+                           .never_left = kind == VENUE_CANCELLED};
     self->hooks.report(self->hooks.context, &(venue_execution){.report = report});
 }
 

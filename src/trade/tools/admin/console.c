@@ -70,6 +70,7 @@ void console_close(console *self)
     tw_destroy(self->ctx);
     free(self->cores);
     json_decref(self->differences);
+    json_decref(self->risks);
     *self = (console){0};
 }
 
@@ -239,7 +240,12 @@ static int no_answer(console *self, console_core *target)
 
 int console_query(console *self, console_core *target, frame_head head, tw_msg *answer)
 {
-    conversation talk = {.request = &head, .size = sizeof head};
+    return console_query_with(self, target, &head, sizeof head, answer);
+}
+
+int console_query_with(console *self, console_core *target, const void *frame, size_t size, tw_msg *answer)
+{
+    conversation talk = {.request = frame, .size = size};
     int result = hold_conversation(self, target, &talk);
     *answer = talk.answer;
     return result > 0 ? 0 : result == -EACCES ? result : no_answer(self, target);

@@ -36,6 +36,7 @@ typedef struct {
     console_core *cores;
     size_t count;
     struct json_t *differences; /* once the files have been compared: a list of sentences for each partition */
+    struct json_t *risks;       /* once they have been gathered: {margin_call, warnings, accounts} for each, or null */
 } console;
 
 /* Close it whatever the result. */
@@ -79,10 +80,15 @@ int console_act(console *self, uint32_t partition, const act_draft *act, bool is
 
 /* Asks one core a question that changes nothing. The answer is valid until the next call. */
 int console_query(console *self, console_core *target, frame_head head, tw_msg *answer);
+/* The same with a whole frame. */
+int console_query_with(console *self, console_core *target, const void *frame, size_t size, tw_msg *answer);
 
 /* status.c. Compares the cluster's files with each log that has a primary. Files that cannot be read are a difference.
  */
 int console_compare_files(console *self);
+/* In risk.c. Asks each primary about every account. Otherwise a margin call is known only as of the core's own last
+ * look. */
+int console_gather_risks(console *self);
 /* Both give the last refresh. */
 void console_print_status(const console *self, FILE *out);
 struct json_t *console_status_json(const console *self);

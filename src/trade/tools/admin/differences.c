@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/text/json.h"
+#include "trade/cluster/covers.h"
 #include "trade/state/partition/partition.h"
 
 enum { SENTENCE_SIZE = 1024 };
@@ -33,7 +34,9 @@ static json_t *fields_of(unsigned type, const void *record, size_t size)
         record_member head;
         record_account_terms largest;
     } member = {.head = {.type = (uint16_t)type, .length = (uint16_t)size}};
-    _Static_assert(sizeof member.largest >= sizeof(record_contract) && sizeof member.largest >= sizeof(venue_settings),
+    _Static_assert(sizeof member.largest >= sizeof(record_contract) &&
+                       sizeof member.largest >= sizeof(venue_settings) &&
+                       sizeof member.largest >= sizeof(record_message_fees),
                    "it is");
     memcpy(&member.largest, record, size);
     return partition_member_describe(RECORD_VERSION, &member.head);
@@ -271,6 +274,65 @@ static int compare_accounts(const comparison *self)
     return 0;
 }
 
+/* Either may be NULL. A row that is not in the files is sent with nothing given, which removes it. */
+static int compare_rate_row(const comparison *self, const record_rates *filed, const record_rates *logged)
+{
+    if (filed && logged && memcmp(filed, logged, sizeof *filed) == 0)
+        return 0;
+    record_rates none = {.given = 0};
+    memcpy(&none, filed ? filed : logged, offsetof(record_rates, rates));
+    const logged_reference *log = self->log;
+    bool is_in_use = !none.account[0] ||
+                     bsearch(none.account, log->accounts, log->summary.accounts, sizeof *log->accounts, by_symbol);
+    if (self->at_settlement && is_in_use)
+        return error_set(-EPERM,
+                         "the rates of account %s differ too, and a client's rates cannot wait for the "
+                         "settlement: apply them after it, or without --at-settlement",
+                         covers_text(none.account));
+    char subject[64];
+    snprintf(subject, sizeof subject, "the rates of account %s for %s", covers_text(none.account),
+             covers_text(none.covers));
+    say_fields(self, subject, RECORD_RATES, logged ? logged : &none, filed ? filed : &none, sizeof none);
+    return ADD(RECORD_RATES, *(filed ? filed : &none));
+}
+
+static int compare_rates(const comparison *self)
+{
+    const record_rates *filed = self->files->charges.rates, *logged = self->log->rates;
+    for (size_t left = self->files->charges.rate_count, kept = self->log->summary.rates; left > 0 || kept > 0;) {
+        int order = left == 0 ? 1 : kept == 0 ? -1 : rates_compare(filed, logged);
+        const record_rates *ours = order <= 0 ? (left--, filed++) : NULL,
+                           *theirs = order >= 0 ? (kept--, logged++) : NULL;
+        if (ours && !reference_rates_belong(self->files, ours, self->log->partition))
+            ours = NULL;
+        TRY(ours || theirs ? compare_rate_row(self, ours, theirs) : 0);
+    }
+    return 0;
+}
+
+static int compare_message_fees(const comparison *self)
+{
+    const record_message_fees *filed = self->files->charges.message_fees, *logged = self->log->message_fees;
+    for (size_t left = self->files->charges.message_fee_count, kept = self->log->summary.message_fees;
+         left > 0 || kept > 0;) {
+        int order = compare_names(left ? filed->covers : NULL, kept ? logged->covers : NULL);
+        record_message_fees none = {.ratio = (order <= 0 ? filed : logged)->ratio};
+        memcpy(none.covers, (order <= 0 ? filed : logged)->covers, sizeof none.covers);
+        const record_message_fees *ours = order <= 0 ? (left--, filed++) : &none,
+                                  *theirs = order >= 0 ? (kept--, logged++) : &none;
+        if (memcmp(ours, theirs, sizeof none) == 0)
+            continue;
+        if (self->at_settlement)
+            return error_set(-EPERM, "the message fees differ too, and the next settlement would charge the new ones: "
+                                     "apply them after it, or without --at-settlement");
+        char subject[48];
+        snprintf(subject, sizeof subject, "the message fees for %s", covers_text(none.covers));
+        say_fields(self, subject, RECORD_MESSAGE_FEES, theirs, ours, sizeof none);
+        TRY(ADD(RECORD_MESSAGE_FEES, *ours));
+    }
+    return 0;
+}
+
 int differences_find(differences *self, const reference_files *files, const logged_reference *log, bool at_settlement)
 {
     *self = (differences){json_array(), {.type = RECORD_APPLY, .head.revision = log->revision}};
@@ -281,7 +343,9 @@ int differences_find(differences *self, const reference_files *files, const logg
     for (unsigned exchange = 0, used = reference_exchanges(files); exchange < EXCHANGE_COUNT; exchange++)
         TRY(used >> exchange & 1 ? compare_venue(&between, (uint8_t)exchange) : 0);
     TRY(compare_contracts(&between));
-    return compare_accounts(&between);
+    TRY(compare_accounts(&between));
+    TRY(compare_rates(&between));
+    return compare_message_fees(&between);
 }
 
 void differences_free(differences *self)

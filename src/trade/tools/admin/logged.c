@@ -43,11 +43,16 @@ static int fetch_once(logged_reference *self, console *link)
     TRY(fetch_part(self, link, primary, REFERENCE_SUMMARY, &self->summary, 1, sizeof *summary));
     self->contracts = calloc((size_t)summary->contracts + 1, sizeof *self->contracts);
     self->accounts = calloc((size_t)summary->accounts + 1, sizeof *self->accounts);
-    if (!self->contracts || !self->accounts)
+    self->rates = calloc((size_t)summary->rates + 1, sizeof *self->rates);
+    self->message_fees = calloc((size_t)summary->message_fees + 1, sizeof *self->message_fees);
+    if (!self->contracts || !self->accounts || !self->rates || !self->message_fees)
         return error_set(-ENOMEM, "not enough memory");
     TRY(fetch_part(self, link, primary, REFERENCE_CONTRACTS, self->contracts, summary->contracts,
                    sizeof *self->contracts));
     TRY(fetch_part(self, link, primary, REFERENCE_ACCOUNTS, self->accounts, summary->accounts, sizeof *self->accounts));
+    TRY(fetch_part(self, link, primary, REFERENCE_RATES, self->rates, summary->rates, sizeof *self->rates));
+    TRY(fetch_part(self, link, primary, REFERENCE_MESSAGE_FEES, self->message_fees, summary->message_fees,
+                   sizeof *self->message_fees));
     qsort(self->contracts, summary->contracts, sizeof *self->contracts, by_name);
     qsort(self->accounts, summary->accounts, sizeof *self->accounts, by_name);
     return 0;
@@ -69,9 +74,9 @@ void logged_free(logged_reference *self)
 {
     free(self->contracts);
     free(self->accounts);
-    self->contracts = NULL;
-    self->accounts = NULL;
-    self->summary = (reference_summary){0};
+    free(self->rates);
+    free(self->message_fees);
+    *self = (logged_reference){.partition = self->partition};
 }
 
 const record_contract *logged_match(const logged_reference *self, const char *symbol)

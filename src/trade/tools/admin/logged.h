@@ -7,8 +7,10 @@ typedef struct {
     uint32_t partition;
     uint64_t revision;
     reference_summary summary;
-    logged_contract *contracts; /* by symbol */
-    logged_account *accounts;   /* by id */
+    logged_contract *contracts;        /* by symbol */
+    logged_account *accounts;          /* by id */
+    record_rates *rates;               /* by account, then by what they cover */
+    record_message_fees *message_fees; /* by what they cover */
 } logged_reference;
 
 /* All of one revision. Free it whatever the result. */

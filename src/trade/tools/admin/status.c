@@ -32,11 +32,12 @@ static int64_t lag_of(const console *self, const console_core *each, bool *in_sy
 
 static const char *trading_state(const console_core *primary)
 {
-    return !primary                                            ? "no primary"
-           : recovery_holds_trading(&primary->status.recovery) ? "recovering"
-           : primary->status.halted                            ? "halted"
-           : primary->status.full                              ? "journal full"
-                                                               : "trading";
+    return !primary                                              ? "no primary"
+           : recovery_holds_trading(&primary->status.recovery)   ? "recovering"
+           : primary->status.halted                              ? "halted"
+           : primary->status.close_only && !primary->status.full ? "close-only"
+           : primary->status.full                                ? "journal full"
+                                                                 : "trading";
 }
 
 /* A primary that stops answering meanwhile counts as down. */
@@ -92,7 +93,16 @@ static const char *problem_of(const console *self, uint32_t partition, problem_i
     for (const console_core *each = self->cores; problem == PROBLEM_HISTORY && each < self->cores + self->count; each++)
         if (each->section->head.partition == partition && each->has_answered && each->status.problems.texts[problem][0])
             return each->status.problems.texts[problem];
+    const json_t *risk = json_array_get(self->risks, partition);
+    if (problem == PROBLEM_MARGIN_CALL && json_is_object(risk))
+        return json_string_value(json_object_get(risk, "margin_call"));
     return primary && primary->status.problems.texts[problem][0] ? primary->status.problems.texts[problem] : NULL;
+}
+
+/* "warnings" or "accounts". */
+static json_t *risk_list_of(const console *self, uint32_t partition, const char *name)
+{
+    return json_object_get(json_array_get(self->risks, partition), name);
 }
 
 static void print_problems(const console *self, uint32_t partition, FILE *out)
@@ -107,6 +117,9 @@ static void print_problems(const console *self, uint32_t partition, FILE *out)
             fprintf(out, "    and %zu more, which 'tickwire admin apply --dry-run' lists\n",
                     json_array_size(sentences) - DIFFERENCES_SHOWN);
     }
+    const json_t *warnings = risk_list_of(self, partition, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        fprintf(out, "  %s\n", json_string_value(json_object_get(json_array_get(warnings, i), "message")));
 }
 
 static void add_problems(const console *self, uint32_t partition, json_t *object)
@@ -116,7 +129,10 @@ static void add_problems(const console *self, uint32_t partition, json_t *object
         if (problem_of(self, partition, problem))
             json_array_append_new(problems, json_pack("{ss so}", "problem", problem_name(problem), "message",
                                                       json_text(problem_of(self, partition, problem))));
+    json_t *warnings = risk_list_of(self, partition, "warnings"), *accounts = risk_list_of(self, partition, "accounts");
     json_object_set_new(object, "problems", problems);
+    json_object_set_new(object, "warnings", warnings ? json_incref(warnings) : json_array());
+    json_object_set_new(object, "accounts_at_risk", accounts ? json_incref(accounts) : json_array());
     json_object_set_new(object, "differences", sentences ? json_incref(sentences) : json_array());
 }
 
@@ -139,6 +155,8 @@ static const char *outage_remedy(const console *self, uint32_t partition)
         if (primary->status.venues[i].exists && !primary->status.venues[i].logged_on)
             return primary->status.gateways ? "an exchange is not logged on: if that lasts, read the gateway's log"
                                             : "no gateway is running: start one";
+    if (primary->status.close_only)
+        return "trading is close-only: 'tickwire admin resume' takes opens again";
     return primary->status.halted ? "trading is halted: 'tickwire admin resume' takes orders again" : NULL;
 }
 

@@ -14,8 +14,9 @@ enum { CURVE_ORDERS_MIN = 10 };
 static const struct {
     const char *name, *style;
 } spans[LATENCY_SPANS] = {
-    {"Feed → strategy", "c1"},     {"Strategy decides", "c2"},    {"Strategy → front", "c3"}, {"Front → core", "c4"},
-    {"Journal, risk, core", "c5"}, {"Gateway encodes FIX", "c6"}, {"Socket write", "c8"}, {"Order path", "c0"},       {"Tick to order", "c7"},
+    {"Feed → strategy", "c1"}, {"Strategy decides", "c2"},    {"Strategy → front", "c3"},
+    {"Front → core", "c4"},    {"Journal, risk, core", "c5"}, {"Gateway encodes FIX", "c6"},
+    {"Socket write", "c8"},    {"Order path", "c0"},          {"Tick to order", "c7"},
 };
 
 /* An order, as a member of a group: sorted by group, and then by time taken. */

@@ -8,7 +8,7 @@
 #include "base/emulation.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "trade/cluster/accounts.h"
+#include "trade/cluster/charges.h"
 #include "trade/roles/replay/source.h"
 
 enum { TICKS_SAMPLED = 5000 };
@@ -160,6 +160,10 @@ static int check_accounts(const cluster *layout, const instrument_list *instrume
     int result = accounts_load(settings->accounts, layout->partitions, &accounts);
     if (result == 0 && settings->positions)
         result = positions_load(settings->positions, &accounts, instruments, &positions);
+    charge_list charged = {0};
+    if (result == 0)
+        result = charges_load(layout, &accounts, instruments, &charged);
+    charges_free(&charged);
     FOR_EACH_OF (strategy_section, strategy, layout)
         if (result == 0 && !accounts_of_strategy(&accounts, layout, strategy))
             result = -ENOENT;

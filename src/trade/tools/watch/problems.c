@@ -30,6 +30,8 @@ static void check_core(const survey *self, json_t *problems, const role_counters
             add(problems, "replica %s is not in sync", role->members[i].name);
     if (role->values[CORE_SERVING] && role->values[CORE_HALTED])
         add(problems, "partition %u is halted", role->partition);
+    if (role->values[CORE_CLOSE_ONLY])
+        add(problems, "partition %u is close-only", role->partition);
     for (unsigned problem = 0; problem < PROBLEM_COUNT; problem++)
         if (survey_books_problems(self, role) >> problem & 1)
             add(problems, "partition %u has the problem %s: see 'tickwire admin status'", role->partition,

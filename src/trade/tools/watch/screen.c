@@ -233,7 +233,7 @@ static void put_latency(const page *self)
 {
     static const char *const labels[LATENCY_SPANS] = {"feed > strategy", "strategy decides", "strategy > front",
                                                       "front > core",    "core > gateway",   "gateway > socket",
-                                                      "socket write", "order path",      "tick to order"};
+                                                      "socket write",    "order path",       "tick to order"};
     static const char bar[] = "##########";
     bool is_wide = self->shape.columns >= WIDE_COLUMNS;
     char title[CELL_SIZE];

@@ -16,7 +16,7 @@ static ticket trade(int side, int offset, int32_t lots, int64_t price, const cha
 static void correct(ticket order, const char *id, int32_t lots, int64_t price, uint32_t key, uint32_t refers_to)
 {
     venue_execution news = {
-        {order.order_id, price, lots, lots ? VENUE_CORRECTION : VENUE_BUST, order.exchange, {0}, ""}, key, refers_to};
+        {order.order_id, price, lots, lots ? VENUE_CORRECTION : VENUE_BUST, order.exchange, 0, 0, ""}, key, refers_to};
     name_pad(news.report.trade_id, sizeof news.report.trade_id, id);
     MUST(desk_apply(RECORD_EXECUTION, 0, &news, sizeof news));
 }
@@ -71,7 +71,7 @@ static void a_corrected_price_is_booked_even_after_the_lots_are_closed(void **st
     desk_mark("m", PRICE(3000), 0, 0);
     ticket order = desk_order(A, TW_BUY, TW_OPEN, "m", 4, PRICE(3000));
     MUST(APPLY(RECORD_EXECUTION, venue_execution,
-               {order.order_id, PRICE(3000), 4, VENUE_FILL, order.exchange, {0}, "1"}, 11, 0));
+               {order.order_id, PRICE(3000), 4, VENUE_FILL, order.exchange, 0, 0, "1"}, 11, 0));
     trade(TW_SELL, TW_CLOSE, 4, PRICE(3010), "2");
     correct(order, "another id", 4, PRICE(2990), 12, 11);
     assert_true(desk.report.kind == TW_REPORT_FILL && desk.report.fill_price == PRICE(2990) &&
