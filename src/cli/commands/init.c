@@ -6,7 +6,11 @@
 #include "base/address.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/number.h"
 #include "cli/replay_options.h"
+#include "trade/market/prices.h"
+#include "trade/schema/names.h"
+#include "trade/tools/broker/setup.h"
 
 enum { FIRST_PORT = 7100, LAST_FIRST_PORT = 65000, HOST_MAX = 100, ETCD_PORT = 2379 };
 
@@ -81,22 +85,68 @@ static void print_for_shell(const char *text)
     fputs(is_plain ? "" : "'", stdout);
 }
 
+/* Accounts start as the trading day did, so what it has had so far is booked like any trade made elsewhere. */
+static void print_trades_to_book(const broker_setup *broker)
+{
+    static const char *const offsets[] = {"", "open", "close", "close_today", "close_yesterday"};
+    const broker_books *books = &broker->books;
+    if (books->trade_count > 0)
+        printf("\nThe broker has trades of today. Once the cluster runs, book them before you trade:\n\n");
+    for (const broker_trade *trade = books->trades; trade < books->trades + books->trade_count; trade++) {
+        char price[DECIMAL_TEXT_MAX], id[TW_TRADE_ID_SIZE];
+        if (!broker_contract_find(&broker->contracts, trade->symbol))
+            continue;
+        printf("    tickwire admin trade cluster.ini %s %s %s ", trade->account, trade->side == TW_BUY ? "buy" : "sell",
+               offsets[trade->offset]);
+        print_for_shell(trade->symbol);
+        printf(" %d %s --id ", trade->lots, decimal_format(price, trade->price, PRICE_DECIMALS, 0));
+        print_for_shell(name_printable(id, trade->trade_id, sizeof id));
+        putchar('\n');
+    }
+    if (books->trade_count > 0)
+        printf("    tickwire admin acknowledge cluster.ini 'booked the trades from before the start'\n");
+}
+
+static void print_brokers_accounts(const broker_setup *broker)
+{
+    size_t contracts = 0;
+    for (size_t i = 0; i < broker->contracts.count; i++)
+        contracts += !broker->contracts.items[i].is_left_out;
+    printf("The cluster trades REAL MONEY through the broker, in %zu contracts. As trading day %u began:\n\n",
+           contracts, broker->books.trading_day);
+    for (size_t i = 0; i < broker->books.account_count; i++) {
+        const broker_account *login = &broker->books.accounts[i];
+        char cash[DECIMAL_TEXT_MAX];
+        int64_t lots = 0;
+        for (size_t k = 0; k < broker->books.position_count; k++)
+            lots += strcmp(broker->books.positions[k].account, login->id) == 0 ? broker->books.positions[k].opening : 0;
+        printf("    %s had %s yuan and %lld lots%s\n", login->id,
+               decimal_format(cash, broker_opening_cash(login, 0), 2, 2), (long long)lots,
+               login->member_count > 1 ? ": share them out among its login's accounts, in the files" : "");
+    }
+    putchar('\n');
+}
+
 static void print_next_steps(const run_plan *plan, const run_request *request)
 {
     bool spans_hosts = request->hosts.count > 1;
-    printf("Wrote cluster.ini, accounts.csv, cluster.key and admin.key. The last three hold secrets.\n"
-           "The cluster trades %s ticks with the exchange simulator.\n\n",
-           request->is_paper ? "live" : "generated");
+    printf("Wrote cluster.ini, accounts.csv, cluster.key and admin.key. The last three hold secrets.\n");
+    bool is_live = request->is_paper || request->broker;
+    if (request->broker)
+        print_brokers_accounts(request->broker);
+    else
+        printf("The cluster trades %s ticks with the exchange simulator.\n\n", is_live ? "live" : "generated");
     if (spans_hosts)
-        printf("Copy the folder to the same path on every host.\n");
+        printf("Copy the folder to the same path on every host%s.\n",
+               request->broker ? ", with the libraries and the logins" : "");
     if (request->etcd)
         printf("Start etcd at %s.\n", request->etcd);
-    if (request->is_paper)
+    if (is_live)
         printf("Start the processes, in any order:\n\n    cd ");
     else
         printf("Replay a day%s:\n\n    cd ", spans_hosts ? ", from the first host and with ssh to the others" : "");
     print_for_shell(plan->dir);
-    if (request->is_paper)
+    if (is_live)
         putchar('\n');
     else
         printf("\n    tickwire run cluster.ini%s\n\nOr start the processes one by one, in any order:\n\n",
@@ -108,22 +158,54 @@ static void print_next_steps(const run_plan *plan, const run_request *request)
                    process->launcher ? strchr(process->launcher, ' ') + 1 : request->hosts.items[0]);
         putchar('\n');
     }
-    printf("    tickwire admin status cluster.ini\n\n%s\n",
+    printf("    tickwire admin status cluster.ini\n");
+    if (request->broker) {
+        print_trades_to_book(request->broker);
+        printf("\n%sAfter each close, run 'tickwire admin settle'. Before each open, run 'tickwire admin apply\n"
+               "cluster.ini --ctp'.\n",
+               request->broker->request.market_front ? "" : "With no --market, write rows of ticks to ticks.pipe.\n");
+        return;
+    }
+    printf("\n%s\n",
            request->is_paper
                ? "Write rows of ticks to ticks.pipe, or change [source] in the file. Settle each day after 15:30,\n"
                  "with 'tickwire admin settle cluster.ini --at-last'."
                : "The day is over in seconds. To watch it in real time, first set speed = 1 in [feed].");
 }
 
+static int read_broker(const cli_args *args, const run_request *request, broker_request *out)
+{
+    static const char *const own[] = {"market", "library", "logins", "contracts", "ctp-options"};
+    *out = (broker_request){cli_text(args, "ctp", NULL),       cli_text(args, "market", NULL),
+                            cli_text(args, "library", NULL),   cli_text(args, "logins", NULL),
+                            cli_text(args, "contracts", NULL), cli_text(args, "ctp-options", NULL)};
+    for (size_t i = 0; i < COUNT_OF(own) && !out->front; i++)
+        if (cli_has(args, own[i]))
+            return error_set(-EINVAL, "--%s goes with --ctp", own[i]);
+    if (out->front && (request->is_paper || request->instruments))
+        return error_set(-EINVAL, "--ctp trades the broker's contracts with real money, so --%s does not go with it",
+                         request->is_paper ? "paper" : "instruments");
+    if (out->front && request->partitions > 1)
+        return error_set(-EINVAL, "--ctp writes one partition, since each needs logins of its own");
+    return 0;
+}
+
 static int run(const cli_args *args)
 {
     static run_plan plan;
+    static broker_setup broker;
+    broker_request asked;
     run_request request;
     TRY(read_request(args, &request));
-    int result = plan_create(&plan, &request);
+    TRY(read_broker(args, &request, &asked));
+    request.broker = asked.front ? &broker : NULL;
+    int result = asked.front ? broker_setup_open(&broker, &asked, request.dir) : 0;
+    if (result == 0)
+        result = plan_create(&plan, &request);
     if (result == 0)
         print_next_steps(&plan, &request);
     plan_close(&plan);
+    broker_setup_close(&broker, result == 0);
     return result;
 }
 
@@ -138,6 +220,14 @@ const cli_command init_command = {
     .options =
         (const cli_option[]){
             {"paper", NULL, "trade live ticks with the simulator, on the wall clock", false},
+            {"ctp", "FRONT", "trade through this CTP front, with the broker's contracts, rates, funds and positions",
+             false},
+            {"market", "FRONT", "with --ctp: the broker's front for ticks", false},
+            {"library", "DIR", "with --ctp: where the broker's CTP libraries are", false},
+            {"logins", "FILE", "with --ctp: a private table of broker, user, password, app_id and auth_code", false},
+            {"contracts", "LIST", "with --ctp: products and contracts, such as rb,cu2601; or all", false},
+            {"ctp-options", "WORDS",
+             "with --ctp: production=no for a test front; version=N for a library that does not say", false},
             {"instruments", "FILE", "the contracts; without it, built-in ones", false},
             {"replicas", "N", "cores in a partition; from 2, a standby front and gateway too (1)", false},
             {"partitions", "N", "each with an account and a strategy of its own (1)", false},

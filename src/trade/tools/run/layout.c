@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sodium.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -16,7 +17,9 @@
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/number.h"
 #include "tickwire/msg.h"
+#include "trade/tools/broker/setup.h"
 #include "trade/tools/run/plan.h"
 
 enum { SECRET_BYTES = 16, STARTING_CASH = 5000000 };
@@ -206,6 +209,32 @@ static void write_private(builder *self, const char *key, const char *name, cons
     set_text(self, key, name);
 }
 
+/* The secrets are for strategies, and have nothing to do with the broker's passwords. */
+static void add_brokers_files(builder *self, const broker_setup *broker)
+{
+    char key[2 * SECRET_BYTES + 1], cash[DECIMAL_TEXT_MAX], *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    for (size_t i = 0; out && i < broker->books.account_count; i++) {
+        const broker_account *login = &broker->books.accounts[i];
+        fputs(i ? "" : "id,cash,secret,owner\n", out);
+        /* The exchange sees one client in the accounts of a login, so they are checked together. */
+        for (size_t member = 0; member < login->member_count; member++) {
+            random_hex(key);
+            fprintf(out, "%s,%s,%s,%s\n", login->members[member],
+                    decimal_format(cash, broker_opening_cash(login, member), 2, 2), key,
+                    login->member_count > 1 ? login->id : "");
+        }
+    }
+    if ((!out || fclose(out) != 0) && self->result == 0)
+        self->result = error_errno("cannot list the accounts");
+    write_private(self, "accounts", "accounts.csv", text ? text : "");
+    free(text);
+    set_text(self, "instruments", "instruments.csv");
+    set_text(self, "positions", broker->has_positions ? "positions.csv" : NULL);
+    set_text(self, "rates", broker->has_rates ? BROKER_RATES_FILE : NULL);
+}
+
 static void add_settings(builder *self, unsigned partitions)
 {
     char key[2 * SECRET_BYTES + 1], accounts[64 * 80] = "id,cash,secret,partition\n";
@@ -221,8 +250,11 @@ static void add_settings(builder *self, unsigned partitions)
         random_hex(key);
         snprintf(accounts + used, sizeof accounts - used, "A%u,%d,%s,%u\n", i + 1, STARTING_CASH, key, i);
     }
-    write_private(self, "accounts", "accounts.csv", accounts);
-    set_text(self, "clock", self->request->is_paper ? "wall" : NULL);
+    if (self->request->broker)
+        add_brokers_files(self, self->request->broker);
+    else
+        write_private(self, "accounts", "accounts.csv", accounts);
+    set_text(self, "clock", self->request->is_paper || self->request->broker ? "wall" : NULL);
     set_from_option(self, "etcd", "etcd", self->request->etcd);
 }
 
@@ -295,6 +327,28 @@ static void set_simulator_address(builder *self, const char *key)
                       self->exchange_port);
 }
 
+static void set_ctp(builder *self, const broker_setup *broker, const char *address, const char *library)
+{
+    set_text(self, "plugin", "ctp");
+    set_text(self, "address", address);
+    set_text(self, "library", library);
+    set_text(self, "logins", broker->logins);
+    set_text(self, "plugin_options", broker->request.options);
+}
+
+static void add_broker(builder *self, const broker_setup *broker)
+{
+    add(self, SECTION_SOURCE, broker->request.market_front ? "broker" : "ticks");
+    if (broker->request.market_front)
+        set_ctp(self, broker, broker->request.market_front, broker->market_library);
+    else
+        set_text(self, "pipe", "ticks.pipe");
+    add(self, SECTION_VENUE, "broker");
+    set_text(self, "protocol", "plugin");
+    set_ctp(self, broker, broker->request.front, broker->library);
+    set_text(self, "contracts", broker->request.contracts ? broker->request.contracts : "all");
+}
+
 static void add_market(builder *self, const char *process)
 {
     add_role(self, SECTION_FEED, process, "feed");
@@ -302,6 +356,10 @@ static void add_market(builder *self, const char *process)
         set_from_option(self, "publish", "feed", self->request->feed);
     else
         set_shm(self, "publish");
+    if (self->request->broker) {
+        add_broker(self, self->request->broker);
+        return;
+    }
     if (self->request->is_paper) {
         add(self, SECTION_SOURCE, "ticks");
         set_text(self, "pipe", "ticks.pipe");
@@ -358,13 +416,21 @@ int plan_make_layout(run_plan *plan, const run_request *request)
     bool strategy_is_apart = request->strategy || (self.core_count > 2 && replicas == 1);
     add_settings(&self, partitions);
     add_engine_and_market(&self, partitions, replicas, strategy_is_apart);
-    add(&self, SECTION_VENUE, "simulator");
-    set_simulator_address(&self, "address");
+    /* The built-in quoter must never trade with real money. */
+    if (request->broker && !request->strategy)
+        return self.result;
+    if (!request->broker) {
+        add(&self, SECTION_VENUE, "simulator");
+        set_simulator_address(&self, "address");
+    }
     for (unsigned i = 0; i < partitions; i++) {
         char name[BUS_NAME_MAX];
         snprintf(name, sizeof name, partitions > 1 ? "strategy%u" : "strategy", i);
         add_strategy(&self, name, strategy_is_apart, replicas > 1 ? UNSET : 1, partitions == 1);
-        set(&self, "account", "A%u", i + 1);
+        if (request->broker)
+            set_text(&self, "account", request->broker->books.accounts[0].id);
+        else
+            set(&self, "account", "A%u", i + 1);
         set_from_option(&self, "command", "strategy", request->strategy);
     }
     return self.result;

@@ -16,6 +16,8 @@ typedef struct {
 
     /* These are for a cluster that is kept, and started later. */
     const char *journal_dir;
+    /* NULL, or the broker to trade through, whose files are in `dir` already. */
+    const struct broker_setup *broker;
     bool is_paper;       /* the ticks are live, from a pipe */
     unsigned first_port; /* ports count up from here; with 0, they are whichever are free now */
     text_list hosts;     /* one for each replica; the first also has the market */
