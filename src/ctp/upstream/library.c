@@ -179,7 +179,7 @@ bool ctp_refusal_passes(int id)
 
 void ctp_put(char *field, size_t size, const char *text)
 {
-    size_t length = strnlen(text, size - 1);
-    memcpy(field, text, length);
-    field[length] = '\0';
+    for (; size > 1 && *text; size--)
+        *field++ = *text++;
+    *field = '\0';
 }
