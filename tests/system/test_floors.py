@@ -10,7 +10,6 @@ from harness import BUILD, SOURCE
 FLOORS = [
     ["base", "ctp/table"],
     ["ctp/upstream"],
-    ["net"],
     ["msg"],
     ["bus", "fabric"],
     ["trade/schema"],
