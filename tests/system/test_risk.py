@@ -54,6 +54,8 @@ def test_rates_start_with_the_cluster_and_then_change_only_by_apply(platform):
         ("rates", "account,product,margin\nA1,ru,0.2\nA9,ru,0.2\n", ["rates.csv:3", "'A9' is not in the accounts"]),
         ("rates", "account,product,margin\nA1,qq,0.2\n", ["rates.csv:2", "'qq' is no product"]),
         ("rates", "account,product,margin\nA1,ru,0.2\nA1,RU,0.3\n", ["rates.csv:3", "other rates for ru on line 2"]),
+        ("rates", "account,product,margin,open_fee\nA1,ru,NaN,4\n", ["rates.csv:2", "'NaN' is no rate"]),
+        ("rates", "account,product,margin,open_fee\nA1,ru,0.2,N/A\n", ["rates.csv:2", "'N/A' is no rate"]),
         ("rates", "account,product,margin\nA1,ru,+3%\n", ["rates.csv:2", "is_relative"]),
         ("rates", "account,product,margin,night_fee\nA1,ru,0.2,1\n", ["rates.csv", "night_fee"]),
         ("message_fees", "product,above,fee\nru,4000,\n", ["message_fees.csv:2", "write 0"]),

@@ -82,6 +82,11 @@ static void follow_part(record_rates *out, unsigned part)
 /* As in the instruments file, a part that has no column follows the one before it. An empty cell gives nothing. */
 static int read_parts(table *rows, record_rates *out)
 {
+    /* A failed formula or export must not quietly give a client the contract's lower rate. */
+    for (size_t column = MARGINS; column < MARGINS_BY_LOT; column++)
+        if (table_is_absent(rows, column) && table_text(rows, column)[0])
+            return table_error(rows, column, "'%.40s' is no rate: to give none, leave the cell empty",
+                               table_text(rows, column));
     for (unsigned side = 0; side < 2; side++) {
         int found = margin_read(rows, MARGINS + side, MARGINS_BY_LOT + side, &out->rates.margins[side]);
         TRY(found);
