@@ -7,7 +7,7 @@
 static int answer(server_peer *admin, admin_outcome outcome, bool is_repeat, const char *text)
 {
     admin_result_frame frame = {.head = frame_make(FRAME_ADMIN_RESULT, (uint16_t)outcome, is_repeat, 0)};
-    strncat(frame.text, text, sizeof frame.text - 1);
+    memcpy(frame.text, text, strnlen(text, sizeof frame.text - 1));
     channel_post(&admin->channel, &frame, sizeof frame);
     admin->awaits_record = 0;
     return FRAME_TAKEN;

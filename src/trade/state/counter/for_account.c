@@ -58,16 +58,7 @@ static bool check(core *self, ledger *account, const order_request *request, int
         !risk_check_terms(contract, request, &ticks, why))
         return false;
     core_order *order = self->tables.spare;
-    order->kept = (order_kept){.price = request->price,
-                               .freeze_price = request->price,
-                               .lots = request->lots,
-                               .open = request->lots,
-                               .day = self->kept.days_settled,
-                               .ticks = ticks,
-                               .side = request->side,
-                               .offset = request->offset,
-                               .flags = request->flags,
-                               .state = TW_SENT};
+    order_begin(self, order, 0, 0, request, ticks);
     const holding *held = order->holding = holding_or_flat(self, account, contract, flat);
     const core_tables *tables = &self->tables;
     REFUSE_IF(RULE_HOLDING_TABLE, held == &flat->held && tables->holding_count == tables->capacity.holdings,

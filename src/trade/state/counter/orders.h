@@ -106,6 +106,24 @@ static inline int32_t order_heap_key(unsigned side, int32_t ticks)
     return side == TW_BUY ? -ticks : ticks;
 }
 
+/* Writes a new order's terms, before its checks. */
+ALWAYS_INLINE void order_begin(const core *self, core_order *order, uint64_t id, uint64_t number,
+                               const order_request *terms, int32_t ticks)
+{
+    order->kept = (order_kept){.id = id,
+                               .request = number,
+                               .price = terms->price,
+                               .freeze_price = terms->price,
+                               .lots = terms->lots,
+                               .open = terms->lots,
+                               .day = self->kept.days_settled,
+                               .ticks = ticks,
+                               .side = terms->side,
+                               .offset = terms->offset,
+                               .flags = terms->flags,
+                               .state = TW_SENT};
+}
+
 /* The money that the order's open lots freeze. */
 ALWAYS_INLINE int64_t order_money(const holding *held, const order_kept *order)
 {

@@ -46,18 +46,8 @@ ALWAYS_INLINE bool order_draft(core *self, const core_stamp *stamp, const order_
         return false;
     if (!risk_check_terms(contract, request, &ticks, why))
         return false;
-    order->kept = (order_kept){.id = is_rehearsal(stamp->request) ? REHEARSAL : id_next(self, stamp->epoch),
-                               .request = stamp->request,
-                               .price = request->price,
-                               .freeze_price = request->price,
-                               .lots = request->lots,
-                               .open = request->lots,
-                               .day = self->kept.days_settled,
-                               .ticks = ticks,
-                               .side = request->side,
-                               .offset = request->offset,
-                               .flags = request->flags,
-                               .state = TW_SENT};
+    uint64_t id = is_rehearsal(stamp->request) ? REHEARSAL : id_next(self, stamp->epoch);
+    order_begin(self, order, id, stamp->request, request, ticks);
     order->holding = holding_find(self, account, contract);
     if (UNLIKELY(!order->holding)) {
         order->holding = is_rehearsal(stamp->request) ? NULL : core_add_holding(self, account, contract);
