@@ -1,7 +1,9 @@
 """Who stays awake: a process with a core to itself, while a market is open and a strategy is logged in."""
 
 import datetime
+import fcntl
 import os
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -31,6 +33,14 @@ def wait_spinning(pid):
 
     before = used_s()
     wait_for(lambda: used_s() > before + 0.1, "a process that spins")
+
+
+@contextmanager
+def claiming_the_core():
+    """As another Tickwire process that is pinned there does."""
+    with open(os.devnull) as claims:
+        fcntl.lockf(claims, fcntl.LOCK_SH, 1, int(CORE))
+        yield
 
 
 def test_the_engine_is_awake_only_with_both_an_open_market_and_a_strategy(tmp_path):
@@ -80,5 +90,8 @@ def test_a_strategys_own_program_stays_awake_on_its_core(tmp_path):
         live.open()
         strategy = live.processes["strategy"].pid
         wait_spinning(strategy)
+        with claiming_the_core():
+            wait_for(lambda: stat_of(strategy)[0] == "S", "sleep beside a rival")
+        wait_spinning(strategy)  # No tick has come to wake it.
         live.stop("core")
         wait_for(lambda: stat_of(strategy)[0] == "S", "sleep with no core to trade at")

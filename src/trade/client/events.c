@@ -106,6 +106,12 @@ static int64_t time_left(int64_t timeout_ns, int64_t *deadline_ns)
     return MAX(*deadline_ns - now_ns, 0);
 }
 
+/* Less than 0 is for ever. */
+static int64_t shorter_wait(int64_t a_ns, int64_t b_ns)
+{
+    return a_ns < 0 || b_ns < 0 ? MAX(a_ns, b_ns) : MIN(a_ns, b_ns);
+}
+
 /* Returns false once the time is up. `deadline_ns` starts as 0. */
 static bool wait_for_work(tw_trader *trader, int64_t timeout_ns, int64_t *deadline_ns)
 {
@@ -121,11 +127,9 @@ static bool wait_for_work(tw_trader *trader, int64_t timeout_ns, int64_t *deadli
         return false;
     if (is_awake)
         return true;
-    if (trader->rehearses && !trader->vigil.keeps_hours && (left_ns < 0 || left_ns > REHEARSAL_INTERVAL_NS))
-        left_ns = REHEARSAL_INTERVAL_NS;
-    int64_t limit_ns = tw_trader_sleep_limit_ns(trader);
-    if (limit_ns >= 0 && (left_ns < 0 || left_ns > limit_ns))
-        left_ns = limit_ns;
+    if (trader->rehearses)
+        left_ns = shorter_wait(left_ns, vigil_sleep_limit_ns(trader));
+    left_ns = shorter_wait(left_ns, tw_trader_sleep_limit_ns(trader));
     prepare_wait(trader);
     tw_event ready;
     watched_set_waiting(trader, true);

@@ -167,12 +167,10 @@ void request_post(tw_trader *trader, frame_kind kind, uint64_t number);
 /* vigil.c */
 void vigil_open(tw_trader *trader);
 void vigil_close(tw_trader *trader);
-/*
- * For a trader that `rehearses`: call it whenever there is nothing to do, and wait no longer than the interval in
- * between. Returns whether to look again at once, with no wait.
- */
+/* For a trader that `rehearses`: call it whenever there is nothing to do. Returns whether to go on with no wait. */
 bool vigil_keep(tw_trader *trader, bool has_waited);
-#define REHEARSAL_INTERVAL_NS (500 * NS_PER_US)
+/* How soon that is due again, or -1 if only after a message. */
+int64_t vigil_sleep_limit_ns(const tw_trader *trader);
 
 /* symbols.c: a hash table of the symbols that are subscribed to or held. */
 /* Pads a caller's text with zeros. Returns false if it is too long. */

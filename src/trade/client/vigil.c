@@ -3,6 +3,8 @@
 #include "trade/client/hosted.h"
 #include "trade/client/state.h"
 
+#define REHEARSAL_INTERVAL_NS (500 * NS_PER_US)
+
 enum { POLLS_PER_CLOCK_READ = 256 };
 
 void vigil_open(tw_trader *trader)
@@ -38,4 +40,15 @@ bool vigil_keep(tw_trader *trader, bool has_waited)
         trader_rehearse(trader);
     }
     return self->is_awake;
+}
+
+int64_t vigil_sleep_limit_ns(const tw_trader *trader)
+{
+    const vigil_part *self = &trader->vigil;
+    if (!self->keeps_hours)
+        return REHEARSAL_INTERVAL_NS;
+    if (!trader_expects_orders(trader) || self->core.is_refused)
+        return -1;
+    int64_t left_ns = self->core.look_at_ns - clock_now_ns();
+    return MAX(left_ns, 0);
 }
