@@ -298,7 +298,7 @@ class Trader:
             timeout,
         )
 
-    def _fetch(self, ask: Callable[[int], int], read: Callable[[int, int], _T], timeout: float | None) -> _T:
+    def _fetch(self, ask: Callable[[int], Any], read: Callable[[int, int], _T], timeout: float | None) -> _T:
         """It waits in C, a slice at a time: `arm` would refuse to sleep while an event is waiting."""
 
         def attempt(handle: int) -> _T | None:

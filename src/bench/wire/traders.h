@@ -19,4 +19,4 @@ static inline void call_log_note(call_log *self, int64_t tick_number)
 
 int bare_run(const wire_lane *lane, int core, call_log *calls);
 /* A whole cluster on one thread, from files that it writes in a new folder under `parent`. */
-int desk_run(const wire_lane *lane, int core, call_log *calls, const char *parent);
+int desk_run(const wire_lane *lane, int core, call_log *log, const char *parent);

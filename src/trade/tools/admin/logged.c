@@ -76,7 +76,8 @@ void logged_free(logged_reference *self)
     free(self->accounts);
     free(self->rates);
     free(self->message_fees);
-    *self = (logged_reference){.partition = self->partition};
+    uint32_t partition = self->partition;
+    *self = (logged_reference){.partition = partition};
 }
 
 const record_contract *logged_match(const logged_reference *self, const char *symbol)

@@ -125,7 +125,7 @@ static int ask_sheet(console *link, uint32_t partition, const char id[ACCOUNT_ID
 
 int risk_find_account(console *link, const char id[ACCOUNT_ID_SIZE], uint32_t *partition)
 {
-    bool was_up[PARTITIONS_MAX];
+    bool was_up[PARTITIONS_MAX] = {0};
     TRY(link->cluster->partitions > 1 ? console_refresh(link, LOOK_PATIENCE_NS) : 0);
     for (uint32_t each = 0; each < link->cluster->partitions; each++)
         was_up[each] = console_primary(link, each);
