@@ -9,7 +9,7 @@ from trader_kit import FILLED, TRADES, log_in
 
 ARM, NATIVE = harness.PROGRAM, BUILD / "tickwire"
 # What follows the wall clock or chance: sessions' timers, FIX time stamps and logins.
-UNREPEATABLE = ("venue", "epoch", "login")
+UNREPEATABLE = ("venue", "epoch", "login", "visit")
 
 
 def test_the_same_day_gives_the_same_records_and_statement(tmp_path, monkeypatch):

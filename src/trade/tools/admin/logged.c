@@ -62,10 +62,13 @@ int logged_fetch(logged_reference *self, console *link, uint32_t partition)
 {
     *self = (logged_reference){.partition = partition};
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        int result = fetch_once(self, link);
-        if (result != -ESTALE)
+        logged_reference fresh = {.partition = partition};
+        int result = fetch_once(&fresh, link);
+        if (result != -ESTALE) {
+            *self = fresh;
             return result;
-        logged_free(self);
+        }
+        logged_free(&fresh);
     }
     return error_set(-EAGAIN, "the reference data of partition %u keeps changing, so nothing was done", partition);
 }
@@ -76,8 +79,7 @@ void logged_free(logged_reference *self)
     free(self->accounts);
     free(self->rates);
     free(self->message_fees);
-    uint32_t partition = self->partition;
-    *self = (logged_reference){.partition = partition};
+    *self = (logged_reference){.partition = self->partition};
 }
 
 const record_contract *logged_match(const logged_reference *self, const char *symbol)
