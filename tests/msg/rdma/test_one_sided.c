@@ -120,7 +120,9 @@ static int receive_half_placed(const flow *link, tw_msg *message)
 {
     fake_tear(true);
     assert_ok(tw_send(link->from, text, 100, 0));
-    for (int64_t deadline_ns = clock_now_ns() + PATIENCE_NS; !fake_tear(true); sched_yield())
+    /* A send may do the context's chores, and so have the reader see the half and hang up, which ends the WRITE. */
+    for (int64_t deadline_ns = clock_now_ns() + PATIENCE_NS; !fake_tear(true) && stream_of(link->to)->conn;
+         sched_yield())
         assert_true(clock_now_ns() < deadline_ns);
     return tw_recv(link->to, message, 0);
 }
