@@ -255,6 +255,7 @@ void desk_write_acts(desk_writer *write, void *context)
           {"rb2505", PRICE(3520), 1, TW_SELL, TW_CLOSE_TODAY, 0, 0});
     WRITE(0, RECORD_OPERATOR_CANCEL, record_operator_cancel, "C", login_base(OPERATOR_LOGIN) + (UINT64_C(1) << 32 | 6));
     WRITE(0, RECORD_LIQUIDATE, record_liquidate, "C", .step = LIQUIDATE_CANCEL);
+    WRITE(0, RECORD_VENUE_REPORT, venue_report, FIRST_ID + 5, .kind = VENUE_CANCELLED);
     WRITE(0, RECORD_VENUE_SESSION, record_venue_session, .flags = SESSION_RESET | SESSION_RELEASE);
     WRITE(0, RECORD_ACKNOWLEDGE, record_acknowledge, 9, "compared");
     WRITE(0, RECORD_CAPACITY, core_capacity, 4, 4, 16, 16, 32, 0);
