@@ -74,7 +74,11 @@ void fake_remove_device(bool removed);
 void fake_change_address(void);
 /* While it holds, resolving a route blocks, as it does while ibacm waits for an answer. */
 void fake_stall_routes(bool stalled);
-/* While it holds, the card stops in the middle of an RDMA WRITE. Gives whether it had done so. */
+/*
+ * While it holds, the card stops in the middle of an RDMA WRITE that is too long to be a heartbeat, having placed the
+ * second half first unless it `keeps_order`. Gives whether it had stopped.
+ */
+enum { FAKE_TORN_MIN = 100 };
 bool fake_tear(bool torn);
 /* The port's rate in Gb/s, which counts when it joins a group. The partition's is 10. */
 void fake_set_rate(int rate);
