@@ -1,11 +1,9 @@
 """A cluster on the wall clock, whose feed is live and whose market never shuts."""
 
-import json
-import subprocess
 import time
 from contextlib import contextmanager
 
-from harness import PROGRAM, wait_for
+from harness import wait_for
 from platform_kit import PATIENCE_S, SYMBOL, Platform, secret_of
 from python_kit import tw
 
@@ -36,16 +34,6 @@ class Live(Platform):
         """As a writer that opens the pipe, writes and leaves."""
         wait_for(self.pipe.exists, "the pipe")
         self.pipe.write_text(text)
-
-    def counters(self, kind="feed"):
-        done = subprocess.run(
-            [PROGRAM, "top", self.file, "--json"], capture_output=True, timeout=PATIENCE_S, check=False
-        )
-        roles = [role for process in json.loads(done.stdout)["processes"] for role in process["roles"]]
-        return next((role for role in roles if role["kind"] == kind), {})
-
-    def wait_counters(self, kind="feed", **wanted):
-        return wait_for(lambda: wanted.items() <= (now := self.counters(kind)).items() and now, f"{kind} with {wanted}")
 
     def wait_log(self, name, text):
         wait_for(lambda: text in self.log(name), f"{text!r} from {name}")

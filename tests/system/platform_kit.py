@@ -204,6 +204,16 @@ class Platform:
         """Gives the first status for which `condition(status)` holds."""
         return wait_for(lambda: (status := self.status()) and condition(status) and status, what)
 
+    def counters(self, kind="feed"):
+        done = subprocess.run(
+            [PROGRAM, "top", self.file, "--json"], capture_output=True, timeout=PATIENCE_S, check=False
+        )
+        roles = [role for process in json.loads(done.stdout)["processes"] for role in process["roles"]]
+        return next((role for role in roles if role["kind"] == kind), {})
+
+    def wait_counters(self, kind="feed", **wanted):
+        return wait_for(lambda: wanted.items() <= (now := self.counters(kind)).items() and now, f"{kind} with {wanted}")
+
     def wait_healthy(self):
         return self.wait_status(lambda status: status["healthy"], "a healthy cluster")
 

@@ -143,7 +143,7 @@ def test_a_stalled_strategy_holds_up_nobody_and_catches_up(platform):
         with fails(errno.EAGAIN, "1024 requests have no answer"):
             for _ in range(1025):
                 last = stalled.order()
-        platform.wait_status(lambda status: status["partitions"][0].get("orders", 0) > 400, "its orders")
+        platform.wait_counters("front", slow_clients=1)
         platform.admin("cancel-all", "A1")
         other.reach(FILLED, price=TRADES)
         stalled.expect(request=last)
