@@ -255,11 +255,6 @@ int64_t tw_trader_fetch_day(tw_trader *trader, int list, int64_t timeout_ns);
 /* From 0. NULL past the end. */
 const tw_report *tw_trader_fetched(const tw_trader *trader, size_t index);
 
-/* The next two fetches wait and fail as that one does. Any fetch ends the life of what the last one gave. */
-
-/* The account's statement of a settled day, or with 0 of the last, in UTF-8. Returns its length: 0 if there is none. */
-int64_t tw_trader_fetch_statement(tw_trader *trader, uint32_t day, const char **text, int64_t timeout_ns);
-
 enum tw_phase { TW_PHASE_SHUT, TW_PHASE_AUCTION, TW_PHASE_OPEN, TW_PHASE_DAY_OVER };
 
 /* What the counter knows of a contract's market. An absent price is TW_NO_PRICE. */
@@ -270,7 +265,10 @@ typedef struct tw_quote {
     uint32_t phase, reserved;
 } tw_quote;
 
-/* Fetches a symbol's quote, or with NULL every contract's, and returns how many there are. */
+/*
+ * Fetches a symbol's quote, or with NULL every contract's, and returns how many there are. It waits and fails as
+ * tw_trader_fetch_day does. Either fetch ends the life of what the last one gave.
+ */
 int64_t tw_trader_fetch_quotes(tw_trader *trader, const char *symbol, int64_t timeout_ns);
 const tw_quote *tw_trader_fetched_quote(const tw_trader *trader, size_t index);
 

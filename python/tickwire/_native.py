@@ -180,7 +180,6 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tw_trader_trading_day": (c_uint32, c_void_p),
     "tw_trader_fetch_day": (c_int64, c_void_p, c_int, c_int64),
     "tw_trader_fetched": (POINTER(tw_report), c_void_p, c_size_t),
-    "tw_trader_fetch_statement": (c_int64, c_void_p, c_uint32, POINTER(c_char_p), c_int64),
     "tw_trader_fetch_quotes": (c_int64, c_void_p, c_char_p, c_int64),
     "tw_trader_fetched_quote": (POINTER(tw_quote), c_void_p, c_size_t),
     "tw_trader_status": (POINTER(tw_status), c_void_p),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import itertools
 import time
-from ctypes import c_char_p, c_void_p
+from ctypes import c_void_p
 from decimal import Decimal
 from typing import Any, Callable, Literal, NoReturn, TypeVar, Union, cast
 
@@ -241,15 +241,6 @@ class Trader:
     def trades(self, timeout: float | None = None) -> list[Report]:
         """The report of each of the trading day's fills that stands. Events wait meanwhile."""
         return self._fetch_day(TW_DAY_TRADES, timeout)
-
-    def statement(self, day: int = 0, timeout: float | None = None) -> str:
-        """The account's statement of a settled day, or of the last. It is empty if there is none."""
-        text, day = c_char_p(), to_integer(day, "a day", 0, 2**32 - 1)
-        return self._fetch(
-            lambda handle: lib.tw_trader_fetch_statement(handle, day, text, SLICE_NS),
-            lambda *_: (text.value or b"").decode(errors="replace"),
-            timeout,
-        )
 
     def quotes(self, symbol: str | None = None, timeout: float | None = None) -> list[Quote]:
         """The counter's prices and the market's phase, for one contract or all. Events wait meanwhile."""

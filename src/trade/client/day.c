@@ -1,4 +1,4 @@
-/* The day's orders and trades, quotes and statements, fetched page by page from the core. */
+/* The day's orders and trades, and quotes, fetched page by page from the core. */
 #include "base/array.h"
 #include "base/error.h"
 #include "trade/client/state.h"
@@ -33,13 +33,13 @@ void day_take(tw_trader *trader, const tw_msg *message)
     }
     const day_frame *frame = message->data;
     size_t size = message->len - offsetof(day_frame, rows);
+    /* One byte more, so that even an empty list has memory to point at. */
     if (array_reserve(&self->rows, &self->capacity, self->size + size + 1, 1) < 0) {
         self->outcome = -ENOMEM;
         return;
     }
     memcpy(self->rows + self->size, frame->rows, size);
     self->size += size;
-    self->rows[self->size] = '\0';
     if (head.detail == DAY_GOES_ON)
         return;
     self->whole_size = self->size;
@@ -98,13 +98,6 @@ int64_t tw_trader_fetch_day(tw_trader *trader, int list, int64_t timeout_ns)
         return error_set(-EINVAL, "%d is neither TW_DAY_ORDERS nor TW_DAY_TRADES", list);
     int64_t size = fetch(trader, list, trader->trading_day, no_symbol, timeout_ns);
     return size < 0 ? size : size / (int64_t)sizeof(tw_report);
-}
-
-int64_t tw_trader_fetch_statement(tw_trader *trader, uint32_t day, const char **text, int64_t timeout_ns)
-{
-    int64_t size = fetch(trader, DAY_STATEMENT, day, no_symbol, timeout_ns);
-    *text = size > 0 ? trader->day.rows : "";
-    return size < 0 ? size : (int64_t)strlen(*text);
 }
 
 int64_t tw_trader_fetch_quotes(tw_trader *trader, const char *symbol, int64_t timeout_ns)

@@ -65,9 +65,9 @@ typedef struct {
     bool is_calibrated;
 } watched_part;
 
-/* A list of orders, trades or quotes, or a statement, while its pages come and afterwards. */
+/* A list of orders, trades or quotes, while its pages come and afterwards. */
 typedef struct {
-    char *rows;                        /* with a zero after them */
+    char *rows;
     size_t size, capacity, whole_size; /* the last counts the pages that have ended */
     char symbol[TW_SYMBOL_SIZE];
     int fetched; /* the list that `rows` holds whole, or 0 */

@@ -45,8 +45,8 @@ typedef enum {
 /* An ATTACH's `is_new`: whether the name may be taken from a session that is attached, or is still expected back. */
 typedef enum { TAKES_ANY = 1, TAKES_ENDED, TAKES_DETACHED } name_taking;
 
-/* The lists that follow those of trader.h. A statement's rows are its bytes, and those of quotes are tw_quotes. */
-enum day_list { DAY_STATEMENT = TW_DAY_TRADES + 1, DAY_QUOTES };
+/* The list that follows those of trader.h. Its rows are tw_quotes. */
+enum day_list { DAY_QUOTES = TW_DAY_TRADES + 1 };
 
 /* `number` is the last report that the strategy has. */
 typedef struct {
