@@ -51,7 +51,7 @@ static const char *secret_of(link_keyring *keyring, const char *name)
     return found && operator_secret_load(found->key_file, &self->offered) == 0 ? self->offered.text : NULL;
 }
 
-static void flush_visits(server *self)
+void operators_flush_visits(server *self)
 {
     operator_roster *roster = &self->operators;
     unsigned done = 0;
@@ -178,7 +178,7 @@ operator_role operators_role(server *self, const server_peer *admin, bool is_act
         record_signature by = *signature;
         memset(by.reason, 0, sizeof by.reason);
         queue_visit(&self->operators, &by, VISIT_OPERATOR_LOGIN, false, "");
-        flush_visits(self);
+        operators_flush_visits(self);
         link->is_in_audit = true;
     }
     return signature->role;
@@ -210,7 +210,7 @@ record_signature *operators_signature(server *self, const server_peer *admin)
 void operators_note(server *self, const server_peer *admin, visit_kind kind, bool is_refused, const char *text)
 {
     queue_visit(&self->operators, operators_signature(self, admin), kind, is_refused, text);
-    flush_visits(self);
+    operators_flush_visits(self);
 }
 
 int operators_allow(server *self, const server_peer *admin, visit_kind kind, unsigned type, operator_role needed)
@@ -239,9 +239,4 @@ int operators_note_account_login(server *self, const attach_frame *frame)
     copy_text(visit.by.address, frame->address, sizeof visit.by.address);
     snprintf(visit.text, sizeof visit.text, "%s", frame->is_new ? "" : "the same session, on a new link");
     return server_submit(self, PRODUCER_PRIMARY, 0, RECORD_VISIT, &visit, sizeof visit);
-}
-
-void operators_chores(server *self)
-{
-    flush_visits(self);
 }

@@ -215,7 +215,7 @@ static int do_chores(server *self)
         work |= gateways_chores(self);
     }
     if (self->operators.visit_count)
-        operators_chores(self);
+        operators_flush_visits(self);
     if (self->holds_answers)
         work |= confirm_chores(self);
     if (self->turn.now_ns >= self->next_alarm_check_ns)

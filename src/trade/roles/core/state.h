@@ -355,7 +355,7 @@ record_signature *operators_signature(server *self, const server_peer *admin);
 void operators_note(server *self, const server_peer *admin, visit_kind kind, bool is_refused, const char *text);
 int operators_note_account_login(server *self, const attach_frame *frame);
 /* While visits wait for the log. */
-void operators_chores(server *self);
+void operators_flush_visits(server *self);
 
 /* acts.c */
 int acts_take_part(server_peer *admin, const tw_msg *message);

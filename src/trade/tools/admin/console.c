@@ -154,7 +154,7 @@ static int collect_statuses(console *self, conversation *talks)
 
 int console_refresh(console *self, int64_t patience_ns)
 {
-    frame_head request = frame_make(FRAME_ADMIN_STATUS, 0, self->is_brief, 0);
+    frame_head request = frame_make(FRAME_ADMIN_STATUS, 0, 0, 0);
     conversation *talks = calloc(self->count, sizeof *talks);
     if (!talks)
         return error_set(-ENOMEM, "not enough memory");

@@ -139,26 +139,6 @@ int broker_fetch_venue(const venue_section *venue, unsigned parts, broker_books 
     return broker_visit_all(venue, ask, &(fetching){.books = out, .parts = parts});
 }
 
-/* Two sections may differ only in their exchanges' settings. */
-static bool repeats_earlier(const cluster *layout, const venue_section *venue)
-{
-    FOR_EACH_OF (venue_section, other, layout)
-        if (ctp_is_plugin(other->plugin) && strcmp(other->logins, venue->logins) == 0)
-            return other != venue;
-    return false;
-}
-
-int broker_fetch(const cluster *layout, unsigned parts, broker_books *out)
-{
-    *out = (broker_books){0};
-    if (!broker_serves(layout))
-        return error_set(-EINVAL, "%s has no [venue] with 'plugin = ctp'", layout->path);
-    FOR_EACH_OF (venue_section, venue, layout)
-        if (ctp_is_plugin(venue->plugin) && !repeats_earlier(layout, venue))
-            TRY(broker_fetch_venue(venue, parts, out));
-    return 0;
-}
-
 void broker_books_free(broker_books *self)
 {
     free(self->accounts);

@@ -43,13 +43,9 @@ typedef struct {
 /* The first such [venue], or NULL. */
 const venue_section *broker_venue(const cluster *layout);
 
-static inline bool broker_serves(const cluster *layout)
-{
-    return broker_venue(layout) != NULL;
-}
-
-/* It takes about a second for each part and login. Free the books whatever the result. */
-int broker_fetch(const cluster *layout, unsigned parts, broker_books *out);
-/* Adds those of one [venue], which need belong to no cluster yet. */
+/*
+ * Adds those of one [venue], which need belong to no cluster yet. It takes about a second for each part and login.
+ * Free the books whatever the result.
+ */
 int broker_fetch_venue(const venue_section *venue, unsigned parts, broker_books *out);
 void broker_books_free(broker_books *self);
