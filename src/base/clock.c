@@ -1,13 +1,13 @@
 #include "base/clock.h"
 
 /* The tightest of several tries, since any one can be interrupted. */
-clock_pair clock_read_pair(void)
+clock_pair clock_read_pair(clockid_t clock)
 {
     clock_pair best = {0};
     uint64_t best_width = UINT64_MAX;
     for (int i = 0; i < 16; i++) {
         uint64_t before = clock_cycles_after_loads();
-        int64_t ns = clock_now_ns();
+        int64_t ns = clock_read_ns(clock);
         uint64_t width = clock_cycles_after_loads() - before;
         if (width < best_width) {
             best_width = width;
@@ -19,13 +19,13 @@ clock_pair clock_read_pair(void)
 
 double clock_ns_per_cycle_since(clock_pair first)
 {
-    clock_pair last = clock_read_pair();
+    clock_pair last = clock_read_pair(CLOCK_MONOTONIC);
     return (double)(last.ns - first.ns) / (double)(last.cycles - first.cycles);
 }
 
 double clock_ns_per_cycle(void)
 {
-    clock_pair first = clock_read_pair();
+    clock_pair first = clock_read_pair(CLOCK_MONOTONIC);
     while (clock_now_ns() - first.ns < 20 * NS_PER_MS)
         clock_sleep_ns(5 * NS_PER_MS);
     return clock_ns_per_cycle_since(first);

@@ -64,7 +64,7 @@ static inline struct timespec clock_timespec(int64_t ns)
     return (struct timespec){.tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S};
 }
 
-/* The monotonic clock and the counter at one moment. */
+/* A clock and the counter at one moment. */
 typedef struct {
     int64_t ns;
     uint64_t cycles;
@@ -73,8 +73,8 @@ typedef struct {
 /* The wall clock less the monotonic one, to within 50 us even if this thread is preempted. */
 int64_t clock_wall_offset_ns(void);
 
-clock_pair clock_read_pair(void);
-/* The counter's rate since then. A millisecond gives it to about 0.01%. */
+clock_pair clock_read_pair(clockid_t clock);
+/* The counter's rate since a pair of the monotonic clock. A millisecond gives it to about 0.01%. */
 double clock_ns_per_cycle_since(clock_pair first);
 /* Measures the counter's rate, which takes 20 ms. */
 double clock_ns_per_cycle(void);

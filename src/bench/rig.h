@@ -11,6 +11,7 @@
 #include "tickwire/trader.h"
 #include "trade/agent/mark_stream.h"
 #include "trade/agent/progress.h"
+#include "trade/cluster/random_hex.h"
 #include "trade/roles/exchange/setup.h"
 
 enum { RIG_CONTRACTS = 900, RIG_WIDE_POSITIONS = 280, RIG_PROCESSES_MAX = 5, RIG_ROLES_MAX = 3, RIG_CORES_MAX = 64 };
@@ -38,7 +39,7 @@ typedef struct {
 
 typedef struct {
     rig_shape shape;
-    char folder[PATH_MAX], file[PATH_MAX], front[64], secret[33];
+    char folder[PATH_MAX], file[PATH_MAX], front[64], secret[RANDOM_HEX_SIZE];
     cluster layout;
     int port_fd, trace_fd;
     int processors[RIG_CORES_MAX], processor_count;

@@ -113,11 +113,9 @@ static int write_file(rig *self, const char *name, void (*write_text)(const rig 
 
 int rig_write_files(rig *self)
 {
-    uint8_t secret[sizeof self->secret / 2];
     if (sodium_init() < 0)
         return error_set(-EIO, "libsodium cannot start");
-    randombytes_buf(secret, sizeof secret);
-    sodium_bin2hex(self->secret, sizeof self->secret, secret, sizeof secret);
+    random_hex(self->secret);
     snprintf(self->front, sizeof self->front, "shm://rig-%08x", randombytes_random());
     socket_address exchange;
     TRY(address_resolve_host("127.0.0.1", &exchange));

@@ -148,7 +148,7 @@ def test_a_wrong_password_is_sent_once_and_no_secret_is_kept(tmp_path):
         platform.start()
         wait_for(lambda: "CTP:不合法的登录" in problems(platform).get("session", ""), "the refusal")
         platform.admin("session", "SHFE")
-        wait_for(lambda: Live.counters(platform, "gateway").get("disconnects", 0) >= 5, "more tries")
+        wait_for(lambda: platform.counters("gateway").get("disconnects", 0) >= 5, "more tries")
         write_logins(platform)
         wait_session(platform)
         assert sum(login["Password"] == "not-the-password" for login in counter.logins) == len(USERS)

@@ -9,9 +9,8 @@
 #include "bench/wire/market.h"
 #include "bench/wire/traders.h"
 #include "tickwire/strategy.h"
+#include "trade/cluster/random_hex.h"
 #include "trade/node/node.h"
-
-enum { SECRET_BYTES = 16 };
 
 static call_log *calls;
 
@@ -42,16 +41,9 @@ static int write_file(const char *folder, const char *name, const char *text)
     return file_create(path, text, strlen(text), 0600);
 }
 
-static void random_hex(char text[2 * SECRET_BYTES + 1])
-{
-    uint8_t bytes[SECRET_BYTES];
-    randombytes_buf(bytes, sizeof bytes);
-    sodium_bin2hex(text, 2 * SECRET_BYTES + 1, bytes, sizeof bytes);
-}
-
 static int write_tables(const char *folder)
 {
-    char secret[2 * SECRET_BYTES + 1], accounts[128];
+    char secret[RANDOM_HEX_SIZE], accounts[128];
     random_hex(secret);
     TRY(write_file(folder, "cluster.key", secret));
     random_hex(secret);
@@ -65,7 +57,7 @@ static int write_tables(const char *folder)
 /* The source is silent while the other paths have their turns, which is no alarm. */
 static int write_cluster(const char *path, const wire_lane *lane, int core)
 {
-    char tag[2 * SECRET_BYTES + 1];
+    char tag[RANDOM_HEX_SIZE];
     random_hex(tag);
     FILE *out = fopen(path, "wxe");
     if (!out)

@@ -178,26 +178,10 @@ static int start_trader(conductor *self, unsigned path)
     return hold(self, path);
 }
 
-/* The wall clock and the cycle counter at one moment, to within some tens of nanoseconds. */
-static clock_pair read_wall_pair(void)
-{
-    clock_pair best = {0};
-    uint64_t least = UINT64_MAX;
-    for (int i = 0; i < 16; i++) {
-        uint64_t before = clock_cycles_after_loads();
-        int64_t wall_ns = clock_wall_ns();
-        uint64_t taken = clock_cycles_after_loads() - before;
-        if (taken < least)
-            best = (clock_pair){wall_ns, before + taken / 2};
-        least = MIN(least, taken);
-    }
-    return best;
-}
-
 /* The stamps are on the wall clock, and the calls on the cycle counter. NTP changes the rate between those. */
 static void keep_samples(const conductor *self, wire_row *row, wire_pace pace, unsigned count, clock_pair begun)
 {
-    clock_pair now = read_wall_pair();
+    clock_pair now = clock_read_pair(CLOCK_REALTIME);
     double ns_per_cycle = (double)(now.ns - begun.ns) / (double)(now.cycles - begun.cycles);
     for (const control_sample *each = self->answer.samples; each < self->answer.samples + count; each++) {
         histogram_add(&row->ns[WIRE_TO_WIRE][pace], (uint64_t)MAX(each->wire_ns, 0));
@@ -219,7 +203,7 @@ static int give_turn(conductor *self, unsigned path, wire_pace pace)
                              .ticks = pace == WIRE_BUSY ? BUSY_TICKS : 1,
                              .gap_ns = request->gap_ns,
                              .pause_ns = pace == WIRE_BUSY ? request->gap_ns : request->quiet_ns};
-    clock_pair begun = read_wall_pair();
+    clock_pair begun = clock_read_pair(CLOCK_REALTIME);
     kill(self->traders[path], SIGCONT);
     TRY(ask(self, turn));
     keep_samples(self, &self->result->rows[path], pace, turn.ticks, begun);

@@ -10,6 +10,7 @@
 #include "cli/replay_options.h"
 #include "trade/market/prices.h"
 #include "trade/schema/names.h"
+#include "trade/schema/rules.h"
 #include "trade/tools/broker/setup.h"
 
 enum { FIRST_PORT = 7100, LAST_FIRST_PORT = 65000, HOST_MAX = 100, ETCD_PORT = 2379 };
@@ -88,7 +89,6 @@ static void print_for_shell(const char *text)
 /* Accounts start as the trading day did, so what it has had so far is booked like any trade made elsewhere. */
 static void print_trades_to_book(const broker_setup *broker)
 {
-    static const char *const offsets[] = {"", "open", "close", "close_today", "close_yesterday"};
     const broker_books *books = &broker->books;
     if (books->trade_count > 0)
         printf("\nThe broker has trades of today. Once the cluster runs, book them before you trade:\n\n");
@@ -96,8 +96,8 @@ static void print_trades_to_book(const broker_setup *broker)
         char price[DECIMAL_TEXT_MAX], id[TW_TRADE_ID_SIZE];
         if (!broker_contract_find(&broker->contracts, trade->symbol))
             continue;
-        printf("    tickwire admin trade cluster.ini %s %s %s ", trade->account, trade->side == TW_BUY ? "buy" : "sell",
-               offsets[trade->offset]);
+        printf("    tickwire admin trade cluster.ini %s %s %s ", trade->account, side_name(trade->side),
+               offset_name(trade->offset));
         print_for_shell(trade->symbol);
         printf(" %d %s --id ", trade->lots, decimal_format(price, trade->price, PRICE_DECIMALS, 0));
         print_for_shell(name_printable(id, trade->trade_id, sizeof id));

@@ -3,8 +3,6 @@
 #include "trade/client/hosted.h"
 #include "trade/client/state.h"
 
-#define REHEARSAL_INTERVAL_NS (500 * NS_PER_US)
-
 enum { POLLS_PER_CLOCK_READ = 256 };
 
 void vigil_open(tw_trader *trader)

@@ -26,7 +26,7 @@ void watched_open(tw_trader *trader)
         return;
     counters_add_role(self->file.page, COUNTED_STRATEGY, trader->account, 0);
     self->folded = trader->trace->count;
-    self->opened = clock_read_pair();
+    self->opened = clock_read_pair(CLOCK_MONOTONIC);
 }
 
 static void calibrate(watched_part *self)

@@ -124,7 +124,7 @@ int stopwatch_open(const agent_setup *setup, const cluster_ids *ids, const count
     self->page = file->page;
     self->orders.spans = file->page->spans;
     self->ids = *ids;
-    self->opened = clock_read_pair();
+    self->opened = clock_read_pair(CLOCK_MONOTONIC);
     self->needs_peers = has_role(setup, SECTION_FRONT, SECTION_GATEWAY);
     /* After a restart the ring still holds the last process's stamps. */
     trace_reader_open(&self->own, file->trace_fd);

@@ -10,8 +10,6 @@
 #include "trade/roles/strategy/launch.h"
 #include "trade/roles/strategy/quoter.h"
 
-#define REHEARSE_EVERY_NS (500 * NS_PER_US)
-
 typedef struct {
     agent agent;
     tw_trader *trader;
@@ -79,7 +77,7 @@ static void rehearse(agent *base, const agent_turn *turn)
     strategy_agent *self = (strategy_agent *)base;
     if (!turn->is_awake || self->agent.finished || turn->now_ns < self->rehearse_at_ns)
         return;
-    self->rehearse_at_ns = turn->now_ns + REHEARSE_EVERY_NS;
+    self->rehearse_at_ns = turn->now_ns + REHEARSAL_INTERVAL_NS;
     trader_rehearse(self->trader);
 }
 

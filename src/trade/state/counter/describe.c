@@ -276,9 +276,8 @@ static json_t *describe_adjust(const record_adjust *record)
 
 static json_t *describe_operator_order(const record_operator_order *record)
 {
-    json_t *object = json_pack("{so}", "account", TEXT(record->account)), *terms = describe_order(&record->terms);
-    json_object_update(object, terms);
-    json_decref(terms);
+    json_t *object = json_pack("{so}", "account", TEXT(record->account));
+    json_object_update_new(object, describe_order(&record->terms));
     return object;
 }
 

@@ -48,8 +48,7 @@ static const char *placer_of(uint64_t order)
 
 static json_t *add_all(json_t *object, json_t *more)
 {
-    json_object_update(object, more);
-    json_decref(more);
+    json_object_update_new(object, more);
     return object;
 }
 

@@ -5,17 +5,18 @@
 
 #include "base/text/csv_write.h"
 #include "base/text/table.h"
+#include "trade/market/charge_columns.h"
 #include "trade/market/products.h"
 #include "trade/tools/broker/contracts.h"
 
 #define RATE_HEADER                                                                                                    \
     "long_margin,short_margin,open_fee_rate,open_fee,close_fee_rate,close_fee,close_today_fee_rate,close_today_fee"
 
-enum { DECIMALS_OF_RATE = 10, DECIMALS_OF_PRICE = 4, KEPT_CELL_SIZE = 32 };
+enum { KEPT_CELL_SIZE = 32 };
 enum { SYMBOL, FIRST_KEPT, KEPT_COUNT = 3 };
 
 static const table_column columns[] = {
-    {"symbol", "InstrumentID|code|contract|instrument|order_book_id|合约代码|合约|代码", true},
+    {"symbol", SYMBOL_NAMES, true},
     {"night_end", "夜盘结束时间", false},
     {"day_hours", NULL, false},
     {"close_today_first", "优先平今", false},
@@ -65,10 +66,10 @@ static broker_rates common_rates(const broker_contract *contract, size_t logins)
 static void put_rates(csv_writer *csv, const broker_rates *rates)
 {
     for (size_t side = 0; side < 2; side++)
-        csv_put_decimal(csv, rates->margins[side], DECIMALS_OF_RATE, 0);
+        csv_put_decimal(csv, rates->margins[side], RATE_DECIMALS, 0);
     for (size_t kind = 0; kind < 3; kind++) {
-        csv_put_decimal(csv, rates->fees[kind][0], DECIMALS_OF_RATE, 0);
-        csv_put_decimal(csv, rates->fees[kind][1], DECIMALS_OF_PRICE, 0);
+        csv_put_decimal(csv, rates->fees[kind][0], RATE_DECIMALS, 0);
+        csv_put_decimal(csv, rates->fees[kind][1], PRICE_DECIMALS, 0);
     }
 }
 
@@ -86,7 +87,7 @@ static void put_contract(csv_writer *csv, const broker_contract *contract, size_
     csv_put_text(csv, contract->symbol);
     csv_put_text(csv, contract->exchange);
     csv_put_integer(csv, contract->multiplier);
-    csv_put_decimal(csv, contract->price_tick, DECIMALS_OF_PRICE, 0);
+    csv_put_decimal(csv, contract->price_tick, PRICE_DECIMALS, 0);
     put_count(csv, MIN(contract->max_order_lots, 1000000));
     put_rates(csv, &rates);
     csv_put_text(csv, contract->large_side_margin ? "yes" : "no");

@@ -19,10 +19,11 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "tickwire/msg.h"
+#include "trade/cluster/random_hex.h"
 #include "trade/tools/broker/setup.h"
 #include "trade/tools/run/plan.h"
 
-enum { SECRET_BYTES = 16, STARTING_CASH = 5000000 };
+enum { STARTING_CASH = 5000000 };
 
 /* After the first failure every step does nothing, so that the layout reads as a plain list. */
 typedef struct {
@@ -31,7 +32,7 @@ typedef struct {
     section *current;
     int result;
     const char *scheme;
-    char host[128], tag[2 * SECRET_BYTES + 1];
+    char host[128], tag[RANDOM_HEX_SIZE];
     int cores[CPU_SETSIZE], core_count;
     unsigned exchange_port, ports_given;
 } builder;
@@ -194,13 +195,6 @@ static int choose_transport(builder *self)
     return request->address ? try_rdma_address(self->host) : find_rdma_address(self);
 }
 
-static void random_hex(char text[2 * SECRET_BYTES + 1])
-{
-    uint8_t bytes[SECRET_BYTES];
-    randombytes_buf(bytes, sizeof bytes);
-    sodium_bin2hex(text, 2 * SECRET_BYTES + 1, bytes, sizeof bytes);
-}
-
 static void write_private(builder *self, const char *key, const char *name, const char *text)
 {
     char path[PATH_MAX];
@@ -212,7 +206,7 @@ static void write_private(builder *self, const char *key, const char *name, cons
 /* The secrets are for strategies, and have nothing to do with the broker's passwords. */
 static void add_brokers_files(builder *self, const broker_setup *broker)
 {
-    char key[2 * SECRET_BYTES + 1], cash[DECIMAL_TEXT_MAX], *text = NULL;
+    char key[RANDOM_HEX_SIZE], cash[DECIMAL_TEXT_MAX], *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     for (size_t i = 0; out && i < broker->books.account_count; i++) {
@@ -237,7 +231,7 @@ static void add_brokers_files(builder *self, const broker_setup *broker)
 
 static void add_settings(builder *self, unsigned partitions)
 {
-    char key[2 * SECRET_BYTES + 1], accounts[64 * 80] = "id,cash,secret,partition\n";
+    char key[RANDOM_HEX_SIZE], accounts[64 * 80] = "id,cash,secret,partition\n";
     add(self, SECTION_CLUSTER, "cluster");
     set(self, "name", self->request->first_port ? "desk-%.8s" : "run-%.8s", self->tag);
     set_text(self, "dir", self->request->journal_dir ? self->request->journal_dir : self->plan->dir);
