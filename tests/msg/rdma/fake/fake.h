@@ -28,8 +28,8 @@ typedef struct {
     fake_inline_habit inline_habit;
     int control_us; /* how long a command to the firmware blocks */
     bool infiniband, no_datagrams, thread_domains, extended_posts, extended_polls, wide_entries;
-    bool promises_order, keeps_order;
-    bool absent; /* the host has no device */
+    bool promises_order, keeps_order; /* a card that promises it and lies does so only in a torn WRITE */
+    bool absent;                      /* the host has no device */
 } fake_limits;
 
 typedef struct {

@@ -170,7 +170,7 @@ bool qp_place(fake_qp *qp, uint64_t address, uint64_t key, const char *data, siz
     char *to = (char *)(uintptr_t)address;
     size_t half = size > 2 * sizeof(uint64_t) ? size / 2 : 0, starts[] = {0, half}, sizes[] = {half, size - half};
     bool stops = world.tearing && size >= FAKE_TORN_MIN;
-    int first = stops && !world.limits.keeps_order;
+    int first = !world.limits.keeps_order && (stops || !world.limits.promises_order);
     place(to + starts[first], data + starts[first], sizes[first]);
     world.unplaced.to = to + starts[!first];
     memcpy(world.unplaced.bytes, data + starts[!first], world.unplaced.size = sizes[!first]);
