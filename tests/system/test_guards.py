@@ -180,6 +180,31 @@ def test_a_core_and_the_simulator_take_neither_no_key_nor_an_accounts_secret(pla
     assert (partition["fronts"], partition["gateways"]) == (1, 1)
 
 
+@pytest.mark.parametrize("key", ["key_file", "admin_key_file"])
+def test_one_core_with_another_key_stops_neither_trading_nor_a_halt(platform, key):
+    *_, stray = use_cores(platform, 3)
+    platform.sections["cluster"]["order_age"] = "600s"
+    platform.open_market()
+    if platform.wait_partition()["primary"] == stray:
+        platform.admin("handover", "core-a")
+    platform.stop(stray)
+    platform.write_private("other.key", "a key that no other process has")
+    usual, settings = platform.file, platform.sections["cluster"]
+    platform.file, platform.sections["cluster"] = platform.folder / "mistaken.ini", settings | {key: "other.key"}
+    platform.start(stray)
+    platform.file, platform.sections["cluster"] = usual, settings
+    roles = "front", "gateway", "feed"
+    if key == "key_file":
+        wait_for(lambda: all(f"{stray} has another key_file" in platform.log(role) for role in roles), "the refusals")
+    else:
+        wait_for(lambda: f"{stray} has another admin_key_file" in platform.admin("status", status=1).stderr, "its name")
+    assert [platform.processes[role].poll() for role in roles] == [None] * len(roles)
+    with log_in(platform) as trader:
+        trader.reach(QUEUED)
+    platform.admin("halt")
+    platform.wait_partition(state="halted")
+
+
 def listening_sockets(pid):
     """But for the one whose name lets `top` find the process, on which nothing is ever accepted."""
     held = set()

@@ -90,14 +90,15 @@ static bool any_link_is_up(upstream *self)
  * One stray core must not end a role that the others serve, so this fails only once every core has been refused.
  * The thread's error says why.
  */
-COLD static int refuse_core(upstream *self, upstream_core *refused)
+COLD static int refuse_core(upstream *self, upstream_core *refused, int cause)
 {
     bool is_news = !refused->is_refused, all = true;
     refused->is_refused = true;
     refused->relink_ns = clock_now_ns() + REFUSED_DELAY_NS;
     for (unsigned i = 0; i < self->count; i++)
         all &= self->cores[i].is_refused && self->cores[i].relink_ns;
-    int error = error_wrap(-EPROTO, "cannot use core %s", refused->name);
+    int error = cause == -EACCES ? error_wrap(cause, "core %s has another key_file", refused->name)
+                                 : error_wrap(cause, "cannot use core %s", refused->name);
     if (is_news && !all)
         log_line("%s", error_text());
     return all ? error : 0;
@@ -116,8 +117,6 @@ COLD static void note_ending(upstream *self, upstream_core *from, int ending)
 
 int upstream_take(upstream *self, upstream_core *from, int received, const tw_msg *message)
 {
-    if (received == -EACCES)
-        return error_wrap(received, "core %s has another key_file", from->name);
     if (received == 0 && frame_head_of(message).kind == FRAME_AWAKE) {
         self->is_awake = frame_head_of(message).detail != 0;
         return UPSTREAM_IDLE;
@@ -125,8 +124,8 @@ int upstream_take(upstream *self, upstream_core *from, int received, const tw_ms
     bool was_primary = self->primary == &from->channel;
     from->epoch = received == 0 ? frame_head_of(message).number : 0;
     if (received < 0) {
-        if (received == -EPROTO && !was_primary)
-            TRY(refuse_core(self, from));
+        if ((received == -EPROTO || received == -EACCES) && !was_primary)
+            TRY(refuse_core(self, from, received));
         else
             note_ending(self, from, received);
         /* A partition that is started anew counts its epochs from 1 again. */

@@ -10,7 +10,7 @@ typedef struct {
     uint64_t epoch;    /* that this core has announced, or 0 */
     int64_t relink_ns; /* when to replace its link, which has ended; or 0 */
     unsigned hang_ups; /* links in a row that it has closed */
-    bool is_refused;   /* its last link showed another release */
+    bool is_refused;   /* its last link showed another release or key */
     bool is_near;      /* it is in this process */
     char *url;
     const char *name;

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "msg/named.h"
 #include "trade/wire/channel.h"
 
@@ -123,15 +124,31 @@ static bool wait_until(console *self, int64_t deadline_ns)
     return left_ns > 0 && tw_poll(self->ctx, &event, 1, left_ns) >= 0;
 }
 
+/* One stray core must not keep an operator from halting the others, so it counts as down unless all refuse. */
+static int note_refusal(console *self, console_core *target)
+{
+    target->has_refused = true;
+    for (size_t i = 0; i < self->count; i++)
+        if (!self->cores[i].has_refused) {
+            log_line("%s", error_text());
+            return 0;
+        }
+    return -EACCES;
+}
+
 /* Returns how many have yet to answer. */
 static int collect_statuses(console *self, conversation *talks)
 {
     int missing = 0;
     for (size_t i = 0; i < self->count; i++) {
         console_core *each = &self->cores[i];
+        if (each->has_refused)
+            continue;
         int result = each->has_answered ? 1 : converse(self, each, &talks[i]);
-        if (result == -EACCES)
-            return result;
+        if (result == -EACCES) {
+            TRY(note_refusal(self, each));
+            continue;
+        }
         if (result == -EPROTO)
             return error_wrap(result, "cannot use core %s", each->section->head.name);
         if (result == -EPIPE && ++talks[i].hang_ups == HANG_UPS_MAX)
@@ -168,7 +185,7 @@ int console_refresh(console *self, int64_t patience_ns)
         ;
     /* A late answer must not be taken for that of the next request. */
     for (size_t i = 0; i < self->count && result >= 0; i++)
-        if (!self->cores[i].has_answered && talks[i].is_sent)
+        if (!self->cores[i].has_answered && !self->cores[i].has_refused && talks[i].is_sent)
             result = connect_core(self, &self->cores[i]);
         else
             tw_watch(self->cores[i].link, 0, 0);

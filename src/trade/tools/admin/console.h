@@ -9,6 +9,7 @@ typedef struct {
     const core_section *section;
     tw_link *link;
     bool has_answered; /* the last time that it was asked */
+    bool has_refused;  /* our key, so it is not asked again */
     admin_status_frame status;
 } console_core;
 
