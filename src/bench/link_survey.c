@@ -12,7 +12,7 @@
 #include "msg/named.h"
 
 enum { STEP_DESCRIBE = 0x53570001, STEP_LINK, STEP_PERFTEST };
-enum { URL_SIZE = 1024 };
+enum { PERFTEST_TRIES = 5, URL_SIZE = 1024 };
 
 typedef struct {
     uint32_t kind, which, size; /* the size is perftest's, or a link's max_msg */
@@ -200,6 +200,23 @@ static int measure_variant(survey *self, const link_bench *plan, uint32_t varian
     return result;
 }
 
+/* A server that has failed, or whose first client has, is gone. So each try gets a new one. */
+static int measure_perftest(survey *self, perftest_tool tool, uint32_t size, json_t *runs)
+{
+    for (unsigned tries = 0;; tries++) {
+        int64_t server;
+        bool has_met;
+        TRY(ask_number(self, (survey_step){STEP_PERFTEST, tool, size}, &server));
+        json_t *run =
+            survey_run_perftest(tool, size, perftest_port(self), server > 0 ? self->host : NULL, tries, &has_met);
+        if (has_met || server <= 0 || tries + 1 == PERFTEST_TRIES) {
+            json_array_append_new(runs, run);
+            return 0;
+        }
+        json_decref(run);
+    }
+}
+
 static int lead(survey *self, const link_bench *plan, json_t *document)
 {
     json_t *links = json_object_get(document, "links"), *perftests = json_object_get(document, "perftest");
@@ -213,14 +230,9 @@ static int lead(survey *self, const link_bench *plan, json_t *document)
     for (uint32_t variant = 0; variant < COUNT_OF(variants); variant++)
         TRY(measure_variant(self, plan, variant, links));
     log_line("running perftest");
-    for (uint32_t tool = 0; tool < PERFTEST_COUNT; tool++) {
-        for (const link_bench_row *row = plan->rows; row < plan->rows + plan->row_count; row++) {
-            int64_t server;
-            TRY(ask_number(self, (survey_step){STEP_PERFTEST, tool, (uint32_t)row->size}, &server));
-            json_array_append_new(perftests, survey_run_perftest(tool, (uint32_t)row->size, perftest_port(self),
-                                                                 server > 0 ? self->host : NULL));
-        }
-    }
+    for (uint32_t tool = 0; tool < PERFTEST_COUNT; tool++)
+        for (const link_bench_row *row = plan->rows; row < plan->rows + plan->row_count; row++)
+            TRY(measure_perftest(self, tool, (uint32_t)row->size, perftests));
     return 0;
 }
 

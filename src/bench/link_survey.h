@@ -21,5 +21,9 @@ typedef enum { PERFTEST_SEND, PERFTEST_WRITE, PERFTEST_COUNT } perftest_tool;
 json_t *survey_describe_host(void);
 /* Gives the server's process, or -ENOENT. */
 pid_t survey_serve_perftest(perftest_tool tool, uint32_t size, uint16_t port);
-/* Runs the client, unless `host` is NULL because the server is missing, and gives what it printed and measured. */
-json_t *survey_run_perftest(perftest_tool tool, uint32_t size, uint16_t port, const char *host);
+/*
+ * Runs the client, unless `host` is NULL because the server is missing, and gives what it printed and measured. It
+ * waits longer for the server after each of the earlier `tries`. `has_met` is false if it never got to measure.
+ */
+json_t *survey_run_perftest(perftest_tool tool, uint32_t size, uint16_t port, const char *host, unsigned tries,
+                            bool *has_met);

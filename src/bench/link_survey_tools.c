@@ -12,7 +12,7 @@
 #include "base/text/json.h"
 #include "bench/link_survey.h"
 
-enum { OUTPUT_MAX = 16 << 10, CLIENT_TRIES = 5, CLIENT_WORDS = 2 };
+enum { OUTPUT_MAX = 16 << 10, CLIENT_WORDS = 2 };
 
 #define SERVER_START_NS (500 * NS_PER_MS)
 
@@ -86,17 +86,16 @@ static json_t *round_trip_of(const char *output)
     return half_us > 0 && half_us < 1e9 ? json_integer((json_int_t)(half_us * 2000 + 0.5)) : json_null();
 }
 
-json_t *survey_run_perftest(perftest_tool tool, uint32_t size, uint16_t port, const char *host)
+json_t *survey_run_perftest(perftest_tool tool, uint32_t size, uint16_t port, const char *host, unsigned tries,
+                            bool *has_met)
 {
     perftest_command command;
     char output[OUTPUT_MAX] = "perftest is not installed on the listener's host";
     command_make(&command, tool, size, port, host);
-    /* Nothing tells when the server is listening, so a client that fails before its table tries again. */
-    for (int tries = 0; host && tries < CLIENT_TRIES; tries++) {
-        clock_sleep_ns(SERVER_START_NS << tries);
-        if (capture(command.words, output) == 0 || strstr(output, "#bytes") || strncmp(output, "timeout:", 8) == 0)
-            break;
-    }
+    /* Nothing tells when the server is listening. */
+    clock_sleep_ns(host ? SERVER_START_NS << tries : 0);
+    *has_met = host &&
+               (capture(command.words, output) == 0 || strstr(output, "#bytes") || strncmp(output, "timeout:", 8) == 0);
     return json_pack("{sssIsoso}", "tool", tool_names[tool], "bytes", (json_int_t)size, "round_trip_ns",
                      round_trip_of(output), "output", json_text(output));
 }

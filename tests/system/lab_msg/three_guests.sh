@@ -5,7 +5,13 @@ conformance_1() { step conformance "$CONFORMANCE" rdma://10.77.0.1 --light --slo
 conformance_2() { "$CONFORMANCE" --serve 10.77.0.2:7000; }
 
 survey() { step survey in_order "$TICKWIRE" bench link --survey --rounds 1 --size 56 "$1" "rdma://10.77.0.1:7040?$PATIENT"; }
-survey_1() { survey --listen; }
+# The first ib_write_lat server dies at once, as a real one now and then does.
+survey_1() {
+	mkdir shim
+	printf '#!/bin/sh\nrm %s\nexit 1\n' "$PWD/shim/ib_write_lat" >shim/ib_write_lat
+	chmod +x shim/ib_write_lat
+	PATH=$PWD/shim:$PATH survey --listen
+}
 survey_2() { survey --connect; }
 
 rdma_packets() { cat /sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_pkts; }
