@@ -27,8 +27,8 @@ static const rig_shape shapes[COUNTED_PATHS] = {
     [PATH_SPREAD] = {.cores = 3, .is_spread = true, .is_hosted = true},
 };
 
-/* Now and then a link does its housekeeping, so the least of a few orders counts. */
-enum { HOPS_MAX = 16, WARM_UP = 50, SAMPLES = 3, STEPS_MAX = 1 << 17 };
+/* Links keep house by the real clock, which on a busy host hits every second stepped order. So the least counts. */
+enum { HOPS_MAX = 16, WARM_UP = 50, SAMPLES = 12, STEPS_MAX = 1 << 20 };
 #define REST_NS (3 * NS_PER_MS)
 
 typedef struct {
