@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-BUILD = Path(os.environ.get("TICKWIRE_BUILD", Path(__file__).resolve().parents[3] / "build"))
+BUILD = Path(os.environ.get("TICKWIRE_BUILD", Path(__file__).resolve().parents[4] / "build"))
 # 800 to check, journal and apply an order, and 850 with every limit on, less the journal's 150.
 ORDER_BUDGETS = {False: 650, True: 700}
 
