@@ -272,6 +272,12 @@ typedef struct tw_quote {
 int64_t tw_trader_fetch_quotes(tw_trader *trader, const char *symbol, int64_t timeout_ns);
 const tw_quote *tw_trader_fetched_quote(const tw_trader *trader, size_t index);
 
+/*
+ * Fetches the account's statement for a settled day, or with 0 for the last, as UTF-8 text in CTP's layout. Returns its
+ * length, which is 0 if there is none. It waits and fails as the other fetches do, and `text` lives as long.
+ */
+int64_t tw_trader_fetch_statement(tw_trader *trader, uint32_t trading_day, const char **text, int64_t timeout_ns);
+
 /* Since 1970 UTC, on the cluster's clock: the wall's, or in a replay the stamp of the newest tick (0 before the first).
  */
 int64_t tw_trader_now(const tw_trader *trader);

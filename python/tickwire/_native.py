@@ -182,6 +182,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tw_trader_fetched": (POINTER(tw_report), c_void_p, c_size_t),
     "tw_trader_fetch_quotes": (c_int64, c_void_p, c_char_p, c_int64),
     "tw_trader_fetched_quote": (POINTER(tw_quote), c_void_p, c_size_t),
+    "tw_trader_fetch_statement": (c_int64, c_void_p, c_uint32, POINTER(c_char_p), c_int64),
     "tw_trader_status": (POINTER(tw_status), c_void_p),
     "tw_trader_now": (c_int64, c_void_p),
     "tw_trader_timer": (c_int, c_void_p, c_uint64, c_int64),

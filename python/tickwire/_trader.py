@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import itertools
 import time
-from ctypes import c_void_p
+from ctypes import byref, c_char_p, c_void_p
 from decimal import Decimal
 from typing import Any, Callable, Literal, NoReturn, TypeVar, Union, cast
 
@@ -248,6 +248,15 @@ class Trader:
         return self._fetch(
             lambda handle: lib.tw_trader_fetch_quotes(handle, text, SLICE_NS),
             lambda handle, count: [read_quote(lib.tw_trader_fetched_quote(handle, i).contents) for i in range(count)],
+            timeout,
+        )
+
+    def statement(self, trading_day: int = 0, timeout: float | None = None) -> str:
+        """A settled day's, or the last one's, in CTP's layout; "" if there is none. Events wait meanwhile."""
+        day, text = to_integer(trading_day, "a trading day", 0, 99991231), c_char_p()
+        return self._fetch(
+            lambda handle: lib.tw_trader_fetch_statement(handle, day, byref(text), SLICE_NS),
+            lambda _handle, _length: (text.value or b"").decode(errors="replace"),
             timeout,
         )
 

@@ -1,5 +1,9 @@
+#include <stdlib.h>
+
+#include "base/file.h"
 #include "base/text/json.h"
 #include "cli/history_options.h"
+#include "trade/history/ctp_statement.h"
 #include "trade/tools/journal/journals.h"
 
 static int gather_current(sheet_list *sheets, journal_place *place)
@@ -37,7 +41,7 @@ static int gather_day(sheet_list *sheets, history_view *view, uint32_t day)
                    ? 0
                    : error_set(-EAGAIN, "trading day %u has just been settled: try again", day);
     }
-    TRY(sheets_load(sheets, &view->db, day));
+    TRY(sheets_load(sheets, &view->db, day, NULL));
     if (sheets->count > before)
         return 1;
     int64_t days[2] = {0};
@@ -74,8 +78,49 @@ static int print_day(const cli_args *args, statement_format format, uint32_t day
     return is_whole ? STATUS_OK : STATUS_CHECK_FAILED;
 }
 
+static int write_client(const char *folder, sql *db, const sheet *settled)
+{
+    char path[PATH_MAX], *text = NULL;
+    size_t size = 0;
+    TRY(path_format(path, "%s/%s_%u.txt", folder, settled->account.id, settled->trading_day));
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return error_errno("cannot write %s", path);
+    int result = ctp_statement_print(out, db, settled);
+    fclose(out);
+    result = result < 0 ? result : file_replace(path, text, size, 0600);
+    free(text);
+    return result;
+}
+
+static int print_for_clients(const cli_args *args, uint32_t day, history_list *histories, sheet_list *sheets)
+{
+    const char *account = cli_text(args, "account", NULL), *folder = cli_text(args, "out", NULL);
+    TRY(history_options_open(args, histories));
+    TRY(day ? 0 : sheets_last_day(&histories->views[0].db, &day));
+    if (day == 0)
+        return error_set(-ENOENT, "no day has been settled yet");
+    for (history_view *view = histories->views; view < histories->views + histories->count; view++) {
+        size_t first = sheets->count;
+        TRY(sheets_load(sheets, &view->db, day, account));
+        TRY(folder && first < sheets->count ? folder_create_private(folder) : 0);
+        for (const sheet *each = sheets->sheets + first; each < sheets->sheets + sheets->count; each++)
+            TRY(folder ? write_client(folder, &view->db, each) : ctp_statement_print(stdout, &view->db, each));
+    }
+    if (sheets->count == 0)
+        return error_set(-ENOENT, "there is no settled statement for %u%s%s", day, account ? " of " : "",
+                         account ? account : "");
+    if (folder)
+        printf("wrote %zu statements for %u into %s\n", sheets->count, day, folder);
+    return histories_check(histories, day) ? STATUS_OK : STATUS_CHECK_FAILED;
+}
+
 static int run(const cli_args *args)
 {
+    bool is_for_clients = cli_has(args, "ctp");
+    if (is_for_clients ? cli_has(args, "json") || cli_has(args, "csv")
+                       : cli_has(args, "account") || cli_has(args, "out"))
+        return error_set(-EINVAL, "--account and --out need --ctp, which goes with neither --json nor --csv");
     statement_format format;
     uint32_t day;
     TRY(history_option_format(args, &format));
@@ -83,8 +128,9 @@ static int run(const cli_args *args)
     journal_list journals = {0};
     history_list histories = {0};
     sheet_list sheets = {0};
-    int result = day ? print_day(args, format, day, &histories, &sheets)
-                     : print_current(args->operands[0], format, &journals, &sheets);
+    int result = is_for_clients ? print_for_clients(args, day, &histories, &sheets)
+                 : day          ? print_day(args, format, day, &histories, &sheets)
+                                : print_current(args->operands[0], format, &journals, &sheets);
     sheets_free(&sheets);
     histories_close(&histories);
     journals_free(&journals);
@@ -102,6 +148,9 @@ const cli_command statement_command = {
     .options =
         (const cli_option[]){
             {.name = "day", .value = "YYYYMMDD", .help = "as that trading day was settled, from the history"},
+            {.name = "ctp", .help = "each client's, in CTP's layout; with no --day, for the last settled day"},
+            {.name = "account", .value = "ID", .help = "with --ctp, only this client's"},
+            {.name = "out", .value = "DIR", .help = "with --ctp, write a file for each client there"},
             HISTORY_FORMAT_OPTIONS,
             {0}},
     .run = run,

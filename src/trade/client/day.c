@@ -1,4 +1,4 @@
-/* The day's orders and trades, and quotes, fetched page by page from the core. */
+/* A day's orders, trades and statement, and quotes, fetched page by page from the core. */
 #include "base/array.h"
 #include "base/error.h"
 #include "trade/client/state.h"
@@ -107,6 +107,16 @@ int64_t tw_trader_fetch_quotes(tw_trader *trader, const char *symbol, int64_t ti
         return error_set(-EINVAL, "'%s' is no symbol: one has 1 to %d characters", symbol, TW_SYMBOL_SIZE - 1);
     int64_t size = fetch(trader, DAY_QUOTES, 0, padded, timeout_ns);
     return size < 0 ? size : size / (int64_t)sizeof(tw_quote);
+}
+
+int64_t tw_trader_fetch_statement(tw_trader *trader, uint32_t trading_day, const char **text, int64_t timeout_ns)
+{
+    int64_t size = fetch(trader, DAY_STATEMENT, trading_day, no_symbol, timeout_ns);
+    if (size < 0)
+        return size;
+    trader->day.rows[size] = '\0';
+    *text = trader->day.rows;
+    return (int64_t)strlen(*text);
 }
 
 static void *row_at(const day_part *self, size_t index, size_t row_size)

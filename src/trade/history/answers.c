@@ -1,5 +1,8 @@
 #include "trade/history/answers.h"
 
+#include <stdlib.h>
+
+#include "trade/history/ctp_statement.h"
 #include "trade/history/reports.h"
 #include "trade/history/store.h"
 
@@ -35,9 +38,10 @@ static void describe_order(sqlite3_stmt *row, tw_report *out)
 static int answer_day(sql *db, const history_question *question, uint32_t day, history_page *out)
 {
     static const char orders[] =
-        "SELECT id, report, 0, changed_ns, price, lots, filled_lots, open_lots, state, reason, side, offset, flags,"
-        " symbol, tag, venue_order_id, time_ns FROM orders WHERE day = ? AND account = ? AND id > ? ORDER BY id";
-    static const char trades[] = "SELECT report, report, fee FROM trades WHERE day = ? AND account = ? AND report > ?"
+        "SELECT id, report, time_ns, changed_ns, price, lots, filled_lots, open_lots, state, reason, side, offset, "
+        "flags,"
+        " symbol, tag, venue_order_id FROM orders WHERE day = ? AND account = ? AND id > ? ORDER BY id";
+    static const char trades[] = "SELECT report, report FROM trades WHERE day = ? AND account = ? AND report > ?"
                                  " AND undone = 0 ORDER BY report";
     bool is_orders = question->topic == HISTORY_ORDERS;
     sqlite3_stmt *row;
@@ -55,19 +59,53 @@ static int answer_day(sql *db, const history_question *question, uint32_t day, h
             describe_order(row, report);
         if (is_orders) {
             report->kind = TW_REPORT_ORDER;
-            report->age_ms = (uint32_t)MAX(report->time_ns / 1000000 - sqlite3_column_int64(row, 16) / 1000000, 0);
+            report->age_ms = (uint32_t)MAX(report->time_ns / 1000000 - sqlite3_column_int64(row, 2) / 1000000, 0);
             report->fill_price = report->fill_lots = 0;
             memset(report->trade_id, 0, sizeof report->trade_id);
         }
         out->next = (uint64_t)sqlite3_column_int64(row, 0);
-        out->fees[out->count++] = sqlite3_column_int64(row, 2);
+        out->count++;
     }
     sql_stop(row);
     out->is_last = more == 0;
     return MIN(more, 0);
 }
 
-static int answer(sql *db, const history_question *question, history_page *out)
+static int write_statement(sql *db, const history_question *question, kept_statement *kept)
+{
+    uint32_t day = question->day;
+    TRY(day ? 0 : sheets_last_day(db, &day));
+    free(kept->text);
+    *kept = (kept_statement){0};
+    FILE *text = open_memstream(&kept->text, &kept->size);
+    if (!text)
+        return error_errno("cannot write a statement");
+    sheet_list sheets = {0};
+    int result = sheets_load(&sheets, db, day, question->account);
+    if (result == 0 && sheets.count)
+        result = ctp_statement_print(text, db, sheets.sheets);
+    sheets_free(&sheets);
+    fclose(text);
+    if (result == 0)
+        kept->question = *question;
+    return result;
+}
+
+static int answer_statement(sql *db, const history_question *question, kept_statement *kept, history_page *out)
+{
+    if (question->after == 0 || question->day != kept->question.day ||
+        strcmp(question->account, kept->question.account) != 0)
+        TRY(write_statement(db, question, kept));
+    size_t first = MIN(question->after, kept->size), size = MIN(kept->size - first, sizeof out->reports);
+    memset(out->reports, 0, sizeof out->reports);
+    memcpy(out->reports, kept->text + first, size);
+    out->count = (uint32_t)((size + sizeof(tw_report) - 1) / sizeof(tw_report));
+    out->next = first + size;
+    out->is_last = out->next == kept->size;
+    return 0;
+}
+
+static int answer(sql *db, const history_question *question, kept_statement *kept, history_page *out)
 {
     store_place place;
     TRY(store_get_place(db, &place));
@@ -77,16 +115,18 @@ static int answer(sql *db, const history_question *question, history_page *out)
     TRY(reports_last(db, question->account, &out->last_report));
     if (question->topic == HISTORY_REPORTS)
         return answer_reports(db, question, out);
+    if (question->topic == HISTORY_STATEMENT)
+        return answer_statement(db, question, kept, out);
     return answer_day(db, question, question->day ? question->day : place.day, out);
 }
 
-int history_answer(sql *db, const history_question *question, history_page *out)
+int history_answer(sql *db, const history_question *question, kept_statement *kept, history_page *out)
 {
     out->count = 0;
     out->next = question->after;
     out->is_last = true;
     TRY(sql_script(db, "BEGIN"));
-    saved_error outcome = error_save(answer(db, question, out));
+    saved_error outcome = error_save(answer(db, question, kept, out));
     TRY(sql_script(db, "ROLLBACK"));
     return error_restore(&outcome);
 }

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "trade/history/audit.h"
 #include "trade/history/equity.h"
+#include "trade/history/lots.h"
 #include "trade/history/rows.h"
 #include "trade/history/sheets.h"
 #include "trade/state/partition/partition.h"
@@ -45,6 +46,13 @@ static void on_report(void *context, uint32_t account, const tw_report *report)
     scribe *self = context;
     if (writes(self))
         note(self, rows_take(&self->rows, partition_core(self->state), account, report));
+}
+
+static void on_day_ends(void *context)
+{
+    scribe *self = context;
+    if (writes(self))
+        note(self, settled_contracts_store(self->db, partition_core(self->state)));
 }
 
 static void on_day_settled(void *context)
@@ -111,8 +119,10 @@ int scribe_open(const char *folder, sql *db, bool owns_folder, scribe **out)
     int result = store_get_place(db, &self->place);
     self->blames_store = result < 0;
     TRY(result);
-    TRY(partition_create(&(partition_hooks){.context = self, .report = on_report, .day_settled = on_day_settled},
-                         &self->state));
+    TRY(partition_create(
+        &(partition_hooks){
+            .context = self, .report = on_report, .day_ends = on_day_ends, .day_settled = on_day_settled},
+        &self->state));
     return bus_follower_open(folder, &(bus_app){.context = self, .apply = apply, .reset = reset, .load = load},
                              &self->log);
 }

@@ -49,6 +49,7 @@ struct history_service {
     bool is_failing;
     int64_t retry_ns, moved_ns;
     uint64_t last_sequence;
+    kept_statement statement;
 
     ticket_slot tickets[HISTORY_TICKETS];
 };
@@ -121,7 +122,7 @@ static int try_answer(history_service *self, ticket_slot *ticket)
         sql_close(&self->db);
         return -EAGAIN;
     }
-    int result = history_answer(&self->db, &ticket->question, &ticket->page);
+    int result = history_answer(&self->db, &ticket->question, &self->statement, &ticket->page);
     if (ticket->page.sequence > self->last_sequence)
         self->moved_ns = clock_now_ns();
     self->last_sequence = ticket->page.sequence;
@@ -228,6 +229,7 @@ void history_service_close(history_service *self)
     mailbox_post(&self->wake, 1);
     pthread_join(self->thread, NULL);
     mailbox_close(&self->wake);
+    free(self->statement.text);
     free(self);
 }
 

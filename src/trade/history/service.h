@@ -23,15 +23,16 @@ int history_service_open(const char *folder, history_duty duty, const int *cores
 void history_service_close(history_service *self);
 
 typedef enum {
-    HISTORY_REPORTS, /* those numbered above `after`, with no gap */
-    HISTORY_ORDERS,  /* the latest report on each of the day's orders whose id is above `after`, by id */
-    HISTORY_TRADES,  /* the TW_REPORT_FILL of each of the day's trades that stands, numbered above `after` */
+    HISTORY_REPORTS,   /* those numbered above `after`, with no gap */
+    HISTORY_ORDERS,    /* the latest report on each of the day's orders whose id is above `after`, by id */
+    HISTORY_TRADES,    /* the TW_REPORT_FILL of each of the day's trades that stands, numbered above `after` */
+    HISTORY_STATEMENT, /* a settled day's, as text from the byte `after`. Zeros fill up its last "report". */
 } history_topic;
 
 typedef struct {
     history_topic topic;
     char account[ACCOUNT_ID_SIZE];
-    uint32_t day;      /* of orders and trades; 0 is the current trading day */
+    uint32_t day;      /* 0 is the current trading day, or for a statement the last that was settled */
     uint64_t after;    /* 0 for the first page, and then the last page's `next` */
     uint64_t sequence; /* the answer waits until the history has read this record */
 } history_question;
@@ -46,7 +47,6 @@ typedef struct {
     uint64_t next;
     uint64_t sequence, last_report; /* where the answer stands: in the log, and in the account's reports */
     tw_report reports[HISTORY_PAGE_MAX];
-    int64_t fees[HISTORY_PAGE_MAX]; /* of trades */
 } history_page;
 
 /* Gives a ticket, or -EAGAIN while all are out. It makes one system call, to wake the thread. */

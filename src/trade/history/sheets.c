@@ -1,5 +1,6 @@
 #include "trade/history/sheets.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -25,6 +26,13 @@ static int by_symbol(const void *a, const void *b)
     return strcmp(((const sheet_position *)a)->symbol, ((const sheet_position *)b)->symbol);
 }
 
+const sheet_position *sheet_find(const sheet *self, const char *symbol)
+{
+    sheet_position key;
+    snprintf(key.symbol, sizeof key.symbol, "%s", symbol);
+    return self->position_count ? bsearch(&key, self->positions, self->position_count, sizeof key, by_symbol) : NULL;
+}
+
 static int gather_positions(sheet *self, const core *counter, uint32_t account)
 {
     core_holding held;
@@ -37,7 +45,7 @@ static int gather_positions(sheet *self, const core *counter, uint32_t account)
                                    .short_margin = held.short_margin,
                                    .open_profit = held.open_profit};
         memcpy(position.symbol, held.contract->symbol, sizeof position.symbol);
-        memcpy(position.product, held.contract->product, sizeof held.contract->product);
+        memcpy(position.product, held.contract->product, held.product_length);
         TRY(add_position(self, &position));
     }
     if (self->position_count > 1)
@@ -107,10 +115,8 @@ static void take_margins(sheet *self, const core *counter, uint32_t account)
 {
     core_holding held;
     self->account.funds.margin = core_funds(counter, account).margin;
-    for (uint32_t cursor = 0; self->position_count && core_next_position(counter, account, &cursor, &held);) {
-        sheet_position key;
-        memcpy(key.symbol, held.contract->symbol, sizeof key.symbol);
-        sheet_position *position = bsearch(&key, self->positions, self->position_count, sizeof key, by_symbol);
+    for (uint32_t cursor = 0; core_next_position(counter, account, &cursor, &held);) {
+        sheet_position *position = (sheet_position *)sheet_find(self, held.contract->symbol);
         if (position) {
             position->long_margin = held.long_margin;
             position->short_margin = held.short_margin;
@@ -154,11 +160,12 @@ static int load_positions(sheet *self, sql *db, int64_t sequence)
 }
 
 /* Beside max(), SQLite takes the other columns from the row that has it. */
-int sheets_load(sheet_list *self, sql *db, uint32_t day)
+int sheets_load(sheet_list *self, sql *db, uint32_t day, const char *id)
 {
     sqlite3_stmt *row;
-    TRY(sql_start(db, "SELECT *, max(sequence) FROM statements WHERE day = ? GROUP BY account",
-                  SQL_VALUES(sql_int(day)), &row));
+    TRY(sql_start(db,
+                  "SELECT *, max(sequence) FROM statements WHERE day = ? AND account BETWEEN ? AND ? GROUP BY account",
+                  SQL_VALUES(sql_int(day), sql_text(id ? id : ""), sql_text(id ? id : "\x7f")), &row));
     int result;
     while ((result = sql_next(row)) > 0) {
         sheet *added;
@@ -187,28 +194,28 @@ int sheets_load(sheet_list *self, sql *db, uint32_t day)
     return result;
 }
 
+int sheets_last_day(sql *db, uint32_t *out)
+{
+    int64_t day = 0;
+    TRY(sql_numbers(db, "SELECT max(day) FROM days WHERE settled > 0", NULL, &day, 1));
+    *out = (uint32_t)day;
+    return 0;
+}
+
 static int64_t margin_at(int64_t margin, int64_t old_price, int64_t price)
 {
     return (int64_t)(((__int128)margin * price + old_price / 2) / old_price);
 }
 
-/* Each product counts once, at the first of its positions. */
-static int64_t sum_margins(const sheet *self)
+int64_t sheet_charged_margin(const sheet *self, const sheet_position *held)
 {
-    const sheet_position *first = self->positions, *end = first + self->position_count;
-    int64_t sum = 0;
-    for (const sheet_position *each = first; each < end; each++) {
-        int64_t longs = 0, shorts = 0;
-        bool is_counted = false;
-        for (const sheet_position *other = first; other < end && each->larger_side; other++)
-            if (other->larger_side && strcmp(other->product, each->product) == 0) {
-                is_counted |= other < each;
-                longs += other->long_margin;
-                shorts += other->short_margin;
-            }
-        sum += !each->larger_side ? each->long_margin + each->short_margin : is_counted ? 0 : MAX(longs, shorts);
-    }
-    return sum;
+    if (!held->larger_side)
+        return held->long_margin + held->short_margin;
+    int64_t lead = 0;
+    for (const sheet_position *each = self->positions; each < self->positions + self->position_count; each++)
+        if (each->larger_side && strcmp(each->product, held->product) == 0)
+            lead += each->long_margin - each->short_margin;
+    return lead >= 0 ? held->long_margin : held->short_margin;
 }
 
 /* The counter has traded on since, so only the prices and the balance that it carried can be read from it. */
@@ -236,7 +243,9 @@ static bool amend(sheet *self, const core *counter)
     core_get_account(counter, (uint32_t)index, &now);
     funds->open_profit += now.previous_balance - funds->balance;
     funds->balance = now.previous_balance;
-    funds->margin = sum_margins(self);
+    funds->margin = 0;
+    for (size_t i = 0; i < self->position_count; i++)
+        funds->margin += sheet_charged_margin(self, &self->positions[i]);
     return true;
 }
 
@@ -245,7 +254,7 @@ int sheets_store_amended(sql *db, uint64_t sequence, const core *counter)
     core_status status;
     core_get_brief_status(counter, &status);
     sheet_list day = {0};
-    int result = sheets_load(&day, db, status.settled_day);
+    int result = sheets_load(&day, db, status.settled_day, NULL);
     for (size_t i = 0; i < day.count && result == 0; i++)
         if (amend(&day.sheets[i], counter))
             result = store(&day.sheets[i], db, sequence);

@@ -37,5 +37,12 @@ void sheets_free(sheet_list *self);
 int sheets_store_settled(sheet_list *self, sql *db, uint64_t sequence, const core *counter);
 /* Stores the last settled day again, as an amendment has left it. The earlier rows stay. */
 int sheets_store_amended(sql *db, uint64_t sequence, const core *counter);
-/* Adds a day's sheets, as last amended. */
-int sheets_load(sheet_list *self, sql *db, uint32_t day);
+/* Adds a day's sheets, as last amended: every account's, or with an id only that one's. */
+int sheets_load(sheet_list *self, sql *db, uint32_t day, const char *id);
+/* 0 if no day has been settled. */
+int sheets_last_day(sql *db, uint32_t *out);
+
+/* NULL if it is not held. */
+const sheet_position *sheet_find(const sheet *self, const char *symbol);
+/* The position's part of the account's margin: only its lots on the product's larger side, where that is the rule. */
+int64_t sheet_charged_margin(const sheet *self, const sheet_position *held);

@@ -36,6 +36,8 @@ static const char schema[] =
     "CREATE TABLE positions (day, account, sequence, symbol, product, multiplier, larger_side, long_today,"
     " long_yesterday, short_today, short_yesterday, price, long_margin, short_margin, profit,"
     " PRIMARY KEY (day, account, sequence, symbol)) WITHOUT ROWID;"
+    "CREATE TABLE contracts (day, symbol, product, exchange, splits_today, closes_today_first, multiplier, pre_settle,"
+    " PRIMARY KEY (day, symbol)) WITHOUT ROWID;"
     "CREATE TABLE acts (sequence INTEGER PRIMARY KEY, day, time_ns, is_login, operator, act, account,"
     " outcome, address, reason, result, details);"
     "CREATE TABLE equity (account, sequence, day, time_ns, balance, margin,"

@@ -45,8 +45,8 @@ typedef enum {
 /* An ATTACH's `is_new`: whether the name may be taken from a session that is attached, or is still expected back. */
 typedef enum { TAKES_ANY = 1, TAKES_ENDED, TAKES_DETACHED } name_taking;
 
-/* The list that follows those of trader.h. Its rows are tw_quotes. */
-enum day_list { DAY_QUOTES = TW_DAY_TRADES + 1 };
+/* The lists that follow those of trader.h. The first one's rows are tw_quotes, and the second's are text. */
+enum day_list { DAY_QUOTES = TW_DAY_TRADES + 1, DAY_STATEMENT };
 
 /* `number` is the last report that the strategy has. */
 typedef struct {

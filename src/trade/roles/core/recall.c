@@ -1,4 +1,5 @@
-/* Passes on the history's answers: a day's orders and trades, and missed reports that are no longer in memory. */
+/* Passes on the history's answers: a day's orders, trades and statement, and missed reports that are no longer in
+ * memory. */
 #include "trade/roles/core/state.h"
 
 static bool ask(server *self, const server_client *client, uint64_t number, history_question *question)
@@ -28,7 +29,9 @@ void recall_day(server *self, const server_client *client, uint64_t question, co
     for (uint32_t i = self->recall_count; i-- > 0;)
         if (self->recalls[i].seat == seat_of(self, client) && self->recalls[i].question)
             forget(self, i);
-    history_question asked = {.topic = request->day.list == TW_DAY_TRADES ? HISTORY_TRADES : HISTORY_ORDERS,
+    history_question asked = {.topic = request->day.list == DAY_STATEMENT   ? HISTORY_STATEMENT
+                                       : request->day.list == TW_DAY_TRADES ? HISTORY_TRADES
+                                                                            : HISTORY_ORDERS,
                               .day = request->day.trading_day,
                               .after = request->day.after};
     if (question && !ask(self, client, question, &asked))

@@ -335,8 +335,15 @@ static int open_state(server *self)
     TRY(report_log_open(&self->reports));
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
         TRY(outbox_open(&self->venues[i].outputs, VENUE_OUTPUTS_KEPT, sizeof(venue_output_frame)));
-    partition_hooks hooks = {self,           clients_on_report, gateways_on_output, on_core_alarm,
-                             on_venue_alarm, on_clock_alarm,    clients_on_logout,  NULL};
+    partition_hooks hooks = {self,
+                             clients_on_report,
+                             gateways_on_output,
+                             on_core_alarm,
+                             on_venue_alarm,
+                             on_clock_alarm,
+                             clients_on_logout,
+                             NULL,
+                             NULL};
     return partition_create(&hooks, &self->state);
 }
 

@@ -212,6 +212,7 @@ tw_position core_position(const core *self, uint32_t account, const char *symbol
 
 typedef struct {
     const instrument *contract;
+    size_t product_length; /* the larger side is chosen among all products whose names start with this much of its */
     tw_position lots;
     int64_t last;                      /* or TW_NO_PRICE */
     int64_t long_margin, short_margin; /* before the larger side of the product is chosen */

@@ -41,13 +41,6 @@ bool listing_is_held(const listing *contract)
     return false;
 }
 
-/* CFFEX compares the sides across its index futures, which start with I, and across its bond futures, with T. */
-static size_t margin_product_length(const core *self, const instrument *terms)
-{
-    bool is_pooled = terms->exchange == EXCHANGE_CFFEX && (terms->product[0] == 'I' || terms->product[0] == 'T');
-    return is_pooled && core_has_rules(self, RULES_0_2) ? 1 : strnlen(terms->product, sizeof terms->product);
-}
-
 static listing *listing_add(core *self, const instrument *terms)
 {
     core_tables *tables = &self->tables;

@@ -183,6 +183,7 @@ bool core_next_position(const core *self, uint32_t account, uint32_t *cursor, co
     ledger_funds(self, held->account);
     *cursor = (uint32_t)(held - tables->holdings) + 1;
     *out = (core_holding){.contract = &held->listing->terms,
+                          .product_length = margin_product_length(self, &held->listing->terms),
                           .lots = holding_lots(held),
                           .last = held->listing->kept.last ? held->listing->kept.last : TW_NO_PRICE,
                           .long_margin = held->sides[SIDE_LONG].margin,

@@ -356,6 +356,13 @@ static inline uint32_t finished_room(const core_capacity *capacity)
     return (capacity->orders + 1) / 2;
 }
 
+/* CFFEX compares the sides across its index futures, which start with I, and across its bond futures, with T. */
+static inline size_t margin_product_length(const core *self, const instrument *terms)
+{
+    bool is_pooled = terms->exchange == EXCHANGE_CFFEX && (terms->product[0] == 'I' || terms->product[0] == 'T');
+    return is_pooled && core_has_rules(self, RULES_0_2) ? 1 : strnlen(terms->product, sizeof terms->product);
+}
+
 static inline listing *listing_find(const core *self, const char symbol[TW_SYMBOL_SIZE])
 {
     _Static_assert(offsetof(listing, terms.symbol) == 0, "a listing starts with its name");

@@ -58,6 +58,8 @@ static void on_day_ends(void *context)
         if (self->venues[exchange].machine)
             venue_roll_day(self->venues[exchange].machine, self->now);
     self->rolling_day = false;
+    if (self->hooks.day_ends)
+        self->hooks.day_ends(self->hooks.context);
 }
 
 static void on_day_settled(void *context)

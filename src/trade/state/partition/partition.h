@@ -26,7 +26,9 @@ typedef struct {
     void (*clock_alarm)(void *context, const char *sentence);
     /* The account's session has ended, since its secret has changed or it has been closed. */
     void (*logout)(void *context, uint32_t account);
-    void (*day_settled)(void *context); /* as in core_sink */
+    /* As in core_sink. */
+    void (*day_ends)(void *context);
+    void (*day_settled)(void *context);
 } partition_hooks;
 
 /* One exchange's connection, as the log has it. */
