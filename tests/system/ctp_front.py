@@ -39,9 +39,10 @@ class Layout:
                 struct.pack_into(form, out, offset, value.encode("gbk") if isinstance(value, str) else value)
         return bytes(out)
 
-    def unpack(self, record, data):
+    def unpack(self, record, data, texts=True):
         values = {name: struct.unpack_from(form, data, at)[0] for name, (form, at) in self.fields[record].items()}
-        return {k: v.partition(b"\0")[0].decode("gbk") if isinstance(v, bytes) else v for k, v in values.items()}
+        values = {k: v.partition(b"\0")[0] if isinstance(v, bytes) else v for k, v in values.items()}
+        return {k: v.decode("gbk") if texts and isinstance(v, bytes) else v for k, v in values.items()}
 
 
 class Session:

@@ -9,7 +9,7 @@ from harness import BUILD, SOURCE
 # A folder may include the rows above its own. The folders of one row may not include each other.
 FLOORS = [
     ["base", "ctp/table"],
-    ["ctp/upstream"],
+    ["ctp/upstream", "ctp/dropin"],
     ["msg"],
     ["bus", "fabric"],
     ["trade/schema"],

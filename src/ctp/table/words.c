@@ -7,8 +7,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "tickwire/trader.h"
-
 enum { BEIJING_S = 8 * 3600 };
 
 double ctp_price_of(int64_t price)
@@ -83,4 +81,56 @@ size_t ctp_text_to_gbk(const char *utf8, char *out, size_t size)
 size_t ctp_text_from_gbk(const char *gbk, char *out, size_t size)
 {
     return convert("UTF-8", "GB18030", gbk, out, size);
+}
+
+void ctp_put(char *field, size_t size, const char *text)
+{
+    for (; size > 1 && *text; size--)
+        *field++ = *text++;
+    *field = '\0';
+}
+
+uint64_t ctp_ref_read(const char *text)
+{
+    uint64_t ref = 0;
+    text += strspn(text, " ");
+    for (size_t i = 0; *text >= '0' && *text <= '9' && i < CTP_REF_SIZE - 1; i++)
+        ref = ref * 10 + (uint64_t)(*text++ - '0');
+    return text[strspn(text, " ")] ? 0 : ref;
+}
+
+void ctp_id_trim(char out[CTP_ID_SIZE], const char *id)
+{
+    ctp_put(out, CTP_ID_SIZE, id + strspn(id, " "));
+    for (size_t length = strlen(out); length > 0 && out[length - 1] == ' ';)
+        out[--length] = '\0';
+}
+
+const char *ctp_error_words(enum ctp_error id)
+{
+    static const char *const words[] = {
+        [0] = "正确",
+        [CTP_ERROR_LOGIN] = "登录被拒绝",
+        [CTP_ERROR_LOGGED_IN] = "已经登录",
+        [CTP_ERROR_NOT_LOGGED_IN] = "还没有登录",
+        [CTP_ERROR_FIELD] = "字段有误",
+        [CTP_ERROR_INSTRUMENT] = "找不到合约",
+        [CTP_ERROR_NOT_TRADING] = "不能交易",
+        [CTP_ERROR_REPEATED_REF] = "报单引用重复",
+        [CTP_ERROR_ACTION_FIELD] = "只支持撤单",
+        [CTP_ERROR_NO_ORDER] = "找不到报单",
+        [CTP_ERROR_ORDER_ENDED] = "报单不能再撤",
+        [CTP_ERROR_UNSUPPORTED] = "不支持的功能",
+        [CTP_ERROR_NO_RIGHT] = "风控拒绝",
+        [CTP_ERROR_CLOSE_ONLY] = "只能平仓",
+        [CTP_ERROR_POSITION] = "仓位不足",
+        [CTP_ERROR_FUNDS] = "资金不足",
+        [CTP_ERROR_TODAY_POSITION] = "今仓不足",
+        [CTP_ERROR_YESTERDAY_POSITION] = "昨仓不足",
+        [CTP_ERROR_SESSIONS] = "会话过多",
+        [CTP_ERROR_RETRY] = "请稍后重试",
+        [CTP_ERROR_EXCHANGE] = "交易所",
+        [CTP_ERROR_TOO_FREQUENT] = "频率超限",
+    };
+    return (size_t)id < sizeof words / sizeof *words && words[id] ? words[id] : "错误";
 }

@@ -38,26 +38,6 @@ void ctp_book_clear(ctp_book *self)
     self->has_overflowed = false;
 }
 
-void ctp_id_trim(char out[CTP_ID_SIZE], const char *id)
-{
-    ctp_put(out, CTP_ID_SIZE, id + strspn(id, " "));
-    for (size_t length = strlen(out); length > 0 && out[length - 1] == ' ';)
-        out[--length] = '\0';
-}
-
-uint8_t ctp_side_read(char direction)
-{
-    return direction == CTP_BUY ? TW_BUY : TW_SELL;
-}
-
-uint8_t ctp_offset_read(char flag)
-{
-    return flag == CTP_OPEN              ? TW_OPEN
-           : flag == CTP_CLOSE_TODAY     ? TW_CLOSE_TODAY
-           : flag == CTP_CLOSE_YESTERDAY ? TW_CLOSE_YESTERDAY
-                                         : TW_CLOSE;
-}
-
 void ctp_order_set_text(ctp_book_order *order, const char *text)
 {
     size_t length = strnlen(text, sizeof order->text - 1);
@@ -255,14 +235,6 @@ static ctp_book_order *take(ctp_book *self, const ctp_book_order *news)
     return order;
 }
 
-static uint8_t flags_read(char time_condition, char volume_condition, char hedge)
-{
-    unsigned flags = time_condition != CTP_IMMEDIATE_OR_CANCEL ? 0
-                     : volume_condition == CTP_WHOLE_VOLUME    ? TW_FOK
-                                                               : TW_FAK;
-    return (uint8_t)(flags | (hedge == CTP_HEDGE ? TW_HEDGE : hedge == CTP_ARBITRAGE ? TW_ARBITRAGE : 0));
-}
-
 /* An order and an input order have these under the same names. */
 #define NEWS_OF(row)                                                                                                   \
     {                                                                                                                  \
@@ -271,7 +243,7 @@ static uint8_t flags_read(char time_condition, char volume_condition, char hedge
                   (row)->VolumeTotalOriginal,                                                                          \
                   ctp_side_read((row)->Direction),                                                                     \
                   ctp_offset_read((row)->CombOffsetFlag[0]),                                                           \
-                  flags_read((row)->TimeCondition, (row)->VolumeCondition, (row)->CombHedgeFlag[0])},                  \
+                  ctp_flags_read((row)->TimeCondition, (row)->VolumeCondition, (row)->CombHedgeFlag[0])},              \
         .tail = (uint32_t)(ctp_ref_read((row)->OrderRef) % CTP_REF_TAIL), .mark = (uint32_t)(row)->RequestID,          \
         .is_seen = true, .ref = ctp_ref_read((row)->OrderRef)                                                          \
     }

@@ -7,7 +7,7 @@
 #include "ctp/table/table.h"
 #include "ctp/upstream/marks.h"
 
-enum { CTP_BOOK_ORDERS = 1 << 20, CTP_BOOK_TRADES = 1 << 21, CTP_ID_SIZE = 21 };
+enum { CTP_BOOK_ORDERS = 1 << 20, CTP_BOOK_TRADES = 1 << 21 };
 
 typedef struct {
     char symbol[TW_SYMBOL_SIZE];
@@ -87,8 +87,3 @@ static inline bool ctp_order_is_over(const ctp_book_order *order)
 
 /* Copies UTF-8 up to a character's end. */
 void ctp_order_set_text(ctp_book_order *order, const char *text);
-/* Without the spaces that CTP pads an id with. */
-void ctp_id_trim(char out[CTP_ID_SIZE], const char *id);
-/* As tw_side and tw_offset. A forced close is a close. */
-uint8_t ctp_side_read(char direction);
-uint8_t ctp_offset_read(char flag);

@@ -176,10 +176,3 @@ bool ctp_refusal_passes(int id)
     return id == NOT_SYNCHRONIZED || id == WRONG_SESSION || id == CTP_ERROR_LOGGED_IN || id == CTP_ERROR_NOT_READY ||
            id == FRONT_INACTIVE || id == SYNCHRONIZING || id == TOO_MANY_SESSIONS || id == CTP_ERROR_RETRY;
 }
-
-void ctp_put(char *field, size_t size, const char *text)
-{
-    for (; size > 1 && *text; size--)
-        *field++ = *text++;
-    *field = '\0';
-}

@@ -48,7 +48,3 @@ typedef struct {
 ctp_failure ctp_api_failure(const ctp_api *self, const void *info);
 /* Whether a login that was refused so may be tried again as it is, with no risk of locking the account. */
 bool ctp_refusal_passes(int id);
-
-/* Copies what fits into a record's text field. */
-#define CTP_PUT(field, text) ctp_put(field, sizeof(field), text)
-void ctp_put(char *field, size_t size, const char *text);

@@ -27,15 +27,6 @@ void ctp_ref_write(uint64_t ref, char text[CTP_REF_SIZE])
         text[--length] = (char)('0' + ref % 10);
 }
 
-uint64_t ctp_ref_read(const char *text)
-{
-    uint64_t ref = 0;
-    text += strspn(text, " ");
-    for (size_t i = 0; *text >= '0' && *text <= '9' && i < CTP_REF_SIZE - 1; i++)
-        ref = ref * 10 + (uint64_t)(*text++ - '0');
-    return text[strspn(text, " ")] ? 0 : ref;
-}
-
 bool ctp_ref_may_be_ours(uint64_t ref)
 {
     return ref / CTP_REF_TAIL >= FIRST_LAP;

@@ -12,9 +12,10 @@
 #pragma once
 
 #include "base/common.h"
+#include "ctp/table/words.h"
 #include "tickwire/venue.h"
 
-enum { CTP_REF_TAIL = 10000000, CTP_REF_SIZE = 13 };
+enum { CTP_REF_TAIL = 10000000 };
 
 static inline uint32_t ctp_tail_of(uint64_t id)
 {
@@ -24,8 +25,6 @@ static inline uint32_t ctp_tail_of(uint64_t id)
 /* The OrderRef to follow `last`, or 0 if the session has none left. */
 uint64_t ctp_ref_next(uint64_t last, uint64_t id);
 void ctp_ref_write(uint64_t ref, char text[CTP_REF_SIZE]);
-/* It may be padded with spaces. 0 for what is no number. */
-uint64_t ctp_ref_read(const char *text);
 /* Whether ctp_ref_next could have given it. */
 bool ctp_ref_may_be_ours(uint64_t ref);
 

@@ -35,22 +35,15 @@ static void refuse(const ctp_session *self, const tw_venue_request *request, con
 
 static void write_order(const ctp_seat *self, const ctp_book_order *order, struct ctp_input_order *out)
 {
-    static const char offsets[] = {[TW_OPEN] = CTP_OPEN,
-                                   [TW_CLOSE] = CTP_CLOSE,
-                                   [TW_CLOSE_TODAY] = CTP_CLOSE_TODAY,
-                                   [TW_CLOSE_YESTERDAY] = CTP_CLOSE_YESTERDAY};
     const ctp_terms *terms = &order->terms;
     *out = (struct ctp_input_order){.OrderPriceType = CTP_LIMIT_PRICE,
-                                    .Direction = terms->side == TW_BUY ? CTP_BUY : CTP_SELL,
-                                    .CombOffsetFlag = {offsets[terms->offset % sizeof offsets]},
-                                    .CombHedgeFlag = {terms->flags & TW_HEDGE       ? CTP_HEDGE
-                                                      : terms->flags & TW_ARBITRAGE ? CTP_ARBITRAGE
-                                                                                    : CTP_SPECULATION},
+                                    .Direction = ctp_direction_of(terms->side),
+                                    .CombOffsetFlag = {ctp_offset_of(terms->offset)},
+                                    .CombHedgeFlag = {ctp_hedge_of(terms->flags)},
                                     .LimitPrice = ctp_price_of(terms->price),
                                     .VolumeTotalOriginal = terms->lots,
-                                    .TimeCondition =
-                                        terms->flags & (TW_FAK | TW_FOK) ? CTP_IMMEDIATE_OR_CANCEL : CTP_GOOD_FOR_DAY,
-                                    .VolumeCondition = terms->flags & TW_FOK ? CTP_WHOLE_VOLUME : CTP_ANY_VOLUME,
+                                    .TimeCondition = ctp_time_condition_of(terms->flags),
+                                    .VolumeCondition = ctp_volume_condition_of(terms->flags),
                                     .MinVolume = 1,
                                     .ContingentCondition = CTP_IMMEDIATELY,
                                     .ForceCloseReason = CTP_NOT_FORCED,
