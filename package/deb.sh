@@ -31,7 +31,8 @@ echo 'activate-noawait ldconfig' >"$root/DEBIAN/triggers"
 echo "libtickwire 0 tickwire (>= $version)" >"$root/DEBIAN/shlibs"
 (cd "$root" && find lib usr -type f -print0 | LC_ALL=C sort -z | xargs -0 md5sum >DEBIAN/md5sums)
 cp "$here/debian/control" debian
-dpkg-shlibdeps --warnings=0 "$root/usr/bin/tickwire" "$root/usr/lib/libtickwire.so.$version"
+dpkg-shlibdeps --warnings=0 "$root/usr/bin/tickwire" "$root/usr/lib/libtickwire.so.$version" \
+	"$root"/usr/lib/tickwire/ctp/*/lib*.so
 dpkg-gencontrol -P"$root"
 deb=$out/tickwire_${version}_$(dpkg --print-architecture).deb
 dpkg-deb --root-owner-group --build "$root" "$deb" >/dev/null

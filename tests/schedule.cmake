@@ -21,6 +21,7 @@ set(seconds_of
     system_test_drill 25
     system_test_logins 25
     system_test_ctp_plugins 25
+    system_test_ctp_dropin 25
     system_test_etcd 20
     system_test_run 20
     system_test_history 20

@@ -5,10 +5,11 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "bench/rig.h"
+#include "bench/order_ctp.h"
 
 const load_name load_names[LOADS] = {
     [LOAD_NONE] = {"alone", "alone", LOAD_NONE},
+    [LOAD_CTP] = {"ctp", "through the CTP drop-in", LOAD_NONE},
     [LOAD_TICKS] = {"ticks", "among 900 contracts' ticks", LOAD_TICKS},
     [LOAD_HOLDERS_AT_REST] = {"holders_at_rest", "with 10,000 holders, and no tick", LOAD_HOLDERS_AT_REST},
     [LOAD_HOLDERS_TICKS] = {"holders", "among the ticks, with the holders", LOAD_TICKS},
@@ -36,6 +37,7 @@ typedef struct {
     rig *bed;
     random_source random;
     tw_trader *other;
+    ctp_client *ctp;
     bool is_logged_in;
     unsigned orders_heard;
     double ns_per_cycle;
@@ -56,7 +58,9 @@ static int drain_other(loads_run *self)
 static void drop_other(loads_run *self)
 {
     tw_trader_close(self->other);
+    ctp_client_close(self->ctp);
     self->other = NULL;
+    self->ctp = NULL;
     self->is_logged_in = false;
     self->orders_heard = 0;
 }
@@ -122,6 +126,8 @@ static int trade_once(loads_run *self, order_load load, int64_t *order)
     int64_t until_ns = clock_now_ns() + (int64_t)random_below(&self->random, LONGEST_GAP_NS);
     while (clock_now_ns() < until_ns)
         TRY(rig_poll(bed));
+    if (load == LOAD_CTP)
+        return (int)MIN(*order = ctp_client_trade(self->ctp), 0);
     unsigned ticks_before = has_ticks ? 1 + (unsigned)random_below(&self->random, RIG_CONTRACTS) : 0;
     rig_write_marks(bed, ticks_before);
     TRY(load == LOAD_LOGINS ? step_login(self) : self->other ? flood(self, load) : 0);
@@ -156,6 +162,7 @@ static int time_load(loads_run *self, order_load load, unsigned count)
 {
     if (load >= LOAD_REFRESHES && load <= LOAD_REFUSED_CANCELS)
         TRY(finish_login(self));
+    TRY(load == LOAD_CTP ? ctp_client_open(self->bed, &self->ctp) : 0);
     TRY(time_batch(self, load, count));
     if (load != LOAD_LOGINS)
         drop_other(self);

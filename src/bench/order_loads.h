@@ -5,6 +5,7 @@
 
 typedef enum {
     LOAD_NONE,
+    LOAD_CTP,
     LOAD_TICKS,
     LOAD_HOLDERS_AT_REST,
     LOAD_HOLDERS_TICKS,

@@ -54,6 +54,8 @@ static int poll_trader(rig *self)
     tw_trader_event event = {0};
     TRY(self->trader ? tw_trader_poll(self->trader, &event, 0) : 0);
     const tw_report *report = event.report;
+    if (report && report->order && self->order == RIG_NEXT_ORDER)
+        self->order = (int64_t)report->order;
     if (!report || report->order != (uint64_t)self->order)
         return 0;
     if (report->state == TW_REJECTED)

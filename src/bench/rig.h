@@ -20,6 +20,8 @@ enum { RIG_CONTRACTS = 900, RIG_WIDE_POSITIONS = 280, RIG_PROCESSES_MAX = 5, RIG
 /* The first one's orders are timed. With holders, the second has RIG_WIDE_POSITIONS. */
 #define RIG_TIMED_ACCOUNT "A"
 #define RIG_OTHER_ACCOUNT "B"
+/* In `order`: another login of the timed account is sending one, whose first report will name it. */
+#define RIG_NEXT_ORDER INT64_MAX
 
 typedef struct {
     unsigned cores;   /* of the partition: 1, or 3 with a standby front and gateway unless it is spread */

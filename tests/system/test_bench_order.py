@@ -45,7 +45,7 @@ def test_every_load_has_its_orders_timed():
     loads = tickwire_json("bench", "order", "--loaded", "--rounds", 1, "--orders", 3)["loads"]
     assert {load["latency_ns"]["samples"] for load in loads.values()} == {3}
     assert (loads["holders"]["beside"], loads["replicated"]["beside"]) == ("ticks", "alone")
-    assert loads["holders"]["ratio"]["p99"] > 0
+    assert loads["holders"]["ratio"]["p99"] > 0 and loads["ctp"]["ratio"]["p50"] > 0
 
 
 @pytest.mark.parametrize("options", [("--loaded", "--paced"), ("--count", "--rounds", 2), ("--orders", 5)])

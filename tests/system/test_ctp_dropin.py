@@ -123,6 +123,7 @@ def test_a_library_exports_only_its_own_names_and_no_slot_is_silent(version, pla
 
 def test_refusals_come_with_ctps_ids_and_the_order_echoed(platform):
     with client_of(platform) as client:
+        client.ask("QryOrder")  # Its answer comes after the markets' states.
         rested = client.reach(RESTING)
         cases = [
             (16, {"InstrumentID": "ru1091"}),

@@ -11,7 +11,7 @@
 
 enum { CALLS_WAITING_MAX = 1 << 16, LONGEST_SLEEP_MS = 100 };
 
-static ctp_call *queue_call(ctp_api *self, enum ctp_slot slot, ctp_call_form form)
+static ctp_call *queue_call(ctp_dropin *self, enum ctp_slot slot, ctp_call_form form)
 {
     static _Thread_local ctp_call lost;
     ctp_calls *queue = &self->waiting;
@@ -25,7 +25,7 @@ static ctp_call *queue_call(ctp_api *self, enum ctp_slot slot, ctp_call_form for
     return call;
 }
 
-ctp_call *ctp_api_return(ctp_api *self, enum ctp_slot slot, enum ctp_record record, const void *plain)
+ctp_call *ctp_dropin_return(ctp_dropin *self, enum ctp_slot slot, enum ctp_record record, const void *plain)
 {
     ctp_call *call = queue_call(self, slot, CALL_RETURN);
     call->has_record = plain;
@@ -34,15 +34,16 @@ ctp_call *ctp_api_return(ctp_api *self, enum ctp_slot slot, enum ctp_record reco
     return call;
 }
 
-ctp_call *ctp_api_respond(ctp_api *self, enum ctp_slot slot, enum ctp_record record, const void *plain, int request_id)
+ctp_call *ctp_dropin_respond(ctp_dropin *self, enum ctp_slot slot, enum ctp_record record, const void *plain,
+                             int request_id)
 {
-    ctp_call *call = ctp_api_return(self, slot, record, plain);
+    ctp_call *call = ctp_dropin_return(self, slot, record, plain);
     call->form = CALL_RESPONSE;
     call->request_id = request_id;
     return call;
 }
 
-ctp_call *ctp_api_complain(ctp_api *self, int request_id)
+ctp_call *ctp_dropin_complain(ctp_dropin *self, int request_id)
 {
     ctp_call *call = queue_call(self, self->kind->on_error, CALL_ERROR);
     call->request_id = request_id;
@@ -58,7 +59,7 @@ void ctp_call_fail(ctp_call *call, enum ctp_error id, const char *detail)
 }
 
 /* The error is never null, since many clients read it without looking. */
-static void make_call(const ctp_api *self, void *spi, ctp_call *call)
+static void make_call(const ctp_dropin *self, void *spi, ctp_call *call)
 {
     struct ctp_packed error;
     ctp_pack(self->version, CTP_RspInfoField, &call->error, &error);
@@ -79,7 +80,7 @@ static void make_call(const ctp_api *self, void *spi, ctp_call *call)
 }
 
 /* Lets go of the lock meanwhile. Returns whether the client has had them all. */
-static bool deliver(ctp_api *self)
+static bool deliver(ctp_dropin *self)
 {
     ctp_calls taken = self->waiting;
     self->waiting = self->delivering;
@@ -93,7 +94,7 @@ static bool deliver(ctp_api *self)
 }
 
 /* Lets go of the lock for good. */
-static void let_go(ctp_api *self)
+static void let_go(ctp_dropin *self)
 {
     bool is_last = --self->holders == 0;
     pthread_mutex_unlock(&self->lock);
@@ -111,7 +112,7 @@ static void let_go(ctp_api *self)
 
 static void *run(void *argument)
 {
-    ctp_api *self = argument;
+    ctp_dropin *self = argument;
     pthread_mutex_lock(&self->lock);
     for (bool is_heard = true; !self->is_released;) {
         ctp_session_mind(self);
@@ -132,7 +133,7 @@ static void *run(void *argument)
     return NULL;
 }
 
-void ctp_api_sleep(ctp_api *self)
+void ctp_dropin_sleep(ctp_dropin *self)
 {
     struct pollfd watched[] = {{self->wake_fd, POLLIN, 0}, {-1, POLLIN, 0}};
     pthread_mutex_lock(&self->lock);
@@ -144,41 +145,41 @@ void ctp_api_sleep(ctp_api *self)
         eventfd_read(self->wake_fd, &count);
 }
 
-void ctp_api_wake(ctp_api *self)
+void ctp_dropin_wake(ctp_dropin *self)
 {
     eventfd_write(self->wake_fd, 1);
     if (self->kind->waits_in_poll && self->trader)
         tw_trader_wake(self->trader);
 }
 
-int ctp_api_admit(const ctp_api *self)
+int ctp_dropin_admit(const ctp_dropin *self)
 {
     return self->stage == STAGE_DOWN                  ? CTP_NO_LINK
            : self->waiting.count >= CALLS_WAITING_MAX ? CTP_TOO_MANY_OUTSTANDING
                                                       : 0;
 }
 
-int ctp_api_ask(ctp_api *self, enum ctp_slot slot, enum ctp_record record, const void *packed, int request_id)
+int ctp_dropin_ask(ctp_dropin *self, enum ctp_slot slot, enum ctp_record record, const void *packed, int request_id)
 {
     pthread_mutex_lock(&self->lock);
-    int result = self->request_count == CTP_REQUESTS_MAX ? CTP_TOO_MANY_OUTSTANDING : ctp_api_admit(self);
+    int result = self->request_count == CTP_REQUESTS_MAX ? CTP_TOO_MANY_OUTSTANDING : ctp_dropin_admit(self);
     if (result == 0) {
         ctp_request *request = &self->requests[(self->first_request + self->request_count++) % CTP_REQUESTS_MAX];
         *request = (ctp_request){.slot = slot, .id = request_id};
         if (packed)
             memcpy(&request->record, packed, (size_t)ctp_sizes[record][self->version]);
-        ctp_api_wake(self);
+        ctp_dropin_wake(self);
     }
     pthread_mutex_unlock(&self->lock);
     return result;
 }
 
-ctp_request *ctp_api_request(ctp_api *self)
+ctp_request *ctp_dropin_request(ctp_dropin *self)
 {
     return self->request_count ? &self->requests[self->first_request] : NULL;
 }
 
-void ctp_api_finish(ctp_api *self)
+void ctp_dropin_finish(ctp_dropin *self)
 {
     explicit_bzero(&self->requests[self->first_request], sizeof *self->requests); /* It may hold a password. */
     self->first_request = (self->first_request + 1) % CTP_REQUESTS_MAX;
@@ -186,7 +187,7 @@ void ctp_api_finish(ctp_api *self)
     self->gives_up_ns = 0;
 }
 
-static void init(ctp_api *self)
+static void init(ctp_dropin *self)
 {
     cpu_set_t cores;
     pthread_mutex_lock(&self->lock);
@@ -199,7 +200,7 @@ static void init(ctp_api *self)
     pthread_mutex_unlock(&self->lock);
 }
 
-static int join(ctp_api *self)
+static int join(ctp_dropin *self)
 {
     pthread_mutex_lock(&self->lock);
     self->holders++;
@@ -210,13 +211,13 @@ static int join(ctp_api *self)
 }
 
 /* No callback is under way once it returns, unless it was called from one. */
-static void release(ctp_api *self)
+static void release(ctp_dropin *self)
 {
     atomic_store(&self->spi, NULL);
     pthread_mutex_lock(&self->lock);
     self->is_released = true;
     self->stage = STAGE_DOWN;
-    ctp_api_wake(self);
+    ctp_dropin_wake(self);
     pthread_t thread = self->thread;
     bool has_thread = self->has_thread;
     let_go(self);
@@ -226,59 +227,59 @@ static void release(ctp_api *self)
         pthread_join(thread, NULL);
 }
 
-static const char *get_trading_day(ctp_api *self)
+static const char *get_trading_day(ctp_dropin *self)
 {
     return self->trading_day;
 }
 
-static void register_front(ctp_api *self, const char *address)
+static void register_front(ctp_dropin *self, const char *address)
 {
     pthread_mutex_lock(&self->lock);
     ctp_session_add_front(self, address ? address : "");
     pthread_mutex_unlock(&self->lock);
 }
 
-static void register_spi(ctp_api *self, void *spi)
+static void register_spi(ctp_dropin *self, void *spi)
 {
     atomic_store(&self->spi, spi);
 }
 
 /* Every request that is not bound has this form. */
-static int refuse_request(ctp_api *self, const void *record, int request_id)
+static int refuse_request(ctp_dropin *self, const void *record, int request_id)
 {
     (void)record;
     pthread_mutex_lock(&self->lock);
-    int result = ctp_api_admit(self);
+    int result = ctp_dropin_admit(self);
     if (result == 0) {
-        ctp_call_fail(ctp_api_complain(self, request_id), CTP_ERROR_UNSUPPORTED, "not supported by Tickwire");
-        ctp_api_wake(self);
+        ctp_call_fail(ctp_dropin_complain(self, request_id), CTP_ERROR_UNSUPPORTED, "not supported by Tickwire");
+        ctp_dropin_wake(self);
     }
     pthread_mutex_unlock(&self->lock);
     return result;
 }
 
-static void refuse_name_server(ctp_api *self)
+static void refuse_name_server(ctp_dropin *self)
 {
     pthread_mutex_lock(&self->lock);
-    ctp_call_fail(ctp_api_complain(self, 0), CTP_ERROR_UNSUPPORTED,
+    ctp_call_fail(ctp_dropin_complain(self, 0), CTP_ERROR_UNSUPPORTED,
                   "name servers are not supported: use RegisterFront");
-    ctp_api_wake(self);
+    ctp_dropin_wake(self);
     pthread_mutex_unlock(&self->lock);
 }
 
-static int log_in(ctp_api *self, const void *record, int request_id)
+static int log_in(ctp_dropin *self, const void *record, int request_id)
 {
-    return ctp_api_ask(self, self->kind->log_in, CTP_ReqUserLoginField, record, request_id);
+    return ctp_dropin_ask(self, self->kind->log_in, CTP_ReqUserLoginField, record, request_id);
 }
 
-static int log_out(ctp_api *self, const void *record, int request_id)
+static int log_out(ctp_dropin *self, const void *record, int request_id)
 {
-    return ctp_api_ask(self, self->kind->log_out, CTP_UserLogoutField, record, request_id);
+    return ctp_dropin_ask(self, self->kind->log_out, CTP_UserLogoutField, record, request_id);
 }
 
-ctp_api *ctp_api_create(const ctp_api_kind *kind, enum ctp_version version)
+ctp_dropin *ctp_dropin_create(const ctp_dropin_kind *kind, enum ctp_version version)
 {
-    ctp_api *self = calloc(1, kind->size);
+    ctp_dropin *self = calloc(1, kind->size);
     if (!self || (self->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0) {
         free(self);
         return NULL;
@@ -292,15 +293,15 @@ ctp_api *ctp_api_create(const ctp_api_kind *kind, enum ctp_version version)
     pthread_cond_init(&self->ended, NULL);
     for (int slot = 0; slot < ctp_slots[kind->count][version]; slot++)
         self->functions[slot] = (ctp_function)refuse_request;
-    CTP_API_BIND(self, kind->release, release);
-    CTP_API_BIND(self, kind->init, init);
-    CTP_API_BIND(self, kind->join, join);
-    CTP_API_BIND(self, kind->get_trading_day, get_trading_day);
-    CTP_API_BIND(self, kind->register_front, register_front);
-    CTP_API_BIND(self, kind->register_name_server, refuse_name_server);
-    CTP_API_BIND(self, kind->register_fens, refuse_name_server);
-    CTP_API_BIND(self, kind->register_spi, register_spi);
-    CTP_API_BIND(self, kind->log_in, log_in);
-    CTP_API_BIND(self, kind->log_out, log_out);
+    CTP_DROPIN_BIND(self, kind->release, release);
+    CTP_DROPIN_BIND(self, kind->init, init);
+    CTP_DROPIN_BIND(self, kind->join, join);
+    CTP_DROPIN_BIND(self, kind->get_trading_day, get_trading_day);
+    CTP_DROPIN_BIND(self, kind->register_front, register_front);
+    CTP_DROPIN_BIND(self, kind->register_name_server, refuse_name_server);
+    CTP_DROPIN_BIND(self, kind->register_fens, refuse_name_server);
+    CTP_DROPIN_BIND(self, kind->register_spi, register_spi);
+    CTP_DROPIN_BIND(self, kind->log_in, log_in);
+    CTP_DROPIN_BIND(self, kind->log_out, log_out);
     return self;
 }

@@ -17,7 +17,7 @@
 
 enum { CTP_REQUESTS_MAX = 256, CTP_OPTIONS_SIZE = 2048 };
 
-typedef struct ctp_api ctp_api;
+typedef struct ctp_dropin ctp_dropin;
 
 typedef struct {
     enum ctp_slot count, release, init, join, get_trading_day, register_front, register_name_server, register_fens,
@@ -25,14 +25,14 @@ typedef struct {
     enum ctp_slot on_connected, on_disconnected, on_login, on_logout, on_error;
     size_t size;
     /* On the library's thread, with the lock. Does a little, and returns false if there was nothing to do. */
-    bool (*step)(ctp_api *self);
+    bool (*step)(ctp_dropin *self);
     /* The same, without the lock: sleeps until there may be, or `wake_fd` is readable. */
-    void (*wait)(ctp_api *self);
+    void (*wait)(ctp_dropin *self);
     /* With the lock: everything that was queued has been delivered. It may be NULL. */
-    void (*delivered)(ctp_api *self);
-    void (*close)(ctp_api *self);
+    void (*delivered)(ctp_dropin *self);
+    void (*close)(ctp_dropin *self);
     bool waits_in_poll; /* so a wake must end tw_trader_poll too */
-} ctp_api_kind;
+} ctp_dropin_kind;
 
 typedef struct {
     enum ctp_slot slot;
@@ -59,10 +59,10 @@ typedef struct {
 /* As the client has been told. */
 typedef enum { STAGE_DOWN, STAGE_CONNECTED, STAGE_LOGGED_IN } ctp_stage;
 
-struct ctp_api {
+struct ctp_dropin {
     const ctp_function *methods; /* first, as in a C++ object */
     enum ctp_version version;
-    const ctp_api_kind *kind;
+    const ctp_dropin_kind *kind;
     _Atomic(void *) spi;
     int wake_fd;
     ctp_calls delivering; /* the thread's own */
@@ -87,40 +87,42 @@ struct ctp_api {
 };
 
 /* Every slot that the kind does not bind afterwards answers "not supported". NULL if there is no memory. */
-ctp_api *ctp_api_create(const ctp_api_kind *kind, enum ctp_version version);
-#define CTP_API_BIND(self, slot, function) ctp_bind((self)->functions, (self)->version, slot, (ctp_function)(function))
+ctp_dropin *ctp_dropin_create(const ctp_dropin_kind *kind, enum ctp_version version);
+#define CTP_DROPIN_BIND(self, slot, function)                                                                          \
+    ctp_bind((self)->functions, (self)->version, slot, (ctp_function)(function))
 
 /* These two take the lock. The first queues a request for the thread, and returns what a Req function does. */
-int ctp_api_ask(ctp_api *self, enum ctp_slot slot, enum ctp_record record, const void *packed, int request_id);
-void ctp_api_sleep(ctp_api *self);
+int ctp_dropin_ask(ctp_dropin *self, enum ctp_slot slot, enum ctp_record record, const void *packed, int request_id);
+void ctp_dropin_sleep(ctp_dropin *self);
 
 /* The rest need it held. */
-void ctp_api_wake(ctp_api *self);
+void ctp_dropin_wake(ctp_dropin *self);
 /* Whether a request can be taken: 0, or what its Req function returns. */
-int ctp_api_admit(const ctp_api *self);
+int ctp_dropin_admit(const ctp_dropin *self);
 /* The oldest that waits, or NULL. It stays until it is finished, or the client is cut off. */
-ctp_request *ctp_api_request(ctp_api *self);
-void ctp_api_finish(ctp_api *self);
+ctp_request *ctp_dropin_request(ctp_dropin *self);
+void ctp_dropin_finish(ctp_dropin *self);
 
 /* Each queues a callback, which the caller may still change. `plain` may be NULL. */
-ctp_call *ctp_api_respond(ctp_api *self, enum ctp_slot slot, enum ctp_record record, const void *plain, int request_id);
-ctp_call *ctp_api_return(ctp_api *self, enum ctp_slot slot, enum ctp_record record, const void *plain);
-ctp_call *ctp_api_complain(ctp_api *self, int request_id);
+ctp_call *ctp_dropin_respond(ctp_dropin *self, enum ctp_slot slot, enum ctp_record record, const void *plain,
+                             int request_id);
+ctp_call *ctp_dropin_return(ctp_dropin *self, enum ctp_slot slot, enum ctp_record record, const void *plain);
+ctp_call *ctp_dropin_complain(ctp_dropin *self, int request_id);
 /* Gives it an error: CTP's words for the id, and then `detail`, which may be NULL. */
 void ctp_call_fail(ctp_call *call, enum ctp_error id, const char *detail);
 
 /* session.c */
 /* Tells the client that it is connected or cut off, when that is due. */
-void ctp_session_mind(ctp_api *self);
-void ctp_session_cut(ctp_api *self);
-void ctp_session_close_trader(ctp_api *self);
+void ctp_session_mind(ctp_dropin *self);
+void ctp_session_cut(ctp_dropin *self);
+void ctp_session_close_trader(ctp_dropin *self);
 /* Begins a ReqUserLogin or goes on with it. False if it has been refused or has taken too long, and is over. */
-bool ctp_session_admit(ctp_api *self, const ctp_request *request);
+bool ctp_session_admit(ctp_dropin *self, const ctp_request *request);
 /* Then: opens the trader with these options added, and logs in. 1 once it has, 0 meanwhile, -1 if the request is over.
  */
-int ctp_session_log_in(ctp_api *self, const char *options);
+int ctp_session_log_in(ctp_dropin *self, const char *options);
 /* Ends the request with the library's last error. */
-void ctp_session_refuse(ctp_api *self, enum ctp_error id);
-void ctp_session_welcome(ctp_api *self, int front_id, int session_id);
-void ctp_session_log_out(ctp_api *self);
-void ctp_session_add_front(ctp_api *self, const char *address);
+void ctp_session_refuse(ctp_dropin *self, enum ctp_error id);
+void ctp_session_welcome(ctp_dropin *self, int front_id, int session_id);
+void ctp_session_log_out(ctp_dropin *self);
+void ctp_session_add_front(ctp_dropin *self, const char *address);

@@ -21,7 +21,7 @@ typedef struct {
 } market_symbol;
 
 typedef struct {
-    ctp_api api;
+    ctp_dropin api;
     bool reads_feed, knows_contracts;
     hash_map places;
     market_symbol *symbols;
@@ -55,7 +55,7 @@ static void learn_contracts(market_api *self)
 /* Gives 1 once it is open, and otherwise as ctp_session_log_in. */
 static int open_feed(market_api *self)
 {
-    ctp_api *api = &self->api;
+    ctp_dropin *api = &self->api;
     char options[CTP_OPTIONS_SIZE + TW_URL_SIZE];
     const char *given = strstr(api->options, "feed="), *wait = getenv("TICKWIRE_CTP_WAIT");
     const char *url = given ? given + strlen("feed=") : "";
@@ -80,7 +80,7 @@ static int open_feed(market_api *self)
 
 static bool log_in(market_api *self, const ctp_request *request)
 {
-    ctp_api *api = &self->api;
+    ctp_dropin *api = &self->api;
     if (!ctp_session_admit(api, request))
         return true;
     self->reads_feed &= api->trader != NULL;
@@ -94,9 +94,9 @@ static bool log_in(market_api *self, const ctp_request *request)
     return true;
 }
 
-static bool step(ctp_api *api)
+static bool step(ctp_dropin *api)
 {
-    const ctp_request *request = ctp_api_request(api);
+    const ctp_request *request = ctp_dropin_request(api);
     if (request && request->slot == CTP_MD_ReqUserLogin)
         return log_in((market_api *)api, request);
     if (request)
@@ -107,7 +107,7 @@ static bool step(ctp_api *api)
 /* CTP has no way to mark a tick as stale, so such a one is kept back, unless it brings the settlement price. */
 static void take_tick(market_api *self, const tw_tick *tick)
 {
-    ctp_api *api = &self->api;
+    ctp_dropin *api = &self->api;
     if (tick->flags & TW_TICK_STALE && tick->settle == TW_NO_PRICE)
         return;
     struct ctp_depth_market_data row;
@@ -118,7 +118,7 @@ static void take_tick(market_api *self, const tw_tick *tick)
     if (is_wanted)
         ctp_tick_write(tick, known->exchange, &row);
     if (is_wanted && must_queue)
-        ctp_api_return(api, CTP_MD_OnRtnDepthMarketData, CTP_DepthMarketDataField, &row);
+        ctp_dropin_return(api, CTP_MD_OnRtnDepthMarketData, CTP_DepthMarketDataField, &row);
     if (known)
         known->last = *tick;
     if (tick->trading_day > ctp_day_read(api->trading_day))
@@ -132,11 +132,11 @@ static void take_tick(market_api *self, const tw_tick *tick)
 }
 
 /* Other threads only ever wake the trader, so it is polled without the lock. */
-static void wait_for_tick(ctp_api *api)
+static void wait_for_tick(ctp_dropin *api)
 {
     market_api *self = (market_api *)api;
     if (!api->trader || !self->reads_feed) {
-        ctp_api_sleep(api);
+        ctp_dropin_sleep(api);
         return;
     }
     tw_trader_event event;
@@ -155,10 +155,10 @@ static void wait_for_tick(ctp_api *api)
 /* A contract that is unknown is still followed, since it may be listed tomorrow. */
 static void answer_symbol(market_api *self, enum ctp_slot slot, const char *symbol, bool is_last)
 {
-    ctp_api *api = &self->api;
+    ctp_dropin *api = &self->api;
     struct ctp_specific_instrument row = {0};
     CTP_PUT(row.InstrumentID, symbol);
-    ctp_call *call = ctp_api_respond(api, slot, CTP_SpecificInstrumentField, &row, 0);
+    ctp_call *call = ctp_dropin_respond(api, slot, CTP_SpecificInstrumentField, &row, 0);
     call->is_last = is_last;
     bool is_for_ticks = slot == CTP_MD_OnRspSubMarketData || slot == CTP_MD_OnRspUnSubMarketData;
     market_symbol *known = is_for_ticks && api->stage == STAGE_LOGGED_IN ? symbol_of(self, row.InstrumentID) : NULL;
@@ -174,17 +174,17 @@ static void answer_symbol(market_api *self, enum ctp_slot slot, const char *symb
     if (is_new && known->is_subscribed && known->last.symbol[0]) {
         struct ctp_depth_market_data tick;
         ctp_tick_write(&known->last, known->exchange, &tick);
-        ctp_api_return(api, CTP_MD_OnRtnDepthMarketData, CTP_DepthMarketDataField, &tick);
+        ctp_dropin_return(api, CTP_MD_OnRtnDepthMarketData, CTP_DepthMarketDataField, &tick);
     }
 }
 
 static int answer_symbols(market_api *self, enum ctp_slot slot, char *const *symbols, int count)
 {
     pthread_mutex_lock(&self->api.lock);
-    int result = ctp_api_admit(&self->api);
+    int result = ctp_dropin_admit(&self->api);
     for (int i = 0; result == 0 && symbols && i < count; i++)
         answer_symbol(self, slot, symbols[i] ? symbols[i] : "", i == count - 1);
-    ctp_api_wake(&self->api);
+    ctp_dropin_wake(&self->api);
     pthread_mutex_unlock(&self->api.lock);
     return result;
 }
@@ -199,7 +199,7 @@ FOR_SYMBOLS(unsubscribe, CTP_MD_OnRspUnSubMarketData)
 FOR_SYMBOLS(subscribe_quotes, CTP_MD_OnRspSubForQuoteRsp)
 FOR_SYMBOLS(unsubscribe_quotes, CTP_MD_OnRspUnSubForQuoteRsp)
 
-static void close_market(ctp_api *api)
+static void close_market(ctp_dropin *api)
 {
     market_api *self = (market_api *)api;
     hash_map_free(&self->places);
@@ -208,33 +208,33 @@ static void close_market(ctp_api *api)
 
 void *ctp_market_create(enum ctp_version version)
 {
-    static const ctp_api_kind kind = {.count = CTP_MD_API_SLOTS,
-                                      .release = CTP_MD_Release,
-                                      .init = CTP_MD_Init,
-                                      .join = CTP_MD_Join,
-                                      .get_trading_day = CTP_MD_GetTradingDay,
-                                      .register_front = CTP_MD_RegisterFront,
-                                      .register_name_server = CTP_MD_RegisterNameServer,
-                                      .register_fens = CTP_MD_RegisterFensUserInfo,
-                                      .register_spi = CTP_MD_RegisterSpi,
-                                      .log_in = CTP_MD_ReqUserLogin,
-                                      .log_out = CTP_MD_ReqUserLogout,
-                                      .on_connected = CTP_MD_OnFrontConnected,
-                                      .on_disconnected = CTP_MD_OnFrontDisconnected,
-                                      .on_login = CTP_MD_OnRspUserLogin,
-                                      .on_logout = CTP_MD_OnRspUserLogout,
-                                      .on_error = CTP_MD_OnRspError,
-                                      .size = sizeof(market_api),
-                                      .step = step,
-                                      .wait = wait_for_tick,
-                                      .close = close_market,
-                                      .waits_in_poll = true};
-    ctp_api *self = ctp_api_create(&kind, version);
+    static const ctp_dropin_kind kind = {.count = CTP_MD_API_SLOTS,
+                                         .release = CTP_MD_Release,
+                                         .init = CTP_MD_Init,
+                                         .join = CTP_MD_Join,
+                                         .get_trading_day = CTP_MD_GetTradingDay,
+                                         .register_front = CTP_MD_RegisterFront,
+                                         .register_name_server = CTP_MD_RegisterNameServer,
+                                         .register_fens = CTP_MD_RegisterFensUserInfo,
+                                         .register_spi = CTP_MD_RegisterSpi,
+                                         .log_in = CTP_MD_ReqUserLogin,
+                                         .log_out = CTP_MD_ReqUserLogout,
+                                         .on_connected = CTP_MD_OnFrontConnected,
+                                         .on_disconnected = CTP_MD_OnFrontDisconnected,
+                                         .on_login = CTP_MD_OnRspUserLogin,
+                                         .on_logout = CTP_MD_OnRspUserLogout,
+                                         .on_error = CTP_MD_OnRspError,
+                                         .size = sizeof(market_api),
+                                         .step = step,
+                                         .wait = wait_for_tick,
+                                         .close = close_market,
+                                         .waits_in_poll = true};
+    ctp_dropin *self = ctp_dropin_create(&kind, version);
     if (!self)
         return NULL;
-    CTP_API_BIND(self, CTP_MD_SubscribeMarketData, subscribe);
-    CTP_API_BIND(self, CTP_MD_UnSubscribeMarketData, unsubscribe);
-    CTP_API_BIND(self, CTP_MD_SubscribeForQuoteRsp, subscribe_quotes);
-    CTP_API_BIND(self, CTP_MD_UnSubscribeForQuoteRsp, unsubscribe_quotes);
+    CTP_DROPIN_BIND(self, CTP_MD_SubscribeMarketData, subscribe);
+    CTP_DROPIN_BIND(self, CTP_MD_UnSubscribeMarketData, unsubscribe);
+    CTP_DROPIN_BIND(self, CTP_MD_SubscribeForQuoteRsp, subscribe_quotes);
+    CTP_DROPIN_BIND(self, CTP_MD_UnSubscribeForQuoteRsp, unsubscribe_quotes);
     return self;
 }

@@ -179,14 +179,14 @@ bool ctp_news_tell(trader_api *self)
         return order;
     struct ctp_order row;
     ctp_order_write(self, order, &row);
-    ctp_api_return(&self->api, CTP_OnRtnOrder, CTP_OrderField, &row);
+    ctp_dropin_return(&self->api, CTP_OnRtnOrder, CTP_OrderField, &row);
     for (uint32_t place = order->first_trade; place != DAY_NONE; place = self->day.trades[place].next) {
         day_trade *trade = &self->day.trades[place];
         if (!trade->is_news || trade->is_undone)
             continue;
         struct ctp_trade filled;
         ctp_trade_write(self, trade, &filled);
-        ctp_api_return(&self->api, CTP_OnRtnTrade, CTP_TradeField, &filled);
+        ctp_dropin_return(&self->api, CTP_OnRtnTrade, CTP_TradeField, &filled);
         trade->is_news = false;
     }
     return true;
@@ -198,7 +198,7 @@ void ctp_news_tell_bust(trader_api *self, const tw_report *report)
     char detail[CTP_DETAIL_SIZE];
     snprintf(detail, sizeof detail, "trade %.*s of %d %s is undone", TW_TRADE_ID_SIZE, report->trade_id,
              report->fill_lots, report->symbol);
-    ctp_call_fail(ctp_api_complain(&self->api, 0), CTP_ERROR_EXCHANGE, detail);
+    ctp_call_fail(ctp_dropin_complain(&self->api, 0), CTP_ERROR_EXCHANGE, detail);
 }
 
 /* As the exchanges do, it names products and not contracts. */
@@ -217,7 +217,7 @@ static int tell_status(trader_api *self, const tw_quote *quote, const tw_contrac
     ctp_time_write(quote->time_ns, date, row.EnterTime);
     CTP_PUT(row.ExchangeID, contract->exchange);
     CTP_PUT(row.InstrumentID, contract->product);
-    ctp_api_return(&self->api, CTP_OnRtnInstrumentStatus, CTP_InstrumentStatusField, &row);
+    ctp_dropin_return(&self->api, CTP_OnRtnInstrumentStatus, CTP_InstrumentStatusField, &row);
     return hash_map_put_index(&self->statuses, product, quote->phase);
 }
 

@@ -98,8 +98,9 @@ static enum ctp_error read_terms(const trader_api *self, const char *packed, ord
 void ctp_refuse_order(trader_api *self, const struct ctp_input_order *row, int request_id, enum ctp_error id,
                       const char *detail)
 {
-    ctp_call_fail(ctp_api_respond(&self->api, CTP_OnRspOrderInsert, CTP_InputOrderField, row, request_id), id, detail);
-    ctp_call *again = ctp_api_return(&self->api, CTP_OnErrRtnOrderInsert, CTP_InputOrderField, row);
+    ctp_call_fail(ctp_dropin_respond(&self->api, CTP_OnRspOrderInsert, CTP_InputOrderField, row, request_id), id,
+                  detail);
+    ctp_call *again = ctp_dropin_return(&self->api, CTP_OnErrRtnOrderInsert, CTP_InputOrderField, row);
     again->form = CALL_ERROR_RETURN;
     ctp_call_fail(again, id, detail);
 }
@@ -130,7 +131,7 @@ static int result_of(int64_t request)
 static int insert(trader_api *self, const char *packed, int request_id)
 {
     enum ctp_version version = self->api.version;
-    TRY(ctp_api_admit(&self->api));
+    TRY(ctp_dropin_admit(&self->api));
     order_terms terms;
     enum ctp_error error = read_terms(self, packed, &terms);
     if (LIKELY(!error)) {
@@ -145,7 +146,7 @@ static int insert(trader_api *self, const char *packed, int request_id)
     struct ctp_input_order row;
     ctp_unpack(version, CTP_InputOrderField, packed, &row);
     ctp_refuse_order(self, &row, request_id, error, terms.wrong);
-    ctp_api_wake(&self->api);
+    ctp_dropin_wake(&self->api);
     return 0;
 }
 
@@ -164,8 +165,8 @@ static void refuse_cancel(trader_api *self, const pending_cancel *cancel, bool r
     const struct ctp_input_order_action *asked = &cancel->asked;
     if (responds)
         ctp_call_fail(
-            ctp_api_respond(&self->api, CTP_OnRspOrderAction, CTP_InputOrderActionField, asked, cancel->request_id), id,
-            detail);
+            ctp_dropin_respond(&self->api, CTP_OnRspOrderAction, CTP_InputOrderActionField, asked, cancel->request_id),
+            id, detail);
     struct ctp_order_action row = {.OrderActionRef = asked->OrderActionRef,
                                    .RequestID = asked->RequestID,
                                    .FrontID = asked->FrontID,
@@ -181,7 +182,7 @@ static void refuse_cancel(trader_api *self, const pending_cancel *cancel, bool r
     ctp_time_write(self->api.trader ? tw_trader_now(self->api.trader) : clock_wall_ns(), row.ActionDate,
                    row.ActionTime);
     ctp_text_to_gbk(detail ? detail : ctp_error_words(id), row.StatusMsg, sizeof row.StatusMsg);
-    ctp_call *call = ctp_api_return(&self->api, CTP_OnErrRtnOrderAction, CTP_OrderActionField, &row);
+    ctp_call *call = ctp_dropin_return(&self->api, CTP_OnErrRtnOrderAction, CTP_OrderActionField, &row);
     call->form = CALL_ERROR_RETURN;
     ctp_call_fail(call, id, detail);
 }
@@ -200,7 +201,7 @@ static const day_order *find_named(const trader_api *self, const struct ctp_inpu
 
 static int cancel(trader_api *self, pending_cancel *pending)
 {
-    TRY(ctp_api_admit(&self->api));
+    TRY(ctp_dropin_admit(&self->api));
     bool is_in = self->api.stage == STAGE_LOGGED_IN;
     const day_order *order = is_in ? find_named(self, &pending->asked) : NULL;
     enum ctp_error error = !is_in                                    ? CTP_ERROR_NOT_LOGGED_IN
@@ -210,7 +211,7 @@ static int cancel(trader_api *self, pending_cancel *pending)
                                                                      : 0;
     if (error) {
         refuse_cancel(self, pending, true, error, NULL);
-        ctp_api_wake(&self->api);
+        ctp_dropin_wake(&self->api);
         return 0;
     }
     if (array_reserve(&self->cancels, &self->cancel_room, self->cancel_count + 1, sizeof *pending) < 0)

@@ -19,7 +19,7 @@ typedef struct query_kind {
 static void send_row(trader_api *self, bool is_last)
 {
     ctp_query *query = &self->query;
-    ctp_call *call = ctp_api_respond(&self->api, query->kind->answer, query->kind->row, NULL, query->id);
+    ctp_call *call = ctp_dropin_respond(&self->api, query->kind->answer, query->kind->row, NULL, query->id);
     call->is_last = is_last;
     call->has_record = query->has_row;
     call->record = query->row;
@@ -358,9 +358,9 @@ static int give_statement(trader_api *self, size_t index)
     QUERY(QryDepthMarketData, QryDepthMarketData, DepthMarketData, fetch_quotes, give_quote)
 
 #define SLOT_FUNCTION(name, asked, ...)                                                                                \
-    static int ask_##name(ctp_api *self, const void *packed, int request_id)                                           \
+    static int ask_##name(ctp_dropin *self, const void *packed, int request_id)                                        \
     {                                                                                                                  \
-        return ctp_api_ask(self, CTP_Req##name, CTP_##asked##Field, packed, request_id);                               \
+        return ctp_dropin_ask(self, CTP_Req##name, CTP_##asked##Field, packed, request_id);                            \
     }
 QUERIES(SLOT_FUNCTION)
 
@@ -370,7 +370,7 @@ static const query_kind kinds[] = {QUERIES(KIND)};
 
 void ctp_queries_bind(trader_api *self)
 {
-#define BIND(name, ...) CTP_API_BIND(&self->api, CTP_Req##name, ask_##name);
+#define BIND(name, ...) CTP_DROPIN_BIND(&self->api, CTP_Req##name, ask_##name);
     QUERIES(BIND)
 }
 
@@ -416,10 +416,10 @@ bool ctp_query_step(trader_api *self, const ctp_request *request)
     if (result == 0)
         send_row(self, true);
     else
-        ctp_call_fail(ctp_api_respond(&self->api, query->kind->answer, query->kind->row, NULL, query->id),
+        ctp_call_fail(ctp_dropin_respond(&self->api, query->kind->answer, query->kind->row, NULL, query->id),
                       result == -ENOTCONN ? CTP_ERROR_NOT_LOGGED_IN : CTP_ERROR_RETRY,
                       result == -ENOTCONN ? NULL : tw_last_error());
     ctp_query_drop(self);
-    ctp_api_finish(&self->api);
+    ctp_dropin_finish(&self->api);
     return true;
 }

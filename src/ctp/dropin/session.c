@@ -13,29 +13,29 @@
 #define LOGIN_PATIENCE_NS (15 * NS_PER_S)
 #define RECONNECT_NS NS_PER_S
 
-static void tell(ctp_api *self, enum ctp_slot slot, ctp_call_form form)
+static void tell(ctp_dropin *self, enum ctp_slot slot, ctp_call_form form)
 {
-    ctp_api_return(self, slot, CTP_RspInfoField, NULL)->form = form;
+    ctp_dropin_return(self, slot, CTP_RspInfoField, NULL)->form = form;
 }
 
-void ctp_session_close_trader(ctp_api *self)
+void ctp_session_close_trader(ctp_dropin *self)
 {
     tw_trader_close(self->trader);
     self->trader = NULL;
 }
 
-void ctp_session_cut(ctp_api *self)
+void ctp_session_cut(ctp_dropin *self)
 {
     if (self->stage != STAGE_DOWN)
         tell(self, self->kind->on_disconnected, CALL_REASON);
     self->stage = STAGE_DOWN;
     self->lost_ns = 0;
     self->connects_ns = clock_now_ns() + RECONNECT_NS;
-    while (ctp_api_request(self))
-        ctp_api_finish(self);
+    while (ctp_dropin_request(self))
+        ctp_dropin_finish(self);
 }
 
-void ctp_session_mind(ctp_api *self)
+void ctp_session_mind(ctp_dropin *self)
 {
     bool is_up = !self->trader || tw_trader_status(self->trader)->is_connected;
     if (self->stage == STAGE_DOWN && is_up && clock_now_ns() >= self->connects_ns) {
@@ -51,7 +51,7 @@ void ctp_session_mind(ctp_api *self)
 }
 
 /* vn.py puts "tcp://" before any address that lacks it. */
-void ctp_session_add_front(ctp_api *self, const char *address)
+void ctp_session_add_front(ctp_dropin *self, const char *address)
 {
     if (strncmp(address, "tcp://", 6) == 0 && strstr(address + 6, "://"))
         address += 6;
@@ -65,24 +65,24 @@ void ctp_session_add_front(ctp_api *self, const char *address)
         CTP_PUT(self->first_front, address);
 }
 
-static void refuse(ctp_api *self, enum ctp_error id, const char *why)
+static void refuse(ctp_dropin *self, enum ctp_error id, const char *why)
 {
     struct ctp_rsp_user_login nobody = {0};
     ctp_call_fail(
-        ctp_api_respond(self, self->kind->on_login, CTP_RspUserLoginField, &nobody, ctp_api_request(self)->id), id,
-        why);
-    ctp_api_finish(self);
+        ctp_dropin_respond(self, self->kind->on_login, CTP_RspUserLoginField, &nobody, ctp_dropin_request(self)->id),
+        id, why);
+    ctp_dropin_finish(self);
 }
 
 /* An error's text has room for 80 bytes, which is often not the whole cause. */
-void ctp_session_refuse(ctp_api *self, enum ctp_error id)
+void ctp_session_refuse(ctp_dropin *self, enum ctp_error id)
 {
     fprintf(stderr, "tickwire: the login of %s failed: %s\n", self->user.UserID, tw_last_error());
     refuse(self, id, tw_last_error());
     ctp_session_close_trader(self);
 }
 
-bool ctp_session_admit(ctp_api *self, const ctp_request *request)
+bool ctp_session_admit(ctp_dropin *self, const ctp_request *request)
 {
     if (self->gives_up_ns && clock_now_ns() >= self->gives_up_ns) {
         fprintf(stderr, "tickwire: no answer to the login of %s at %s\n", self->user.UserID, self->options);
@@ -107,7 +107,7 @@ bool ctp_session_admit(ctp_api *self, const ctp_request *request)
     return true;
 }
 
-int ctp_session_log_in(ctp_api *self, const char *options)
+int ctp_session_log_in(ctp_dropin *self, const char *options)
 {
     char all[2 * CTP_OPTIONS_SIZE];
     snprintf(all, sizeof all, "%s%s", self->options, options);
@@ -120,7 +120,7 @@ int ctp_session_log_in(ctp_api *self, const char *options)
     return -1;
 }
 
-void ctp_session_welcome(ctp_api *self, int front_id, int session_id)
+void ctp_session_welcome(ctp_dropin *self, int front_id, int session_id)
 {
     struct ctp_rsp_user_login row = {
         .SystemName = "Tickwire", .FrontID = front_id, .SessionID = session_id, .MaxOrderRef = "0"};
@@ -133,21 +133,22 @@ void ctp_session_welcome(ctp_api *self, int front_id, int session_id)
         CTP_PUT(row.TradingDay, self->trading_day);
     CTP_PUT(row.BrokerID, self->user.BrokerID);
     CTP_PUT(row.UserID, self->user.UserID);
-    ctp_api_respond(self, self->kind->on_login, CTP_RspUserLoginField, &row, ctp_api_request(self)->id);
-    ctp_api_finish(self);
+    ctp_dropin_respond(self, self->kind->on_login, CTP_RspUserLoginField, &row, ctp_dropin_request(self)->id);
+    ctp_dropin_finish(self);
     self->stage = STAGE_LOGGED_IN;
 }
 
 /* A real front drops the connection after it, and the library connects again. */
-void ctp_session_log_out(ctp_api *self)
+void ctp_session_log_out(ctp_dropin *self)
 {
     struct ctp_user_logout row = {0};
     CTP_PUT(row.BrokerID, self->user.BrokerID);
     CTP_PUT(row.UserID, self->user.UserID);
-    ctp_call *call = ctp_api_respond(self, self->kind->on_logout, CTP_UserLogoutField, &row, ctp_api_request(self)->id);
+    ctp_call *call =
+        ctp_dropin_respond(self, self->kind->on_logout, CTP_UserLogoutField, &row, ctp_dropin_request(self)->id);
     if (self->stage != STAGE_LOGGED_IN) {
         ctp_call_fail(call, CTP_ERROR_NOT_LOGGED_IN, NULL);
-        ctp_api_finish(self);
+        ctp_dropin_finish(self);
         return;
     }
     ctp_session_close_trader(self);

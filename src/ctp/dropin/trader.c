@@ -135,7 +135,7 @@ static bool is_open(const trader_api *self)
 
 static int log_in(trader_api *self, const ctp_request *request)
 {
-    ctp_api *api = &self->api;
+    ctp_dropin *api = &self->api;
     if (!ctp_session_admit(api, request))
         return 1;
     if (!is_open(self))
@@ -158,8 +158,8 @@ static int log_in(trader_api *self, const ctp_request *request)
 /* A query and the markets' states would take the trader's one fetch from each other. */
 static int serve(trader_api *self)
 {
-    ctp_api *api = &self->api;
-    const ctp_request *request = ctp_api_request(api);
+    ctp_dropin *api = &self->api;
+    const ctp_request *request = ctp_dropin_request(api);
     bool is_in = api->stage == STAGE_LOGGED_IN;
     if (!request || !is_in)
         ctp_query_drop(self);
@@ -191,7 +191,7 @@ static int try_step(trader_api *self)
     return fetched != 0 ? fetched : serve(self);
 }
 
-static bool step(ctp_api *api)
+static bool step(ctp_dropin *api)
 {
     int result = try_step((trader_api *)api);
     if (result < 0) {
@@ -202,7 +202,7 @@ static bool step(ctp_api *api)
     return result != 0;
 }
 
-static void note_delivered(ctp_api *api)
+static void note_delivered(ctp_dropin *api)
 {
     trader_api *self = (trader_api *)api;
     if (api->stage != STAGE_LOGGED_IN || self->progress != DAY_WHOLE ||
@@ -214,7 +214,7 @@ static void note_delivered(ctp_api *api)
     ctp_resume_save(self);
 }
 
-static void close_trader(ctp_api *api)
+static void close_trader(ctp_dropin *api)
 {
     trader_api *self = (trader_api *)api;
     ctp_query_drop(self);
@@ -256,49 +256,49 @@ static void get_front_info(trader_api *self, void *packed)
 static int refuse_system_info(trader_api *self)
 {
     pthread_mutex_lock(&self->api.lock);
-    ctp_call_fail(ctp_api_complain(&self->api, 0), CTP_ERROR_UNSUPPORTED,
+    ctp_call_fail(ctp_dropin_complain(&self->api, 0), CTP_ERROR_UNSUPPORTED,
                   "relaying a terminal's details is not supported");
-    ctp_api_wake(&self->api);
+    ctp_dropin_wake(&self->api);
     pthread_mutex_unlock(&self->api.lock);
     return -1;
 }
 
 void *ctp_trader_create(enum ctp_version version, const char *flow_path)
 {
-    static const ctp_api_kind kind = {.count = CTP_TRADER_API_SLOTS,
-                                      .release = CTP_Release,
-                                      .init = CTP_Init,
-                                      .join = CTP_Join,
-                                      .get_trading_day = CTP_GetTradingDay,
-                                      .register_front = CTP_RegisterFront,
-                                      .register_name_server = CTP_RegisterNameServer,
-                                      .register_fens = CTP_RegisterFensUserInfo,
-                                      .register_spi = CTP_RegisterSpi,
-                                      .log_in = CTP_ReqUserLogin,
-                                      .log_out = CTP_ReqUserLogout,
-                                      .on_connected = CTP_OnFrontConnected,
-                                      .on_disconnected = CTP_OnFrontDisconnected,
-                                      .on_login = CTP_OnRspUserLogin,
-                                      .on_logout = CTP_OnRspUserLogout,
-                                      .on_error = CTP_OnRspError,
-                                      .size = sizeof(trader_api),
-                                      .step = step,
-                                      .wait = ctp_api_sleep,
-                                      .delivered = note_delivered,
-                                      .close = close_trader};
-    ctp_api *api = ctp_api_create(&kind, version);
+    static const ctp_dropin_kind kind = {.count = CTP_TRADER_API_SLOTS,
+                                         .release = CTP_Release,
+                                         .init = CTP_Init,
+                                         .join = CTP_Join,
+                                         .get_trading_day = CTP_GetTradingDay,
+                                         .register_front = CTP_RegisterFront,
+                                         .register_name_server = CTP_RegisterNameServer,
+                                         .register_fens = CTP_RegisterFensUserInfo,
+                                         .register_spi = CTP_RegisterSpi,
+                                         .log_in = CTP_ReqUserLogin,
+                                         .log_out = CTP_ReqUserLogout,
+                                         .on_connected = CTP_OnFrontConnected,
+                                         .on_disconnected = CTP_OnFrontDisconnected,
+                                         .on_login = CTP_OnRspUserLogin,
+                                         .on_logout = CTP_OnRspUserLogout,
+                                         .on_error = CTP_OnRspError,
+                                         .size = sizeof(trader_api),
+                                         .step = step,
+                                         .wait = ctp_dropin_sleep,
+                                         .delivered = note_delivered,
+                                         .close = close_trader};
+    ctp_dropin *api = ctp_dropin_create(&kind, version);
     if (!api)
         return NULL;
     trader_api *self = (trader_api *)api;
     CTP_PUT(self->flow_path, flow_path);
     ctp_news_open(self);
     ctp_queries_bind(self);
-    CTP_API_BIND(api, CTP_SubscribePrivateTopic, subscribe_private);
-    CTP_API_BIND(api, CTP_SubscribePublicTopic, subscribe_public);
-    CTP_API_BIND(api, CTP_GetFrontInfo, get_front_info);
-    CTP_API_BIND(api, CTP_ReqOrderInsert, ctp_order_insert);
-    CTP_API_BIND(api, CTP_ReqOrderAction, ctp_order_cancel);
+    CTP_DROPIN_BIND(api, CTP_SubscribePrivateTopic, subscribe_private);
+    CTP_DROPIN_BIND(api, CTP_SubscribePublicTopic, subscribe_public);
+    CTP_DROPIN_BIND(api, CTP_GetFrontInfo, get_front_info);
+    CTP_DROPIN_BIND(api, CTP_ReqOrderInsert, ctp_order_insert);
+    CTP_DROPIN_BIND(api, CTP_ReqOrderAction, ctp_order_cancel);
     for (enum ctp_slot slot = CTP_RegisterUserSystemInfo; slot <= CTP_SubmitWechatUserSystemInfo; slot++)
-        CTP_API_BIND(api, slot, refuse_system_info);
+        CTP_DROPIN_BIND(api, slot, refuse_system_info);
     return self;
 }

@@ -49,7 +49,7 @@ typedef struct {
 } ctp_query;
 
 typedef struct {
-    ctp_api api;
+    ctp_dropin api;
     int session_id;
     int64_t last_ref; /* -1 before the session's first */
     ctp_day day;

@@ -16,60 +16,21 @@ typedef struct {
     bool is_summed;
 } column;
 
-#define UNIT                                                                                                           \
-    {                                                                                                                  \
-        "投资单元", "InvestUnit", 15, TEXT, false                                                                      \
-    }
-#define EXCHANGE                                                                                                       \
-    {                                                                                                                  \
-        "交易所", "Exchange", 8, TEXT, false                                                                           \
-    }
-#define CODE                                                                                                           \
-    {                                                                                                                  \
-        "交易编码", "tradingcode", 11, TEXT, false                                                                     \
-    }
-#define PRODUCT                                                                                                        \
-    {                                                                                                                  \
-        "品种", "Product", 18, TEXT, false                                                                             \
-    }
-#define INSTRUMENT                                                                                                     \
-    {                                                                                                                  \
-        "合约", "Instrument", 16, TEXT, false                                                                          \
-    }
-#define SIDE                                                                                                           \
-    {                                                                                                                  \
-        "买/卖", "B/S", 5, TEXT, false                                                                                 \
-    }
-#define HEDGE                                                                                                          \
-    {                                                                                                                  \
-        "投/保", "S/H", 12, TEXT, false                                                                                \
-    }
-#define OPEN_DATE                                                                                                      \
-    {                                                                                                                  \
-        "开仓日期", "Open Date", 9, TEXT, false                                                                        \
-    }
-#define OPEN_PRICE                                                                                                     \
-    {                                                                                                                  \
-        "开仓价", "Pos. Open Price", 15, 3, false                                                                      \
-    }
-#define PRE_SETTLE                                                                                                     \
-    {                                                                                                                  \
-        "昨结算", "Prev. Sttl", 16, 3, false                                                                           \
-    }
-#define REALIZED                                                                                                       \
-    {                                                                                                                  \
-        "平仓盈亏", "Realized P/L", 14, 2, true                                                                        \
-    }
-#define PREMIUM                                                                                                        \
-    {                                                                                                                  \
-        "权利金收支", "Premium Received/Paid", 21, 2, true                                                             \
-    }
-#define ACCOUNT                                                                                                        \
-    {                                                                                                                  \
-        "资金账号", "AccountID", 15, TEXT, false                                                                       \
-    }
-
 /* clang-format off */
+#define UNIT {"投资单元", "InvestUnit", 15, TEXT, false}
+#define EXCHANGE {"交易所", "Exchange", 8, TEXT, false}
+#define CODE {"交易编码", "tradingcode", 11, TEXT, false}
+#define PRODUCT {"品种", "Product", 18, TEXT, false}
+#define INSTRUMENT {"合约", "Instrument", 16, TEXT, false}
+#define SIDE {"买/卖", "B/S", 5, TEXT, false}
+#define HEDGE {"投/保", "S/H", 12, TEXT, false}
+#define OPEN_DATE {"开仓日期", "Open Date", 9, TEXT, false}
+#define OPEN_PRICE {"开仓价", "Pos. Open Price", 15, 3, false}
+#define PRE_SETTLE {"昨结算", "Prev. Sttl", 16, 3, false}
+#define REALIZED {"平仓盈亏", "Realized P/L", 14, 2, true}
+#define PREMIUM {"权利金收支", "Premium Received/Paid", 21, 2, true}
+#define ACCOUNT {"资金账号", "AccountID", 15, TEXT, false}
+
 static const column trade_columns[] = {
     {"成交日期", "Date", 8, TEXT, false}, UNIT, EXCHANGE, CODE, PRODUCT, INSTRUMENT, SIDE, HEDGE,
     {"成交价", "Price", 12, 3, false}, {"手数", "Lots", 8, 0, true}, {"成交额", "Turnover", 16, 2, true},
@@ -98,14 +59,10 @@ typedef struct {
     int64_t number;
 } cell;
 
-#define T(words)                                                                                                       \
-    {                                                                                                                  \
-        .text = (words)                                                                                                \
-    }
-#define N(value)                                                                                                       \
-    {                                                                                                                  \
-        .number = (value)                                                                                              \
-    }
+/* clang-format off */
+#define T(words) {.text = (words)}
+#define N(value) {.number = (value)}
+/* clang-format on */
 
 typedef struct {
     FILE *out;

@@ -92,7 +92,8 @@ static void apply(void *context, const bus_record *record)
 {
     scribe *self = context;
     self->rows.sequence = record->sequence;
-    self->rows.is_query = record->type == RECORD_QUERY || record->type == RECORD_QUERY_ORDERS;
+    self->rows.is_query =
+        record->type == RECORD_QUERY || record->type == RECORD_QUERY_ORDERS || record->type == RECORD_NAMED_QUERY;
     int64_t before_ns = partition_trading_time(self->state);
     int result = partition_apply(self->state, record);
     if (writes(self) && (result == 0 || !partition_fault(self->state)))
