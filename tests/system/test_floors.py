@@ -26,7 +26,7 @@ FLOORS = [
     [f"trade/roles/{role.name}" for role in (SOURCE / "src/trade/roles").iterdir()],
     ["trade/node"],
     ["trade/tools/broker", "trade/tools/journal", "trade/tools/record", "trade/tools/scenario"],
-    ["trade/tools/admin"],
+    ["trade/tools/admin", "trade/tools/reconcile"],
     ["trade/tools/watch"],
     ["trade/tools/run"],
     ["trade/tools/report"],

@@ -6,23 +6,12 @@
 #include "trade/history/ctp_statement.h"
 #include "trade/tools/journal/journals.h"
 
-static int gather_current(sheet_list *sheets, journal_place *place)
-{
-    partition_state *state;
-    TRY(partition_create(NULL, &state));
-    int result = journal_replay(place, BUS_READ_STATE, state, NULL, NULL);
-    if (result == 0)
-        result = sheets_gather(sheets, partition_core(state));
-    partition_destroy(state);
-    return result;
-}
-
 static int print_current(const char *dir, statement_format format, journal_list *journals, sheet_list *sheets)
 {
     TRY(journals_find(journals, dir));
     TRY(journals_keep_longest(journals));
     for (size_t i = 0; i < journals->count; i++)
-        TRY(gather_current(sheets, &journals->places[i]));
+        TRY(journal_gather_sheets(&journals->places[i], sheets));
     sheets_sort(sheets);
     return statement_print_sheets(stdout, format, sheets);
 }
@@ -34,7 +23,7 @@ static int gather_day(sheet_list *sheets, history_view *view, uint32_t day)
     if (day == view->place.day) {
         journal_place place;
         memcpy(place.folder, view->folder, sizeof place.folder);
-        TRY(gather_current(sheets, &place));
+        TRY(journal_gather_sheets(&place, sheets));
         view->place.mark.sequence = MAX(place.summary.last, place.summary.snapshot);
         view->place.mark.position = view->extent.end;
         return sheets->count == before || sheets->sheets[before].trading_day == day

@@ -1,5 +1,6 @@
 /* The files for the hosts. Every host gets the same ones, and one script holds what differs. */
 #include "base/text/csv_write.h"
+#include "base/text/shell.h"
 #include "fabric/plan/writers.h"
 
 enum { ROCE_LINK_MTU = 2200 }; /* RoCE takes the largest size that leaves 96 bytes, so this gives 2048 */
@@ -147,22 +148,12 @@ void plan_write_addresses(FILE *out, const fabric_plan *plan)
         }
 }
 
-static void put_pattern(FILE *out, const char *name)
-{
-    fputs("'", out);
-    for (; *name; name++)
-        if (*name == '\'')
-            fputs("'\\''", out);
-        else
-            fputc(*name, out);
-    fputs("')\n", out);
-}
-
 static void put_case(FILE *out, const fabric_plan *plan, int index)
 {
     const plan_host *host = &plan->hosts[index];
     host_address addresses[2 * PLAN_PARTITION_COUNT];
-    put_pattern(out, host->name);
+    shell_put_quoted(out, host->name);
+    fputs(")\n", out);
     for (int port = 1; port <= host->port_count; port++) {
         fprintf(out, "    parent%d=${parent%d:-$(find_parent ", port, port);
         if (plan->request.is_roce)

@@ -48,16 +48,41 @@ static int choose_replicas(history_list *self, const journal_list *journals)
     return 0;
 }
 
-int histories_open(history_list *self, const char *dir, int64_t wait_ns)
+/* `result` is that of listing the journals, which it frees. */
+static int open_listed(history_list *self, journal_list *journals, int result, int64_t wait_ns)
 {
-    journal_list journals = {0};
-    int result = journals_find(&journals, dir);
     if (result == 0)
-        result = choose_replicas(self, &journals);
-    journals_free(&journals);
+        result = choose_replicas(self, journals);
+    journals_free(journals);
     for (size_t i = 0; i < self->count && result == 0; i++)
         result = history_view_open(&self->views[i], wait_ns);
     return result;
+}
+
+int histories_open(history_list *self, const char *dir, int64_t wait_ns)
+{
+    journal_list journals = {0};
+    return open_listed(self, &journals, journals_find(&journals, dir), wait_ns);
+}
+
+static int list_cores(journal_list *journals, const cluster *layout)
+{
+    FOR_EACH_OF (core_section, member, layout) {
+        char folder[PATH_MAX];
+        TRY(cluster_core_folder(layout, member, folder));
+        TRY(journals_add(journals, folder));
+    }
+    return 0;
+}
+
+int histories_open_cluster(history_list *self, const cluster *layout, int64_t wait_ns)
+{
+    journal_list journals = {0};
+    TRY(open_listed(self, &journals, list_cores(&journals, layout), wait_ns));
+    if (self->count < layout->partitions)
+        return error_set(-ENOENT, "this host has the journals of %zu of the %u partitions", self->count,
+                         layout->partitions);
+    return 0;
 }
 
 void histories_close(history_list *self)

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "trade/cluster/cluster.h"
 #include "trade/history/view.h"
 
 /* All zero is empty. */
@@ -13,6 +14,8 @@ typedef struct {
 
 /* `dir` is a cluster's folder or one core's. Close it whatever the result. */
 int histories_open(history_list *self, const char *dir, int64_t wait_ns);
+/* The same for the cores of a cluster that have their folders on this host. Every partition needs one. */
+int histories_open_cluster(history_list *self, const cluster *layout, int64_t wait_ns);
 void histories_close(history_list *self);
 
 /* Whether nothing is missing from that trading day, or with 0 from any. If something is, it logs what. */

@@ -105,3 +105,14 @@ int journal_replay(journal_place *place, bus_read_mode mode, partition_state *st
     int fault = partition_fault(state);
     return fault < 0 ? error_wrap(fault, "%s", place->folder) : 0;
 }
+
+int journal_gather_sheets(journal_place *place, sheet_list *sheets)
+{
+    partition_state *state;
+    TRY(partition_create(NULL, &state));
+    int result = journal_replay(place, BUS_READ_STATE, state, NULL, NULL);
+    if (result == 0)
+        result = sheets_gather(sheets, partition_core(state));
+    partition_destroy(state);
+    return result;
+}

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "bus/reader.h"
+#include "trade/history/sheets.h"
 #include "trade/state/partition/partition.h"
 
 typedef struct {
@@ -30,3 +31,5 @@ typedef void journal_watcher(void *context, const partition_state *state, const 
 /* Replays one journal into a new `state`. `watch` may be NULL. */
 int journal_replay(journal_place *place, bus_read_mode mode, partition_state *state, journal_watcher *watch,
                    void *context);
+/* Adds its accounts as they are now. */
+int journal_gather_sheets(journal_place *place, sheet_list *sheets);
