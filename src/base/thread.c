@@ -35,7 +35,8 @@ int worker_start(pthread_t *thread, const char *name, const cpu_set_t *cores, vo
         return error_errno("cannot start the thread %s", name);
     }
     /* This fails if none of the cores exists, and then the thread shares its parent's. */
-    pthread_setaffinity_np(*thread, sizeof *cores, cores);
+    if (cores)
+        pthread_setaffinity_np(*thread, sizeof *cores, cores);
     pthread_setname_np(*thread, name);
     return 0;
 }

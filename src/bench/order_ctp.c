@@ -10,7 +10,7 @@
 
 #define VERSION CTP_6_7_11
 
-typedef enum { HEARD_NOTHING, HEARD_CONNECTED, HEARD_LOGIN, HEARD_ORDER_END, HEARD_ERROR } heard;
+typedef enum { HEARD_NOTHING, HEARD_CONNECTED, HEARD_ANSWER, HEARD_ORDER_END, HEARD_ERROR } heard;
 
 struct ctp_client {
     const ctp_function *methods; /* first: this is the Spi */
@@ -35,7 +35,7 @@ static void on_response(ctp_client *self, const void *record, const void *packed
     (void)record;
     struct ctp_rsp_info error;
     ctp_unpack(VERSION, CTP_RspInfoField, packed_error, &error);
-    self->last = error.ErrorID ? HEARD_ERROR : HEARD_LOGIN;
+    self->last = error.ErrorID ? HEARD_ERROR : HEARD_ANSWER;
 }
 
 static void on_order(ctp_client *self, const char *packed)
@@ -69,6 +69,7 @@ int ctp_client_open(rig *bed, ctp_client **out)
         self->functions[slot] = ignore;
     ctp_bind(self->functions, VERSION, CTP_OnFrontConnected, (ctp_function)on_connected);
     ctp_bind(self->functions, VERSION, CTP_OnRspUserLogin, (ctp_function)on_response);
+    ctp_bind(self->functions, VERSION, CTP_OnRspQryTradingAccount, (ctp_function)on_response);
     ctp_bind(self->functions, VERSION, CTP_OnRspOrderInsert, (ctp_function)on_response);
     ctp_bind(self->functions, VERSION, CTP_OnRtnOrder, (ctp_function)on_order);
     ((ctp_return_function)ctp_method(self->api, VERSION, CTP_RegisterSpi))(self->api, self);
@@ -82,7 +83,11 @@ int ctp_client_open(rig *bed, ctp_client **out)
     CTP_PUT(user.Password, bed->secret);
     ctp_pack(VERSION, CTP_ReqUserLoginField, &user, &packed);
     ((ctp_request_function)ctp_method(self->api, VERSION, CTP_ReqUserLogin))(self->api, &packed, 1);
-    return await(self, HEARD_LOGIN);
+    TRY(await(self, HEARD_ANSWER));
+    /* As a client does. Its answer comes after all else that follows a login. */
+    self->last = HEARD_NOTHING;
+    ((ctp_request_function)ctp_method(self->api, VERSION, CTP_ReqQryTradingAccount))(self->api, NULL, 2);
+    return await(self, HEARD_ANSWER);
 }
 
 void ctp_client_close(ctp_client *self)

@@ -1,6 +1,7 @@
 """The drop-in libraries, as a CTP client sees them."""
 
 import itertools
+import os
 import subprocess
 import sys
 import threading
@@ -160,6 +161,16 @@ def test_refusals_come_with_ctps_ids_and_the_order_echoed(platform):
         platform.admin("limit", "A1", "max_cancels=1")
         assert client.expect("OnRspOrderInsert", OrderRef=client.order()).error == 28
         assert fields(client.all("OnErrRtnOrderAction"), "error") == [(26,), (25,)]
+
+
+def test_the_librarys_thread_keeps_to_a_pinned_clients_core(platform):
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        with client_of(platform) as client:
+            assert os.sched_getaffinity(*client.threads) == {min(allowed)}
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def test_a_wrong_password_is_error_3_and_may_be_mended(platform):

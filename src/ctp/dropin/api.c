@@ -187,12 +187,12 @@ void ctp_dropin_finish(ctp_dropin *self)
     self->gives_up_ns = 0;
 }
 
+/* The thread stays on its caller's cores, as the vendor's does. Any other may be the engine's. */
 static void init(ctp_dropin *self)
 {
-    cpu_set_t cores;
     pthread_mutex_lock(&self->lock);
-    if (!self->has_thread && worker_choose_cores(NULL, 0, &cores) == 0) {
-        self->has_thread = worker_start(&self->thread, "tickwire-ctp", &cores, run, self) == 0;
+    if (!self->has_thread) {
+        self->has_thread = worker_start(&self->thread, "tickwire-ctp", NULL, run, self) == 0;
         self->holders += self->has_thread;
     }
     if (!self->has_thread)

@@ -221,18 +221,24 @@ static int tell_status(trader_api *self, const tw_quote *quote, const tw_contrac
     return hash_map_put_index(&self->statuses, product, quote->phase);
 }
 
+/* One contract a step, so that no order waits long for the lock as the markets open. */
 int ctp_statuses_tell(trader_api *self)
 {
     tw_trader *trader = self->api.trader;
-    int64_t count = tw_trader_fetch_quotes(trader, NULL, 0), wait_ns = STATUSES_MOST_NS;
-    if (count < 0)
-        return (int)count;
-    for (size_t i = 0; i < (size_t)count; i++) {
-        const tw_quote *quote = tw_trader_fetched_quote(trader, i);
-        const tw_contract *contract = tw_trader_contract(trader, quote->symbol);
-        wait_ns = MIN(wait_ns, quote->until_ns - quote->time_ns);
-        TRY(contract ? tell_status(self, quote, contract) : 0);
+    if (self->next_status == 0) {
+        int64_t count = tw_trader_fetch_quotes(trader, NULL, 0);
+        if (count < 0)
+            return (int)count;
+        self->statuses_last_ns = STATUSES_MOST_NS;
     }
-    self->statuses_due_ns = clock_now_ns() + MAX(wait_ns, STATUSES_LEAST_NS);
+    const tw_quote *quote = tw_trader_fetched_quote(trader, self->next_status++);
+    if (!quote) {
+        self->next_status = 0;
+        self->statuses_due_ns = clock_now_ns() + MAX(self->statuses_last_ns, STATUSES_LEAST_NS);
+        return 1;
+    }
+    const tw_contract *contract = tw_trader_contract(trader, quote->symbol);
+    self->statuses_last_ns = MIN(self->statuses_last_ns, quote->until_ns - quote->time_ns);
+    TRY(contract ? tell_status(self, quote, contract) : 0);
     return 1;
 }

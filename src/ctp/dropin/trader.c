@@ -150,6 +150,7 @@ static int log_in(trader_api *self, const ctp_request *request)
         return 1;
     self->last_ref = -1;
     self->statuses_due_ns = 0;
+    self->next_status = 0;
     hash_map_clear(&self->statuses);
     ctp_session_welcome(api, CTP_OUR_FRONT, self->session_id);
     return 1;

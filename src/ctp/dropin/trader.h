@@ -74,7 +74,8 @@ typedef struct {
     ctp_query query;
     struct ctp_settlement_info_confirm confirmed;
     uint32_t confirmed_day;
-    int64_t statuses_due_ns;
+    int64_t statuses_due_ns, statuses_last_ns; /* the second: for how long those that were told hold */
+    size_t next_status;
     hash_map statuses;
     char status_words[TW_REJECTED + 1][24]; /* in GBK */
 } trader_api;
@@ -99,7 +100,7 @@ void ctp_trade_write(const trader_api *self, const day_trade *trade, struct ctp_
 /* CTP's id for a refusal, and in `detail` its rule and numbers. */
 enum { CTP_DETAIL_SIZE = 256 };
 enum ctp_error ctp_refusal_read(const tw_report *report, char detail[CTP_DETAIL_SIZE]);
-/* Gives 1 once the markets' states have been told, or -EAGAIN. */
+/* Goes on telling the markets' states, and gives 1 or -EAGAIN. */
 int ctp_statuses_tell(trader_api *self);
 
 /* queries.c */
