@@ -47,7 +47,7 @@ static void on_order(ctp_client *self, const char *packed)
 /* The library's thread may share this one's processor. */
 static int await(ctp_client *self, heard wanted)
 {
-    while (self->last != wanted || self->bed->order) {
+    while (self->last != wanted) {
         if (self->last == HEARD_ERROR)
             return error_set(-ECHILD, "the CTP drop-in refused a request");
         TRY(rig_poll(self->bed));
@@ -97,7 +97,7 @@ void ctp_client_close(ctp_client *self)
     free(self);
 }
 
-int64_t ctp_client_trade(ctp_client *self)
+int ctp_client_trade(ctp_client *self)
 {
     rig *bed = self->bed;
     struct ctp_input_order order = {.InvestorID = RIG_TIMED_ACCOUNT,
@@ -116,14 +116,9 @@ int64_t ctp_client_trade(ctp_client *self)
     ctp_pack(VERSION, CTP_InputOrderField, &order, &packed);
     ctp_request_function insert = (ctp_request_function)ctp_method(self->api, VERSION, CTP_ReqOrderInsert);
     self->last = HEARD_NOTHING;
-    bed->order = RIG_NEXT_ORDER;
     bed->called_cycles = clock_cycles();
     if (insert(self->api, &packed, 0) != 0)
         return error_set(-ECHILD, "the CTP drop-in has no link");
-    while (bed->order == RIG_NEXT_ORDER && self->last != HEARD_ERROR)
-        TRY(rig_poll(bed));
-    int64_t id = bed->order;
     TRY(await(self, HEARD_ORDER_END));
-    TRY(rig_await_order(bed));
-    return id;
+    return rig_await_order(bed);
 }

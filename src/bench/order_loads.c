@@ -58,9 +58,7 @@ static int drain_other(loads_run *self)
 static void drop_other(loads_run *self)
 {
     tw_trader_close(self->other);
-    ctp_client_close(self->ctp);
     self->other = NULL;
-    self->ctp = NULL;
     self->is_logged_in = false;
     self->orders_heard = 0;
 }
@@ -127,7 +125,7 @@ static int trade_once(loads_run *self, order_load load, int64_t *order)
     while (clock_now_ns() < until_ns)
         TRY(rig_poll(bed));
     if (load == LOAD_CTP)
-        return (int)MIN(*order = ctp_client_trade(self->ctp), 0);
+        return ctp_client_trade(self->ctp);
     unsigned ticks_before = has_ticks ? 1 + (unsigned)random_below(&self->random, RIG_CONTRACTS) : 0;
     rig_write_marks(bed, ticks_before);
     TRY(load == LOAD_LOGINS ? step_login(self) : self->other ? flood(self, load) : 0);
@@ -143,14 +141,16 @@ static int time_batch(loads_run *self, order_load load, unsigned count)
     struct {
         int64_t order;
         uint64_t called;
-    } sent[WARM_UP + BATCH];
+    } sent[WARM_UP + BATCH] = {0};
     uint64_t cursor = self->bed->trace->count;
     for (unsigned i = 0; i < WARM_UP + count; i++) {
         TRY(trade_once(self, load, &sent[i].order));
         sent[i].called = self->bed->called_cycles;
     }
-    for (unsigned i = WARM_UP; i < WARM_UP + count; i++) {
+    for (unsigned i = 0; i < WARM_UP + count; i++) {
         uint64_t left = rig_wire_cycles(self->bed, sent[i].order, &cursor);
+        if (i < WARM_UP)
+            continue;
         if (left <= sent[i].called)
             return error_set(-ECHILD, "order %lld has no time stamp after its call", (long long)sent[i].order);
         histogram_add(&self->round_ns[load], (uint64_t)llround((double)(left - sent[i].called) * self->ns_per_cycle));
@@ -162,11 +162,23 @@ static int time_load(loads_run *self, order_load load, unsigned count)
 {
     if (load >= LOAD_REFRESHES && load <= LOAD_REFUSED_CANCELS)
         TRY(finish_login(self));
-    TRY(load == LOAD_CTP ? ctp_client_open(self->bed, &self->ctp) : 0);
     TRY(time_batch(self, load, count));
     if (load != LOAD_LOGINS)
         drop_other(self);
     return 0;
+}
+
+/* The drop-in takes the native trader's place, so that the front has one link to poll either way. */
+static int change_trader(loads_run *self, order_load load)
+{
+    rig *bed = self->bed;
+    ctp_client_close(self->ctp);
+    self->ctp = NULL;
+    if (load != LOAD_CTP)
+        return bed->trader ? 0 : rig_connect_trader(bed, RIG_TIMED_ACCOUNT, &bed->trader);
+    tw_trader_close(bed->trader);
+    bed->trader = NULL;
+    return ctp_client_open(bed, &self->ctp);
 }
 
 static int time_cluster(loads_run *self, size_t which, loads_bench *bench)
@@ -174,9 +186,11 @@ static int time_cluster(loads_run *self, size_t which, loads_bench *bench)
     TRY(rig_open(&clusters[which].shape, &self->bed));
     bench->backups_share_a_core |= self->bed->hosts_any;
     TRY(clusters[which].shape.holders ? leave_working_orders(self) : 0);
-    for (order_load load = clusters[which].first; load <= clusters[which].last; load++)
+    for (order_load load = clusters[which].first; load <= clusters[which].last; load++) {
+        TRY(change_trader(self, load));
         for (unsigned done = 0; done < bench->orders; done += BATCH)
             TRY(time_load(self, load, MIN(BATCH, bench->orders - done)));
+    }
     return 0;
 }
 
@@ -186,6 +200,8 @@ static int time_round(loads_run *self, loads_bench *bench, unsigned round)
     for (size_t which = 0; which < COUNT_OF(clusters); which++) {
         saved_error outcome = error_save(time_cluster(self, which, bench));
         drop_other(self);
+        ctp_client_close(self->ctp);
+        self->ctp = NULL;
         rig_close(self->bed);
         TRY(error_restore(&outcome));
     }

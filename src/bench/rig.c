@@ -54,12 +54,13 @@ static int poll_trader(rig *self)
     tw_trader_event event = {0};
     TRY(self->trader ? tw_trader_poll(self->trader, &event, 0) : 0);
     const tw_report *report = event.report;
-    if (report && report->order && self->order == RIG_NEXT_ORDER)
-        self->order = (int64_t)report->order;
     if (!report || report->order != (uint64_t)self->order)
         return 0;
-    if (report->state == TW_REJECTED)
-        return error_set(-ECHILD, "a timed order was rejected: %s", tw_reason_name(report->reason));
+    if (report->state == TW_REJECTED) {
+        char why[ERROR_TEXT_MAX];
+        tw_report_explain(report, why, sizeof why);
+        return error_set(-ECHILD, "a timed order was rejected: %s", why);
+    }
     self->is_order_sent = true;
     self->order = report->state >= TW_FILLED ? 0 : self->order;
     return 0;
@@ -160,9 +161,11 @@ uint64_t rig_wire_cycles(const rig *self, int64_t order, uint64_t *cursor)
 {
     const trace_ring *ring = self->trace;
     uint64_t key = trace_key(0, 0, (uint64_t)order) | TRACE_ON_WIRE;
-    for (uint64_t end = __atomic_load_n(&ring->count, __ATOMIC_ACQUIRE); *cursor < end; ++*cursor)
-        if (ring->stamps[*cursor & ring->mask].key == key)
-            return ring->stamps[*cursor & ring->mask].cycles;
+    for (uint64_t end = __atomic_load_n(&ring->count, __ATOMIC_ACQUIRE); *cursor < end;) {
+        const trace_stamp *stamp = &ring->stamps[(*cursor)++ & ring->mask];
+        if ((order ? stamp->key : stamp->key & ((1U << TRACE_STAGE_BITS) - 1)) == key)
+            return stamp->cycles;
+    }
     return 0;
 }
 

@@ -20,8 +20,6 @@ enum { RIG_CONTRACTS = 900, RIG_WIDE_POSITIONS = 280, RIG_PROCESSES_MAX = 5, RIG
 /* The first one's orders are timed. With holders, the second has RIG_WIDE_POSITIONS. */
 #define RIG_TIMED_ACCOUNT "A"
 #define RIG_OTHER_ACCOUNT "B"
-/* In `order`: another login of the timed account is sending one, whose first report will name it. */
-#define RIG_NEXT_ORDER INT64_MAX
 
 typedef struct {
     unsigned cores;   /* of the partition: 1, or 3 with a standby front and gateway unless it is spread */
@@ -94,5 +92,5 @@ int rig_await_marks(rig *self);
 /* The timed account's. It leaves neither an order nor a position behind. */
 int rig_send_order(rig *self);
 int rig_await_order(rig *self);
-/* When the gateway had this order's bytes, or 0. It looks at the stamps from `*cursor` on, and moves that. */
+/* When the gateway had this order's bytes, or 0. It looks from `*cursor` on, and moves that. Order 0 is the next. */
 uint64_t rig_wire_cycles(const rig *self, int64_t order, uint64_t *cursor);

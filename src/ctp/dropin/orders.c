@@ -30,24 +30,29 @@ static enum ctp_error fault(order_terms *terms, enum ctp_error id, const char *w
     return id;
 }
 
-static bool is_among(char code, const char *codes)
+static bool is_between(char code, char first, char last)
 {
-    while (*codes && *codes != code)
-        codes++;
-    return *codes;
+    return code >= first && code <= last;
+}
+
+/* strncmp is a call into another library, and a cold one. */
+static bool is_same_id(const char *given, const char *known)
+{
+    size_t at = 0;
+    while (at < CTP_REF_SIZE - 2 && given[at] && given[at] == known[at])
+        at++;
+    return given[at] == known[at];
 }
 
 static enum ctp_error read_kind(const char *packed, enum ctp_version version, order_terms *out)
 {
-    static const char offsets[] = {CTP_OPEN, CTP_CLOSE, CTP_FORCE_CLOSE, CTP_CLOSE_TODAY, CTP_CLOSE_YESTERDAY, 0};
-    static const char hedges[] = {CTP_SPECULATION, CTP_ARBITRAGE, CTP_HEDGE, 0};
-    static const char types[] = {CTP_LIMIT_PRICE, CTP_ANY_PRICE, CTP_BEST_PRICE, CTP_FIVE_LEVEL_PRICE, 0};
     char type = *AT(OrderPriceType), time = *AT(TimeCondition), volume = *AT(VolumeCondition);
     char direction = *AT(Direction), contingency = *AT(ContingentCondition);
-    if ((direction != CTP_BUY && direction != CTP_SELL) || !is_among(*AT(CombOffsetFlag), offsets) ||
-        !is_among(*AT(CombHedgeFlag), hedges))
+    if ((direction != CTP_BUY && direction != CTP_SELL) ||
+        !is_between(*AT(CombOffsetFlag), CTP_OPEN, CTP_CLOSE_YESTERDAY) ||
+        !is_between(*AT(CombHedgeFlag), CTP_SPECULATION, CTP_HEDGE))
         return fault(out, CTP_ERROR_FIELD, "Direction, CombOffsetFlag or CombHedgeFlag");
-    if (!is_among(type, types))
+    if (!is_between(type, CTP_ANY_PRICE, CTP_BEST_PRICE) && type != CTP_FIVE_LEVEL_PRICE)
         return fault(out, CTP_ERROR_UNSUPPORTED, "this OrderPriceType is not supported");
     if ((time != CTP_GOOD_FOR_DAY && time != CTP_IMMEDIATE_OR_CANCEL) ||
         (contingency && contingency != CTP_IMMEDIATELY))
@@ -78,7 +83,7 @@ static enum ctp_error read_terms(const trader_api *self, const char *packed, ord
     out->price = out->flags & TW_MARKET ? 0 : ctp_price_read(price);
     if (out->price == TW_NO_PRICE)
         return fault(out, CTP_ERROR_FIELD, "LimitPrice");
-    if (*AT(InvestorID) && strncmp(AT(InvestorID), self->api.user.UserID, CTP_REF_SIZE - 1) != 0)
+    if (*AT(InvestorID) && !is_same_id(AT(InvestorID), self->api.user.UserID))
         return fault(out, CTP_ERROR_NO_RIGHT, "InvestorID is not the account that logged in");
     out->ref_text = AT(OrderRef);
     if (!out->ref_text[0]) {
