@@ -13,11 +13,21 @@ build:
 	@$(CONFIGURE) -B build >/dev/null
 	@cmake --build build --target installed examples/all
 
+# The console's web page. It alone needs npm.
+.PHONY: page console
+page:
+	@scripts/setup.sh page
+	@scripts/page.sh build/console
+
+# make console [LISTEN=127.0.0.1:9480]
+console: build page
+	@PYTHONPATH=build/python python3 -B examples/desk.py build/tickwire $(LISTEN)
+
 # make run [TRANSPORT=shm|tcp|rdma] [TICKS=file] [INSTRUMENTS=file] [REPORT=file.html] [ARGS='more options']
 run: build
 	@scripts/run.sh
 
-build-tests:
+build-tests: page
 	@scripts/setup.sh build test
 	@$(CONFIGURE) -B build -DTICKWIRE_TESTS=ON -DTICKWIRE_WERROR=ON >/dev/null
 	@cmake --build build
@@ -107,7 +117,7 @@ install:
 
 # make package [FORMAT=deb|rpm]
 FORMAT ?= $(if $(wildcard /etc/debian_version),deb,rpm)
-package: build
+package: build page
 	@scripts/setup.sh package
 	@package/$(FORMAT).sh build build
 

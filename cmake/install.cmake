@@ -28,3 +28,4 @@ install(DIRECTORY docs examples include DESTINATION share/doc/tickwire
 install(DIRECTORY share/systemd/ DESTINATION lib/systemd/system)
 install(DIRECTORY share/sysusers.d DESTINATION lib)
 install(DIRECTORY share/ DESTINATION share/tickwire PATTERN systemd EXCLUDE PATTERN sysusers.d EXCLUDE)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/console DESTINATION share/tickwire OPTIONAL) # from `make page`

@@ -14,6 +14,8 @@ if [ "$(id -u)" = 0 ] && [ "$(stat -c %u $owned)" != 0 ]; then
 	"${as_owner[@]}" test -w "$PWD/$owned" || as_owner=()
 fi
 "${as_owner[@]}" "${MAKE:-make}" --no-print-directory build
+"${as_owner[@]}" "${MAKE:-make}" --no-print-directory page ||
+	echo "The console's page could not be built, so it is left out. All else is installed." >&2
 # CMake writes this list in place, so it stays its owner's.
 "${as_owner[@]}" touch build/install_manifest.txt
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the packages that the named groups need, with apt or dnf. It uses sudo only if one is missing.
-#   scripts/setup.sh build|test|lab|fuzz|lint|package|arm|bench|peers ...
+#   scripts/setup.sh build|page|test|lab|fuzz|lint|package|arm|bench|peers ...
 #   scripts/setup.sh --list GROUP     prints the group's Debian packages, one a line; --list-dnf, the others
 set -euo pipefail
 
@@ -8,7 +8,9 @@ declare -A packages=(
 	[build]="gcc libc6-dev cmake ninja-build pkg-config python3 libibverbs-dev librdmacm-dev ibverbs-providers libsodium-dev
 		libcsv-dev libjansson-dev zlib1g-dev libcurl4-openssl-dev libmicrohttpd-dev libncurses-dev libsqlite3-dev
 		libibnetdisc-dev libibmad-dev libibumad-dev libpcap-dev libuchardet-dev libssl-dev graphviz"
-	[test]="libcmocka-dev sqlite3 libfaketime python3-pytest python3-pandas python3-pip python3-setuptools python3-wheel
+	[page]="npm"
+	[test]="chromium chromium-driver python3-selenium fonts-wqy-microhei
+		libcmocka-dev sqlite3 libfaketime python3-pytest python3-pandas python3-pip python3-setuptools python3-wheel
 		g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind
 		opensm ibsim-utils libumad2sim0 infiniband-diags tshark prometheus zabbix-agent
 		dpkg-dev lintian man-db bash-completion systemd abigail-tools rpm ccache"
@@ -25,6 +27,7 @@ declare -A packages=(
 declare -A dnf_packages=(
 	[build]="gcc binutils cmake ninja-build pkgconf-pkg-config python3 rdma-core-devel libsodium-devel libcsv-devel sqlite-devel
 		jansson-devel zlib-devel libcurl-devel libmicrohttpd-devel ncurses-devel libpcap-devel uchardet-devel openssl-devel graphviz"
+	[page]="npm"
 	[package]="rpm-build"
 )
 
@@ -32,6 +35,9 @@ case ${1:-} in
 --list) xargs -n 1 <<<"${packages[$2]}" && exit ;;
 --list-dnf) xargs -n 1 <<<"${dnf_packages[$2]}" && exit ;;
 esac
+
+# Node.js often comes from elsewhere than the system.
+if [ "$*" = page ] && command -v npm >/dev/null; then exit; fi
 
 as_root=()
 [ "$(id -u)" = 0 ] || as_root=(sudo)

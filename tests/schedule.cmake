@@ -22,6 +22,7 @@ set(seconds_of
     system_test_logins 25
     system_test_ctp_plugins 25
     system_test_ctp_dropin 25
+    system_test_console_page 40
     system_test_etcd 20
     system_test_run 20
     system_test_history 20

@@ -3,11 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static const char *log_name = "tickwire";
+static char log_name[64] = "tickwire";
 
 void log_set_name(const char *name)
 {
-    log_name = name;
+    snprintf(log_name, sizeof log_name, "%s", name);
 }
 
 void log_line(const char *format, ...)

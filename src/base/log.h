@@ -3,7 +3,7 @@
 
 #include "base/common.h"
 
-/* The name that starts each later line. The string must stay alive. */
+/* The name that starts each later line. Set it before any thread starts. */
 void log_set_name(const char *name);
 
 /* Writes one whole line, with control characters shown as '?', so that a peer's text cannot forge a line. */

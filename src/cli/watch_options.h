@@ -1,4 +1,4 @@
-/* What `top` and `metrics` have in common: which cluster, and which of its processes. */
+/* What `top`, `metrics` and `console` have in common: which cluster, and which of its processes. */
 #pragma once
 
 #include "cli/cli.h"
@@ -10,5 +10,6 @@
         .name = "process", .value = "NAME", .help = "expect only these processes on this host", .repeats = true        \
     }
 
+int watch_read_processes(const cli_args *args, text_list *out);
 /* Opens the survey and refreshes it once. Close `*out` whatever the result. */
 int watch_open(const cli_args *args, survey **out);

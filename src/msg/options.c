@@ -112,7 +112,7 @@ static int as_address(const option *self, const char *value, int transport, msg_
 }
 
 /* An editor's byte-order mark and line ending are no part of the key. */
-static size_t hash_key_text(const char *data, size_t size, uint8_t key[KEY_SIZE])
+size_t options_hash_key(const char *data, size_t size, uint8_t key[KEY_SIZE])
 {
     size_t start = strncmp(data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0, end = size;
     while (end > start && isspace((unsigned char)data[end - 1]))
@@ -126,7 +126,7 @@ int options_read_key(const char *path, uint8_t key[KEY_SIZE])
     char *data;
     size_t size;
     TRY(file_read(path, KEY_FILE_MAX, &data, &size));
-    size_t length = hash_key_text(data, size, key);
+    size_t length = options_hash_key(data, size, key);
     sodium_memzero(data, size);
     free(data);
     if (length < KEY_FILE_MIN)

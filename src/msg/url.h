@@ -81,6 +81,8 @@ int options_parse(const char *query, url_use use, int transport, msg_options *op
 int options_check_spelling(const char *query, url_use use);
 /* The key that key_file= takes from a file. */
 int options_read_key(const char *path, uint8_t key[KEY_SIZE]);
+/* The same from such a file's bytes. Gives how many of them count. */
+size_t options_hash_key(const char *data, size_t size, uint8_t key[KEY_SIZE]);
 /* Whether they are those of a named link or its listener. */
 bool options_are_named(const msg_options *options);
 /* The ToS byte that tos= or class= asks for, or -1 if neither was given. */

@@ -103,7 +103,7 @@ void audit_on_report(audit *self, uint32_t account, const tw_report *report)
 void audit_on_alarm(audit *self, const core_alarm *alarm)
 {
     char text[320];
-    sim_note(self->world, "alarm: %s", alarm_explain(alarm, text, sizeof text));
+    sim_note(self->world, "alarm: %s", alarm_explain(NULL, alarm, text, sizeof text));
     /* The small table may have forgotten an order that ended before a cancel or a question was answered. */
     bool is_late_answer = alarm->kind == ALARM_UNKNOWN_ORDER && alarm->report.kind != VENUE_FILL;
     if (!is_late_answer && !self->may_alarm && self->exchange->is_ordinary)

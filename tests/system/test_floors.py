@@ -28,7 +28,7 @@ FLOORS = [
     ["trade/tools/broker", "trade/tools/journal", "trade/tools/record", "trade/tools/scenario"],
     ["trade/tools/admin", "trade/tools/reconcile"],
     ["trade/tools/watch"],
-    ["trade/tools/run"],
+    ["trade/tools/run", "trade/tools/console"],
     ["trade/tools/report"],
     ["bench"],
     ["cli"],

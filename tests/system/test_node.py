@@ -77,6 +77,13 @@ def test_a_second_core_on_one_folder_and_an_unknown_name_are_refused(tmp_path):
         assert platform.wait_partition(state="trading")["epoch"] == 1
 
 
+def test_the_error_that_ends_a_process_has_its_name(tmp_path):
+    with Platform(tmp_path).start("core") as platform:
+        platform.wait_partition(state="trading")
+        scribbled = os.environ | {"MALLOC_PERTURB_": "88", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+        assert tickwire("node", platform.file, "core", status=2, env=scribbled).stderr.startswith("core: ")
+
+
 def test_the_files_give_only_a_new_accounts_start(tmp_path):
     with Platform(tmp_path) as platform:
         platform.sections["cluster"]["positions"] = "positions.csv"

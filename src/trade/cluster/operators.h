@@ -21,3 +21,5 @@ typedef struct {
 } operator_secret;
 
 int operator_secret_load(const char *key_file, operator_secret *out);
+/* Of a key as it was typed. */
+operator_secret operator_secret_of(const char *key);

@@ -38,6 +38,11 @@ typedef struct {
 } message_count;
 ASSERT_SIZE(message_count, 40);
 
+/* A price that is not known is TW_NO_PRICE. */
+typedef struct {
+    int64_t last, reference, pre_settle, upper_limit, lower_limit;
+} contract_prices;
+
 /* A liquidation's orders are priced this many ticks through the reference price, or at the day's limit. */
 enum { LIQUIDATION_USUAL_TICKS = 5, LIQUIDATION_AT_LIMIT = INT32_MAX };
 

@@ -2,7 +2,7 @@
  * Frames between an operator and a core, on the core's admin link. The link is named after the operator (msg/named.h).
  * Each request but a part and a signature has one answer.
  *
- * ADMIN_STATUS    answered with the same kind, and the role in `detail`
+ * ADMIN_STATUS    answered with the same kind, and the role in `detail`. With `key` 1 it walks no accounts.
  * ADMIN_SIGN      a sign_frame, for the request that follows
  * ADMIN_RECORD    a head, with the record's type in `detail`, then the record; answered once it is applied
  * ADMIN_PART      a head, then the next bytes of the members of the act that follows. With `key` 0 it is the first.

@@ -24,7 +24,7 @@ static void on_alarm(void *context, const core_alarm *alarm)
 {
     (void)context;
     char text[320];
-    REQUIRE(*alarm_explain(alarm, text, sizeof text));
+    REQUIRE(*alarm_explain(NULL, alarm, text, sizeof text));
 }
 
 partition_state *desk_open(void)

@@ -43,10 +43,10 @@ static void describe_log(const server *self, admin_status_frame *frame)
     }
 }
 
-static void describe_trading(const server *self, admin_status_frame *frame)
+static void describe_trading(const server *self, bool is_brief, admin_status_frame *frame)
 {
     core_status counter;
-    core_get_status(partition_core(self->state), &counter);
+    (is_brief ? core_get_brief_status : core_get_status)(partition_core(self->state), &counter);
     frame->trading_ns = partition_trading_time(self->state);
     frame->trading_day = counter.trading_day;
     frame->halted = counter.halted;
@@ -63,7 +63,7 @@ static void describe_trading(const server *self, admin_status_frame *frame)
     frame->revision = partition_revision(self->state);
     server_find_problems(self, &frame->problems);
     frame->recovery = *partition_recovery(self->state);
-    FOR_EACH_SEAT (self, seat)
+    for (uint32_t seat = is_brief ? SEATS_MAX : seat_from(self, 0); seat < SEATS_MAX; seat = seat_from(self, seat + 1))
         frame->strategies += self->clients[seat].front != NULL;
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++) {
         const venue_machine *venue = partition_venue(self->state, (uint8_t)i);
@@ -78,13 +78,13 @@ static void describe_trading(const server *self, admin_status_frame *frame)
     }
 }
 
-static int tell_status(const server *self, server_peer *admin, operator_role role)
+static int tell_status(const server *self, server_peer *admin, operator_role role, bool is_brief)
 {
     admin_status_frame frame = {.head = frame_make(FRAME_ADMIN_STATUS, (uint16_t)role, 0, 0),
                                 .is_serving = self->stage == SERVER_SERVING,
                                 .fronts = self->front_count};
     describe_log(self, &frame);
-    describe_trading(self, &frame);
+    describe_trading(self, is_brief, &frame);
     for (unsigned i = 0; i < self->peer_count; i++)
         frame.gateways += self->active[i]->kind == PEER_GATEWAY;
     memcpy(frame.last_alarm, self->last_alarm, sizeof frame.last_alarm);
@@ -160,7 +160,7 @@ int admin_take(server *self, server_peer *admin, const tw_msg *message)
         return -EACCES;
     switch (head.kind) {
     case FRAME_ADMIN_STATUS:
-        return tell_status(self, admin, role);
+        return tell_status(self, admin, role, head.key);
     case FRAME_ADMIN_RECORD:
         return take_record(self, admin, head.detail, message);
     case FRAME_ADMIN_PART:

@@ -17,7 +17,7 @@ enum { VENUE_OUTPUTS_KEPT = 4 * VENUE_IN_FLIGHT_MAX, SETUP_RECORDS_PER_POLL = 64
 static void on_core_alarm(void *context, const core_alarm *alarm)
 {
     server *self = context;
-    alarm_explain(alarm, self->last_alarm, sizeof self->last_alarm);
+    alarm_explain(partition_core(self->state), alarm, self->last_alarm, sizeof self->last_alarm);
     self->alarms_raised++;
 }
 

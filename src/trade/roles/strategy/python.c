@@ -8,26 +8,12 @@
 
 #include "base/error.h"
 #include "base/file.h"
-
-/* cmake/python.cmake makes both places: in the build folder, and under the prefix. */
-static bool find_package(char folder[PATH_MAX])
-{
-    static const char *const places[] = {"python", "../share/tickwire/python"};
-    char program[PATH_MAX] = "", path[PATH_MAX];
-    char *name = readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? strrchr(program, '/') : NULL;
-    if (!name)
-        return false;
-    *name = '\0';
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (path_format(path, "%s/%s/tickwire/__init__.py", program, places[i]) == 0 && access(path, R_OK) == 0)
-            return path_format(folder, "%s/%s", program, places[i]) == 0;
-    return false;
-}
+#include "base/prefix.h"
 
 int python_offer_package(void)
 {
     char folder[PATH_MAX], *list;
-    if (!find_package(folder))
+    if (!prefix_find("python", "tickwire/__init__.py", folder))
         return 0;
     /* PYTHONPATH cannot escape a colon, so such a folder goes by a descriptor that the strategy inherits. */
     if (strchr(folder, ':')) {

@@ -271,7 +271,8 @@ rules_id core_rules(const core *self);
 
 /* "overfill", and a sentence with the report's numbers. The second returns `text`. */
 const char *alarm_name(alarm_kind kind);
-char *alarm_explain(const core_alarm *alarm, char *text, size_t size);
+/* `self` names the order, and may be NULL. */
+char *alarm_explain(const core *self, const core_alarm *alarm, char *text, size_t size);
 
 /* Each moves exactly `size` bytes, or returns a negative errno value with a sentence. */
 typedef int core_write_fn(void *stream, const void *data, size_t size);

@@ -38,6 +38,18 @@ void core_get_risk(const core *self, uint32_t account, account_risk *out)
     core_grade_risk(self, out);
 }
 
+static int64_t price_or_none(int64_t price)
+{
+    return price ? price : TW_NO_PRICE;
+}
+
+void core_get_prices(const core *self, uint32_t index, contract_prices *out)
+{
+    const listing_kept *kept = &self->tables.listings[index].kept;
+    *out = (contract_prices){price_or_none(kept->last), price_or_none(kept->reference), price_or_none(kept->pre_settle),
+                             price_or_none(kept->upper_limit), price_or_none(kept->lower_limit)};
+}
+
 static int64_t count_last_second(const rate_window *window, int64_t time_ns)
 {
     if (!window->newest || moment_has_passed(window->newest, time_ns))

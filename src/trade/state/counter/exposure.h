@@ -13,6 +13,7 @@ void core_get_risk(const core *self, uint32_t account, account_risk *out);
 unsigned core_get_limit_uses(const core *self, uint32_t account, int64_t time_ns, limit_use out[LIMIT_USES_MAX]);
 /* As core_next_position, for each contract in which the account has sent a message today. */
 bool core_next_messages(const core *self, uint32_t account, uint32_t *cursor, message_count *out);
+void core_get_prices(const core *self, uint32_t index, contract_prices *out);
 
 /* What the account pays in the contract. */
 void core_get_charges(const core *self, uint32_t account, uint32_t index, charges *out);

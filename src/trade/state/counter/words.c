@@ -7,8 +7,10 @@
 #include "base/number.h"
 #include "base/random.h"
 #include "trade/schema/names.h"
+#include "trade/schema/order_name.h"
 #include "trade/schema/rules.h"
 #include "trade/state/counter/core.h"
+#include "trade/state/counter/orders.h"
 #include "trade/state/counter/words.h"
 
 static const rule_id limit_rules[LIMIT_COUNT] = {
@@ -193,17 +195,19 @@ const char *alarm_name(alarm_kind kind)
     return kind < ALARM_KINDS ? alarms[kind].name : "unknown";
 }
 
-char *alarm_explain(const core_alarm *alarm, char *text, size_t size)
+char *alarm_explain(const core *self, const core_alarm *alarm, char *text, size_t size)
 {
     const venue_report *report = &alarm->report;
     char price[DECIMAL_TEXT_MAX], id[TW_TRADE_ID_SIZE + 1], trade[2 * DECIMAL_TEXT_MAX + 32] = "";
     if (report->kind == VENUE_FILL || report->kind == VENUE_BUST || report->kind == VENUE_CORRECTION)
         snprintf(trade, sizeof trade, " at %s, trade '%s'", decimal_format(price, report->price, PRICE_DECIMALS, 0),
                  name_printable(id, report->trade_id, sizeof report->trade_id));
-    snprintf(text, size, "%s: the venue's report '%s' for order %llu of epoch %llu, %d lots%s: %s",
-             alarm_name(alarm->kind), venue_report_name(report->kind),
-             (unsigned long long)(report->order_id & ((UINT64_C(1) << VENUE_ID_COUNTER_BITS) - 1)),
-             (unsigned long long)(report->order_id >> VENUE_ID_COUNTER_BITS), report->lots, trade,
-             alarms[alarm->kind < ALARM_KINDS ? alarm->kind : 0].sentence);
+    const core_order *order = self ? order_find(&self->tables, report->order_id) : NULL;
+    venue_command terms;
+    if (order)
+        command_fill(&terms, order->holding, &order->kept, 0);
+    snprintf(text, size, "%s: the venue's report '%s' for %s, %d lots%s: %s", alarm_name(alarm->kind),
+             venue_report_name(report->kind), order_name_of(order ? &terms : NULL, report->order_id).text, report->lots,
+             trade, alarms[alarm->kind < ALARM_KINDS ? alarm->kind : 0].sentence);
     return text;
 }

@@ -33,7 +33,7 @@ static void on_core_alarm(void *context, const core_alarm *alarm)
     recovery_note_alarm(self, alarm);
     inquiry_take_alarm(self, alarm);
     if (alarm->kind != ALARM_LATE_FILL)
-        partition_doubt(self, alarm_explain(alarm, sentence, sizeof sentence));
+        partition_doubt(self, alarm_explain(partition_core(self), alarm, sentence, sizeof sentence));
     if (self->hooks.core_alarm)
         self->hooks.core_alarm(self->hooks.context, alarm);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trade/fix/session.h"
+#include "trade/schema/order_name.h"
 #include "trade/state/venue/venue.h"
 
 /*
@@ -138,6 +139,7 @@ uint32_t venue_find_seq(const venue_machine *self, uint32_t seq);
 int64_t venue_pace_free_ns(const venue_machine *self);
 
 void venue_alarm(venue_machine *self, const char *format, ...) PRINTF_LIKE(2, 3) __attribute__((cold));
+order_name venue_name_order(const venue_machine *self, uint64_t order_id);
 /* An alarm after which the books may differ from the exchange's. */
 void venue_raise_doubt(venue_machine *self, const char *format, ...) PRINTF_LIKE(2, 3) __attribute__((cold));
 void venue_tell(venue_machine *self, venue_report_kind kind, uint64_t order_id);

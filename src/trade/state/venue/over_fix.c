@@ -155,8 +155,8 @@ static void take_report(venue_machine *self, const fix_message *message)
             questions_follow_report(self, report,
                                     fix_get_char(message, TAG_CXL_REJ_REASON) == '0' + CANCEL_UNKNOWN_ORDER);
     } else if (result == FIX_REPORT_UNREADABLE) {
-        venue_raise_doubt(self, "report %u, about order %llu, cannot be booked: see it in the journal",
-                          self->session.state.next_in - 1, (unsigned long long)report->order_id);
+        venue_raise_doubt(self, "report %u, about %s, cannot be booked: see it in the journal",
+                          self->session.state.next_in - 1, venue_name_order(self, report->order_id).text);
         questions_add_order(self, report->order_id);
     }
 }

@@ -37,6 +37,12 @@ static int64_t later_ns(int64_t time_ns)
 }
 
 /* One that is due goes to the front. */
+order_name venue_name_order(const venue_machine *self, uint64_t order_id)
+{
+    order_standing order;
+    return order_name_of(look_up(self, order_id, &order) ? &order.terms : NULL, order_id);
+}
+
 static void add(venue_machine *self, venue_question question)
 {
     command_ring *ring = &self->rings[RING_QUESTIONS];
@@ -44,8 +50,8 @@ static void add(venue_machine *self, venue_question question)
     if (ring->count == ring->capacity) {
         self->watch.all_in_doubt |= question.state != QUESTION_UNCONFIRMED;
         if (question.state == QUESTION_UNCONFIRMED)
-            venue_raise_doubt(self, "too many orders are in doubt to ask about order %llu",
-                              (unsigned long long)question.command.order_id);
+            venue_raise_doubt(self, "too many orders are in doubt to ask about %s",
+                              venue_name_order(self, question.command.order_id).text);
         return;
     }
     bool goes_first = ring->count > 0 && question.due_ns <= self->now.wall_ns;
@@ -156,8 +162,7 @@ static void take_denial(venue_machine *self, venue_question *question, const ord
         venue_tell(self, VENUE_CANCEL_REJECTED, order->terms.order_id);
     } else if (order->state == TW_SENT) {
         question->type = 0;
-        venue_alarm(self, "the exchange does not know order %llu, so it is released",
-                    (unsigned long long)order->terms.order_id);
+        venue_alarm(self, "the exchange does not know %s, so it is released", order_name_of(&order->terms, 0).text);
         venue_tell(self, VENUE_EXPIRED, order->terms.order_id);
     } else {
         question->state = QUESTION_DENIED;
@@ -396,8 +401,7 @@ void questions_end_day(venue_machine *self)
     venue_doubt doubt;
     uint32_t cursor = 0;
     if (venue_next_doubt(self, &cursor, &doubt))
-        venue_raise_doubt(self, "the day ended with orders in doubt, such as order %llu of %.16s in %.16s",
-                          (unsigned long long)doubt.order.terms.request, doubt.order.terms.account,
-                          doubt.order.terms.symbol);
+        venue_raise_doubt(self, "the day ended with orders in doubt, such as %s in %.16s",
+                          order_name_of(&doubt.order.terms, 0).text, doubt.order.terms.symbol);
     ring_drop(&self->rings[RING_QUESTIONS], self->rings[RING_QUESTIONS].count);
 }

@@ -137,8 +137,8 @@ static void enqueue(venue_machine *self, ring_name ring, uint8_t type, const ven
 static void answer_later(venue_machine *self, venue_report_kind kind, const venue_command *command)
 {
     if (ring_is_full(&self->rings[RING_ANSWERS]))
-        venue_raise_doubt(self, "more commands than max_working allows: order %llu stays frozen",
-                          (unsigned long long)command->order_id);
+        venue_raise_doubt(self, "more commands than max_working allows: %s stays frozen",
+                          venue_name_order(self, command->order_id).text);
     else
         enqueue(self, RING_ANSWERS, (uint8_t)kind, command);
 }

@@ -33,10 +33,10 @@ static int load_key(console *self)
                        : named        ? named->key_file
                        : user->name   ? NULL
                                       : self->cluster->settings->admin_key_file;
-    if (!path)
+    if (!path && !user->key)
         return error_set(-ENOENT, "%s has no [operator %s]", self->cluster->path, user->name);
-    operator_secret secret;
-    TRY(operator_secret_load(path, &secret));
+    operator_secret secret = operator_secret_of(user->key ? user->key : "");
+    TRY(user->key ? 0 : operator_secret_load(path, &secret));
     link_hash_secret(secret.text, self->key);
     sodium_memzero(&secret, sizeof secret);
     return 0;
@@ -171,7 +171,7 @@ static int collect_statuses(console *self, conversation *talks)
 
 int console_refresh(console *self, int64_t patience_ns)
 {
-    frame_head request = frame_make(FRAME_ADMIN_STATUS, 0, 0, 0);
+    frame_head request = frame_make(FRAME_ADMIN_STATUS, 0, self->is_brief, 0);
     conversation *talks = calloc(self->count, sizeof *talks);
     if (!talks)
         return error_set(-ENOMEM, "not enough memory");

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     const char *name;     /* without one, admin_key_file is proved */
     const char *key_file; /* in place of the one that the cluster file names */
+    const char *key;      /* as it was typed, in place of any file */
     const char *origin, *reason;
     const char *once; /* an id for the act; without one, the console makes one up */
 } console_user;
@@ -30,6 +31,7 @@ typedef struct {
     char own_id[ONCE_LENGTH_MAX + 1];
     char act_id[ACT_ID_SIZE];      /* of the act that is being sent, or empty */
     uint32_t acts[PARTITIONS_MAX]; /* that each has been sent, so that a command's later acts get ids of their own */
+    bool is_brief;                 /* statuses leave out what takes a walk over the accounts */
     bool was_repeat;               /* the last act had been carried out by an earlier command */
     tw_ctx *ctx;
     int64_t timeout_ns;

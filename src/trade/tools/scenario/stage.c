@@ -48,7 +48,7 @@ static void on_alarm(void *context, const core_alarm *alarm)
     char text[320];
     if (!self->replaying)
         self->options->note(self->options->context, SCENARIO_ALARM, self->line,
-                            alarm_explain(alarm, text, sizeof text));
+                            alarm_explain(self->counter, alarm, text, sizeof text));
 }
 
 /* Producer 0 is the script itself, and each account is the producer after its index. */

@@ -64,8 +64,8 @@ static void senseless_reports_raise_an_alarm_and_book_nothing(void **state)
     assert_only_alarm(desk_venue(order, VENUE_CANCELLED, 4), ALARM_OVERFILL);
     assert_only_alarm(desk_fill(order, 3, PRICE(100), "T2"), ALARM_OVERFILL);
     char text[256];
-    assert_contains(alarm_explain(&desk.alarm, text, sizeof text),
-                    "overfill: the venue's report 'fill' for order 1 of epoch 1, 3 lots at 100, trade 'T2'");
+    assert_contains(alarm_explain(desk.counter, &desk.alarm, text, sizeof text),
+                    "overfill: the venue's report 'fill' for order 1 of A, 3 lots at 100, trade 'T2'");
     assert_int_equal(desk_status().alarms, 12);
     desk_venue(other, VENUE_REJECTED, 0);
     assert_only_alarm(desk_venue(other, VENUE_REJECTED, 0), 0);
