@@ -14,7 +14,7 @@ import pytest
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TICKWIRE_BUILD", SOURCE / "build"))
 PROGRAM = Path(os.environ.get("TICKWIRE_PROGRAM", BUILD / "tickwire"))
-WAIT_LIMIT_S = int(os.environ.get("TICKWIRE_WAIT_S", 120))
+WAIT_LIMIT_S = 120
 os.environ["TICKWIRE_SHARED_CORES"] = "1"  # Tests run side by side, so no process of theirs has a core to itself.
 
 
