@@ -160,7 +160,9 @@ def measure(stack: ExitStack, program: Path) -> None:
         helper.start()
         stack.callback(helper.kill)
     waits = time_moves(pipe, Page(address, "li" + tag))
-    print(f"A price move is listed after {statistics.median(waits):.2f} s, and at worst {max(waits):.2f} s. Target: 1 s.")
+    print(
+        f"A price move is listed after {statistics.median(waits):.2f} s, and at worst {max(waits):.2f} s. Target: 1 s."
+    )
     rounds: dict[signal.Signals, list[int]] = {signal.SIGSTOP: [], signal.SIGCONT: []}
     for _ in range(ROUNDS):
         for state, times in rounds.items():

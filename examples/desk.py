@@ -127,7 +127,9 @@ def run(stack: ExitStack, program: str, listen: str) -> None:
         trader.subscribe()
     print(f"\nOpen http://{listen}/ and log in. Ctrl-C ends the desk, and removes {folder}.\n")
     print(*(f"    {role:6} {(folder / f'{role}.key').read_text()}" for role in ROLES), "", sep="\n")
-    print(f"Your own strategy can trade {account_id(STRATEGIES)} at {links}-front, with the secret {secret}", flush=True)
+    print(
+        f"Your own strategy can trade {account_id(STRATEGIES)} at {links}-front, with the secret {secret}", flush=True
+    )
     while all(child.poll() is None for child in children):
         pipe.write("".join(each.next_row() for each in CONTRACTS).encode())
         for trader, resting in strategies:

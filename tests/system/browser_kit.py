@@ -36,7 +36,9 @@ class Client:
         self.address, self.tls, self.headers = address, tls, {}
 
     def call(self, path, body=None, status=200, **headers):
-        kind, options = (http.client.HTTPSConnection, {"context": self.tls}) if self.tls else (http.client.HTTPConnection, {})
+        kind, options = (
+            (http.client.HTTPSConnection, {"context": self.tls}) if self.tls else (http.client.HTTPConnection, {})
+        )
         connection = kind(self.address, timeout=PATIENCE_S, **options)
         sent = self.headers | ({} if body is None else {"Content-Type": "application/json"})
         sent |= {name.replace("_", "-"): value for name, value in headers.items()}
@@ -63,12 +65,15 @@ def open_browser(folder):
     options = webdriver.ChromeOptions()
     options.binary_location = programs[0]
     flags = f"--headless --lang=en-US --disable-sync --disable-dev-shm-usage {QUIET}".split()
-    for flag in flags + ["--no-sandbox"] * (os.geteuid() == 0) + ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]:
+    for flag in (
+        flags + ["--no-sandbox"] * (os.geteuid() == 0) + ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    ):
         options.add_argument(flag)
     options.add_experimental_option("prefs", {"download.default_directory": str(folder)})
     with webdriver.Chrome(service=webdriver.chrome.service.Service(programs[1]), options=options) as driver:
         driver.execute_cdp_cmd(
-            "Emulation.setDeviceMetricsOverride", {"width": 1280, "height": 720, "deviceScaleFactor": 1, "mobile": False}
+            "Emulation.setDeviceMetricsOverride",
+            {"width": 1280, "height": 720, "deviceScaleFactor": 1, "mobile": False},
         )
         yield Page(driver, folder)
 
@@ -88,7 +93,9 @@ class Page:
     def find(self, where, text=None):
         script = """return [...document.querySelectorAll(arguments[0])].find((each) => each.checkVisibility() &&
             (arguments[1] === null || each.firstChild?.textContent === arguments[1]))"""
-        return wait_for(lambda: self.driver.execute_script(script, where, text), lambda: f"{where} {text}: {self.text()}")
+        return wait_for(
+            lambda: self.driver.execute_script(script, where, text), lambda: f"{where} {text}: {self.text()}"
+        )
 
     def click(self, text, where=""):
         self.find(f"{where} :is(a, button:enabled)", text).click()

@@ -60,7 +60,9 @@ class Api:
 
     def _callback(self, name):
         def hear(data=None, error=None, request_id=None, is_last=None):
-            topic = name.removeprefix("On").removeprefix("Err").removeprefix("Rsp").removeprefix("Rtn").removeprefix("Qry")
+            topic = (
+                name.removeprefix("On").removeprefix("Err").removeprefix("Rsp").removeprefix("Rtn").removeprefix("Qry")
+            )
             record = "order_action" if name == "OnErrRtnOrderAction" else RECORDS.get(GIVEN.get(topic, topic))
             raw = data and bytes_at(data, self.layout.sizes[record])
             fields = self.layout.unpack(record, raw, texts=record != "settlement_info") if data else {}

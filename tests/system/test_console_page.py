@@ -147,7 +147,9 @@ def test_a_role_has_only_its_own_buttons(page, desk, role, allowed):
     for place, shows in screens.items():
         page.go(place)
         page.see(shows, "main")
-        script = "return [...document.querySelectorAll('button')].map((each) => [each.innerText, each.title, each.disabled])"
+        script = (
+            "return [...document.querySelectorAll('button')].map((each) => [each.innerText, each.title, each.disabled])"
+        )
         for text, title, is_disabled in page.driver.execute_script(script):
             (refused if "role" in title and is_disabled else enabled).add(text)
     acts = {"Halt all", "Resume", "Halt", "Cancel all", "Set a limit", "Liquidate", "Close", "Acknowledge"}
@@ -184,10 +186,20 @@ def test_the_demonstration_desk_has_an_account_in_trouble(page, tmp_path):
     with Platform(tmp_path) as holder:
         address = f"127.0.0.1:{holder.port()}"
         command = [sys.executable, "-B", SOURCE / "examples/desk.py", PROGRAM, address]
-        environment = {"PYTHONPATH": BUILD / "python", "TMPDIR": tmp_path, "TICKWIRE_SHARED_CORES": "1", "LANG": "C.UTF-8"}
-        with open(tmp_path / "desk.log", "w") as log, subprocess.Popen(command, stdout=log, stderr=log, env=environment) as demo:
+        environment = {
+            "PYTHONPATH": BUILD / "python",
+            "TMPDIR": tmp_path,
+            "TICKWIRE_SHARED_CORES": "1",
+            "LANG": "C.UTF-8",
+        }
+        with (
+            open(tmp_path / "desk.log", "w") as log,
+            subprocess.Popen(command, stdout=log, stderr=log, env=environment) as demo,
+        ):
             try:
-                key = wait_for(lambda: re.search(r"(?s)^(?=.*the console is at).*risk +(\w{16})", holder.log("desk")), "the keys")
+                key = wait_for(
+                    lambda: re.search(r"(?s)^(?=.*the console is at).*risk +(\w{16})", holder.log("desk")), "the keys"
+                )
                 page.log_in(address, "risk", key[1]).see(r"80036.*\s+1\d\d\.\d\d%\s+Margin call")
                 page.see("36 accounts")
             finally:

@@ -65,7 +65,9 @@ def test_each_version_takes_a_client_through_its_day(platform, version):
         assert client.ask("Authenticate", UserID="A1", AppID="app")[0].AppID == "app"
         client.log_in()
         assert client.call("GetTradingDay", gives=c_char_p).decode() == client.login.TradingDay == str(today(platform))
-        assert client.ask("QrySettlementInfoConfirm") == client.ask("QryOrder") == client.ask("QryInvestorPosition") == []
+        assert (
+            client.ask("QrySettlementInfoConfirm") == client.ask("QryOrder") == client.ask("QryInvestorPosition") == []
+        )
         client.ask("SettlementInfoConfirm")
         assert client.ask("QrySettlementInfoConfirm")[0].ConfirmDate == client.login.TradingDay
         names = "InstrumentID", "ExchangeID", "ProductID", "VolumeMultiple", "PriceTick", "DeliveryMonth"
@@ -246,7 +248,10 @@ def test_positions_have_ctps_rows_and_a_settlement_starts_a_new_day(platform):
             (SYMBOL, "1", 0, 2, 2, 0, 246400),
         ]
         funds = assert_funds_agree(client, platform)
-        for name, total in (("UseMargin", "CurrMargin"), *((n, n) for n in ("PositionProfit", "CloseProfit", "Commission"))):
+        for name, total in (
+            ("UseMargin", "CurrMargin"),
+            *((n, n) for n in ("PositionProfit", "CloseProfit", "Commission")),
+        ):
             assert sum(getattr(each, name) for each in rows) == getattr(funds, total)
         details = client.ask("QryInvestorPositionDetail", InstrumentID=SYMBOL)
         assert fields(details, "Volume", "OpenPrice") == [(2, 12320), (2, 12300)]
@@ -278,7 +283,9 @@ def test_it_is_cut_off_while_the_core_is_away_and_then_hears_what_it_missed(plat
 def test_orders_go_from_any_thread_and_from_inside_callbacks_and_so_does_release(platform):
     with client_of(platform) as client:
         turn = threading.Lock()
-        client.hooks["OnRtnOrder"] = lambda order: (order.OrderStatus, order.OrderSubmitStatus) == (RESTING, "3") and client.cancel(order)
+        client.hooks["OnRtnOrder"] = lambda order: (
+            (order.OrderStatus, order.OrderSubmitStatus) == (RESTING, "3") and client.cancel(order)
+        )
 
         def place():
             for _ in range(50):

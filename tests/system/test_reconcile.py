@@ -123,6 +123,9 @@ def test_an_open_day_is_mended_from_tables_as_people_save_them(ours, main):
     assert mend(ours, *files) == [("funds", "deposit")]
     assert reconcile(ours, *files)["compared"] == {"funds": 2, "positions": 3, "trades": 4}
     assert ours.accounts()["A2"]["deposits"] == Decimal("12.34")
+    files[0].write_text(files[0].read_text().replace(",A2,", ",A2.0,"))
+    assert mend(ours, files[0]) == [("account",), ("trade",), ("trade",)]
+    del files[0]
     assert "0 differences" in tickwire("reconcile", ours.file, *files).stdout
 
 
