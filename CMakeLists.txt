@@ -10,6 +10,7 @@ include(cmake/layers.cmake)
 include(cmake/features.cmake)
 include(cmake/install.cmake)
 include(cmake/ctp.cmake)
+include(cmake/net.cmake)
 include(cmake/python.cmake)
 add_subdirectory(examples)
 

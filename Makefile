@@ -28,7 +28,7 @@ run: build
 	@scripts/run.sh
 
 build-tests: page
-	@scripts/setup.sh build test
+	@scripts/setup.sh build bypass test
 	@$(CONFIGURE) -B build -DTICKWIRE_TESTS=ON -DTICKWIRE_WERROR=ON >/dev/null
 	@cmake --build build
 
@@ -93,15 +93,15 @@ golden:
 	@PYTHONPATH=tests/system /usr/bin/python3 -B tests/golden/write.py
 
 lint:
-	@scripts/setup.sh build test lint
+	@scripts/setup.sh build bypass test lint
 	@$(CONFIGURE) -B build/lint -DTICKWIRE_TESTS=ON -DTICKWIRE_LTO=OFF >/dev/null
 	COMPILE_COMMANDS=build/lint scripts/lint.sh
 
 # make bench [ROWS='ring ucx ...'] [TICKS=file] [INSTRUMENTS=file] [ARGS=--quick]
 bench:
-	@scripts/setup.sh build test lab bench peers
+	@scripts/setup.sh build bypass test lab bench peers
 	@$(CONFIGURE) -B build -DTICKWIRE_TESTS=ON >/dev/null
-	@cmake --build build --target tickwire tickwire_shared fix_speed bus_measure_commit rdma_count_instructions rdma_in_order
+	@cmake --build build --target tickwire tickwire_shared net_modules fix_speed bus_measure_commit rdma_count_instructions rdma_in_order
 	@python3 -B -m bench.peers $(ARGS) $(ROWS)
 
 # make soak [MINUTES=20]

@@ -151,7 +151,7 @@ def measure(stack: ExitStack, program: Path) -> None:
     for command, *words in (["node", "engine"], ["node", "market"], ["console", "--listen", address]):
         child = stack.enter_context(subprocess.Popen([program, command, folder / "cluster.ini", *words]))
         stack.callback(child.terminate)
-    pipe = stack.enter_context(open(folder / "ticks.pipe", "r+b", buffering=0))
+    pipe = stack.enter_context((folder / "ticks.pipe").open("r+b", buffering=0))
     pipe.write(b"symbol,time,last,bid,ask,volume\n")
     time.sleep(5)
     orders = multiprocessing.Process(target=send_orders, args=[tag])

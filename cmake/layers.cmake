@@ -29,6 +29,7 @@ endfunction()
 # base/text is apart because libtickwire may link only rdma-core and libsodium.
 tickwire_layer(tw_base FILES src/base/*.c EXCLUDE /src/base/text/ USES Threads::Threads)
 tickwire_layer(tw_text FILES src/base/text/*.c USES tw_base PkgConfig::TOOL_DEPS ${CSV_LIBRARY} m)
+tickwire_layer(tw_net FILES src/net/net.c USES tw_base ${CMAKE_DL_LIBS}) # net.cmake has the rest of that folder.
 tickwire_layer(tw_msg FILES src/msg/*.c USES tw_base PkgConfig::MSG_DEPS ${CMAKE_DL_LIBS})
 set(client_floors src/trade/schema/*.c src/trade/metrics/*.c src/trade/wire/*.c src/trade/client/*.c)
 tickwire_layer(tw_trader FILES ${client_floors} USES tw_msg)
@@ -36,8 +37,8 @@ tickwire_layer(tw_bus FILES src/bus/*.c USES tw_msg tw_text)
 tickwire_layer(tw_ctp_upstream FILES src/ctp/upstream/*.c USES tw_text tw_ctp_table ${CMAKE_DL_LIBS})
 tickwire_layer(tw_ctp_dropin FILES src/ctp/dropin/*.c EXCLUDE /factory/ USES tw_trader tw_ctp_table)
 tickwire_layer(tw_trade FILES src/trade/*.c EXCLUDE "/src/trade/(schema|metrics|wire|client)/"
-               USES tw_bus tw_trader tw_ctp_upstream PkgConfig::TLS_DEPS PkgConfig::HISTORY_DEPS ${CMAKE_DL_LIBS})
-tickwire_layer(tw_fabric FILES src/fabric/*.c USES tw_msg tw_text PkgConfig::FABRIC_DEPS)
+               USES tw_bus tw_trader tw_net tw_ctp_upstream PkgConfig::TLS_DEPS PkgConfig::HISTORY_DEPS ${CMAKE_DL_LIBS})
+tickwire_layer(tw_fabric FILES src/fabric/*.c USES tw_net tw_msg tw_text PkgConfig::FABRIC_DEPS)
 tickwire_layer(tw_bench FILES src/bench/*.c USES tw_trade tw_ctp_dropin)
 tickwire_layer(tw_cli FILES src/cli/*.c EXCLUDE "/src/cli/main\\.c$" USES tw_bench tw_fabric PkgConfig::WATCH_DEPS)
 target_compile_definitions(tw_base PUBLIC TICKWIRE_VERSION="${PROJECT_VERSION}")

@@ -89,7 +89,8 @@ def write_cluster(folder: Path, links: str) -> None:
         f"[process engine]\n[process market]\nspin = 0\n[front]\nprocess = engine\nlisten = {links}-front\n"
         f"[core]\nprocess = engine\nlisten = {links}-core\nadmin = {links}-admin\n[gateway]\nprocess = engine\n"
         f"[feed]\nprocess = market\npublish = {links}-ticks\n[source ticks]\npipe = ticks.pipe\n"
-        f"[exchange]\nprocess = market\nlisten = {exchange}\ncontrol = {links}-exchange\n[venue]\naddress = {exchange}\n"
+        f"[exchange]\nprocess = market\nlisten = {exchange}\ncontrol = {links}-exchange\n"
+        f"[venue]\naddress = {exchange}\n"
         + "".join(f"[operator {role}]\nrole = {role}\nkey_file = {role}.key\n" for role in ROLES)
     )
 
@@ -118,7 +119,7 @@ def run(stack: ExitStack, program: str, listen: str) -> None:
     for words in (["node", file, "engine"], ["node", file, "market"], ["console", file, "--listen", listen]):
         children.append(stack.enter_context(subprocess.Popen([program, *words])))
         stack.callback(children[-1].terminate)
-    pipe = stack.enter_context(open(folder / "ticks.pipe", "r+b", buffering=0))
+    pipe = stack.enter_context((folder / "ticks.pipe").open("r+b", buffering=0))
     pipe.write(b"symbol,time,last,bid,ask,upper_limit,lower_limit,bid_lots,ask_lots,volume,pre_settle\n")
     options = f"front={links}-front feed={links}-ticks spin=0"
     strategies = [(stack.enter_context(Trader(options)), list[int]()) for _ in range(STRATEGIES)]

@@ -4,6 +4,8 @@
 %global _build_id_links none
 # Plug-ins and stand-ins for other vendors' libraries must not satisfy another package.
 %global __provides_exclude_from ^/usr/lib/tickwire/
+# Only a host that bypasses the kernel needs these modules' libraries.
+%global __requires_exclude_from ^/usr/lib/tickwire/net/
 
 Name: tickwire
 Version: %{tickwire_version}

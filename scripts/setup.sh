@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the packages that the named groups need, with apt or dnf. It uses sudo only if one is missing.
-#   scripts/setup.sh build|page|test|lab|fuzz|lint|package|arm|bench|peers ...
+#   scripts/setup.sh build|page|bypass|test|lab|fuzz|lint|package|arm|bench|peers ...
 #   scripts/setup.sh --list GROUP     prints the group's Debian packages, one a line; --list-dnf, the others
 set -euo pipefail
 
@@ -8,6 +8,7 @@ declare -A packages=(
 	[build]="gcc libc6-dev cmake ninja-build pkg-config python3 libibverbs-dev librdmacm-dev ibverbs-providers libsodium-dev
 		libcsv-dev libjansson-dev zlib1g-dev libcurl4-openssl-dev libmicrohttpd-dev libncurses-dev libsqlite3-dev
 		libibnetdisc-dev libibmad-dev libibumad-dev libpcap-dev libuchardet-dev libssl-dev graphviz"
+	[bypass]="liblwip-dev libxdp-dev libbpf-dev libdpdk-dev ethtool"
 	[page]="npm"
 	[test]="chromium chromium-driver python3-selenium fonts-wqy-microhei
 		libcmocka-dev sqlite3 libfaketime python3-pytest python3-pandas python3-pip python3-setuptools python3-wheel

@@ -7,7 +7,7 @@
 /* clang-format off */
 #define CLI_HOST_OPTIONS \
     {.name = "root", .value = "DIR", .help = "read a saved tree in place of this host"}, \
-    {.name = "cluster", .value = "FILE", .help = "check the cores that this cluster file pins"}, \
+    {.name = "cluster", .value = "FILE", .help = "check the cores and interfaces that this cluster file uses"}, \
     {.name = "process", .value = "NAME", .help = "a process on this host", .repeats = true}, \
     {.name = "cores", .value = "LIST", .help = "trading cores, such as 2-5,8 (default: the isolated ones)"}, \
     {.name = "service", .value = "UNIT", .help = "whose memlock limit counts (default: tickwire*.service)"}, \

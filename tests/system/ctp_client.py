@@ -24,7 +24,7 @@ def library_of(version, kind):
 
 
 class Api:
-    """For a `with` block. `heard` has each callback's name, `error`, `text`, `id` and `is_last`, and its record's fields."""
+    """For a `with` block. `heard` has each callback's name, `error`, `text`, `id`, `is_last` and record's fields."""
 
     KIND = PREFIX = CLASS = FACTORY = COUNTS = ""
 

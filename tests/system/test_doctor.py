@@ -4,6 +4,7 @@ import json
 import os
 import re
 import select
+import shutil
 import signal
 import subprocess
 import tarfile
@@ -31,6 +32,7 @@ from host_tree import (
     link,
     write_tree,
 )
+from platform_kit import Platform
 
 SOUND = {"memlock", "gid_routable", "pfc_on"}
 UNITS = "etc/systemd/system"
@@ -404,3 +406,70 @@ def test_a_bond_has_the_rate_of_the_members_that_carry_traffic(tmp_path, changes
     assert report["ports"][1]["rate_gbps"] == rate
     assert advice in said(report, "port_slow") if advice else not faults(report)
     assert doctor(tmp_path / "saved", "--rate", 200, status=1 if advice else 0) == report
+
+
+WIRE, WIRE_CARD, PAGES = "sys/class/net/wire0", "sys/bus/pci/devices/0000:af:00.0", "sys/kernel/mm/hugepages/hugepages-2048kB"
+XDP, DPDK = "network = xdp\ninterface = wire0\n", "network = dpdk\ninterface = wire0\ndpdk = -a af:00.0\n"
+UNPRIVILEGED = {"proc/self/status": "CapEff:\t0000000000000000"}
+FIT_FOR_BYPASS = {
+    f"{WIRE}/type": "1",
+    f"{WIRE}/mtu": "1500",
+    f"{WIRE}/flags": "0x1003",
+    f"{WIRE}/tun_flags": "0x1802",
+    f"{WIRE}/device/uevent": "DRIVER=ice",
+    f"{WIRE}/queues/rx-0/rps_cpus": "0",
+    f"{WIRE_CARD}/uevent": "DRIVER=vfio-pci",
+    f"{PAGES}/nr_hugepages": "128",
+    "proc/net/protocols": "protocol size\nXDP 1024\nTCP 2304",
+    "proc/self/status": "Name:\ttickwire\nCapEff:\t000000c000003000",
+}
+
+
+def queues(count):
+    return {f"{WIRE}/queues/rx-{index}/rps_cpus": "0" for index in range(count)}
+
+
+@pytest.mark.parametrize(
+    ("keys", "changes", "expected", "part"),
+    [
+        (XDP, {}, None, ""),
+        (DPDK, {}, None, ""),
+        (XDP, UNPRIVILEGED, "warning bypass_privilege", "AmbientCapabilities"),
+        (DPDK, UNPRIVILEGED | {f"{UNITS}/tickwire@gateway.service.d/a.conf": "AmbientCapabilities=CAP_NET_ADMIN"}, None, ""),
+        (XDP, {WIRE: None}, "error bypass_interface", "no such interface"),
+        (XDP, {f"{WIRE}/type": "32"}, "error bypass_interface", "not an Ethernet"),
+        (XDP, {f"{WIRE}/mtu": "9000"}, "error bypass_interface", "ip link set wire0 mtu 1500"),
+        (XDP, {f"{WIRE}/flags": "0x1002"}, "error bypass_interface", "ip link set wire0 up"),
+        (XDP, {f"{WIRE}/master/type": "1"}, "error bypass_interface", "bond"),
+        (DPDK, {f"{WIRE}/tun_flags": None}, "error bypass_interface", "ip tuntap add"),
+        (f"{XDP}[process feed]\n{XDP}", {}, "error bypass_shared", "gateway and feed"),
+        (XDP, {"proc/net/protocols": "protocol size\nTCP 2304"}, "error xdp_missing", "CONFIG_XDP_SOCKETS"),
+        (XDP, queues(3), "info xdp_queues", "ethtool -L wire0"),
+        (XDP, queues(17), "error xdp_queues", "17 receive queues"),
+        (XDP, {f"{WIRE}/device/uevent": "DRIVER=e1000e"}, "info xdp_copies", "e1000e"),
+        (f"{XDP}xdp_mode = generic\n", {}, "info xdp_copies", "generic"),
+        (DPDK, {f"{WIRE_CARD}/uevent": "DRIVER=ice"}, "error dpdk_card", "--bind vfio-pci 0000:af:00.0"),
+        (DPDK, {WIRE_CARD: None}, "error dpdk_card", "no such PCI device"),
+        (DPDK, {f"{PAGES}/nr_hugepages": "0"}, "error dpdk_huge_pages", "vm.nr_hugepages"),
+        (DPDK.replace("-a af:00.0", "--no-huge --vdev=net_memif"), {PAGES: None}, "info dpdk_virtual", "not a card"),
+    ],
+)
+def test_a_host_that_bypasses_the_kernel(tmp_path, keys, changes, expected, part):
+    root = write_tree(tmp_path / "root", FIT_FOR_BYPASS | changes)
+    with Platform(tmp_path) as platform:
+        path = platform.write()
+        text = re.sub(r"\[process (gateway|feed)\]\nspin = 0\n", "", path.read_text())
+        path.write_text(f"{text}[process gateway]\n{keys}")
+    status = int(bool(expected) and not expected.startswith("info"))
+    report = doctor(root, "--cluster", path, "--save", tmp_path / "copy", status=status)
+    assert faults(report) == ({expected} if expected else set())
+    assert not expected or part in said(report, expected.split()[1])
+    assert faults(doctor(tmp_path / "copy", "--cluster", path, status=status)) == faults(report)
+
+
+def test_a_program_without_its_bypass_module(tmp_path):
+    with Platform(tmp_path) as platform:
+        platform.sections["process gateway"] = {"network": "xdp", "interface": "absent"}
+        command = [shutil.copy(PROGRAM, tmp_path), "doctor", "--cluster", platform.write(), "--json"]
+        report = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+    assert "built without xdp" in said(report, "bypass_module")

@@ -10,6 +10,7 @@ from harness import BUILD, SOURCE
 FLOORS = [
     ["base", "ctp/table"],
     ["ctp/upstream", "ctp/dropin"],
+    ["net"],
     ["msg"],
     ["bus", "fabric"],
     ["trade/schema"],

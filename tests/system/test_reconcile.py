@@ -111,7 +111,8 @@ def test_an_open_day_is_mended_from_tables_as_people_save_them(ours, main):
     main.admin("deposit", "A2", "12.34")
     files = [ours.folder / name for name in ("trades.csv", "持仓.csv", "funds.csv")]
     files[0].write_text(tickwire("trades", main.folder, "--csv").stdout)
-    held = "持仓查询\r\n投资者代码;合约;多空;总持仓;今仓\r\nA1;RU1901;多;3;3\r\n\r\nA2;SA1901;空;8;8\r\nA2;ru1901;空;3;0\r\n"
+    held = "持仓查询\r\n投资者代码;合约;多空;总持仓;今仓\r\n"
+    held += "A1;RU1901;多;3;3\r\n\r\nA2;SA1901;空;8;8\r\nA2;ru1901;空;3;0\r\n"
     files[1].write_bytes(held.encode("gbk"))
     names = "id", "previous_balance", "deposits", "closed_profit", "fees"
     rows = [names, *([str(each[name]) for name in names] for each in main.accounts().values())]

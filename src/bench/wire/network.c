@@ -68,6 +68,11 @@ int network_add_pair(unsigned path, pid_t far)
     name_end(near_name, path, false);
     name_end(far_name, path, true);
     snprintf(pid, sizeof pid, "%d", far);
+    if (wire_paths[path].is_call_to_call) {
+        TRY(IP("tuntap", "add", near_name, "mode", "tap"));
+        TRY(IP("tuntap", "add", far_name, "mode", "tap"));
+        return IP("link", "set", far_name, "netns", pid);
+    }
     return IP("link", "add", near_name, "type", "veth", "peer", "name", far_name, "netns", pid);
 }
 
@@ -95,7 +100,7 @@ int network_bring_up(wire_lane *lane, bool is_far)
     snprintf(address, sizeof address, "%s/24", inet_ntoa(is_far ? lane->far : lane->near));
     TRY(IP("address", "add", address, "dev", lane->interface));
     TRY(IP("link", "set", lane->interface, "up"));
-    return is_far ? finish_checksums(lane->interface) : 0;
+    return is_far && !wire_paths[lane->path].is_call_to_call ? finish_checksums(lane->interface) : 0;
 }
 
 int network_find_interface(struct in_addr address, char interface[IF_NAMESIZE])

@@ -35,7 +35,9 @@ struct far_port {
 
 /* It sets `out` as soon as there is something to close, even if it then fails. */
 typedef int far_port_open(const wire_lane *lane, bool uses_hardware, far_port **out);
-far_port_open kernel_port_open;
+far_port_open kernel_port_open, memif_port_open;
+/* The EAL's arguments for one end of a lane on memif. */
+void memif_write_arguments(char *out, size_t size, const wire_lane *lane, bool is_far);
 
 typedef struct {
     const char *name, *about;
@@ -44,7 +46,8 @@ typedef struct {
     /* NULL, or writes more keys of the trader's [process]. */
     void (*configure)(FILE *process, const wire_lane *lane);
     far_port_open *open_far;
-    bool is_call_to_call; /* it has no packet stamps, so its figure is WIRE_CALL_TO_CALL, as is the one beside it */
+    bool is_call_to_call; /* it has a tap at each end and no packet stamps, so its figure is WIRE_CALL_TO_CALL, as is
+                             the one beside it */
 } wire_path;
 
 extern const wire_path wire_paths[];

@@ -208,8 +208,8 @@ static int give_sides(trader_api *self, const tw_contract *contract, int (*give)
     tw_contract kept = *contract; /* The fetch may bring new terms. */
     tw_quote quote;
     TRY(ctp_query_quote(self, kept.symbol, &quote));
-    for (uint8_t side = TW_BUY; side <= TW_SELL; side++) {
-        held_side held = read_side(self, &kept, side, &quote);
+    for (unsigned side = TW_BUY; side <= TW_SELL; side++) {
+        held_side held = read_side(self, &kept, (uint8_t)side, &quote);
         TRY(give(self, &held));
     }
     return hash_map_put_index(&self->reported, hash_text(kept.symbol), 0);

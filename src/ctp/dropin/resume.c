@@ -34,7 +34,7 @@ static int map_file(trader_api *self)
 uint64_t ctp_resume_open(trader_api *self)
 {
     ctp_resume_close(self);
-    if (map_file(self) < 0) {
+    if (map_file(self) < 0 || !self->resume) {
         if (self->private_topic == CTP_RESUME)
             fprintf(stderr, "tickwire: %s, so the whole day's reports come again\n", error_text());
         return 0;

@@ -100,6 +100,7 @@ void host_check_memlock(host *self);
 void host_check_memory(host *self);
 void host_check_cpu(host *self);
 void host_check_interrupts(host *self);
+void host_check_bypass(host *self);
 int host_check_roce(host *self);
 int host_check_jitter(host *self);
 void jitter_judge(const core_jitter *measured, findings *found);

@@ -134,10 +134,10 @@ const host_port *host_port_at(const host *self, size_t index)
 
 int host_check(host *self, findings *found)
 {
-    static void (*const checks[])(host *) = {host_check_cards,     host_check_pci,       host_check_ports,
-                                             host_check_bonds,     host_check_verbs,     host_check_counters,
-                                             host_check_addresses, host_check_memlock,   host_check_memory,
-                                             host_check_cpu,       host_check_interrupts};
+    static void (*const checks[])(host *) = {host_check_cards,     host_check_pci,        host_check_ports,
+                                             host_check_bonds,     host_check_verbs,      host_check_counters,
+                                             host_check_addresses, host_check_memlock,    host_check_memory,
+                                             host_check_cpu,       host_check_interrupts, host_check_bypass};
     self->found = found;
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         checks[i](self);

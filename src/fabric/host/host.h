@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "fabric/findings.h"
+#include "net/net.h"
 
 enum { HOST_NAME_SIZE = 72, HOST_UNKNOWN = -1 };
 
@@ -30,6 +31,14 @@ typedef struct {
     size_t counter_count;
 } host_port;
 
+enum { HOST_BYPASSES_MAX = 16 };
+
+/* A process that bypasses the kernel. */
+typedef struct {
+    char process[HOST_NAME_SIZE], dpdk[512];
+    net_config config; /* without its texts */
+} host_bypass;
+
 /* All zero asks for the defaults. The texts must outlive the host. */
 typedef struct {
     const char *root;              /* a saved tree, or NULL for this host */
@@ -42,6 +51,8 @@ typedef struct {
     const char *ethtool_file;      /* saved output of ethtool -S, or NULL */
     int dscp;                      /* of orders; 0 for that of class=order */
     int64_t jitter_ns;             /* how long to measure each trading core's stalls, or 0 */
+    host_bypass bypasses[HOST_BYPASSES_MAX];
+    size_t bypass_count;
 } host_request;
 
 typedef struct host host;

@@ -60,6 +60,11 @@ typedef struct {
     bool publisher;             /* it wants only the few datagrams that subscribers send */
 } datagram_config;
 
+/* From now on, the UDP ports that this thread opens to subscribe get their datagrams from `stack`, unless it is NULL.
+ */
+struct net_stack;
+void udp_port_bypass(struct net_stack *stack);
+
 /* Neither blocks or keeps its pointers. */
 int udp_port_open(tw_ctx *ctx, const datagram_config *config, datagram_port **out);
 int rdma_port_open(tw_ctx *ctx, const datagram_config *config, datagram_port **out);

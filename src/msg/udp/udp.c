@@ -1,4 +1,7 @@
-/* A multicast group on a plain non-blocking UDP socket, which also runs over IPoIB and under VMA or Onload. */
+/*
+ * A multicast group on a plain non-blocking UDP socket, which also runs over IPoIB and under VMA or Onload. Past the
+ * kernel the socket still joins the group and sends, and only the reading differs.
+ */
 #include <ifaddrs.h>
 #include <linux/filter.h>
 #include <net/if.h>
@@ -10,8 +13,10 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "msg/feed/datagram.h"
 #include "msg/feed/wire.h"
+#include "net/net.h"
 
 enum { RECEIVE_BUFFER_DEFAULT = 8 << 20, IPV4_UDP_HEADERS = 28, IPV6_UDP_HEADERS = 48, DATAGRAM_MIN = 512 };
 
@@ -22,7 +27,16 @@ typedef struct {
     int sender;  /* a publisher's second socket, or -1 */
     bool unread; /* notified, and not read since */
     url_address group;
+    net_group *bypass;
+    bool has_warned;
 } udp_port;
+
+static _Thread_local net_stack *thread_bypass;
+
+void udp_port_bypass(net_stack *stack)
+{
+    thread_bypass = stack;
+}
 
 static udp_port *udp_of(datagram_port *port)
 {
@@ -52,6 +66,36 @@ static size_t udp_receive(datagram_port *port, void *buffer)
     return size < 0 ? 0 : MAX((size_t)size, 1);
 }
 
+/* The socket gets what never crosses the wire: a publisher's datagrams on this host, and our own reports. */
+COLD static size_t receive_stray(udp_port *self, void *buffer)
+{
+    ssize_t size = recv(self->fd, buffer, DATAGRAM_MAX, 0);
+    self->unread = size >= 0;
+    if (size < 0)
+        ctx_source_change(self->port.ctx, &self->source, POLLIN);
+    feed_header head = {0};
+    memcpy(&head, buffer, MIN((size_t)MAX(size, 0), sizeof head));
+    bool is_report = head.magic == FEED_MAGIC && head.kind == FEED_REPORT;
+    if (size > 0 && !is_report && !self->has_warned) {
+        self->has_warned = true;
+        log_line("%s: datagrams come through the kernel, so they are from this host or in fragments", self->group.text);
+    }
+    return size < 0 ? 0 : MAX((size_t)size, 1);
+}
+
+static size_t bypass_receive(datagram_port *port, void *buffer)
+{
+    udp_port *self = udp_of(port);
+    size_t size = net_receive(self->bypass, buffer);
+    return size == 0 && UNLIKELY(self->unread) ? receive_stray(self, buffer) : size;
+}
+
+/* The process waits on the frames themselves, with net_arm. */
+static void bypass_arm(datagram_port *port)
+{
+    (void)port;
+}
+
 static void udp_arm(datagram_port *port)
 {
     udp_of(port)->unread = false;
@@ -73,6 +117,8 @@ static void udp_close(datagram_port *port)
 {
     udp_port *self = udp_of(port);
     ctx_source_remove(port->ctx, &self->source);
+    if (self->bypass)
+        net_leave(self->bypass);
     if (self->fd >= 0)
         close(self->fd);
     if (self->sender >= 0)
@@ -81,6 +127,8 @@ static void udp_close(datagram_port *port)
 }
 
 static const datagram_ops udp_ops = {.send = udp_send, .receive = udp_receive, .arm = udp_arm, .close = udp_close};
+static const datagram_ops bypass_ops = {
+    .send = udp_send, .receive = bypass_receive, .arm = bypass_arm, .close = udp_close};
 
 static bool is_same_host(const struct sockaddr *a, const void *b)
 {
@@ -202,6 +250,15 @@ static void open_sender(udp_port *self, const url_address *from, int interface)
         close(fd);
 }
 
+static int join_bypass(udp_port *self, const datagram_config *config, const char *interface)
+{
+    if (self->group.socket.ss_family != AF_INET)
+        return error_set(-EAFNOSUPPORT, "only IPv4 can bypass the kernel");
+    size_t room = config->options->buffer ? (size_t)config->options->buffer : RECEIVE_BUFFER_DEFAULT;
+    self->port.ops = &bypass_ops;
+    return net_join(thread_bypass, interface, (const struct sockaddr_in *)&self->group.socket, room, &self->bypass);
+}
+
 static int start(udp_port *self, const datagram_config *config)
 {
     bool ipv6 = self->group.socket.ss_family == AF_INET6;
@@ -213,6 +270,8 @@ static int start(udp_port *self, const datagram_config *config)
     int payload = request.ifr_mtu - (ipv6 ? IPV6_UDP_HEADERS : IPV4_UDP_HEADERS);
     self->port.max_size = (size_t)MIN(MAX(payload, DATAGRAM_MIN), DATAGRAM_MAX);
     TRY(tune(self, config, ipv6));
+    if (thread_bypass && !config->publisher)
+        TRY(join_bypass(self, config, request.ifr_name));
     int interface = (int)if_nametoindex(request.ifr_name);
     TRY((ipv6 ? join_ipv6 : join_ipv4)(self, config->from, interface));
     if (bind(self->fd, (const struct sockaddr *)&self->group.socket, self->group.socket_size) != 0)

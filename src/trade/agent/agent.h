@@ -39,7 +39,8 @@ typedef struct {
     const section *role;
     const process_section *process;
     struct tw_ctx *ctx;
-    agent **gateway; /* where the process will keep the partition's gateway, which stays NULL if it has none */
+    struct net_stack *net; /* NULL on kernel sockets */
+    agent **gateway;       /* where the process will keep the partition's gateway, which stays NULL if it has none */
     trace_ring *trace;
     struct replay_progress *progress; /* see progress.h; NULL outside a run */
     const int *spare_cores;           /* for background threads */

@@ -13,6 +13,7 @@
 struct tls_client {
     SSL_CTX *context;
     SSL *connection;
+    BIO_METHOD *past_kernel;
     bool is_named; /* by a host name, which unlike an address is told to the peer */
     char name[];
 };
@@ -85,14 +86,55 @@ void tls_close(tls_client *self)
         return;
     tls_end(self);
     SSL_CTX_free(self->context);
+    BIO_meth_free(self->past_kernel);
     free(self);
 }
 
-int tls_start(tls_client *self, int fd)
+static int result_for_bio(BIO *bio, int result, int direction)
+{
+    BIO_clear_retry_flags(bio);
+    if (result == 0)
+        BIO_set_flags(bio, BIO_FLAGS_SHOULD_RETRY | direction);
+    return result > 0 ? result : -1;
+}
+
+static int read_bypass(BIO *bio, char *data, int size)
+{
+    return result_for_bio(bio, net_read(BIO_get_data(bio), data, (size_t)size), BIO_FLAGS_READ);
+}
+
+static int write_bypass(BIO *bio, const char *data, int size)
+{
+    return result_for_bio(bio, net_write(BIO_get_data(bio), data, (size_t)size), BIO_FLAGS_WRITE);
+}
+
+static long control_bypass(BIO *bio, int command, long number, void *pointer)
+{
+    (void)bio, (void)number, (void)pointer;
+    return command == BIO_CTRL_FLUSH;
+}
+
+static bool use_bypass(tls_client *self, net_connection *bypass)
+{
+    if (!self->past_kernel && (self->past_kernel = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "kernel bypass"))) {
+        BIO_meth_set_read(self->past_kernel, read_bypass);
+        BIO_meth_set_write(self->past_kernel, write_bypass);
+        BIO_meth_set_ctrl(self->past_kernel, control_bypass);
+    }
+    BIO *bio = self->past_kernel ? BIO_new(self->past_kernel) : NULL;
+    if (!bio)
+        return false;
+    BIO_set_data(bio, bypass);
+    BIO_set_init(bio, 1);
+    SSL_set_bio(self->connection, bio, bio);
+    return true;
+}
+
+int tls_start(tls_client *self, int fd, net_connection *bypass)
 {
     tls_end(self);
     self->connection = SSL_new(self->context);
-    if (!self->connection || !SSL_set_fd(self->connection, fd) ||
+    if (!self->connection || !(bypass ? use_bypass(self, bypass) : SSL_set_fd(self->connection, fd)) ||
         (self->is_named && !SSL_set_tlsext_host_name(self->connection, self->name)))
         return error_set(-ENOMEM, "cannot start TLS: %s", reason());
     return 0;

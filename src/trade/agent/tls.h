@@ -1,7 +1,7 @@
 /* The calling side of TLS on a non-blocking socket. The process must ignore SIGPIPE. */
 #pragma once
 
-#include "base/common.h"
+#include "net/net.h"
 
 typedef struct {
     const char *name;                 /* the host name or IP address that the peer's certificate must bear */
@@ -15,8 +15,8 @@ typedef struct tls_client tls_client;
 int tls_open(const tls_options *options, tls_client **out);
 void tls_close(tls_client *self);
 
-/* The socket stays the caller's. */
-int tls_start(tls_client *self, int fd);
+/* On `bypass`, or on the socket if that is NULL. Either stays the caller's. */
+int tls_start(tls_client *self, int fd, net_connection *bypass);
 void tls_end(tls_client *self);
 /* Returns 0 once the peer is proved, POLLIN or POLLOUT while it waits for that, or an error. */
 int tls_shake_hands(tls_client *self);

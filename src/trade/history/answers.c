@@ -76,7 +76,8 @@ static int write_statement(sql *db, const history_question *question, kept_state
     uint32_t day = question->day;
     TRY(day ? 0 : sheets_last_day(db, &day));
     free(kept->text);
-    *kept = (kept_statement){0};
+    kept->text = NULL;
+    kept->question = (history_question){0};
     FILE *text = open_memstream(&kept->text, &kept->size);
     if (!text)
         return error_errno("cannot write a statement");

@@ -167,7 +167,7 @@ static void end_table(const page *self)
 {
     if (self->rows == 0)
         return;
-    cell cells[COLUMNS_MAX];
+    cell cells[COLUMNS_MAX] = {{0}};
     char count[CELL_SIZE];
     snprintf(count, sizeof count, "共%4zu条", self->rows);
     for (size_t i = 0; self->columns[i].chinese; i++)

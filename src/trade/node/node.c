@@ -13,6 +13,7 @@
 #include "tickwire/msg.h"
 #include "trade/cluster/placement.h"
 #include "trade/node/meter.h"
+#include "trade/node/network.h"
 #include "trade/roles/strategy/launch.h"
 
 enum { NODE_AGENTS_MAX = COUNTERS_ROLES_MAX, IDLE_POLLS_PER_CLOCK_READ = 8 };
@@ -41,6 +42,7 @@ typedef struct {
     vigil vigil;
     unsigned told; /* a bit for each vigil that has been logged since the last idle one */
     tenancy core;
+    net_stack *net; /* NULL on kernel sockets */
     agent_turn turn;
     int64_t wall_offset_ns, next_chores_ns, rehearsed_ns;
     meter meter;
@@ -122,8 +124,11 @@ static void sleep_until_work(node *self, int64_t busy_at_ns)
     for (unsigned i = 0; i < self->count; i++)
         self->agents[i]->prepare_wait(self->agents[i], &self->turn, &wait);
     waiter_add(&wait, tw_fd(self->ctx), POLLIN);
+    bool is_armed = wait.deadline_ns > clock_now_ns() && tw_arm(self->ctx) == 0;
+    if (self->net)
+        net_arm(self->net, &wait);
     int64_t duration_ns = wait.deadline_ns - clock_now_ns();
-    if (duration_ns <= 0 || tw_arm(self->ctx) != 0) {
+    if (duration_ns <= 0 || !is_armed) {
         sched_yield();
         return;
     }
@@ -148,6 +153,8 @@ static int poll_agents(node *self)
             return blame(self->roles[i], result);
         work |= result;
     }
+    if (UNLIKELY(self->turn.chores) && self->net)
+        TRY(net_chores(self->net, self->turn.now_ns));
     return work;
 }
 
@@ -157,6 +164,8 @@ static void rehearse_if_due(node *self, int64_t busy_at_ns)
         (busy_at_ns > self->rehearsed_ns ? REHEARSE_AFTER_WORK_NS : REHEARSE_WHEN_QUIET_NS))
         return;
     self->rehearsed_ns = self->turn.now_ns;
+    if (self->net)
+        net_warm(self->net, self->turn.now_ns);
     trace_warm(self->meter.file.trace);
     for (unsigned i = 0; i < self->count; i++)
         if (self->agents[i]->rehearse)
@@ -254,6 +263,7 @@ static int close_agents(node *self, int result)
             first = error_save(blame(self->roles[i], closed));
     }
     tw_destroy(self->ctx);
+    network_close(self->net);
     meter_close(&self->meter);
     tenancy_close(&self->core);
     return error_restore(&first);
@@ -291,7 +301,10 @@ int node_run(const cluster *layout, const process_section *process, struct repla
         !self.core.is_refused && process_keeps_hours(layout, process, (unsigned)sysconf(_SC_NPROCESSORS_ONLN));
     meter_open(&self.meter, &setup);
     setup.trace = self.meter.file.trace;
-    int result = open_agents(&self, &setup);
+    int result = network_open(layout, process, &self.net);
+    setup.net = self.net;
+    if (result == 0)
+        result = open_agents(&self, &setup);
     if (result == 0) {
         meter_start(&self.meter, self.roles, self.count);
         result = loop(&self);

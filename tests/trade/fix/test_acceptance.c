@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "carrier.h"
 #include "trade/fix/session.h"
 #include "trade/fix/writer.h"
 #include "wire.h"
@@ -73,7 +74,7 @@ static struct {
     fix_session session;
     fix_writer writer;
     int64_t now_ns;
-    connection connections[3], *attached;
+    connection connections[CARRIER_LINKS], *attached;
     struct {
         fix_stamp stamp;
         char body[BODY_MAX];
@@ -87,18 +88,28 @@ static char *claim(void)
     return server.attached->output + server.attached->output_size;
 }
 
+static size_t index_of(const connection *link)
+{
+    return (size_t)(link - server.connections);
+}
+
+static void commit(char *out, size_t size)
+{
+    carrier_move(index_of(server.attached), false, out, size);
+    server.attached->output_size += size;
+}
+
 static void send_admin(void *context, const fix_stamp *stamp, const fix_admin *admin, const fix_message *cause)
 {
     (void)context;
     char *out = claim();
-    server.attached->output_size += fix_write_admin(&server.writer, out, stamp, admin, cause);
+    commit(out, fix_write_admin(&server.writer, out, stamp, admin, cause));
 }
 
 static void send_echo(const fix_stamp *stamp, const char *body)
 {
     char *out = claim();
-    server.attached->output_size +=
-        fix_finish(&server.writer, out, stpcpy(fix_begin(&server.writer, out, stamp), body));
+    commit(out, fix_finish(&server.writer, out, stpcpy(fix_begin(&server.writer, out, stamp), body)));
 }
 
 static bool was_echoed(const fix_message *message)
@@ -147,8 +158,9 @@ static void resend(void *context, uint32_t first, uint32_t last)
     fix_session_gap_fill(&server.session, first, last + 1);
 }
 
-static void close_connection(connection *link)
+static void close_connection(connection *link, bool by_session)
 {
+    carrier_hang_up(index_of(link), by_session);
     link->open = false;
     if (link == server.attached)
         server.attached = NULL;
@@ -161,7 +173,7 @@ static void take_event(void *context, fix_event event, const char *sentence)
     if (event == FIX_EVENT_RESET)
         server.echo_count = 0;
     if (event == FIX_EVENT_HANG_UP)
-        close_connection(server.attached);
+        close_connection(server.attached, true);
 }
 
 static void attach(connection *link)
@@ -179,8 +191,9 @@ static void feed(connection *link, const char *line)
 {
     static fix_message first;
     assert_true(link->open && link->input_size < WIRE_MAX);
-    link->input_size += wire_compose(link->input + link->input_size, line, server.now_ns);
-    size_t skipped;
+    size_t skipped, composed = wire_compose(link->input + link->input_size, line, server.now_ns);
+    carrier_move(index_of(link), true, link->input + link->input_size, composed);
+    link->input_size += composed;
     for (int size; link->open && (size = fix_frame(link->input, link->input_size, &skipped)) > 0;) {
         const char *data = link->input + skipped;
         if (!server.attached)
@@ -192,7 +205,7 @@ static void feed(connection *link, const char *line)
             assert_true(fix_parse(&first, data, size));
             assert_false(
                 fix_session_would_accept(&server.session, &first, server.now_ns, (char[FIX_ADMIN_TEXT_SIZE]){0}));
-            close_connection(link);
+            close_connection(link, true);
         }
         link->input_size -= skipped + size;
         memmove(link->input, data + size, link->input_size);
@@ -265,9 +278,10 @@ static void run_line(const char *line)
             fail_msg("a hang-up was expected, but this came: %s", link->output + link->output_read);
     } else if (kind == 'i' && strcmp(line, "CONNECT") == 0) {
         *link = (connection){.open = true};
+        carrier_connect(index_of(link));
     } else {
         assert_true(kind == 'i' && strcmp(line, "DISCONNECT") == 0);
-        close_connection(link);
+        close_connection(link, false);
     }
 }
 
@@ -307,5 +321,8 @@ int main(void)
     for (size_t i = 0; i < CASES; i++)
         tests[i] =
             (struct CMUnitTest){strrchr(files.gl_pathv[i], '/') + 1, run_case, .initial_state = files.gl_pathv[i]};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    carrier_start();
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    carrier_stop();
+    return failed;
 }

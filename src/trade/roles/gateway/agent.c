@@ -59,6 +59,7 @@ typedef struct {
         uint64_t key, arrived;
     } stamps[STAMPS_MAX];
     const cluster *cluster;
+    struct net_stack *net;
     uint64_t sent_before, received, disconnects; /* sent_before counts the outputs of earlier connections */
     int64_t gives_way_ns;                        /* when it hangs up for want of a primary, or 0 */
 } gateway;
@@ -71,8 +72,9 @@ static int open_driver(const gateway *self, const venue_settings *settings, venu
     char *password;
     int result = password_load(config->password_file, &password);
     tls_options tls = {config->tls_name, config->tls_ca_file, config->tls_cert_file, config->tls_key_file};
-    driver_options options = {config->address,        config->username,          password,        config->plugin,
-                              config->plugin_options, config->tls ? &tls : NULL, config->library, config->logins};
+    driver_options options = {config->address, config->username,       password,
+                              config->plugin,  config->plugin_options, config->tls ? &tls : NULL,
+                              config->library, config->logins,         self->net};
     if (result == 0)
         result = driver_open(settings, &options, out);
     free(password);
@@ -463,6 +465,7 @@ int gateway_agent_open(const agent_setup *setup, agent **out)
                           .count = count_gateway};
     self->trace = setup->trace;
     self->cluster = setup->cluster;
+    self->net = setup->net;
     self->partition = (uint32_t)setup->role->partition;
     *out = &self->agent;
     bool spins = setup->process->cpu != UNSET || setup->process->wait == WAITING_SPIN;

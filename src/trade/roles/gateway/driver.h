@@ -16,6 +16,7 @@ typedef struct {
     const char *plugin_options;      /* handed to the plug-in as it is */
     const tls_options *tls;          /* NULL for plain TCP. With no name, the address's host is. */
     const char *library, *logins;    /* paths for the plug-in */
+    struct net_stack *net;           /* NULL for kernel sockets; it outlives the driver */
 } driver_options;
 
 typedef enum {

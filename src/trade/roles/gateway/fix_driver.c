@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/address.h"
+#include "base/crc32c.h"
 #include "base/error.h"
 #include "trade/agent/fix_stream.h"
 #include "trade/fix/order.h"
@@ -30,6 +31,8 @@ typedef struct {
     fix_writer writer;
     fix_stream stream;
     socket_address address;
+    net_stack *net;
+    uint32_t session;
     int64_t connect_by_ns;
     char address_text[128], why[256];
 } fix_driver;
@@ -61,19 +64,13 @@ static void start_connecting(venue_driver *driver)
     self->state = LINK_CONNECTING;
     self->awaited = POLLOUT;
     self->connect_by_ns = clock_now_ns() + CONNECT_WAIT_NS;
-    int fd = socket(self->address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd >= 0)
-        fix_stream_start(&self->stream, fd);
-    if (fd < 0 ||
-        (connect(fd, (struct sockaddr *)&self->address.storage, self->address.size) < 0 && errno != EINPROGRESS)) {
-        (void)error_errno("cannot connect");
+    if (fix_stream_connect(&self->stream, &self->address, self->net, self->session) < 0)
         end_with(self, LINK_ENDING, error_text());
-    }
 }
 
 COLD static bool finish_securing(fix_driver *self)
 {
-    int result = self->state == LINK_CONNECTING ? tls_start(self->stream.tls, self->stream.fd) : 0;
+    int result = self->state == LINK_CONNECTING ? tls_start(self->stream.tls, self->stream.fd, self->stream.bypass) : 0;
     if (result == 0)
         result = tls_shake_hands(self->stream.tls);
     if (result > 0 && clock_now_ns() >= self->connect_by_ns)
@@ -87,22 +84,14 @@ COLD static bool finish_securing(fix_driver *self)
 
 static bool finish_connecting(fix_driver *self)
 {
-    int failure = ETIMEDOUT;
-    socklen_t size = sizeof failure;
-    if (poll(&(struct pollfd){.fd = self->stream.fd, .events = POLLOUT}, 1, 0) > 0)
-        getsockopt(self->stream.fd, SOL_SOCKET, SO_ERROR, &failure, &size);
-    else if (clock_now_ns() < self->connect_by_ns)
-        return false;
-    if (failure == 0 && self->stream.tls)
+    int result = fix_stream_is_connected(&self->stream, clock_now_ns() >= self->connect_by_ns);
+    if (result > 0 && self->stream.tls)
         return finish_securing(self);
-    if (failure == 0) {
+    if (result > 0)
         self->state = LINK_OPEN;
-        return true;
-    }
-    errno = failure;
-    (void)error_errno("cannot connect");
-    end_with(self, LINK_ENDING, error_text());
-    return false;
+    if (result < 0)
+        end_with(self, LINK_ENDING, error_text());
+    return result > 0;
 }
 
 static void flush(venue_driver *driver)
@@ -135,7 +124,7 @@ static driver_event poll_driver(venue_driver *driver, driver_message *message)
         return DRIVER_MESSAGE;
     if (self->state != LINK_ENDING)
         return DRIVER_IDLE;
-    if (self->stream.fd >= 0)
+    if (self->stream.fd >= 0 || self->stream.bypass)
         (void)fix_stream_flush(&self->stream); /* A Logout may be waiting. */
     disconnect(driver);
     error_write("%s: %s", self->address_text, self->why);
@@ -178,10 +167,10 @@ static void add_to_waiter(venue_driver *driver, waiter *sleep)
 {
     fix_driver *self = self_of(driver);
     if (self->state == LINK_CONNECTING || self->state == LINK_SECURING) {
-        waiter_add(sleep, self->stream.fd, self->awaited);
+        fix_stream_wait(&self->stream, sleep, self->awaited);
         waiter_wake_by(sleep, self->connect_by_ns);
     } else if (self->state == LINK_OPEN && !fix_stream_has_next(&self->stream)) {
-        waiter_add(sleep, self->stream.fd, fix_stream_has_output(&self->stream) ? POLLIN | POLLOUT : POLLIN);
+        fix_stream_wait(&self->stream, sleep, fix_stream_has_output(&self->stream) ? POLLIN | POLLOUT : POLLIN);
     } else if (self->state != LINK_CLOSED) {
         waiter_wake_by(sleep, 0);
     }
@@ -225,6 +214,9 @@ static int configure(fix_driver *self, const venue_settings *settings, const dri
     if (!options->address)
         return error_set(-EINVAL, "the session with %s has no address", settings->target);
     TRY(address_resolve(options->address, &self->address));
+    self->net = options->net;
+    self->session = crc32c(crc32c(settings->exchange, settings->sender, strlen(settings->sender)), settings->target,
+                           strlen(settings->target));
     TRY(options->tls ? open_tls(self, *options->tls, options->address) : 0);
     snprintf(self->address_text, sizeof self->address_text, "%s", options->address);
     self->stream.output = malloc(OUTPUT_BYTES);

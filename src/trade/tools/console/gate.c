@@ -177,7 +177,7 @@ void gate_log_in(desk_gate *self, web_request *request)
     if (wait_ns > 0) {
         web_answer_json(request, 429,
                         json_pack("{ss ss sI}", "error", "too_many_tries", "message", "too many wrong passwords",
-                                  "wait_s", (json_int_t)(wait_ns / NS_PER_S + 1)));
+                                  "wait_s", (json_int_t)wait_ns / NS_PER_S + 1));
         return;
     }
     gate_login login = {.started_ns = now_ns, .used_ns = now_ns};

@@ -28,7 +28,7 @@ static int by_partition(const void *a, const void *b)
 
 static int choose_replicas(history_list *self, const journal_list *journals)
 {
-    if (!(self->views = calloc(journals->count, sizeof *self->views)))
+    if (!(self->views = calloc(MAX(journals->count, 1), sizeof *self->views)))
         return error_set(-ENOMEM, "not enough memory for the histories");
     for (size_t i = 0; i < journals->count; i++) {
         history_view *found = &self->views[self->count], *rival = self->views;

@@ -1,0 +1,12 @@
+add_library(test_bed STATIC testbed.c)
+target_link_libraries(test_bed PUBLIC test_support tw_net)
+target_compile_definitions(test_bed PRIVATE MODULE_FOLDER="${PROJECT_BINARY_DIR}/net")
+add_dependencies(test_bed net_modules)
+
+tickwire_test(test_net_stack test_stack.c USES test_bed LABELS system)
+tickwire_test(test_net_loss test_loss.c USES test_bed tw_trade LABELS system)
+tickwire_test(test_net_fix_acceptance ../trade/fix/test_acceptance.c carrier_tcp.c USES test_bed test_wire LABELS system)
+foreach(kind generic dpdk)
+  add_test(NAME test_net_stack_${kind} COMMAND test_net_stack ${kind})
+  set_tests_properties(test_net_stack_${kind} PROPERTIES LABELS system TIMEOUT 300 SKIP_RETURN_CODE 77)
+endforeach()
