@@ -35,7 +35,7 @@ static void configure_dpdk(FILE *process, const wire_lane *lane)
 {
     char arguments[2 * PATH_MAX];
     memif_write_arguments(arguments, sizeof arguments, lane, false);
-    fprintf(process, "network = dpdk\ninterface = %s\ndecoys = yes\ndpdk = %s\n", lane->interface, arguments);
+    fprintf(process, "network = dpdk\ninterface = %s\ndpdk = %s\n", lane->interface, arguments);
 }
 
 const wire_path wire_paths[] = {

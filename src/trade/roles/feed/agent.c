@@ -5,6 +5,7 @@
 #include "trade/cluster/accounts.h"
 #include "trade/roles/feed/lookout.h"
 #include "trade/roles/feed/marks.h"
+#include "trade/roles/feed/understudy.h"
 
 enum { TICKS_PER_POLL = 64 };
 
@@ -27,6 +28,7 @@ typedef struct {
     holiday_list holidays;
     tick_links links;
     live_marks marks;
+    understudy *understudy; /* or NULL */
     hub hub;
 } live_agent;
 
@@ -129,6 +131,12 @@ static int poll_live(agent *base, const agent_turn *turn)
     return work;
 }
 
+static void rehearse(agent *base, const agent_turn *turn)
+{
+    live_agent *self = (live_agent *)base;
+    understudy_rehearse(self->understudy, &self->hub, turn);
+}
+
 static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
 {
     live_agent *self = (live_agent *)base;
@@ -167,6 +175,7 @@ static int close_live(agent *base)
     self->hub.is_closing = true;
     for (unsigned i = 0; i < self->source_count; i++)
         self->sources[i].source->close(self->sources[i].source);
+    understudy_close(self->understudy);
     hub_close(&self->hub);
     live_marks_close(&self->marks);
     tick_links_close(&self->links);
@@ -238,5 +247,13 @@ int live_agent_open(const agent_setup *setup, agent **out)
     TRY(hub_open(&self->hub, config, options, CLUSTER_FIRST(exchange_section, layout) != NULL));
     TRY(live_marks_open(&self->marks, setup->ctx, layout));
     TRY(tick_links_open(&self->links, setup->ctx, config));
-    return add_sources(self, setup->ctx, config);
+    TRY(add_sources(self, setup->ctx, config));
+    /* Only a group is read on this thread with no delay, and only a process that may stay awake rehearses. */
+    bool has_group = false;
+    FOR_EACH_OF (source_section, each, layout)
+        has_group |= each->multicast != NULL;
+    if (!has_group || (setup->process->cpu == UNSET && setup->process->wait != WAITING_SPIN))
+        return 0;
+    self->agent.rehearse = rehearse;
+    return understudy_open(options, &self->understudy);
 }
