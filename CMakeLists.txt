@@ -11,6 +11,7 @@ include(cmake/features.cmake)
 include(cmake/install.cmake)
 include(cmake/ctp.cmake)
 include(cmake/net.cmake)
+include(cmake/hardware.cmake)
 include(cmake/python.cmake)
 add_subdirectory(examples)
 

@@ -27,9 +27,16 @@ console: build page
 run: build
 	@scripts/run.sh
 
+# Adds the simulated card, for `tickwire run --trigger rtl`.
+.PHONY: hardware
+hardware:
+	@scripts/setup.sh build hardware
+	@$(CONFIGURE) -B build -DTICKWIRE_HARDWARE=ON >/dev/null
+	@cmake --build build --target installed
+
 build-tests: page
-	@scripts/setup.sh build bypass test
-	@$(CONFIGURE) -B build -DTICKWIRE_TESTS=ON -DTICKWIRE_WERROR=ON >/dev/null
+	@scripts/setup.sh build bypass hardware test
+	@$(CONFIGURE) -B build -DTICKWIRE_HARDWARE=ON -DTICKWIRE_TESTS=ON -DTICKWIRE_WERROR=ON >/dev/null
 	@cmake --build build
 
 test: build-tests
@@ -93,8 +100,8 @@ golden:
 	@PYTHONPATH=tests/system /usr/bin/python3 -B tests/golden/write.py
 
 lint:
-	@scripts/setup.sh build bypass test lint
-	@$(CONFIGURE) -B build/lint -DTICKWIRE_TESTS=ON -DTICKWIRE_LTO=OFF >/dev/null
+	@scripts/setup.sh build bypass hardware test lint
+	@$(CONFIGURE) -B build/lint -DTICKWIRE_HARDWARE=ON -DTICKWIRE_TESTS=ON -DTICKWIRE_LTO=OFF >/dev/null
 	COMPILE_COMMANDS=build/lint scripts/lint.sh
 
 # make bench [ROWS='ring ucx ...'] [TICKS=file] [INSTRUMENTS=file] [ARGS=--quick]

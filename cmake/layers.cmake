@@ -27,7 +27,7 @@ function(tickwire_layer name)
 endfunction()
 
 # base/text is apart because libtickwire may link only rdma-core and libsodium.
-tickwire_layer(tw_base FILES src/base/*.c EXCLUDE /src/base/text/ USES Threads::Threads)
+tickwire_layer(tw_base FILES src/base/*.c EXCLUDE /src/base/text/ USES Threads::Threads ${CMAKE_DL_LIBS})
 tickwire_layer(tw_text FILES src/base/text/*.c USES tw_base PkgConfig::TOOL_DEPS ${CSV_LIBRARY} m)
 tickwire_layer(tw_net FILES src/net/net.c USES tw_base ${CMAKE_DL_LIBS}) # net.cmake has the rest of that folder.
 tickwire_layer(tw_msg FILES src/msg/*.c USES tw_base PkgConfig::MSG_DEPS ${CMAKE_DL_LIBS})

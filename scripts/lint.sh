@@ -25,6 +25,7 @@ matching '\.py$' | xargs -r ruff check -q || status=1
 matching '\.py$' | xargs -r ruff format -q --diff || status=1
 matching '\.py$' | { grep -v '^tests/' || true; } | MYPYPATH=python xargs -r mypy --strict --explicit-package-bases \
 	--no-error-summary --cache-dir build/mypy || status=1
+[ -z "$(matching '\.sv$')" ] || scripts/hardware.sh lint || status=1
 [ -z "$(matching '^web/')" ] || scripts/page.sh lint || status=1
 matching '\.(c|cpp)$' | xargs -r python3 -B scripts/tidy.py "${COMPILE_COMMANDS:-build}" || status=1
 exit "$status"

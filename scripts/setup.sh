@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the packages that the named groups need, with apt or dnf. It uses sudo only if one is missing.
-#   scripts/setup.sh build|page|bypass|test|lab|fuzz|lint|package|arm|bench|peers ...
+#   scripts/setup.sh build|page|bypass|hardware|test|lab|fuzz|lint|package|arm|bench|peers ...
 #   scripts/setup.sh --list GROUP     prints the group's Debian packages, one a line; --list-dnf, the others
 set -euo pipefail
 
@@ -9,12 +9,13 @@ declare -A packages=(
 		libcsv-dev libjansson-dev zlib1g-dev libcurl4-openssl-dev libmicrohttpd-dev libncurses-dev libsqlite3-dev
 		libibnetdisc-dev libibmad-dev libibumad-dev libpcap-dev libuchardet-dev libssl-dev graphviz"
 	[bypass]="liblwip-dev libxdp-dev libbpf-dev libdpdk-dev ethtool"
+	[hardware]="verilator g++ liblwip-dev iproute2"
 	[page]="npm"
 	[test]="chromium chromium-driver python3-selenium fonts-wqy-microhei
 		libcmocka-dev sqlite3 libfaketime python3-pytest python3-pandas python3-pip python3-setuptools python3-wheel
 		g++ libquickfix-dev etcd-server openssl iproute2 nftables strace valgrind
 		opensm ibsim-utils libumad2sim0 infiniband-diags tshark prometheus zabbix-agent
-		dpkg-dev lintian man-db bash-completion systemd abigail-tools rpm ccache"
+		dpkg-dev lintian man-db bash-completion systemd abigail-tools rpm ccache yosys"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 nftables tcpdump rdmacm-utils ibverbs-utils perftest"
 	[fuzz]="clang libclang-rt-dev llvm"
 	[lint]="clang-format clang-tidy shellcheck mypy libucx-dev libiceoryx-binding-c-dev libzmq3-dev"

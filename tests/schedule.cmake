@@ -23,6 +23,9 @@ set(seconds_of
     system_test_ctp_plugins 25
     system_test_ctp_dropin 25
     system_test_console_page 40
+    system_test_bypass 30
+    system_test_trigger 40
+    system_test_armed 20
     system_test_etcd 20
     system_test_run 20
     system_test_history 20

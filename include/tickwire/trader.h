@@ -29,9 +29,9 @@ enum tw_side { TW_BUY = 1, TW_SELL = 2 };
 enum tw_offset { TW_OPEN = 1, TW_CLOSE = 2, TW_CLOSE_TODAY = 3, TW_CLOSE_YESTERDAY = 4 };
 /*
  * An order with no flag is good for the day, and speculative. With TW_MARKET its price is ignored: the counter makes it
- * a FAK (or keeps it a FOK) at the day's limit price, and the reports show that order.
+ * a FAK (or keeps it a FOK) at the day's limit price, and the reports show that order. Only reports have TW_ARMED.
  */
-enum tw_order_flags { TW_FAK = 1, TW_FOK = 2, TW_HEDGE = 4, TW_ARBITRAGE = 8, TW_MARKET = 16 };
+enum tw_order_flags { TW_FAK = 1, TW_FOK = 2, TW_HEDGE = 4, TW_ARBITRAGE = 8, TW_MARKET = 16, TW_ARMED = 32 };
 
 /* TW_TICK_STALE: outside trading hours, or older than one already seen. Do not trade on it. */
 enum tw_tick_flags { TW_TICK_STALE = 1 };
@@ -217,6 +217,38 @@ int64_t tw_trader_order_tagged(tw_trader *trader, const char *symbol, int side, 
 int64_t tw_trader_cancel(tw_trader *trader, uint64_t order);
 /* Asks for funds and positions at the latest prices. It is a request, and returns as tw_trader_order does. */
 int64_t tw_trader_refresh(tw_trader *trader);
+
+enum tw_watched { TW_LAST = 1, TW_BID, TW_ASK };
+enum tw_comparison { TW_AT_MOST = 1, TW_AT_LEAST };
+
+/* What a tick must show. With TW_LAST, `least_lots` is of the quote that the order would take. */
+typedef struct tw_condition {
+    char symbol[TW_SYMBOL_SIZE]; /* empty for the order's own */
+    int64_t price;
+    int64_t expires_ns; /* on tw_trader_now's clock, or TW_NEVER for the rest of the trading day */
+    int32_t least_lots; /* from 0 to 65,535 */
+    uint8_t watched, comparison;
+    uint16_t reserved;
+} tw_condition;
+
+typedef struct tw_armed_order {
+    char symbol[TW_SYMBOL_SIZE];
+    int64_t price;
+    int32_t lots;
+    uint8_t side, offset, flags, reserved;
+    uint64_t tag;
+    tw_condition when;
+} tw_armed_order;
+
+/*
+ * Has an order checked, frozen and journaled now, and sent by the gateway on the first tick that meets its condition.
+ * It returns as tw_trader_order does. Its reports have TW_ARMED among their flags until it fires, so one that ends
+ * with that flag never left. With an armed order's id in `replaces`, that one is disarmed first, and this one is
+ * rejected if that has fired: they never both leave.
+ */
+int64_t tw_trader_arm_order(tw_trader *trader, const tw_armed_order *order, uint64_t replaces);
+/* If the order has fired first, it stands. tw_trader_cancel would then cancel it at the exchange. */
+int64_t tw_trader_disarm_order(tw_trader *trader, uint64_t order);
 
 /*
  * As of the last report that was polled. Ticks since then move the open profit, and with it the balance and the

@@ -6,9 +6,11 @@ and its sentence. An argument that C could not hold is a TypeError, ValueError o
 """
 
 from ._bars import Bar, Bars
+from ._condition import Condition
 from ._links import Context, Link, Message, Ready, Transport
 from ._native import FeedGap
 from ._records import (
+    Comparison,
     Contract,
     Funds,
     Holding,
@@ -27,6 +29,7 @@ from ._records import (
     Status,
     Tick,
     Timer,
+    Watched,
 )
 from ._source import Source
 from ._trader import Trader
@@ -34,6 +37,8 @@ from ._trader import Trader
 __all__ = [
     "Bar",
     "Bars",
+    "Comparison",
+    "Condition",
     "Context",
     "Contract",
     "FeedGap",
@@ -60,4 +65,5 @@ __all__ = [
     "Timer",
     "Trader",
     "Transport",
+    "Watched",
 ]

@@ -75,6 +75,27 @@ class tw_tick(Structure):
     )
 
 
+class tw_condition(Structure):
+    _fields_ = _fields(
+        (c_char * TW_SYMBOL_SIZE, "symbol"),
+        (c_int64, "price expires_ns"),
+        (c_int32, "least_lots"),
+        (c_uint8, "watched comparison"),
+        (c_uint16, "reserved"),
+    )
+
+
+class tw_armed_order(Structure):
+    _fields_ = _fields(
+        (c_char * TW_SYMBOL_SIZE, "symbol"),
+        (c_int64, "price"),
+        (c_int32, "lots"),
+        (c_uint8, "side offset flags reserved"),
+        (c_uint64, "tag"),
+        (tw_condition, "when"),
+    )
+
+
 class tw_funds(Structure):
     _fields_ = _fields((c_int64, "balance available margin frozen fees closed_profit open_profit"))
 
@@ -171,6 +192,8 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tw_trader_order": (c_int64, c_void_p, c_char_p, c_int, c_int, c_int32, c_int64, c_uint),
     "tw_trader_order_tagged": (c_int64, c_void_p, c_char_p, c_int, c_int, c_int32, c_int64, c_uint, c_uint64),
     "tw_trader_cancel": (c_int64, c_void_p, c_uint64),
+    "tw_trader_arm_order": (c_int64, c_void_p, POINTER(tw_armed_order), c_uint64),
+    "tw_trader_disarm_order": (c_int64, c_void_p, c_uint64),
     "tw_trader_refresh": (c_int64, c_void_p),
     "tw_trader_funds": (POINTER(tw_funds), c_void_p),
     "tw_trader_position": (POINTER(tw_position), c_void_p, c_char_p),

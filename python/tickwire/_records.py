@@ -49,6 +49,18 @@ class OrderFlags(IntFlag):
     HEDGE = 4
     ARBITRAGE = 8
     MARKET = 16
+    ARMED = 32
+
+
+class Watched(_Code):
+    LAST = 1
+    BID = 2
+    ASK = 3
+
+
+class Comparison(_Code):
+    AT_MOST = 1
+    AT_LEAST = 2
 
 
 class Phase(_Code):

@@ -10,8 +10,19 @@ from decimal import Decimal
 from typing import Any, Callable, Literal, NoReturn, TypeVar, Union, cast
 
 from ._closes import WorkingCloses
+from ._condition import Condition, write_condition
 from ._guard import SLICE_NS, Guard
-from ._native import TW_DAY_ORDERS, TW_DAY_TRADES, TW_NEVER, checked, last_error, lib, succeeded, tw_trader_event
+from ._native import (
+    TW_DAY_ORDERS,
+    TW_DAY_TRADES,
+    TW_NEVER,
+    checked,
+    last_error,
+    lib,
+    succeeded,
+    tw_armed_order,
+    tw_trader_event,
+)
 from ._records import (
     Contract,
     Funds,
@@ -41,6 +52,26 @@ Event = Union[Tick, Report, Timer]
 _T = TypeVar("_T")
 _UINT64_MAX = 2**64 - 1
 _NO_EVENT = 1  # in an event's `reserved`, which the library clears as it gives one
+
+
+def _to_terms(
+    symbol: str,
+    side: Side,
+    offset: Offset,
+    lots: int,
+    price: Decimal | int | float | str,
+    flags: OrderFlags | Literal[0],
+    tag: int,
+) -> tuple[bytes, int, int, int, int, int, int]:
+    return (
+        to_text(symbol, "a symbol"),
+        to_member(side, Side, "side"),
+        to_member(offset, Offset, "offset"),
+        to_integer(lots, "lots", -(2**31), 2**31 - 1),
+        to_price(price),
+        0 if type(flags) is int and flags == 0 else to_member(flags, OrderFlags, "flags"),
+        to_integer(tag, "a tag", 0, _UINT64_MAX),
+    )
 
 
 class Trader:
@@ -142,19 +173,41 @@ class Trader:
         tag: int = 0,
     ) -> int:
         """Never waits, and gives the order's id. A report says whether it passed the risk rules, and repeats `tag`."""
-        arguments = (
-            to_text(symbol, "a symbol"),
-            to_member(side, Side, "side"),
-            to_member(offset, Offset, "offset"),
-            to_integer(lots, "lots", -(2**31), 2**31 - 1),
-            to_price(price),
-            0 if type(flags) is int and flags == 0 else to_member(flags, OrderFlags, "flags"),
-            to_integer(tag, "a tag", 0, _UINT64_MAX),
-        )
+        terms = _to_terms(symbol, side, offset, lots, price, flags, tag)
+        return self._place(symbol, side, offset, terms[3], lib.tw_trader_order_tagged, *terms)
 
+    def arm_order(
+        self,
+        symbol: str,
+        side: Side,
+        offset: Offset,
+        lots: int,
+        price: Decimal | int | float | str,
+        when: Condition,
+        flags: OrderFlags | Literal[0] = OrderFlags.NONE,
+        tag: int = 0,
+        replaces: int = 0,
+    ) -> int:
+        """
+        As `order`, but the gateway sends it on the first tick that meets `when`. Until then its reports have
+        OrderFlags.ARMED. The armed order that it `replaces` is disarmed first, and the two never both leave.
+        """
+        terms = _to_terms(symbol, side, offset, lots, price, flags, tag)
+        fields = dict(zip(("symbol", "side", "offset", "lots", "price", "flags", "tag"), terms))
+        order = tw_armed_order(**fields, when=write_condition(when))
+        replaces = to_integer(replaces, "an order's id", 0, _UINT64_MAX)
+        return self._place(symbol, side, offset, terms[3], lib.tw_trader_arm_order, byref(order), replaces)
+
+    def disarm_order(self, order: int) -> int:
+        """Never waits, and gives the request's number. An order that has fired first stands."""
+        return self._call(lib.tw_trader_disarm_order, to_integer(order, "an order's id", 0, _UINT64_MAX))
+
+    def _place(
+        self, symbol: str, side: Side, offset: Offset, lots: int, send: Callable[..., int], *arguments: Any
+    ) -> int:
         def place(handle: int) -> int:
-            order = checked(lib.tw_trader_order_tagged(handle, *arguments))
-            self._closes.note_order(order, symbol, side, offset, arguments[3])
+            order = checked(send(handle, *arguments))
+            self._closes.note_order(order, symbol, side, offset, lots)
             return order
 
         return self._guard.run(place)

@@ -63,6 +63,7 @@ int cli_run_request(const cli_args *args, run_request *out)
         .etcd = cli_text(args, "etcd", NULL),
         .disorder = cli_text(args, "disorder", NULL),
         .nonsense = cli_text(args, "nonsense", NULL),
+        .trigger = cli_text(args, "trigger", NULL),
         .partitions = (unsigned)partitions,
     };
     const char *path;

@@ -26,6 +26,7 @@
 #define CLI_REPLAY_OPTIONS                                                                                             \
     CLI_INPUT_OPTIONS,                                                                                                 \
     {"speed", "step|max|N", "step lets each tick settle; N is a multiple of real time (step)", false},                 \
+    {"trigger", "software|rtl", "the built-in strategy arms its orders; rtl is the hardware, simulated", false},       \
     {"dir", "DIR", "keep the journal and the cluster file here", false},                                               \
     CLI_LAYOUT_OPTIONS
 /* clang-format on */

@@ -1,16 +1,14 @@
 /* Finds and loads the module for a kind of network. */
 #include "net/net.h"
 
-#include <dlfcn.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/log.h"
+#include "base/prefix.h"
 
 const char *net_kind_name(net_kind kind)
 {
-    return kind == NET_XDP ? "xdp" : kind == NET_DPDK ? "dpdk" : "sockets";
+    return kind == NET_XDP ? "xdp" : kind == NET_DPDK ? "dpdk" : kind == NET_TAP ? "tap" : "sockets";
 }
 
 int net_parse_interfaces(const char *list, net_interfaces *out)
@@ -33,36 +31,18 @@ int net_parse_interfaces(const char *list, net_interfaces *out)
     return out->count ? 0 : error_set(-EINVAL, "it names no interface");
 }
 
-/* cmake/net.cmake makes both places: in the build folder, and under the prefix. */
-static bool find_module(const char *name, const char *folder, char path[PATH_MAX])
-{
-    static const char *const places[] = {"net", "../lib/tickwire/net"};
-    if (folder)
-        return path_format(path, "%s/%s.so", folder, name) == 0 && access(path, F_OK) == 0;
-    char program[PATH_MAX] = "";
-    char *end = readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? strrchr(program, '/') : NULL;
-    for (size_t i = 0; end && i < COUNT_OF(places); i++)
-        if (path_format(path, "%.*s/%s/%s.so", (int)(end - program), program, places[i], name) == 0 &&
-            access(path, F_OK) == 0)
-            return true;
-    return false;
-}
-
 int net_load(net_kind kind, const char *module_folder, const net_module **out)
 {
-    char path[PATH_MAX];
     const char *name = net_kind_name(kind);
-    if (!find_module(name, module_folder, path))
-        return error_set(-ENOTSUP, "this Tickwire was built without %s, which needs the headers of lwIP and of %s",
-                         name, kind == NET_XDP ? "libxdp" : "DPDK");
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!library)
-        return error_set(-ENOTSUP, "cannot load the module for %s: %s", name, dlerror());
-    *out = dlsym(library, "tickwire_net_module");
-    dlclose(library);
-    if (!*out || strcmp((*out)->version, TICKWIRE_VERSION) != 0)
-        return error_set(-ENOEXEC, "%s does not belong to Tickwire %s", path, TICKWIRE_VERSION);
-    return 0;
+    const void *module = NULL;
+    int result = prefix_load_module("net", name, module_folder, "tickwire_net_module", &module);
+    if (result == -ENOENT)
+        return error_set(-ENOTSUP, "this Tickwire was built without %s, which needs the headers of lwIP%s", name,
+                         kind == NET_XDP    ? " and of libxdp"
+                         : kind == NET_DPDK ? " and of DPDK"
+                                            : "");
+    *out = module;
+    return result;
 }
 
 int net_open(const net_config *config, net_stack **out)

@@ -12,7 +12,7 @@
 #include "base/error.h"
 #include "base/waiter.h"
 
-typedef enum { NET_SOCKETS, NET_XDP, NET_DPDK } net_kind;
+typedef enum { NET_SOCKETS, NET_XDP, NET_DPDK, NET_TAP } net_kind;
 
 enum { NET_INTERFACES_MAX = 4, NET_NAME_SIZE = 16, NET_QUEUES_MAX = 16, NET_MTU_MAX = 1500 };
 enum { NET_GROUPS_MAX = 32, NET_CONNECTIONS_MAX = 32 };
@@ -34,6 +34,7 @@ typedef struct {
 typedef struct net_stack net_stack;
 typedef struct net_group net_group;
 typedef struct net_connection net_connection;
+struct tcp_frame;
 
 /* An interface's bare frames, with no stack over them, for a benchmark's far end. stack/device.h explains each. */
 struct device;
@@ -65,6 +66,9 @@ typedef struct {
     int (*read)(net_connection *self, void *data, size_t size);
     int (*write)(net_connection *self, const void *data, size_t size);
     void (*hang_up)(net_connection *self);
+    unsigned (*lend)(net_connection *self, size_t size, struct tcp_frame *head);
+    void (*pass_frame)(net_connection *self, const void *frame, size_t size);
+    int (*adopt)(net_connection *self, const void *data, size_t size);
     net_frames frames;
 } net_module;
 
@@ -170,4 +174,25 @@ static inline int net_write(net_connection *self, const void *data, size_t size)
 static inline void net_hang_up(net_connection *self)
 {
     self->module->hang_up(self);
+}
+
+/*
+ * For hardware that sends on a connection. Gives the headers of the next segment, and how many of `size` bytes may go
+ * now. Before any other call on the stack, the bytes of each that went must be given to net_adopt, in order.
+ */
+static inline unsigned net_lend(net_connection *self, size_t size, struct tcp_frame *head)
+{
+    return self->module->lend(self, size, head);
+}
+
+/* Puts a frame on the connection's interface as it is, for hardware that is only simulated. It may be lost. */
+static inline void net_pass_frame(net_connection *self, const void *frame, size_t size)
+{
+    self->module->pass_frame(self, frame, size);
+}
+
+/* Takes the bytes as sent, and sends them again unless they are acknowledged. A failure ends the connection. */
+static inline int net_adopt(net_connection *self, const void *data, size_t size)
+{
+    return net_result(self->module, self->module->adopt(self, data, size));
 }

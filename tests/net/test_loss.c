@@ -64,7 +64,7 @@ static void every_byte_arrives_once_and_in_order(void **state)
     (void)state;
     static char got[1 << 16];
     struct sockaddr_in address;
-    net_connection *ours;
+    net_connection *ours = NULL;
     make_streams();
     bed_run(ROUTER, "nft 'add table ip loss; add chain ip loss cut { type filter hook forward priority 0; }; "
                     "add chain ip loss some { type filter hook forward priority 1; }; "

@@ -75,12 +75,50 @@ void audit_on_logout(audit *self, uint32_t account)
     self->slots[account].has_reports = false;
 }
 
+/* Returns whether that is all there is to the report. */
+static bool follow_armed(audit *self, uint32_t account, const tw_report *report)
+{
+    __typeof__(*self->accounts) *owner = &self->accounts[account];
+    bool is_armed = report->flags & TW_ARMED;
+    if (report->kind == TW_REPORT_CANCEL_SENT)
+        return is_armed &&
+               (self->record->type == RECORD_ARM || self->record->type == RECORD_DISARM || !report->open_lots);
+    if (report->kind != TW_REPORT_ORDER || report->order > SIM_REQUESTS_MAX || report->rule)
+        return false;
+    if (is_armed && report->state == TW_SENT) {
+        self->exchange->requests[account][report->order].day = self->truth->day;
+        owner->arms[report->order] = ARMED;
+        owner->armed++;
+        check_order(self, report);
+        if (self->record->type == RECORD_VENUE_TRIGGER)
+            sim_count(self->world, EVENT_SUCCESSION);
+        return true;
+    }
+    if (!owner->arms[report->order])
+        return false;
+    if (report->state == TW_SENT) {
+        count_request(self, &owner->orders, owner->arms[report->order] == ARMED);
+        if (self->record->type != RECORD_VENUE_TRIGGER)
+            sim_count(self->world, EVENT_UNHEARD_FIRING);
+    } else if (is_armed && self->record->type != RECORD_SETTLEMENT) {
+        if (self->exchange->requests[account][report->order].has_arrived)
+            sim_fail(self->world, "order %lu of account %u is said never to have fired", report->order, account);
+        self->exchange->requests[account][report->order].is_said_unfired = true;
+        sim_count(self->world, EVENT_LAPSE);
+    }
+    owner->arms[report->order] = UNARMED;
+    owner->armed--;
+    return true;
+}
+
 void audit_on_report(audit *self, uint32_t account, const tw_report *report)
 {
     if (account >= MODEL_ACCOUNTS) {
         check_slot(self, account);
         return;
     }
+    if (follow_armed(self, account, report))
+        return;
     audit_rate *orders = &self->accounts[account].orders, *cancels = &self->accounts[account].cancels;
     if (report->kind == TW_REPORT_ORDER && report->state == TW_SENT && report->request) {
         self->exchange->requests[account][report->request].day = self->truth->day;
@@ -90,7 +128,8 @@ void audit_on_report(audit *self, uint32_t account, const tw_report *report)
     } else if (report->kind == TW_REPORT_CANCEL_SENT) {
         count_request(self, cancels, report->request != 0);
     } else if (report->rule == RULE_ORDERS_PER_SECOND || report->rule == RULE_CANCELS_PER_SECOND) {
-        check_rate_refusal(self, report->rule == RULE_ORDERS_PER_SECOND ? orders : cancels);
+        if (report->rule == RULE_CANCELS_PER_SECOND || !self->accounts[account].armed)
+            check_rate_refusal(self, report->rule == RULE_ORDERS_PER_SECOND ? orders : cancels);
     } else if (report->kind == TW_REPORT_FILL) {
         self->truth->contracts[model_find_contract(report->symbol)].has_price = true;
     } else if (report->rule == RULE_EXPIRY) {
@@ -137,6 +176,9 @@ static void take_limit(audit *self, const record_limit *record)
         record->limit == LIMIT_ORDERS_PER_SECOND ? &self->accounts[account].orders : &self->accounts[account].cancels;
     rate->limit = record->value == LIMIT_OFF ? 0 : record->value;
     rate->count = 0;
+    for (size_t i = 0; i <= SIM_REQUESTS_MAX; i++)
+        if (self->accounts[account].arms[i])
+            self->accounts[account].arms[i] = ARMED_UNDER_OTHER_LIMIT;
 }
 
 static fake_trade *trade_named(const audit *self, const char *id)

@@ -8,6 +8,7 @@
  *  - No alarm comes without a cause. A blunder is refused, and a refusal or a dry run changes no byte.
  *  - No order passes on a contract that does not trade, and no open on a stale day or with no price.
  *  - A rate limit holds in any second of elapsed time, and refuses nothing else.
+ *  - An armed order that is said to have ended unfired never reaches the exchange, and one that it replaces neither.
  *  - No account's reports outlive it in its slot.
  */
 #pragma once
@@ -45,6 +46,8 @@ typedef struct {
         int64_t carried;
         bool knows_carried, is_adjusted;
         audit_rate orders, cancels;
+        enum { UNARMED, ARMED, ARMED_UNDER_OTHER_LIMIT } arms[SIM_REQUESTS_MAX + 1]; /* by request */
+        unsigned armed;
     } accounts[MODEL_ACCOUNTS];
     struct {
         char id[ACCOUNT_ID_SIZE];

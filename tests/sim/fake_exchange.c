@@ -150,6 +150,12 @@ static void take_order(fake_exchange *self, const fix_message *message, uint64_t
                  account);
     if (self->requests[account][sent.request].has_arrived)
         sim_fail(self->world, "request %lu of account %u reached the exchange twice", sent.request, account);
+    if (self->requests[account][sent.request].is_said_unfired)
+        sim_fail(self->world, "request %lu of account %u was said never to have fired", sent.request, account);
+    uint64_t replaced = self->requests[account][sent.request].replaces;
+    if (replaced && !self->requests[account][replaced].is_said_unfired)
+        sim_fail(self->world, "request %lu of account %u left, and so may the one that it replaced", sent.request,
+                 account);
     self->requests[account][sent.request].has_arrived = true;
     order_request request = {.price = sent.price, .lots = sent.lots, .side = sent.side, .offset = sent.offset};
     memcpy(request.symbol, sent.symbol, sizeof request.symbol);
@@ -253,6 +259,7 @@ void fake_exchange_start(fake_exchange *self, sim *world, model *truth, const ve
     memcpy(own.target, gateway.sender, sizeof own.target);
     fix_writer_init(&self->gateway_writer, &gateway);
     fix_writer_init(&self->writer, &own);
+    trigger_start(&self->trigger, &self->gateway_writer, 0);
     fix_session_init(&self->session, &own, 0, &(fix_hooks){self, send_admin, deliver, resend, take_event});
 }
 
@@ -260,11 +267,36 @@ void fake_exchange_connect(fake_exchange *self)
 {
     self->up.start = self->up.end = self->down.start = self->down.end = 0;
     self->hung_up = false;
+    trigger_start(&self->trigger, &self->gateway_writer, 0);
     fix_session_connected(&self->session, self->now_ns);
 }
 
-void fake_exchange_write(fake_exchange *self, const venue_output *output)
+void fake_exchange_tick(fake_exchange *self)
 {
+    tw_tick tick = {.time_ns = self->now_ns, .last = (980 + 5 * (int64_t)below(self, 9)) * TW_PRICE_SCALE};
+    memcpy(tick.symbol, model_symbol(below(self, 2)), sizeof tick.symbol);
+    FOR_EACH_BIT(slot, self->hung_up ? 0 : trigger_match(&self->trigger, &tick))
+    {
+        self->up.end += trigger_write(&self->trigger, slot, self->now_ns, claim(self, &self->up));
+        sim_note(self->world, "order %#lx fires as message %u", self->trigger.order_ids[slot],
+                 self->trigger.next_number);
+        trigger_spend(&self->trigger, slot, 0);
+        sim_count(self->world, EVENT_FIRING);
+    }
+}
+
+const armed_news *fake_exchange_peek_news(const fake_exchange *self)
+{
+    return self->trigger.news_count ? &self->trigger.news[self->trigger.news_first % ARMED_SLOTS] : NULL;
+}
+
+void fake_exchange_write(fake_exchange *self, const venue_output *logged)
+{
+    venue_output renumbered, *output = &renumbered;
+    if (!trigger_take(&self->trigger, logged, output))
+        return;
+    if (output->stamp.seq != logged->stamp.seq)
+        sim_count(self->world, EVENT_RENUMBERING);
     uint8_t type = output->stamp.type;
     char *out = claim(self, &self->up);
     if (type == VENUE_HANG_UP)
@@ -281,6 +313,8 @@ void fake_exchange_write(fake_exchange *self, const venue_output *output)
 void fake_exchange_turn(fake_exchange *self)
 {
     size_t size;
+    if (self->trigger.granted | self->trigger.revoked && below(self, 4) == 0)
+        trigger_settle(&self->trigger);
     for (uint32_t count = below(self, 3); count > 0 && (size = fix_pipe_peek(&self->up)); count--) {
         const char *message = self->up.data + self->up.start;
         const char *stamp = (const char *)memmem(message, size, "\00152=", 4) + 4;

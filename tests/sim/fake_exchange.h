@@ -8,6 +8,7 @@
 #include "sim/sim.h"
 #include "trade/fix/order.h"
 #include "trade/fix/session.h"
+#include "trade/roles/gateway/trigger/trigger.h"
 #include "trade/schema/partition_records.h"
 
 enum { SIM_REQUESTS_MAX = 400, SIM_TRADES_MAX = 4096, SIM_REPORTS_MAX = 8192, FIX_PIPE_BYTES = 1 << 20 };
@@ -57,10 +58,12 @@ typedef struct {
     uint32_t booked;            /* and those before this were all taken */
     struct {
         int32_t day; /* on which the counter took it */
-        bool has_arrived;
+        bool has_arrived, is_said_unfired;
+        uint64_t replaces;
     } requests[MODEL_ACCOUNTS][SIM_REQUESTS_MAX + 1];
     fix_session session;
     fix_writer writer, gateway_writer;
+    trigger trigger; /* the gateway's */
     fake_order orders[MODEL_ACCOUNTS * SIM_REQUESTS_MAX];
     fake_trade trades[SIM_TRADES_MAX];
     fake_report reports[SIM_REPORTS_MAX];
@@ -72,7 +75,11 @@ void fake_exchange_start(fake_exchange *self, sim *world, model *truth, const ve
 /* A new connection; what was on its way is lost. */
 void fake_exchange_connect(fake_exchange *self);
 /* Encodes an output as the gateway does, and puts it on its way. */
-void fake_exchange_write(fake_exchange *self, const venue_output *output);
+void fake_exchange_write(fake_exchange *self, const venue_output *logged);
+/* Gives the gateway's trigger a tick, and puts what that fires on its way. */
+void fake_exchange_tick(fake_exchange *self);
+/* What trigger_next_news would give. */
+const armed_news *fake_exchange_peek_news(const fake_exchange *self);
 /* Takes a few messages, and answers them. */
 void fake_exchange_turn(fake_exchange *self);
 /* The size of the first message in the pipe, or 0. */

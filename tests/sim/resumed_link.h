@@ -5,7 +5,7 @@
 
 #include "base/random.h"
 
-enum { RESUMED_MESSAGE_MAX = 64 };
+enum { RESUMED_MESSAGE_MAX = 128 };
 
 /* There is one such link at a time. */
 void resumed_link_start(int64_t now_ns);

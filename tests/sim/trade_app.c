@@ -18,11 +18,19 @@ typedef struct {
     union {
         order_request order;
         cancel_request cancel;
+        arm_request arm;
     };
 } request;
 
 /* What goes wrong in the trading world. Like the faults, each run draws a subset. */
-enum { WITH_CORRECTIONS = 1, WITH_PHONE_TRADES = 2, WITH_RESTARTS = 4, WITH_CLOCK_STEPS = 8, TROUBLE_SETS = 16 };
+enum {
+    WITH_CORRECTIONS = 1,
+    WITH_PHONE_TRADES = 2,
+    WITH_RESTARTS = 4,
+    WITH_CLOCK_STEPS = 8,
+    WITH_ARMS = 16,
+    TROUBLE_SETS = 32
+};
 
 static struct {
     sim *world;
@@ -74,6 +82,7 @@ static void *begin(sim *world)
     desk.check = (audit){world, &desk.truth, &exchange, .clocks = &desk.clocks};
     desk.staff = (sim_operator){&desk.check, &desk.clocks, .venue = venue};
     fake_exchange_start(&exchange, world, &desk.truth, &venue);
+    exchange.orders_can_expire |= desk.troubles & WITH_ARMS;
     resumed_link_start(sim_now_ns(world));
     return &desk;
 }
@@ -224,12 +233,35 @@ static bool set_up(replica *member)
     return false;
 }
 
+/* A cancel becomes a disarm, and an order is armed, now and then in place of one of the last. */
+static void make_armed(request *next, uint32_t account)
+{
+    if (next->type == RECORD_CANCEL) {
+        next->type = RECORD_DISARM;
+        return;
+    }
+    order_request order = next->order;
+    int64_t now_ns = partition_trading_time(desk.check.books);
+    next->type = RECORD_ARM;
+    next->arm = (arm_request){.terms.order = order,
+                              .when = {.price = (980 + 5 * (int64_t)below(9)) * TW_PRICE_SCALE,
+                                       .expires_ns = below(3) ? TW_NEVER : now_ns + (int64_t)below(NS_PER_S),
+                                       .watched = TW_LAST,
+                                       .comparison = below(2) ? TW_AT_MOST : TW_AT_LEAST},
+                              .replaces = next->number > 3 && below(3) == 0 ? next->number - 1 - below(3) : 0};
+    memcpy(next->arm.when.symbol, order.symbol, sizeof order.symbol);
+    if (next->number <= SIM_REQUESTS_MAX)
+        exchange.requests[account][next->number].replaces = next->arm.replaces;
+}
+
 static void make_request(void)
 {
     deal terms = fake_exchange_draw_deal(&exchange);
     request next = {terms.account, RECORD_ORDER, desk.made[terms.account] + 1, .order = deal_to_request(&terms)};
     if (next.number > 3 && below(10) < 3)
         next = (request){terms.account, RECORD_CANCEL, next.number, .cancel = {next.number - 1 - below(3)}};
+    if (desk.troubles & WITH_ARMS && below(2))
+        make_armed(&next, terms.account);
     if (next.number <= SIM_REQUESTS_MAX)
         desk.made[terms.account] += resumed_link_send(&next, sizeof next);
 }
@@ -255,7 +287,9 @@ static void run_front(replica *member)
         const request *next = &desk.requests[account][MIN(number, SIM_REQUESTS_MAX)];
         if (number <= desk.at_front[account])
             submit(member, PRODUCER_ACCOUNTS + account, number, next->type, &next->order,
-                   next->type == RECORD_ORDER ? sizeof next->order : sizeof next->cancel);
+                   next->type == RECORD_ORDER ? sizeof next->order
+                   : next->type == RECORD_ARM ? sizeof next->arm
+                                              : sizeof next->cancel);
     }
 }
 
@@ -282,6 +316,11 @@ static void run_gateway(replica *member, const partition_state *state, bool heal
         desk.gateway.inputs += submit(member, PRODUCER_VENUES, number, RECORD_VENUE_CONNECTED, NULL, 0);
     } else {
         fix_pipe *down = &exchange.down;
+        if (!healed && desk.troubles & WITH_ARMS && below(4))
+            return; /* The log's next outputs then cross the news. */
+        for (const armed_news *news; (news = fake_exchange_peek_news(&exchange)); trigger_next_news(&exchange.trigger))
+            if (!submit(member, PRODUCER_VENUES, number++, RECORD_VENUE_TRIGGER, news, sizeof *news))
+                return;
         for (size_t size; (size = fix_pipe_peek(down)); down->start += size)
             if (!submit(member, PRODUCER_VENUES, number++, RECORD_VENUE_MESSAGE, down->data + down->start, size))
                 break;
@@ -293,14 +332,18 @@ static void run_exchange(bool healed)
     uint64_t draw = below(4000);
     unsigned troubles = desk.check.has_new_rules ? desk.troubles : 0;
     fake_exchange_turn(&exchange);
-    if (healed)
+    if (healed) {
+        trigger_revoke_all(&exchange.trigger);
         return;
+    }
     if (draw < 100)
         fake_exchange_fill(&exchange);
     else if (draw < 120 && troubles & WITH_CORRECTIONS)
         fake_exchange_correct(&exchange);
     else if (draw >= 120 && draw < 124 && troubles & WITH_PHONE_TRADES)
         fake_exchange_report_phone_trade(&exchange);
+    else if (draw >= 200 && draw < 300 && desk.troubles & WITH_ARMS)
+        fake_exchange_tick(&exchange);
     else if (draw == 124 && troubles & WITH_RESTARTS)
         fake_exchange_restart(&exchange);
 }

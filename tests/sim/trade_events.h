@@ -21,7 +21,12 @@
     EVENT(ACKNOWLEDGEMENT, "acknowledgements")                                                                         \
     EVENT(REFUSAL, "refused acts that left every byte")                                                                \
     EVENT(CLOCK_STEP, "clock steps")                                                                                   \
-    EVENT(RATE_REFUSAL, "requests over a rate limit")
+    EVENT(RATE_REFUSAL, "requests over a rate limit")                                                                  \
+    EVENT(FIRING, "armed orders fired")                                                                                \
+    EVENT(UNHEARD_FIRING, "firings that only the exchange could tell of")                                              \
+    EVENT(RENUMBERING, "messages sent one number up")                                                                  \
+    EVENT(LAPSE, "armed orders that ended unfired")                                                                    \
+    EVENT(SUCCESSION, "armed orders that replaced another")
 
 #define EVENT_ID(id, name) EVENT_##id,
 enum { TRADE_EVENTS(EVENT_ID) };

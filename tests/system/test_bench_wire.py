@@ -1,5 +1,6 @@
 """`tickwire bench wire` brings an order for every tick, on one host and between two. Nothing depends on their speed."""
 
+import json
 import os
 import signal
 import subprocess
@@ -31,6 +32,20 @@ def test_on_one_host_it_times_both_spans_and_says_that_no_card_was_used(tmp_path
     assert (result["link"], result["stamps"], result["rows"][0]["busy"]["ratio"]) == ("veth", "software", 1)
     assert all(0 < row["order_call"]["busy"]["p50"] <= row["busy"]["p50"] for row in result["rows"])
     assert not list(tmp_path.iterdir())
+
+
+@TWO_CORES
+@pytest.mark.parametrize("path", ["armed", "armed3", "xdp", "dpdk"])
+def test_each_other_path_brings_an_order_for_every_tick(path):
+    need_namespaces()
+    command = [PROGRAM, "bench", "wire", "--path", path, *map(str, QUICK[2:]), "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode == 2 and any(words in done.stderr for words in ("it needs", "built without")):
+        pytest.skip(done.stderr)
+    assert done.returncode == 0, done.stderr
+    row = json.loads(done.stdout)["rows"][1]
+    assert (row["path"], row["busy"]["samples"], row["quiet"]["samples"]) == (path, 100, 1)
+    assert ("NO CARD" in row["about"], "unarmed" in row) == (path == "dpdk", path.startswith("armed"))
 
 
 @TWO_CORES

@@ -156,6 +156,10 @@ def test_an_old_order_stays_behind_though_the_last_primarys_clock_was_ahead(tmp_
         clock.set(3600)
         clock.restart("core")
         platform.stop("gateway")
+        wait_for(
+            lambda: not any(each["logged_on"] for each in platform.status()["partitions"][0]["venues"]),
+            "the session's end",
+        )
         restart(platform, "core")
         assert "clock" in problems(platform)
         with log_in(platform) as trader:

@@ -14,7 +14,9 @@ from replicas_kit import real_day
 
 NEAR, FAR, GROUP = "10.77.0.2", "10.77.0.1", "udp://239.7.7.7:7200?from="
 DPDK = "--no-huge --no-pci -m 64 --vdev=net_af_packet0,iface=card,framecnt=4096"
-DEAFEN_CARD = "add table netdev t; add chain netdev t c { type filter hook ingress device card priority 0; policy drop; }"
+DEAFEN_CARD = (
+    "add table netdev t; add chain netdev t c { type filter hook ingress device card priority 0; policy drop; }"
+)
 
 
 class Host:
@@ -154,7 +156,9 @@ def test_tls_runs_over_it(site):
     bypass.platform.sections["venue"]["tls_ca_file"] = pem
     trade_live(bypass)
     server = [*bypass.far.enter, sys.executable, "-c", TLS_SERVER, pem, FAR]
-    assert "\00135=A\001" in subprocess.run(server, capture_output=True, text=True, timeout=PATIENCE_S, check=True).stdout
+    assert (
+        "\00135=A\001" in subprocess.run(server, capture_output=True, text=True, timeout=PATIENCE_S, check=True).stdout
+    )
 
 
 def test_it_never_falls_back(site):

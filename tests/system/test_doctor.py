@@ -408,7 +408,11 @@ def test_a_bond_has_the_rate_of_the_members_that_carry_traffic(tmp_path, changes
     assert doctor(tmp_path / "saved", "--rate", 200, status=1 if advice else 0) == report
 
 
-WIRE, WIRE_CARD, PAGES = "sys/class/net/wire0", "sys/bus/pci/devices/0000:af:00.0", "sys/kernel/mm/hugepages/hugepages-2048kB"
+WIRE, WIRE_CARD, PAGES = (
+    "sys/class/net/wire0",
+    "sys/bus/pci/devices/0000:af:00.0",
+    "sys/kernel/mm/hugepages/hugepages-2048kB",
+)
 XDP, DPDK = "network = xdp\ninterface = wire0\n", "network = dpdk\ninterface = wire0\ndpdk = -a af:00.0\n"
 UNPRIVILEGED = {"proc/self/status": "CapEff:\t0000000000000000"}
 FIT_FOR_BYPASS = {
@@ -435,7 +439,12 @@ def queues(count):
         (XDP, {}, None, ""),
         (DPDK, {}, None, ""),
         (XDP, UNPRIVILEGED, "warning bypass_privilege", "AmbientCapabilities"),
-        (DPDK, UNPRIVILEGED | {f"{UNITS}/tickwire@gateway.service.d/a.conf": "AmbientCapabilities=CAP_NET_ADMIN"}, None, ""),
+        (
+            DPDK,
+            UNPRIVILEGED | {f"{UNITS}/tickwire@gateway.service.d/a.conf": "AmbientCapabilities=CAP_NET_ADMIN"},
+            None,
+            "",
+        ),
         (XDP, {WIRE: None}, "error bypass_interface", "no such interface"),
         (XDP, {f"{WIRE}/type": "32"}, "error bypass_interface", "not an Ethernet"),
         (XDP, {f"{WIRE}/mtu": "9000"}, "error bypass_interface", "ip link set wire0 mtu 1500"),

@@ -10,7 +10,7 @@ from fix_tap import FixTap
 from harness import PROGRAM, tickwire, tickwire_json
 from platform_kit import wait_for
 from replicas_kit import HOSTS, live, replicated
-from trader_kit import QUEUED, Trader
+from trader_kit import CANCELLED, QUEUED, Trader
 
 CORES = [f"core-{host}" for host in HOSTS]
 
@@ -126,6 +126,8 @@ def test_handovers_under_load_keep_the_connection_and_every_order(tmp_path):
                         burst = [trader.order(price=11500 + 5 * step, flags=1) for step in range(10)]
                         trader.expect(request=burst[-1])
                         orders += burst
+                        if len(orders) % 200 == 0:  # Or a slow exchange would leave the account no funds.
+                            trader.expect(order=burst[-1], state=CANCELLED)
                         del trader.reports[:]
                     assert f"{successor} is the primary" in handover.stdout.read()
             orders.append(trader.reach(QUEUED).order)

@@ -26,6 +26,8 @@ ENUMS = {
     tw.Offset: "TW_{}",
     tw.OrderFlags: "TW_{}",
     tw.OrderState: "TW_{}",
+    tw.Watched: "TW_{}",
+    tw.Comparison: "TW_{}",
     tw.Ready: "TW_{}",
     tw.Transport: "TW_{}",
     tw.Phase: "TW_PHASE_{}",

@@ -31,7 +31,8 @@ typedef struct {
     uint16_t port;
     struct in_addr group;
     int32_t result;
-    char sentence[244];
+    uint32_t unarmed; /* ticks that came before their order was armed, and were made up for */
+    char sentence[240];
     control_sample samples[TURN_TICKS_MAX];
 } control_answer;
 ASSERT_SIZE(control_answer, 4352);

@@ -34,6 +34,33 @@ static void take_ask(void *trader, const tw_trader_event *event)
 
 static const tw_strategy_plugin taker = {.version = TW_STRATEGY_VERSION, .open = open_taker, .event = take_ask};
 
+/* Each order is for the price of the next tick, which shows the far end that it answers that one. */
+static void arm_for_next(void *trader, const tw_trader_event *event)
+{
+    static int64_t last_tick, order;
+    const tw_report *report = event->report;
+    if (event->tick)
+        last_tick = event->tick->volume;
+    else if (report->order == (uint64_t)order && report->state >= TW_FILLED)
+        order = 0;
+    if (order > 0 || (report && (report->state != TW_CANCELLED || report->flags & TW_ARMED)))
+        return;
+    tw_armed_order next = {.symbol = WIRE_SYMBOL,
+                           .price = wire_ask(last_tick + 1),
+                           .lots = 1,
+                           .side = TW_BUY,
+                           .offset = TW_OPEN,
+                           .flags = TW_FAK,
+                           .when = {.price = wire_ask(0),
+                                    .expires_ns = TW_NEVER,
+                                    .least_lots = 1,
+                                    .watched = TW_ASK,
+                                    .comparison = TW_AT_LEAST}};
+    order = tw_trader_arm_order(trader, &next, 0);
+}
+
+static const tw_strategy_plugin armer = {.version = TW_STRATEGY_VERSION, .open = open_taker, .event = arm_for_next};
+
 static int write_file(const char *folder, const char *name, const char *text)
 {
     char path[PATH_MAX];
@@ -54,25 +81,31 @@ static int write_tables(const char *folder)
                       WIRE_SYMBOL "," WIRE_EXCHANGE ",10,1,0.09,3,3,3,always\n");
 }
 
-/* The source is silent while the other paths have their turns, which is no alarm. */
+/* The source is silent and the replicas stopped, while the other paths have their turns. That is no failure. */
 static int write_cluster(const char *path, const wire_lane *lane, int core)
 {
     char tag[RANDOM_HEX_SIZE];
     random_hex(tag);
+    unsigned replicas = MAX(wire_paths[lane->path].armed_cores, 1);
     FILE *out = fopen(path, "wxe");
     if (!out)
         return error_errno("cannot write %s", path);
     fprintf(out,
             "[cluster]\ndir = .\nkey_file = cluster.key\naccounts = accounts.csv\ninstruments = instruments.csv\n"
-            "[process desk]\ncpu = %d\n",
-            core);
+            "%s[process desk]\ncpu = %d\n",
+            replicas > 1 ? "failure_timeout = 600s\n" : "", core);
     if (wire_paths[lane->path].configure)
         wire_paths[lane->path].configure(out, lane);
     fprintf(out, "[feed]\nprocess = desk\npublish = shm://%.8s-ticks\n", tag);
     fprintf(out, "[source]\nsilence = 3600s\nmulticast = udp://%s:%u", inet_ntoa(lane->group), lane->port);
     fprintf(out, "?from=%s\n[strategy]\nprocess = desk\naccount = A1\n", inet_ntoa(lane->near));
     fprintf(out, "[front]\nprocess = desk\nlisten = shm://%.8s-front\n", tag);
-    fprintf(out, "[core]\nprocess = desk\nlisten = shm://%.8s-core\n[gateway]\nprocess = desk\n", tag);
+    for (unsigned i = 0; i < replicas; i++) {
+        fprintf(out, "[core core%u]\nprocess = desk\nlisten = shm://%.8s-core%u\n", i, tag, i);
+        if (replicas > 1)
+            fprintf(out, "replicate = shm://%.8s-replicate%u\n", tag, i);
+    }
+    fprintf(out, "[gateway]\nprocess = desk\n");
     fprintf(out, "[venue]\nexchanges = " WIRE_EXCHANGE "\naddress = %s:%u\n", inet_ntoa(lane->far), lane->port);
     return fclose(out) == 0 ? 0 : error_errno("cannot write %s", path);
 }
@@ -91,7 +124,7 @@ int desk_run(const wire_lane *lane, int core, call_log *log, const char *parent)
     TRY(write_cluster(path, lane, core));
     int result = cluster_load(path, &layout);
     if (result == 0) {
-        CLUSTER_FIRST(strategy_section, &layout)->built_in = &taker;
+        CLUSTER_FIRST(strategy_section, &layout)->built_in = wire_paths[lane->path].armed_cores ? &armer : &taker;
         CLUSTER_FIRST(process_section, &layout)->takes_turns = true;
         result = node_run(&layout, CLUSTER_FIRST(process_section, &layout), NULL);
     }

@@ -10,13 +10,15 @@
 #include "trade/fix/writer.h"
 
 #define ANSWER_PATIENCE_NS (5 * NS_PER_S)
+#define ARMED_PATIENCE_NS (100 * NS_PER_MS)
 #define SETTLE_PATIENCE_NS (30 * NS_PER_S)
 #define SETTLE_TICK_NS (20 * NS_PER_MS)
 #define SLEEP_FROM_NS (5 * NS_PER_MS)
 
 typedef struct {
     far_port *port;
-    bool has_fixed_price;
+    bool has_fixed_price, is_armed;
+    uint32_t unarmed;
     int64_t ticks;    /* the last one's number */
     int64_t answered; /* the last tick that has had its order */
     int64_t arrived_ns, read_ns;
@@ -162,7 +164,8 @@ static int pause_for(far_end *self, far_lane *lane, int64_t pause_ns)
     return 0;
 }
 
-static int time_tick(far_end *self, far_lane *lane, int64_t pause_ns, control_sample *out)
+/* Gives 1 with a sample, or 0 if the tick found no order armed. */
+static int try_tick(far_end *self, far_lane *lane, int64_t pause_ns, control_sample *out)
 {
     int64_t left_ns = 0;
     while (lane->port->tick_stamp(lane->port, &left_ns) > 0)
@@ -173,6 +176,8 @@ static int time_tick(far_end *self, far_lane *lane, int64_t pause_ns, control_sa
     TRY(lane->port->send_tick(lane->port, &tick, sizeof tick));
     while (lane->answered != lane->ticks) {
         TRY(poll_lane(self, lane));
+        if (lane->is_armed && clock_now_ns() - called_ns > ARMED_PATIENCE_NS)
+            return 0;
         if (clock_now_ns() - called_ns > ANSWER_PATIENCE_NS)
             return error_set(-ECHILD, "tick %lld brought no order", (long long)lane->ticks);
     }
@@ -183,7 +188,17 @@ static int time_tick(far_end *self, far_lane *lane, int64_t pause_ns, control_sa
         return error_set(-ENOTSUP, "the far end's %s gave no stamp for %s", self->uses_hardware ? "card" : "driver",
                          left_ns ? "an order" : "a tick");
     *out = (control_sample){lane->ticks, lane->arrived_ns - left_ns, lane->read_ns - called_ns, lane->arrived_ns};
-    return 0;
+    return 1;
+}
+
+static int time_tick(far_end *self, far_lane *lane, int64_t pause_ns, control_sample *out)
+{
+    for (int64_t tries = ANSWER_PATIENCE_NS / ARMED_PATIENCE_NS; tries > 0; tries--, lane->unarmed++) {
+        int result = try_tick(self, lane, pause_ns, out);
+        if (result != 0)
+            return MIN(result, 0);
+    }
+    return error_set(-ECHILD, "no order has been armed for tick %lld", (long long)lane->ticks);
 }
 
 static int take_turn(far_end *self, far_lane *lane, const control_question *question, control_answer *answer)
@@ -195,6 +210,8 @@ static int take_turn(far_end *self, far_lane *lane, const control_question *ques
         TRY(time_tick(self, lane, question->gap_ns, answer->samples));
     for (unsigned i = 0; i < question->ticks; i++)
         TRY(time_tick(self, lane, question->pause_ns, &answer->samples[i]));
+    answer->unarmed = lane->unarmed;
+    lane->unarmed = 0;
     return 0;
 }
 
@@ -207,6 +224,7 @@ static int open_lane(far_end *self, unsigned path, control_answer *answer)
     if (!lane.interface[0])
         TRY(network_bring_up(&lane, true));
     self->lanes[path].has_fixed_price = path == WIRE_PATH_BARE;
+    self->lanes[path].is_armed = wire_paths[path].armed_cores;
     return wire_paths[path].open_far(&lane, self->uses_hardware, &self->lanes[path].port);
 }
 

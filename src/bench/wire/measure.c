@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/namespace.h"
 #include "bench/wire/control.h"
 #include "bench/wire/far_end.h"
 #include "bench/wire/network.h"
@@ -92,7 +93,7 @@ static pid_t start_child(const char *name, int death_signal)
 
 _Noreturn static void be_far_end(const conductor *self, int control)
 {
-    control_answer ready = {.version = CONTROL_VERSION, .result = network_enter()};
+    control_answer ready = {.version = CONTROL_VERSION, .result = namespace_enter()};
     if (ready.result == 0)
         ready.result = cpu_pin(self->cores[MAX(self->core_count - 2, 0)]);
     snprintf(ready.sentence, sizeof ready.sentence, "%s", error_text());
@@ -105,7 +106,7 @@ static int start_far_end(conductor *self)
     int ends[2];
     if (self->core_count < 2)
         return error_set(-EINVAL, "the trader and the far end need a core each, and only one is allowed");
-    TRY(network_enter());
+    TRY(namespace_enter());
     inet_pton(AF_INET, WIRE_GROUP, &self->pattern.group);
     self->pattern.port = WIRE_CONTROL_PORT + 1;
     self->pattern.folder = self->folder;
@@ -186,7 +187,7 @@ static void keep_samples(const conductor *self, wire_row *row, wire_pace pace, u
     for (const control_sample *each = self->answer.samples; each < self->answer.samples + count; each++) {
         histogram_add(&row->ns[WIRE_TO_WIRE][pace], (uint64_t)MAX(each->wire_ns, 0));
         histogram_add(&row->ns[WIRE_CALL_TO_CALL][pace], (uint64_t)MAX(each->call_ns, 0));
-        if (!self->far_end)
+        if (!self->far_end || wire_paths[row - self->result->rows].armed_cores)
             continue;
         uint64_t called = self->calls->cycles[(uint64_t)each->number % CALLS_KEPT];
         int64_t called_ns = now.ns - llround((double)(now.cycles - called) * ns_per_cycle);
@@ -206,6 +207,7 @@ static int give_turn(conductor *self, unsigned path, wire_pace pace)
     clock_pair begun = clock_read_pair(CLOCK_REALTIME);
     kill(self->traders[path], SIGCONT);
     TRY(ask(self, turn));
+    self->result->rows[path].unarmed += self->answer.unarmed;
     keep_samples(self, &self->result->rows[path], pace, turn.ticks, begun);
     return hold(self, path);
 }

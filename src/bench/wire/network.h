@@ -5,8 +5,6 @@
 
 #include "bench/wire/paths.h"
 
-/* Moves this process to a network namespace of its own, with only loopback. Without root it needs user namespaces. */
-int network_enter(void);
 /* Makes the lane's pair, with its other end in that process's namespace. */
 int network_add_pair(unsigned path, pid_t far);
 /* Sets the lane's two addresses, and brings up this end of its pair. */

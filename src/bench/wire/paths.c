@@ -56,6 +56,14 @@ const wire_path wire_paths[] = {
      .configure = configure_dpdk,
      .open_far = memif_port_open,
      .is_call_to_call = true},
+    {.name = "armed",
+     .about = "as sockets, but the order was armed before the tick, and the gateway's trigger sends it",
+     .open_far = kernel_port_open,
+     .armed_cores = 1},
+    {.name = "armed3",
+     .about = "the same with three replicas, all on the trader's one thread",
+     .open_far = kernel_port_open,
+     .armed_cores = 3},
 };
 const unsigned wire_path_count = COUNT_OF(wire_paths);
 _Static_assert(COUNT_OF(wire_paths) <= WIRE_PATHS_MAX, "each path has a row in the result");

@@ -46,6 +46,7 @@ typedef struct {
     /* NULL, or writes more keys of the trader's [process]. */
     void (*configure)(FILE *process, const wire_lane *lane);
     far_port_open *open_far;
+    unsigned armed_cores; /* not 0: the order is armed before its tick, on a log with this many replicas */
     bool is_call_to_call; /* it has a tap at each end and no packet stamps, so its figure is WIRE_CALL_TO_CALL, as is
                              the one beside it */
 } wire_path;

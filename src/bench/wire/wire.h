@@ -31,6 +31,7 @@ typedef enum {
 typedef struct {
     bool has_run;
     char why_not[256]; /* if it was left out though nobody asked for that */
+    uint64_t unarmed;  /* as in control_answer */
     histogram ns[WIRE_SPANS][WIRE_PACES];
 } wire_row;
 

@@ -55,6 +55,8 @@ static int print_json(const wire_request *request, const wire_result *result)
         json_object_update_new(object, span_json(result, path, main_span(path)));
         json_object_set_new(object, "order_call", span_json(result, path, WIRE_ORDER_CALL));
         json_object_set_new(object, "call_to_call", span_json(result, path, WIRE_CALL_TO_CALL));
+        if (wire_paths[path].armed_cores)
+            json_object_set_new(object, "unarmed", json_integer((json_int_t)row->unarmed));
         json_array_append_new(rows, object);
     }
     return json_print(stdout, json_pack("{ss ss si sI sI so so}", "link", request->far ? "network" : "veth", "stamps",
@@ -103,6 +105,9 @@ static void print_text(const wire_request *request, const wire_result *result)
         if (row->has_run || row->why_not[0])
             printf("%s%s: %s.\n", wire_paths[path].name, row->has_run ? "" : " was not measured",
                    row->has_run ? wire_paths[path].about : row->why_not);
+        if (row->unarmed)
+            printf("%" PRIu64 " of its ticks found no order armed for them, and others were timed in their place.\n",
+                   row->unarmed);
     }
     const wire_row *bare = &result->rows[WIRE_PATH_BARE];
     printf("Each has %" PRIu64 " ticks %g ms apart and %" PRIu64 " after %g ms of quiet, on core %d.\n",

@@ -22,13 +22,19 @@ static json_t *failover_json(const histogram *samples, double percent)
                           : json_null();
 }
 
+static bool must_be_equal(const drill_run *self)
+{
+    return self->drilled->arms.granted == 0;
+}
+
 static int print_json(const drill_run *self, bool equal)
 {
     const histogram *failover = &self->result.failover_ns;
     const run_outcome *drilled = self->drilled;
     return json_print(
-        stdout, json_pack("{si si sI sI sb sb sI sI sI sI ss sb s{so so sI}}", "kills", (int)self->result.kills,
-                          "pauses", (int)self->result.pauses, "lost", (json_int_t)drilled->books.lost, "duplicated",
+        stdout, json_pack("{so si si sI sI sb sb sI sI sI sI ss sb s{so so sI}}", "trigger",
+                          outcome_trigger_json(drilled, &self->plan), "kills", (int)self->result.kills, "pauses",
+                          (int)self->result.pauses, "lost", (json_int_t)drilled->books.lost, "duplicated",
                           (json_int_t)drilled->books.duplicated, "statement_equal", equal, "reconciled",
                           drilled->has_all_records && outcome_agrees(drilled), "ticks", (json_int_t)drilled->ticks,
                           "orders", (json_int_t)drilled->totals.orders, "fills", (json_int_t)drilled->totals.fills,
@@ -45,7 +51,11 @@ static void print_text(const drill_run *self, bool equal)
            self->result.kills, self->result.pauses, drilled->ticks, drilled->totals.orders, self->options.seed);
     printf("By the exchange's own record, %" PRIu64 " orders were lost and %" PRIu64 " duplicated.\n",
            drilled->books.lost, drilled->books.duplicated);
-    printf("The statement %s the undisturbed run's.\n", equal ? "equals" : "DIFFERS FROM");
+    outcome_print_trigger(stdout, drilled, &self->plan);
+    if (equal || must_be_equal(self))
+        printf("The statement %s the undisturbed run's.\n", equal ? "equals" : "DIFFERS FROM");
+    else
+        printf("The statement is not the undisturbed run's, since a failover disarms orders.\n");
     for (size_t i = 0; i < MIN(drilled->books.differences, DIFFERENCES_SHOWN); i++)
         printf("  %s\n", drilled->books.shown[i]);
     if (failover->count)
@@ -88,7 +98,7 @@ static int drill(drill_run *self, const run_request *request, bool as_json)
         TRY(print_json(self, equal));
     else
         print_text(self, equal);
-    return equal && outcome_agrees(self->drilled) ? STATUS_OK : STATUS_CHECK_FAILED;
+    return (equal || !must_be_equal(self)) && outcome_agrees(self->drilled) ? STATUS_OK : STATUS_CHECK_FAILED;
 }
 
 static int run(const cli_args *args)
@@ -114,7 +124,7 @@ const cli_command drill_command = {
     .max_operands = CLI_MANY,
     .summary = "Replay a day while killing and pausing processes, and compare it with a calm one",
     .details = "With no cluster file it starts three cores, two fronts and two gateways on this machine.\n"
-               "The status is 1 if an order was lost or duplicated, or the statements differ.",
+               "The status is 1 if an order was lost or duplicated, or with no armed orders, if the statements differ.",
     .example = "tickwire drill --kills 20 --seed 7",
     .options = (const cli_option[]){CLI_REPLAY_OPTIONS,
                                     {"kills", "N", "how many processes to kill (10)", false},

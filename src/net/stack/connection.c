@@ -84,7 +84,11 @@ static void dial(connection *self)
 
 static void resolve(connection *self)
 {
-    int result = route_find_neighbour(&self->way, self->port->name, self->head.ethernet.to);
+    int result = 1;
+    if (the_stack.is_on_tap)
+        memcpy(self->head.ethernet.to, self->port->facts.mac, MAC_SIZE);
+    else
+        result = route_find_neighbour(&self->way, self->port->name, self->head.ethernet.to);
     if (result < 0)
         connection_end(self, result);
     else if (result > 0)
@@ -125,7 +129,7 @@ COLD static void tick(int64_t now_ns)
     FOR_EACH_CONNECTION (each)
         if (each->state == TCP_CLOSING && (!lwip_port_find(each->head.from_port) || now_ns >= each->due_ns))
             release(each);
-        else if (each->pcb && each->pcb->nrtx >= 2 && now_ns >= each->due_ns)
+        else if (each->pcb && each->pcb->nrtx >= 2 && now_ns >= each->due_ns && !the_stack.is_on_tap)
             recheck_next_hop(each, now_ns);
 }
 
@@ -197,7 +201,7 @@ void connections_stop(void)
 
 static int find_port(const struct sockaddr_in *peer, route *way, port **out)
 {
-    TRY(route_find(peer->sin_addr.s_addr, way));
+    TRY(the_stack.is_on_tap ? route_across_tap(the_stack.ports->name, way) : route_find(peer->sin_addr.s_addr, way));
     for (*out = the_stack.ports; *out < the_stack.ports + the_stack.port_count; (*out)++)
         if ((*out)->facts.index == way->interface)
             return 0;
@@ -253,7 +257,7 @@ int connection_open(net_stack *base, const struct sockaddr_in *peer, uint32_t se
     route way;
     port *by;
     connection *self;
-    uint16_t local_port;
+    uint16_t local_port = 0;
     TRY(find_port(peer, &way, &by));
     TRY(find_slot(session, &self));
     int reservation = reserve_port(session, &local_port);

@@ -1,4 +1,4 @@
-/* Frames in and out of one interface. Each module links one way to do this: xdp/ or dpdk/. */
+/* Frames in and out of one interface. Each module links one way to do this: xdp/, dpdk/ or tap/. */
 #pragma once
 
 #include "net/net.h"
@@ -10,7 +10,7 @@ typedef struct device device;
 /* It sets `out` as soon as there is something to close, even if it then fails. */
 int device_open(const net_config *config, const char *interface, device **out);
 void device_close(device *self);
-/* How it works, for the log. */
+/* How it works, for the log; or NULL. */
 const char *device_describe(const device *self);
 
 /* Asks for the frames of a flow (packet.h) in place of the slot's last one. 0 asks for none. */

@@ -37,10 +37,10 @@ EXPORTED void *mem_malloc(mem_size_t size)
 EXPORTED void mem_free(void *mem)
 {
     if (UNLIKELY((uintptr_t)mem - (uintptr_t)blocks >= BLOCKS * sizeof(block))) {
-        free(mem);
+        free(mem); // NOLINT(clang-analyzer-unix.Malloc): it cannot tell the two kinds apart
         return;
     }
-    ((block *)mem)->next = free_blocks;
+    ((block *)mem)->next = free_blocks; // NOLINT(clang-analyzer-unix.Malloc)
     free_blocks = mem;
 }
 

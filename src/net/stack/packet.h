@@ -6,7 +6,7 @@
 
 #include "net/net.h"
 
-enum { MAC_SIZE = 6, ETHERNET_IPV4 = 0x0800, IPV4_PLAIN = 0x45, IPV4_FRAGMENT_BITS = 0x3fff };
+enum { MAC_SIZE = 6, ETHERNET_IPV4 = 0x0800, IPV4_PLAIN = 0x45, IPV4_FRAGMENT_BITS = 0x3fff, IPV4_WHOLE = 0x4000 };
 
 /* Every number is in network order. */
 typedef struct __attribute__((packed)) {
@@ -29,7 +29,7 @@ typedef struct __attribute__((packed, may_alias)) {
     uint16_t from_port, to_port, size, checksum;
 } udp_frame;
 
-typedef struct __attribute__((packed, may_alias)) {
+typedef struct __attribute__((packed, may_alias)) tcp_frame {
     ethernet_head ethernet;
     ipv4_head ip;
     uint16_t from_port, to_port;
@@ -81,4 +81,12 @@ static inline uint16_t checksum_of(const void *data, size_t size, uint64_t sum)
 static inline uint16_t transport_checksum(const ipv4_head *ip, const void *transport, size_t size)
 {
     return checksum_of(transport, size, (uint64_t)ip->from + ip->to + htons((uint16_t)(size + ip->protocol)));
+}
+
+/* Fills in the size and the checksums of a segment whose `size` bytes follow it. Its checksums must be 0. */
+static inline void tcp_frame_finish(tcp_frame *frame, size_t size)
+{
+    frame->ip.size = htons((uint16_t)(sizeof *frame - sizeof frame->ethernet + size));
+    frame->ip.checksum = checksum_of(&frame->ip, sizeof frame->ip, 0);
+    frame->checksum = transport_checksum(&frame->ip, (char *)frame + TRANSPORT_AT, sizeof *frame - TRANSPORT_AT + size);
 }

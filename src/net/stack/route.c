@@ -45,9 +45,8 @@ typedef union {
 static int ask_by_netlink(const void *request, size_t size, netlink_answer *answer, const char *what)
 {
     int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE), result = 0;
-    if (fd < 0 || send(fd, request, size, 0) < 0 || recv(fd, answer, sizeof *answer, 0) < 0)
-        result = error_errno("%s", what);
-    else if (answer->head.nlmsg_type == NLMSG_ERROR && (errno = -((struct nlmsgerr *)NLMSG_DATA(answer))->error))
+    if (fd < 0 || send(fd, request, size, 0) < 0 || recv(fd, answer, sizeof *answer, 0) < 0 ||
+        (answer->head.nlmsg_type == NLMSG_ERROR && (errno = -((struct nlmsgerr *)NLMSG_DATA(answer))->error)))
         result = error_errno("%s", what);
     if (fd >= 0)
         close(fd);
@@ -65,7 +64,7 @@ int route_find(uint32_t peer, route *out)
                  {.rtm_family = AF_INET, .rtm_dst_len = 32},
                  {RTA_LENGTH(sizeof peer), RTA_DST},
                  peer};
-    netlink_answer answer;
+    netlink_answer answer = {.head = {0}};
     TRY(ask_by_netlink(&request, sizeof request, &answer, "cannot find a route"));
     *out = (route){.next_hop = peer};
     size_t end = MIN(answer.head.nlmsg_len, sizeof answer);
@@ -80,6 +79,18 @@ int route_find(uint32_t peer, route *out)
         at += align_up(MAX(each->rta_len, sizeof *each), RTA_ALIGNTO);
     }
     return out->source ? 0 : error_set(-EADDRNOTAVAIL, "the interface that leads there has no IPv4 address");
+}
+
+int route_across_tap(const char *name, route *out)
+{
+    struct ifreq request = {0};
+    struct sockaddr_in own;
+    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", name);
+    if (ask_by_ioctl(SIOCGIFADDR, &request) < 0)
+        return error_set(-EADDRNOTAVAIL, "%s has no IPv4 address", name);
+    memcpy(&own, &request.ifr_addr, sizeof own);
+    *out = (route){(int)if_nametoindex(name), htonl(ntohl(own.sin_addr.s_addr) + 1), own.sin_addr.s_addr};
+    return 0;
 }
 
 int route_find_neighbour(const route *way, const char *interface, uint8_t mac[MAC_SIZE])

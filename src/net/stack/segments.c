@@ -4,7 +4,7 @@
  */
 #include "net/stack/connection.h"
 
-enum { TCP_HEAD = sizeof(tcp_frame) - TRANSPORT_AT, DECOY_BYTES = 192, ETHERNET_EXPERIMENTAL = 0x88b5 };
+enum { DECOY_BYTES = 192, ETHERNET_EXPERIMENTAL = 0x88b5 };
 _Static_assert(CONNECTION_INPUT >= 2 * TCP_WND, "the input holds a window, and is seldom moved");
 
 static bool is_sent_already;
@@ -111,22 +111,25 @@ static bool can_go_ahead(const struct tcp_pcb *pcb, size_t size)
            pcb->snd_nxt - pcb->lastack + size <= MIN(pcb->snd_wnd, pcb->cwnd);
 }
 
-/* Not inlined, so that warming runs the very instructions that an order does. */
-__attribute__((noinline)) static tcp_frame *make_segment(connection *self, const void *data, size_t size)
+static void write_head(const connection *self, tcp_frame *frame)
 {
     const struct tcp_pcb *pcb = self->pcb;
-    tcp_frame *frame = can_go_ahead(pcb, size) ? device_claim(self->port->device) : NULL;
-    if (UNLIKELY(!frame))
-        return NULL;
-    self->head.ip.id++;
     *frame = self->head;
-    frame->ip.size = htons((uint16_t)(sizeof frame->ip + TCP_HEAD + size));
-    frame->ip.checksum = checksum_of(&frame->ip, sizeof frame->ip, 0);
     frame->seq = htonl(pcb->snd_nxt);
     frame->ack = htonl(pcb->rcv_nxt);
     frame->window = htons(TCPWND_MIN16(RCV_WND_SCALE(pcb, pcb->rcv_ann_wnd)));
+}
+
+/* Not inlined, so that warming runs the very instructions that an order does. */
+__attribute__((noinline)) static tcp_frame *make_segment(connection *self, const void *data, size_t size)
+{
+    tcp_frame *frame = can_go_ahead(self->pcb, size) ? device_claim(self->port->device) : NULL;
+    if (UNLIKELY(!frame))
+        return NULL;
+    self->head.ip.id++;
+    write_head(self, frame);
     memcpy(frame + 1, data, size);
-    frame->checksum = transport_checksum(&frame->ip, (char *)frame + TRANSPORT_AT, TCP_HEAD + size);
+    tcp_frame_finish(frame, size);
     return frame;
 }
 
@@ -140,6 +143,22 @@ static int write_through_lwip(struct tcp_pcb *pcb, const void *data, size_t size
     return taken;
 }
 
+int connection_adopt(net_connection *base, const void *data, size_t size)
+{
+    connection *self = (connection *)base;
+    if (UNLIKELY(!self->pcb))
+        return failure_of(self, "cannot write");
+    is_sent_already = true;
+    int taken = write_through_lwip(self->pcb, data, size);
+    is_sent_already = false;
+    if (LIKELY((size_t)taken == size))
+        return taken;
+    /* The bytes have left, and could not be sent again. */
+    connection_end(self, -ENOMEM);
+    tcp_abort(self->pcb);
+    return failure_of(self, "cannot write");
+}
+
 int connection_write(net_connection *base, const void *data, size_t size)
 {
     connection *self = (connection *)base;
@@ -150,15 +169,31 @@ int connection_write(net_connection *base, const void *data, size_t size)
         send_frame(self->port, frame, sizeof *frame + size);
     last_writer = self;
     the_stack.has_sent = true;
-    is_sent_already = frame != NULL;
-    int taken = write_through_lwip(self->pcb, data, size);
-    is_sent_already = false;
-    if (LIKELY(!frame || (size_t)taken == size))
-        return taken;
-    /* The bytes have left, and could not be sent again. */
-    connection_end(self, -ENOMEM);
-    tcp_abort(self->pcb);
-    return failure_of(self, "cannot write");
+    return LIKELY(frame) ? connection_adopt(base, data, size) : write_through_lwip(self->pcb, data, size);
+}
+
+/* The segments all bear one IP id, which RFC 6864 allows for those that may not be fragmented. */
+unsigned connection_lend(net_connection *base, size_t size, tcp_frame *head)
+{
+    const connection *self = (connection *)base;
+    const struct tcp_pcb *pcb = self->pcb;
+    *head = self->head;
+    if (pcb)
+        write_head(self, head);
+    head->ip.id = 0;
+    head->ip.fragment = htons(IPV4_WHOLE);
+    if (!pcb || !can_go_ahead(pcb, size))
+        return 0;
+    size_t window = MIN(pcb->snd_wnd, pcb->cwnd) - (pcb->snd_nxt - pcb->lastack);
+    return (unsigned)MIN(MIN(window, pcb->snd_buf) / size, (size_t)(TCP_SND_QUEUELEN - 1 - pcb->snd_queuelen));
+}
+
+void connection_pass_frame(net_connection *base, const void *frame, size_t size)
+{
+    port *by = ((connection *)base)->port;
+    void *room = device_claim(by->device);
+    if (room && size <= FRAME_MAX)
+        send_frame(by, memcpy(room, frame, size), size);
 }
 
 /* A decoy is addressed to the interface itself, so a switch drops it. It holds nothing of the connection. */

@@ -105,7 +105,8 @@ static int open_port(stack *self, const net_config *config, const char *name)
     self->port_count += added->device != NULL;
     if (result < 0 || (result = interface_read(name, &added->facts)) < 0)
         return error_wrap(result, "%s", name);
-    self->log("%s: %s", name, device_describe(added->device));
+    if (device_describe(added->device))
+        self->log("%s: %s", name, device_describe(added->device));
     return 0;
 }
 
@@ -114,7 +115,11 @@ static int open_stack(const net_config *config, void (*log)(const char *format, 
     stack *self = &the_stack;
     if (self->is_open)
         return error_set(-EBUSY, "this process already bypasses the kernel");
-    *self = (stack){.base = {&tickwire_net_module}, .log = log, .is_open = true, .sends_decoys = config->sends_decoys};
+    *self = (stack){.base = {&tickwire_net_module},
+                    .log = log,
+                    .is_open = true,
+                    .is_on_tap = config->kind == NET_TAP,
+                    .sends_decoys = config->sends_decoys};
     int result = 0;
     for (unsigned i = 0; i < config->interfaces.count && result == 0; i++)
         result = open_port(self, config, config->interfaces.names[i]);
@@ -143,5 +148,8 @@ EXPORTED const net_module tickwire_net_module = {
     .read = connection_read,
     .write = connection_write,
     .hang_up = connection_hang_up,
+    .lend = connection_lend,
+    .pass_frame = connection_pass_frame,
+    .adopt = connection_adopt,
     .frames = {device_open, device_close, device_receive, device_decline, device_claim, device_send, device_chores},
 };

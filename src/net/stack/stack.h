@@ -49,8 +49,9 @@ typedef struct {
     net_stack base;
     void (*log)(const char *format, ...);
     bool is_open, sends_decoys;
-    bool has_news; /* a group or a connection has something that its reader may not have seen */
-    bool has_sent; /* since the last net_warm */
+    bool is_on_tap; /* the kernel is the far end of the wire */
+    bool has_news;  /* a group or a connection has something that its reader may not have seen */
+    bool has_sent;  /* since the last net_warm */
     unsigned port_count, group_count, connection_count; /* the slots past these are free */
     int64_t check_due_ns, warm_due_ns;
     port ports[NET_INTERFACES_MAX];
@@ -86,3 +87,6 @@ int connection_is_connected(net_connection *base, bool is_late);
 int connection_read(net_connection *base, void *data, size_t size);
 int connection_write(net_connection *base, const void *data, size_t size);
 void connection_hang_up(net_connection *base);
+unsigned connection_lend(net_connection *base, size_t size, tcp_frame *head);
+void connection_pass_frame(net_connection *base, const void *frame, size_t size);
+int connection_adopt(net_connection *base, const void *data, size_t size);

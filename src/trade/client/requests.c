@@ -92,13 +92,63 @@ void trader_rehearse(tw_trader *trader)
     trader->least_number = 0;
 }
 
-int64_t tw_trader_cancel(tw_trader *trader, uint64_t order)
+static int64_t take_back(tw_trader *trader, frame_kind kind, uint64_t order)
 {
     if (UNLIKELY(!may_request(trader)))
         return explain_refusal(trader);
     request_frame request = {.order = {.price = 0}};
     request.cancel.order = order;
-    return send_request(trader, FRAME_CANCEL, &request);
+    return send_request(trader, kind, &request);
+}
+
+int64_t tw_trader_cancel(tw_trader *trader, uint64_t order)
+{
+    return take_back(trader, FRAME_CANCEL, order);
+}
+
+int64_t tw_trader_disarm_order(tw_trader *trader, uint64_t order)
+{
+    return take_back(trader, FRAME_DISARM, order);
+}
+
+static bool field_pad(const char field[TW_SYMBOL_SIZE], char out[TW_SYMBOL_SIZE])
+{
+    return memchr(field, 0, TW_SYMBOL_SIZE) && symbol_pad(field, out);
+}
+
+int64_t tw_trader_arm_order(tw_trader *trader, const tw_armed_order *order, uint64_t replaces)
+{
+    if (!may_request(trader))
+        return explain_refusal(trader);
+    if (!order)
+        return error_set(-EINVAL, "there is no order to arm");
+    const tw_condition *when = &order->when;
+    outbox *requests = &trader->requests;
+    arm_frame frame = {.head = frame_make(FRAME_ARM, 0, 0, requests->last + 1),
+                       .arm = {.terms = {.order = {.price = order->price,
+                                                   .lots = order->lots,
+                                                   .side = order->side,
+                                                   .offset = order->offset,
+                                                   .flags = order->flags},
+                                         .tag = order->tag},
+                               .when = {.price = when->price,
+                                        .expires_ns = when->expires_ns,
+                                        .least_lots = when->least_lots,
+                                        .watched = when->watched,
+                                        .comparison = when->comparison},
+                               .replaces = replaces}};
+    if (!field_pad(order->symbol, frame.arm.terms.order.symbol) ||
+        !field_pad(when->symbol[0] ? when->symbol : order->symbol, frame.arm.when.symbol))
+        return error_set(-EINVAL, "an order and its condition need symbols of at most %d characters",
+                         TW_SYMBOL_SIZE - 1);
+    if (trader->attached && outbox_unsent(requests) == 0 &&
+        tw_send(trader->attached->channel.link, &frame, sizeof frame, 0) == 0)
+        requests->sent++;
+    trader->requests_made++;
+    *(arm_frame *)outbox_push(requests, sizeof frame) = frame;
+    if (trader->replay)
+        replay_note_order(trader, &(request_frame){.head = frame.head, .order = frame.arm.terms.order});
+    return (int64_t)requests->last;
 }
 
 /* The outbox has room for as many again as the strategy may make. Past that, it would overwrite what must be resent. */

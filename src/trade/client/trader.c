@@ -72,7 +72,7 @@ static int set_up(tw_trader *trader, char *text)
     trader->symbols = memory_map(SYMBOL_SLOTS * sizeof *trader->symbols, "a trader's symbols");
     if (!trader->reports || !trader->symbols)
         return -ENOMEM;
-    TRY(outbox_open(&trader->requests, 2 * TW_REQUESTS_IN_FLIGHT, sizeof(request_frame)));
+    TRY(outbox_open(&trader->requests, 2 * TW_REQUESTS_IN_FLIGHT, sizeof(arm_frame)));
     TRY(tw_open(options.context, &trader->ctx));
     if (options.feed)
         TRY(tick_reader_open(&trader->feed, trader->ctx, options.feed));

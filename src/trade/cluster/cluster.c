@@ -93,9 +93,12 @@ static int parse_choice(const cluster_key *key, const char *value, int64_t *out)
     }
     /* By their letters, "true" and "on" are nearest to "no". */
     bool suggests = key->choices[0] && guess.distance <= (strlen(value) + 1) / 2 && strcmp(key->choices[0], "no") != 0;
-    const char *third = key->choices[2];
-    return error_set(-EINVAL, "'%s' is not %s%s%s or %s%s%s", value, key->choices[0], third ? ", " : "",
-                     third ? key->choices[1] : "", third ? third : key->choices[1], suggests ? "; the nearest is " : "",
+    char all[KEY_TEXT_MAX] = "";
+    for (size_t i = 0, used = 0; i < COUNT_OF(key->choices) && key->choices[i]; i++, used = strlen(all)) {
+        bool is_last = i + 1 == COUNT_OF(key->choices) || !key->choices[i + 1];
+        snprintf(all + used, sizeof all - used, "%s%s", i == 0 ? "" : is_last ? " or " : ", ", key->choices[i]);
+    }
+    return error_set(-EINVAL, "'%s' is not %s%s%s", value, all, suggests ? "; the nearest is " : "",
                      suggests ? guess.best : "");
 }
 

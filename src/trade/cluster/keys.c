@@ -6,6 +6,7 @@
 #include "base/nearest.h"
 #include "base/number.h"
 #include "msg/url.h"
+#include "trade/wire/tick_reader.h"
 
 /* Names and files are left to the host that uses the URL, since they may exist only there. */
 static int check_url(const char *url, url_use use)
@@ -31,6 +32,11 @@ int key_is_link(const void *field)
 int key_is_feed(const void *field)
 {
     return check_url(*(const char *const *)field, USE_FEED);
+}
+
+int key_is_feed_or_tcp(const void *field)
+{
+    return url_is_tcp(*(const char *const *)field) ? key_is_link(field) : key_is_feed(field);
 }
 
 const char *key_form(const cluster_key *key, char out[KEY_TEXT_MAX])

@@ -15,7 +15,7 @@ typedef struct {
     const char *help;
     bool is_required, is_url; /* key_is_link and key_is_feed imply the second */
     int64_t preset, min, max;
-    const char *choices[3];          /* the value is the index */
+    const char *choices[4];          /* the value is the index */
     int (*check)(const void *field); /* what the type and range do not cover, or NULL */
 } cluster_key;
 
@@ -48,6 +48,7 @@ const section_type *section_type_of(section_kind kind);
 
 int key_is_link(const void *field);
 int key_is_feed(const void *field);
+int key_is_feed_or_tcp(const void *field);
 
 struct key_mark {
     bool is_given;

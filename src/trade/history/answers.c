@@ -99,7 +99,7 @@ static int answer_statement(sql *db, const history_question *question, kept_stat
         TRY(write_statement(db, question, kept));
     size_t first = MIN(question->after, kept->size), size = MIN(kept->size - first, sizeof out->reports);
     memset(out->reports, 0, sizeof out->reports);
-    memcpy(out->reports, kept->text + first, size);
+    memcpy(out->reports, kept->text + first, size); // NOLINT(clang-analyzer-unix.Malloc): fclose has set it anew
     out->count = (uint32_t)((size + sizeof(tw_report) - 1) / sizeof(tw_report));
     out->next = first + size;
     out->is_last = out->next == kept->size;

@@ -63,8 +63,8 @@ static int write_order(history_rows *self, const order_row *row)
 {
     static const char update[] =
         "UPDATE orders SET (changed, changed_ns, report, state, filled_lots, open_lots, reason, rule,"
-        " venue_order_id, venue_text) ="
-        " (?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?21, ?22) WHERE day = ?1 AND account = ?2 AND id = ?3";
+        " venue_order_id, venue_text, flags) ="
+        " (?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?21, ?22, ?17) WHERE day = ?1 AND account = ?2 AND id = ?3";
     static const char insert[] = "REPLACE INTO orders VALUES (?1, ?2, ?3, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19,"
                                  " ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?20, ?21, ?22)";
     const tw_report *order = &row->last;

@@ -35,7 +35,7 @@ typedef struct {
     unsigned count;
     agent *leader; /* the feed, if it is here and live */
     const section *leader_role;
-    agent *gateways[PARTITIONS_MAX];
+    agent *gateways[PARTITIONS_MAX], *gateway; /* by partition, and any one of them */
     tw_ctx *ctx;
     int64_t spin_ns;
     bool keeps_hours, is_replay;
@@ -147,6 +147,8 @@ static int poll_agents(node *self)
     int work = self->leader ? self->leader->lead(self->leader, &self->turn) : 0;
     if (UNLIKELY(work < 0))
         return blame(self->leader_role, work);
+    if (work && self->gateway && UNLIKELY(self->gateway->heed))
+        self->gateway->heed(self->gateway, &self->turn);
     for (unsigned i = 0; i < self->count; i++) {
         int result = self->agents[i]->poll(self->agents[i], &self->turn);
         if (UNLIKELY(result < 0))
@@ -242,7 +244,7 @@ static int open_agents(node *self, agent_setup *setup)
             setup->gateway = &self->gateways[role->partition];
             int result = openers[kind](setup, &self->agents[self->count]);
             if (kind == SECTION_GATEWAY)
-                *setup->gateway = self->agents[self->count];
+                *setup->gateway = self->gateway = self->agents[self->count];
             if (result == 0 && self->agents[self->count]->lead) {
                 self->leader = self->agents[self->count];
                 self->leader_role = role;

@@ -41,6 +41,7 @@ typedef enum {
     RECORD_SETTLEMENT, /* an operator's, with a RECORD_SETTLE_PRICE for each price */
 
     RECORD_VENUE_SESSION, /* record_venue_session */
+    RECORD_VENUE_TRIGGER, /* armed_news, from a venue's producer */
 
     /* Of logins that have a name. The first three are a record_named_request, and then that request's own data. */
     RECORD_NAMED_ORDER = 128,
@@ -67,10 +68,10 @@ static inline bool record_is_named_request(unsigned type)
 /* The record that carries a request of this type from a named login, or 0 if it is no request. */
 static inline unsigned record_named_for(unsigned type)
 {
-    return type == RECORD_ORDER || type == RECORD_LATE_ORDER     ? RECORD_NAMED_ORDER
-           : type == RECORD_CANCEL                               ? RECORD_NAMED_CANCEL
-           : type == RECORD_QUERY || type == RECORD_QUERY_ORDERS ? RECORD_NAMED_QUERY
-                                                                 : 0;
+    return type == RECORD_ORDER || type == RECORD_LATE_ORDER || type == RECORD_ARM ? RECORD_NAMED_ORDER
+           : type == RECORD_CANCEL || type == RECORD_DISARM                        ? RECORD_NAMED_CANCEL
+           : type == RECORD_QUERY || type == RECORD_QUERY_ORDERS                   ? RECORD_NAMED_QUERY
+                                                                                   : 0;
 }
 
 static inline bool record_is_for_audit(unsigned type)

@@ -25,6 +25,8 @@ typedef enum {
     RECORD_CANCEL,       /* cancel_request */
     RECORD_QUERY,        /* record_query */
     RECORD_QUERY_ORDERS, /* record_query_orders */
+    RECORD_ARM,          /* arm_request */
+    RECORD_DISARM,       /* cancel_request */
 
     /* From the platform. */
     RECORD_VENUE_REPORT = 10, /* venue_report */

@@ -40,3 +40,10 @@ typedef struct {
     uint64_t order;
 } cancel_request;
 ASSERT_SIZE(cancel_request, 8);
+
+typedef struct {
+    tagged_order terms;
+    tw_condition when; /* its symbol is never empty */
+    uint64_t replaces; /* an armed order, or 0 */
+} arm_request;
+ASSERT_SIZE(arm_request, 88);

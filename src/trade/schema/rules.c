@@ -116,6 +116,11 @@ static void line_add_cause(line *self, const tw_report *report)
         return;
     line_add(self, " (%s)", tw_reason_name(report->reason));
     int rule = report->rule & ~RULE_OF_GROUP;
+    if (rule == RULE_NONE && report->flags & TW_ARMED) {
+        if (report->reason == TW_REASON_VENUE)
+            line_add(self, ": its gateway lost the exchange or the primary, or has no ticks");
+        return;
+    }
     if (rule == RULE_NONE || rule >= RULE_COUNT) {
         if (report->reason == TW_REASON_VENUE)
             line_add(self, ": the exchange refused it%s%.*s", report->venue_text[0] ? ": " : "", TW_VENUE_TEXT_SIZE,
@@ -158,9 +163,12 @@ static void line_add_order(line *self, const tw_report *report)
         line_add(self, ", %d so far", report->filled_lots);
         return;
     }
+    bool is_armed = report->flags & TW_ARMED;
     line_add(self, ": %s",
-             report->kind == TW_REPORT_CANCEL_SENT       ? "cancel sent"
+             report->kind == TW_REPORT_CANCEL_SENT       ? (is_armed ? "being disarmed" : "cancel sent")
              : report->kind == TW_REPORT_CANCEL_REJECTED ? "cancel refused"
+             : is_armed && report->state == TW_SENT      ? "armed"
+             : is_armed && report->state == TW_CANCELLED ? "disarmed before it fired"
                                                          : order_state_name(report->state));
     line_add_cause(self, report);
 }

@@ -62,7 +62,15 @@
          "the rate limits need to remember %w milliseconds of requests, and the table holds %a")                       \
     RULE(CLOSE_ONLY, "close_only", HALTED, COUNT, "an operator allows only orders that close")                         \
     RULE(LIQUIDATING, "liquidating", HALTED, COUNT, "an operator is liquidating this account")                         \
-    RULE(FORCED_CLOSE, "forced_close", HALTED, COUNT, "only an operator can cancel a liquidation's order")
+    RULE(FORCED_CLOSE, "forced_close", HALTED, COUNT, "only an operator can cancel a liquidation's order")             \
+    RULE(CONDITION, "condition", INVALID, COUNT,                                                                       \
+         "a condition needs a known contract, a price to watch, a comparison, a price above 0, and 0 to %a lots")      \
+    RULE(EXPIRES, "expires", EXPIRED, COUNT, "the condition has expired already")                                      \
+    RULE(NO_TRIGGER, "no_trigger", CAPACITY, COUNT,                                                                    \
+         "an order is armed only while a FIX session with its exchange is logged on")                                  \
+    RULE(SLOTS, "slots", CAPACITY, COUNT, "%w armed orders at this exchange, and its trigger holds %a")                \
+    RULE(PACE, "pace", RATE, COUNT, "it would hold place %w of the venue's pace, and %a can be spared now")            \
+    RULE(NOT_ARMED, "not_armed", NO_ORDER, COUNT, "that order has fired, has ended, or is being disarmed")
 
 #define RULE_ID(id, ...) RULE_##id,
 typedef enum { RULE_NONE, RISK_RULES(RULE_ID) RULE_COUNT } rule_id;

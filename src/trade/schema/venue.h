@@ -1,6 +1,7 @@
 /* A venue session's settings, and what it gives the gateway to send. */
 #pragma once
 
+#include "trade/schema/armed.h"
 #include "trade/schema/fix_admin.h"
 #include "trade/schema/rehearsal.h"
 #include "trade/schema/venue_message.h"
@@ -38,10 +39,16 @@ typedef struct {
     union {
         venue_command command; /* FIX_NEW_ORDER, FIX_CANCEL and FIX_STATUS_REQUEST */
         fix_admin admin;
+        armed_grant grant; /* ARMED_GRANT and ARMED_REVOKE */
         uint64_t position; /* FIX_LOGON to a plug-in: the last report that the log holds */
     };
 } venue_output;
 ASSERT_SIZE(venue_output, 112);
+
+static inline bool venue_output_is_for_trigger(const venue_output *output)
+{
+    return output->stamp.type >= ARMED_LOAD && output->stamp.type <= ARMED_COUNTED;
+}
 
 /* The id of the order that an output places, or 0. */
 static inline uint64_t venue_output_order(const venue_output *output)

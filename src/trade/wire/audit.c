@@ -38,7 +38,8 @@ unsigned audit_from_report(const char account[ACCOUNT_ID_SIZE], const tw_report 
         *end = entry_for(AUDIT_ORDER_END, account, report->symbol);
         end->order = report->order;
         end->lots = report->filled_lots;
-        end->refused = report->reason != TW_REASON_NONE && report->reason != TW_REASON_VENUE;
+        end->refused =
+            report->flags & TW_ARMED || (report->reason != TW_REASON_NONE && report->reason != TW_REASON_VENUE);
     }
     return count;
 }

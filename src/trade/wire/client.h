@@ -11,6 +11,7 @@
  *     TERMS         <------------------------>    TERMS         a page of contracts, from the index in `number`
  *                   <-------------------------    REVISION      of the terms, in `number`, whenever they change
  *     ORDER, CANCEL, QUERY, QUERY_ORDERS ---->                  `number` counts the login's requests
+ *     ARM, DISARM   ------------------------->                  and so it does in these
  *                   <-------------------------    REPORT
  *     DAY           <------------------------>    DAY           a page of a day_list; `number` names the question
  *     READ          ------------------------->                  a named login is done with reports up to `number`
@@ -91,6 +92,12 @@ typedef struct {
 } request_frame;
 ASSERT_SIZE(request_frame, 64);
 #define UNTAGGED_REQUEST_SIZE offsetof(request_frame, tag)
+
+typedef struct {
+    frame_head head;
+    arm_request arm;
+} arm_frame;
+ASSERT_SIZE(arm_frame, 104);
 
 /* The frame ends before a `venue_text` that is empty. */
 typedef struct {

@@ -27,6 +27,8 @@ typedef enum {
     FRAME_READ,
     FRAME_DAY,
     FRAME_QUERY_ORDERS,
+    FRAME_ARM,
+    FRAME_DISARM,
     FRAME_REVISION,
 
     /* wire/peer.h: any role and a core */
@@ -45,6 +47,7 @@ typedef enum {
     FRAME_SYNCED,
     FRAME_SECRETS,
     FRAME_AWAKE,
+    FRAME_VENUE_SYNC,
 
     /* wire/admin.h: an operator and a core */
     FRAME_ADMIN_STATUS = 64,

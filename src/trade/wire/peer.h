@@ -28,6 +28,7 @@ typedef enum { PEER_UNKNOWN, PEER_FRONT, PEER_GATEWAY, PEER_FEED, PEER_ADMIN } p
  * VENUE_RESUME  keep the connection; `number` is the last input in the log
  * VENUE_REVOKE  hang up
  * VENUE_OUTPUT  send this; if `number` is REHEARSAL, only encode it
+ * VENUE_SYNC    in a replay: let the trigger catch up. The gateway answers with the same `number`.
  */
 typedef struct {
     frame_head head;
@@ -50,9 +51,20 @@ typedef struct {
 } venue_output_frame;
 ASSERT_SIZE(venue_output_frame, 128);
 
-typedef enum { VENUE_INPUT_CONNECTED = 1, VENUE_INPUT_MESSAGE, VENUE_INPUT_DISCONNECTED } venue_input_kind;
+typedef struct {
+    frame_head head;
+    uint64_t last; /* the tick that the trigger must have seen, or 0; in the answer, the gateway's last input */
+} venue_sync_frame;
+ASSERT_SIZE(venue_sync_frame, 24);
 
-/* The venue's message follows. */
+typedef enum {
+    VENUE_INPUT_CONNECTED = 1,
+    VENUE_INPUT_MESSAGE,
+    VENUE_INPUT_DISCONNECTED,
+    VENUE_INPUT_TRIGGER
+} venue_input_kind;
+
+/* The venue's message follows, or an armed_news. */
 typedef struct {
     frame_head head;
     uint32_t kind, reserved;
@@ -76,12 +88,14 @@ typedef struct {
     frame_head head;
     uint64_t feed_records;
     uint64_t venue_reports; /* over all exchanges */
+    uint64_t last_tick;     /* that the triggers must have seen, or 0 */
     uint32_t account_count, reserved;
     uint32_t accounts[SYNC_ACCOUNTS_MAX];
 } sync_frame;
-ASSERT_SIZE(sync_frame, 104);
+ASSERT_SIZE(sync_frame, 112);
 
-/* `key` counts the exchanges' reports in the log, and stops at its greatest value. */
+/* `key` counts the exchanges' reports in the log, and stops at its greatest value. `detail` is 1 if an order is armed.
+ */
 typedef struct {
     frame_head head;
     uint64_t venue_commands; /* orders and cancels that have left for the exchanges */

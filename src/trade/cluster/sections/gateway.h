@@ -3,6 +3,10 @@
 
 #include "trade/cluster/section.h"
 
+enum { TRIGGER_SOFTWARE, TRIGGER_RTL };
+
 typedef struct {
     section head;
+    int64_t trigger;
+    const char *subscribe;
 } gateway_section;

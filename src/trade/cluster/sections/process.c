@@ -14,8 +14,8 @@ static const cluster_key keys[] = {
      .preset = 2 * NS_PER_MS, .max = KEY_HOUR_NS},
     {"launcher", KEY_TEXT, AT(launcher), .help = "how 'run' and 'drill' reach its host, such as 'ssh b'"},
     {"network", KEY_CHOICE, AT(network), .help = "what carries its FIX sessions and the multicast that it reads",
-     .choices = {"sockets", "xdp", "dpdk"}},
-    {"interface", KEY_TEXT, AT(interface), .help = "with xdp, up to four interfaces; with dpdk, the kernel's tap"},
+     .choices = {"sockets", "xdp", "dpdk", "tap"}},
+    {"interface", KEY_TEXT, AT(interface), .help = "with xdp, up to four interfaces; otherwise the kernel's tap"},
     {"xdp_mode", KEY_CHOICE, AT(xdp_mode), .help = "generic is for a driver that has no XDP",
      .choices = {"native", "generic"}},
     {"dpdk", KEY_TEXT, AT(dpdk), .help = "DPDK's arguments, which leave it one port, such as -a 0000:3b:00.0"},
@@ -37,7 +37,7 @@ int process_net_config(const process_section *self, net_config *out)
 /* A file that speaks of a way past the kernel must never end up on sockets. */
 static int check_network(const cluster *layout, const process_section *self, const char **key)
 {
-    if (self->network != NET_XDP && section_has(&self->head, "xdp_mode"))
+    if (self->network != NET_XDP && self->xdp_mode)
         return key_refuse(key, "xdp_mode", "it needs 'network = xdp'");
     if ((self->network == NET_DPDK) != (self->dpdk != NULL))
         return key_refuse(key, self->dpdk ? "dpdk" : "network", "'dpdk' and 'network = dpdk' go together");
@@ -50,8 +50,8 @@ static int check_network(const cluster *layout, const process_section *self, con
     net_config config;
     *key = "interface";
     TRY(process_net_config(self, &config));
-    if (self->network == NET_DPDK && config.interfaces.count > 1)
-        return error_set(-EINVAL, "DPDK takes one interface in a process");
+    if (self->network != NET_XDP && config.interfaces.count > 1)
+        return error_set(-EINVAL, "%s takes one interface in a process", self->network == NET_DPDK ? "DPDK" : "a tap");
     *key = "network";
     const feed_section *feed = CLUSTER_FIRST(feed_section, layout);
     bool has_feed = process_has_role(layout, self, SECTION_FEED);

@@ -2,24 +2,19 @@
 #include <string.h>
 
 #include "trade/cluster/keys.h"
-#include "trade/wire/tick_reader.h"
 
 #define AT(member) offsetof(strategy_section, member)
-
-static int is_feed_or_tcp(const void *field)
-{
-    return url_is_tcp(*(const char *const *)field) ? key_is_link(field) : key_is_feed(field);
-}
 
 /* clang-format off */
 static const cluster_key keys[] = {
     KEY_ROW_PROCESS,
     {"subscribe", KEY_TEXT, AT(subscribe), .help = "the feed as its host names it, or the [feed]'s 'listen'",
-     .check = is_feed_or_tcp, .is_url = true},
+     .check = key_is_feed_or_tcp, .is_url = true},
     {"account", KEY_TEXT, AT(account), .help = "the account that it trades", .is_required = true},
     {"command", KEY_TEXT, AT(command), .help = "your own program; with no plugin either, the built-in quoter"},
     {"plugin", KEY_PATH, AT(plugin), .help = "a shared object written against strategy.h, for the process's own thread"},
     {"plugin_options", KEY_TEXT, AT(plugin_options), .help = "handed to the plug-in as they are"},
+    {"arms", KEY_CHOICE, AT(arms), .help = "the built-in quoter arms its orders", .choices = {"no", "yes"}},
     {0},
 };
 /* clang-format on */
@@ -31,6 +26,9 @@ static int check(const cluster *layout, const section *head, const char **key)
         return key_refuse(key, "plugin", "a strategy has a 'command' or a 'plugin', and not both");
     if (self->plugin_options && !self->plugin)
         return key_refuse(key, "plugin_options", "'plugin_options' goes with 'plugin'");
+    if (self->arms && (self->command || self->plugin))
+        return key_refuse(key, "arms",
+                          "'arms' is for the built-in quoter, and your own program needs no key to arm orders");
     for (size_t i = 0; i < layout->count; i++) {
         const section *other = layout->sections[i];
         if (other == head || !other->process)

@@ -215,9 +215,16 @@ COLD static int take_session_frame(server *self, server_peer *front, const tw_ms
     return FRAME_TAKEN;
 }
 
-static int take_other_request(server *self, server_client *client, frame_head head, const request_frame *request)
+static int take_other_request(server *self, server_client *client, frame_head head, const tw_msg *message)
 {
+    const request_frame *request = message->data;
     switch (head.kind) {
+    case FRAME_ARM:
+        if (message->len < sizeof(arm_frame))
+            return -EPROTO;
+        return seat_submit(self, client, head.number, RECORD_ARM, frame_body(message), sizeof(arm_request));
+    case FRAME_DISARM:
+        return seat_submit(self, client, head.number, RECORD_DISARM, &request->cancel, sizeof request->cancel);
     case FRAME_CANCEL:
         return seat_submit(self, client, head.number, RECORD_CANCEL, &request->cancel, sizeof request->cancel);
     case FRAME_QUERY:
@@ -247,7 +254,7 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
 {
     uint64_t arrived = trace_now(self->trace);
     frame_head head = frame_head_of(message);
-    if (UNLIKELY(head.kind < FRAME_ORDER || head.kind > FRAME_QUERY_ORDERS))
+    if (UNLIKELY(head.kind < FRAME_ORDER || head.kind > FRAME_DISARM))
         return vigil_take(front, message) ? FRAME_TAKEN : take_session_frame(self, front, message);
     if (UNLIKELY(message->len < UNTAGGED_REQUEST_SIZE || head.key >= SEATS_MAX))
         return -EPROTO;
@@ -263,7 +270,7 @@ int clients_take(server *self, server_peer *front, const tw_msg *message)
         TRY(positions_end_query(self, client));
     const request_frame *request = message->data;
     if (head.kind != FRAME_ORDER)
-        return take_other_request(self, client, head, request);
+        return take_other_request(self, client, head, message);
     if (UNLIKELY(request->order.flags & TW_MARKET))
         return quotes_submit_order(self, client, message);
     uint64_t age_ns = (uint64_t)self->turn.wall_ns - (uint64_t)request->wall_ns - (uint64_t)client->skew_ns;

@@ -52,6 +52,7 @@ static void release(server *self, server_venue *venue, int64_t wait_ns)
 {
     venue->gateway = NULL;
     venue->is_sending = false;
+    venue->trigger_sync.is_asked = false;
     venue->grant_at_ns = self->turn.now_ns + wait_ns;
 }
 
@@ -109,7 +110,7 @@ static int take_input(server *self, server_peer *gateway, const tw_msg *message)
 {
     venue_input_frame frame;
     if (!frame_read(message, &frame, sizeof frame) || frame.head.detail >= EXCHANGE_COUNT ||
-        frame.kind < VENUE_INPUT_CONNECTED || frame.kind > VENUE_INPUT_DISCONNECTED)
+        frame.kind < VENUE_INPUT_CONNECTED || frame.kind > VENUE_INPUT_TRIGGER)
         return -EPROTO;
     uint8_t exchange = (uint8_t)frame.head.detail;
     server_venue *venue = &self->venues[exchange];
@@ -117,7 +118,8 @@ static int take_input(server *self, server_peer *gateway, const tw_msg *message)
         return FRAME_TAKEN;
     bool was_logged_on = venue_logged_on(partition_venue(self->state, exchange));
     TRY(server_submit(self, PRODUCER_VENUES + exchange, frame.head.number,
-                      RECORD_VENUE_CONNECTED + frame.kind - VENUE_INPUT_CONNECTED,
+                      frame.kind == VENUE_INPUT_TRIGGER ? RECORD_VENUE_TRIGGER
+                                                        : RECORD_VENUE_CONNECTED + frame.kind - VENUE_INPUT_CONNECTED,
                       (const char *)message->data + sizeof frame, message->len - sizeof frame));
     if (was_logged_on)
         venue->backoff_ns = 0;
@@ -135,6 +137,8 @@ int gateways_take(server *self, server_peer *gateway, const tw_msg *message)
     frame_kind kind = frame_head_of(message).kind;
     if (kind == FRAME_VENUE_INPUT)
         return take_input(self, gateway, message);
+    if (kind == FRAME_VENUE_SYNC)
+        return marks_take_trigger_sync(self, gateway, message);
     return kind == FRAME_VENUE_STATE ? take_state(self, gateway, message) : -EPROTO;
 }
 

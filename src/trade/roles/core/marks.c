@@ -14,6 +14,8 @@ static int take_sync(server *self, server_peer *feed, const tw_msg *message)
         !frame_read(message, sync, fixed + sync->account_count * sizeof *sync->accounts))
         return -EPROTO;
     self->syncing = feed;
+    for (server_venue *venue = self->venues; venue < self->venues + EXCHANGE_COUNT; venue++)
+        venue->trigger_sync.is_asked = false;
     return FRAME_TAKEN;
 }
 
@@ -39,6 +41,44 @@ static bool is_settled(const venue_machine *venue, bool needs_logon)
                                   : !needs_logon && venue_count(venue).waiting == 0;
 }
 
+int marks_take_trigger_sync(server *self, const server_peer *gateway, const tw_msg *message)
+{
+    venue_sync_frame frame;
+    if (!frame_read(message, &frame, sizeof frame) || frame.head.detail >= EXCHANGE_COUNT)
+        return -EPROTO;
+    server_venue *venue = &self->venues[frame.head.detail];
+    if (venue->gateway == gateway && frame.head.number == venue->trigger_sync.number) {
+        venue->trigger_sync.is_answered = true;
+        venue->trigger_sync.inputs = frame.last;
+    }
+    return FRAME_TAKEN;
+}
+
+/* Whether the trigger has every grant, and the log all that the trigger has done. If not, it asks the gateway. */
+static bool trigger_is_settled(server *self, uint8_t exchange, venue_arms arms)
+{
+    server_venue *venue = &self->venues[exchange];
+    if (arms.live == 0)
+        return arms.in_doubt == 0;
+    if (!venue->is_sending || outbox_unsent(&venue->outputs))
+        return false;
+    if (venue->trigger_sync.is_asked) {
+        if (!venue->trigger_sync.is_answered ||
+            bus_committed(self->log, PRODUCER_VENUES + exchange) < venue->trigger_sync.inputs)
+            return false;
+        if (venue->trigger_sync.outputs == venue->outputs.last)
+            return arms.in_doubt == 0;
+    }
+    venue_sync_frame question = {
+        frame_make(FRAME_VENUE_SYNC, exchange, (uint32_t)venue->generation, ++venue->trigger_sync.number),
+        self->sync.last_tick};
+    channel_post(&venue->gateway->channel, &question, sizeof question);
+    venue->trigger_sync.is_asked = true;
+    venue->trigger_sync.is_answered = false;
+    venue->trigger_sync.outputs = venue->outputs.last;
+    return false;
+}
+
 int marks_answer_sync(server *self)
 {
     const sync_frame *sync = &self->sync;
@@ -46,6 +86,7 @@ int marks_answer_sync(server *self)
         return 0;
     synced_frame answer;
     uint64_t reports = 0;
+    bool has_armed = false;
     answer.venue_commands = 0;
     for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++) {
         const venue_machine *venue = partition_venue(self->state, (uint8_t)exchange);
@@ -53,6 +94,10 @@ int marks_answer_sync(server *self)
             continue;
         if (sync->head.detail & SYNC_VENUES && !is_settled(venue, sync->head.detail & SYNC_LOGONS))
             return 0;
+        venue_arms arms = venue_count_arms(venue);
+        if (sync->head.detail & SYNC_VENUES && !trigger_is_settled(self, (uint8_t)exchange, arms))
+            return 0;
+        has_armed |= arms.live > 0;
         venue_counters counters = venue_count(venue);
         reports += counters.received;
         answer.venue_commands += counters.sent;
@@ -66,7 +111,7 @@ int marks_answer_sync(server *self)
     for (uint32_t i = 0; i < sync->account_count; i++)
         answer.last_reports[i] =
             sync->accounts[i] < core_account_count(counter) ? core_last_report(counter, sync->accounts[i]) : 0;
-    answer.head = frame_make(FRAME_SYNCED, 0, (uint32_t)MIN(reports, UINT32_MAX), sync->head.number);
+    answer.head = frame_make(FRAME_SYNCED, has_armed, (uint32_t)MIN(reports, UINT32_MAX), sync->head.number);
     channel_post(&self->syncing->channel, &answer,
                  offsetof(synced_frame, last_reports) + sync->account_count * sizeof *answer.last_reports);
     self->syncing = NULL;

@@ -79,7 +79,7 @@ static int submit_named(server *self, server_client *client, uint64_t number, un
         return FRAME_TAKEN;
     struct {
         record_named_request head;
-        tagged_order data;
+        arm_request data; /* the largest */
     } record = {.head = {number, client->account, client->login, (uint16_t)type}};
     memcpy(&record.data, data, length);
     TRY(server_submit(self, PRODUCER_PRIMARY, 0, record_named_for(type), &record, sizeof record.head + length));

@@ -111,6 +111,10 @@ typedef struct {
     unsigned turn;    /* so that grants go round the gateways */
     bool has_standby; /* the last grant went to a near gateway, and there is another */
     bool is_standbys_turn;
+    struct {
+        bool is_asked, is_answered;
+        uint64_t number, outputs, inputs; /* of the question, that came before it, and that came before its answer */
+    } trigger_sync;                       /* for the feed's current SYNC */
 } server_venue;
 
 typedef enum { SERVER_FOLLOWING, SERVER_SETTING_UP, SERVER_SERVING } server_stage;
@@ -328,6 +332,7 @@ bool confirm_chores(server *self);
 
 /* marks.c */
 int marks_take(server *self, server_peer *feed, const tw_msg *message);
+int marks_take_trigger_sync(server *self, const server_peer *gateway, const tw_msg *message);
 int marks_answer_sync(server *self);
 
 /* risk.c */

@@ -72,13 +72,15 @@ static int take_frame(front *self, front_client *client, const tw_msg *message)
         return front_login_take(self, client, message);
     if (UNLIKELY(head.kind == FRAME_ATTACH))
         return take_attach(self, client, message);
-    if (UNLIKELY(head.kind < FRAME_ORDER || head.kind > FRAME_QUERY_ORDERS || head.kind == FRAME_REPORT ||
+    if (UNLIKELY(head.kind < FRAME_ORDER || head.kind > FRAME_DISARM || head.kind == FRAME_REPORT ||
                  !frame_read(message, &client->request, UNTAGGED_REQUEST_SIZE)))
         return -EPROTO;
     client->request_size = UNTAGGED_REQUEST_SIZE;
     if (message->len >= sizeof client->request) {
         client->request.tag = ((const request_frame *)message->data)->tag;
         client->request_size = sizeof client->request;
+        if (UNLIKELY(head.kind == FRAME_ARM) && frame_read(message, &client->arming, sizeof client->arming))
+            client->request_size = sizeof client->arming;
     }
     if (UNLIKELY(client->stage != CLIENT_ATTACHED))
         return 0; /* Dropped: the client repeats it after the next ATTACHED. */

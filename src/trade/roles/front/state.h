@@ -24,7 +24,10 @@ typedef struct {
     bool holds_request; /* the core's link was full, or its pace makes it wait */
     uint8_t request_size, login;
     bool is_awake; /* what it was last told */
-    request_frame request;
+    union {
+        request_frame request;
+        arm_frame arming;
+    };
     client_pace pace;
     int64_t login_deadline_ns;
     char account[ACCOUNT_ID_SIZE];

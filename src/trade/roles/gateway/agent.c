@@ -4,16 +4,11 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "trade/agent/agent.h"
-#include "trade/agent/upstream.h"
 #include "trade/market/instruments.h"
-#include "trade/roles/gateway/decoy.h"
-#include "trade/roles/gateway/doorbell.h"
-#include "trade/roles/gateway/driver.h"
-#include "trade/wire/outbox.h"
+#include "trade/roles/gateway/state.h"
 
 /* Reading stops when half the outbox is unsent. The other half holds sent inputs, which a new primary may ask for. */
-enum { INPUTS_KEPT = 1024, INPUTS_PER_POLL = 64, STAMPS_MAX = 64, FAILURES_TO_LOG = 11 };
+enum { INPUTS_KEPT = 1024, INPUTS_PER_POLL = 64, FAILURES_TO_LOG = 11 };
 
 /*
  * Reading a socket is a system call, and an order that arrives during one waits for it. So the gateway reads only when
@@ -26,44 +21,6 @@ enum { INPUTS_KEPT = 1024, INPUTS_PER_POLL = 64, STAMPS_MAX = 64, FAILURES_TO_LO
 /* An order that arrives during a decoy waits for it too, so they take less than a hundredth of the time. */
 #define DECOY_INTERVAL_NS (500 * NS_PER_US)
 
-typedef struct {
-    venue_driver *driver;
-    uint64_t generation; /* 0: no connection */
-    uint64_t last_output;
-    unsigned failures; /* in a row */
-    bool has_ended, is_resumed;
-    bool is_kernels, rings; /* its connection is a socket of the kernel's; and the doorbell has that socket */
-    bool is_drained;        /* it has nothing to do until the doorbell rings */
-    outbox inputs;
-    venue_settings settings; /* that the driver was opened with */
-    uint32_t rescues;
-} gateway_venue;
-
-typedef struct {
-    agent agent;
-    upstream core;
-    trace_ring *trace;
-    bool was_busy;
-    int held_event; /* from upstream_poll */
-    tw_msg held_message;
-    uint32_t partition;
-    unsigned unflushed;              /* a bit for each venue */
-    unsigned expected, round, polls; /* the venue written to last, and the one whose turn it is to be read */
-    bool has_sent;
-    int64_t read_at_ns, eager_until_ns, decoy_at_ns;
-    doorbell bell;
-    decoy decoy;
-    gateway_venue venues[EXCHANGE_COUNT];
-    unsigned stamp_count;
-    struct {
-        uint64_t key, arrived;
-    } stamps[STAMPS_MAX];
-    const cluster *cluster;
-    struct net_stack *net;
-    uint64_t sent_before, received, disconnects; /* sent_before counts the outputs of earlier connections */
-    int64_t gives_way_ns;                        /* when it hangs up for want of a primary, or 0 */
-} gateway;
-
 static int open_driver(const gateway *self, const venue_settings *settings, venue_driver **out)
 {
     const venue_section *config = cluster_venue(self->cluster, self->partition, settings->exchange);
@@ -72,9 +29,16 @@ static int open_driver(const gateway *self, const venue_settings *settings, venu
     char *password;
     int result = password_load(config->password_file, &password);
     tls_options tls = {config->tls_name, config->tls_ca_file, config->tls_cert_file, config->tls_key_file};
-    driver_options options = {config->address, config->username,       password,
-                              config->plugin,  config->plugin_options, config->tls ? &tls : NULL,
-                              config->library, config->logins,         self->net};
+    driver_options options = {config->address,
+                              config->username,
+                              password,
+                              config->plugin,
+                              config->plugin_options,
+                              config->tls ? &tls : NULL,
+                              config->library,
+                              config->logins,
+                              self->net,
+                              self->role->trigger == TRIGGER_RTL};
     if (result == 0)
         result = driver_open(settings, &options, out);
     free(password);
@@ -116,6 +80,7 @@ static int take_grant(gateway *self, gateway_venue *venue, const tw_msg *message
     venue->last_output = 0;
     venue->has_ended = venue->is_kernels = venue->rings = venue->is_drained = false;
     venue->is_resumed = true;
+    venue->sync.head.number = 0;
     outbox_restart(&venue->inputs, venue->generation);
     driver_connect(venue->driver);
     return 0;
@@ -146,9 +111,11 @@ COLD static void give_way(gateway *self, int64_t now_ns)
 static void tell_state(gateway *self)
 {
     self->gives_way_ns = 0;
+    triggers_revoke_all(self);
     venue_state_frame frame = {.head = frame_make(FRAME_VENUE_STATE, 0, 0, 0)};
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++) {
         self->venues[i].is_resumed = false;
+        self->venues[i].sync.head.number = 0;
         frame.venues[i].generation = self->venues[i].generation;
         frame.venues[i].last_output = self->venues[i].last_output;
     }
@@ -193,6 +160,8 @@ static int take_frame(gateway *self, const tw_msg *message)
         take_output(self, head, message);
     } else if (head.kind == FRAME_VENUE_REVOKE) {
         hang_up(venue);
+    } else if (head.kind == FRAME_VENUE_SYNC && frame_read(message, &venue->sync, sizeof venue->sync)) {
+        triggers_start(self);
     } else if (head.kind == FRAME_VENUE_RESUME) {
         venue->is_resumed = outbox_rewind(&venue->inputs, head.number);
         /* The log lacks inputs that are no longer held. The exchange sends them again on a new connection. */
@@ -224,6 +193,8 @@ static void flush(gateway *self)
     for (; self->unflushed; self->unflushed &= self->unflushed - 1) {
         gateway_venue *venue = &self->venues[__builtin_ctz(self->unflushed)];
         venue->is_drained = venue->is_drained && awaited_input(venue->driver) >= 0;
+        if (UNLIKELY(venue->driver->trigger) && !self->has_triggers)
+            triggers_start(self);
     }
     for (unsigned i = 0; i < self->stamp_count; i++) {
         trace_add(self->trace, TRACE_GATEWAY_IN, self->stamps[i].key, self->stamps[i].arrived);
@@ -316,13 +287,14 @@ static bool read_venue(gateway *self, unsigned exchange)
         }
         if (UNLIKELY(event == DRIVER_CONNECTED))
             watch_connection(self, venue);
-        size_t size = event == DRIVER_MESSAGE ? message.size : 0;
+        size_t size = event == DRIVER_MESSAGE || event == DRIVER_ARMED_NEWS ? message.size : 0;
         venue_input_frame *frame = outbox_push(&venue->inputs, sizeof *frame + size);
         *frame = (venue_input_frame){
             .head = frame_make(FRAME_VENUE_INPUT, (uint16_t)exchange, (uint32_t)venue->generation, venue->inputs.last),
-            .kind = event == DRIVER_MESSAGE     ? VENUE_INPUT_MESSAGE
-                    : event == DRIVER_CONNECTED ? VENUE_INPUT_CONNECTED
-                                                : VENUE_INPUT_DISCONNECTED};
+            .kind = event == DRIVER_MESSAGE      ? VENUE_INPUT_MESSAGE
+                    : event == DRIVER_CONNECTED  ? VENUE_INPUT_CONNECTED
+                    : event == DRIVER_ARMED_NEWS ? VENUE_INPUT_TRIGGER
+                                                 : VENUE_INPUT_DISCONNECTED};
         memcpy(frame + 1, message.data, size);
         venue->has_ended = event == DRIVER_DISCONNECTED;
         self->received += event == DRIVER_MESSAGE;
@@ -378,6 +350,7 @@ static int poll_gateway(agent *base, const agent_turn *turn)
     gateway *self = (gateway *)base;
     int taken = poll_core(self, turn->chores);
     TRY(taken);
+    bool has_armed_work = UNLIKELY(self->has_triggers) && triggers_poll(self, turn);
     if (self->has_sent) {
         self->has_sent = false;
         self->decoy_at_ns = turn->now_ns + DECOY_INTERVAL_NS;
@@ -391,7 +364,7 @@ static int poll_gateway(agent *base, const agent_turn *turn)
     bool is_due = turn->now_ns >= self->read_at_ns || turn->after_sleep || doorbell_has_rung(&self->bell);
     int work = is_due ? poll_venues(self, turn) : 0;
     self->was_busy = taken > 0;
-    return work | taken;
+    return work | taken | has_armed_work;
 }
 
 static void rehearse(agent *base, const agent_turn *turn)
@@ -415,6 +388,8 @@ static void prepare_wait(agent *base, const agent_turn *turn, waiter *wait)
     (void)turn;
     gateway *self = (gateway *)base;
     bool has_more = false;
+    if (self->has_triggers)
+        triggers_prepare_wait(self, wait);
     for (gateway_venue *venue = self->venues; venue < self->venues + EXCHANGE_COUNT; venue++) {
         has_more |= has_inputs_to_send(venue);
         if (can_read(venue))
@@ -445,6 +420,7 @@ static int close_gateway(agent *base)
         driver_close(venue->driver);
         outbox_close(&venue->inputs);
     }
+    tick_reader_close(&self->ticks);
     upstream_close(&self->core);
     doorbell_close(&self->bell);
     decoy_close(&self->decoy);
@@ -465,6 +441,8 @@ int gateway_agent_open(const agent_setup *setup, agent **out)
                           .count = count_gateway};
     self->trace = setup->trace;
     self->cluster = setup->cluster;
+    self->role = SECTION_AS(gateway_section, setup->role);
+    self->ctx = setup->ctx;
     self->net = setup->net;
     self->partition = (uint32_t)setup->role->partition;
     *out = &self->agent;

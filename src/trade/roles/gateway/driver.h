@@ -17,6 +17,7 @@ typedef struct {
     const tls_options *tls;          /* NULL for plain TCP. With no name, the address's host is. */
     const char *library, *logins;    /* paths for the plug-in */
     struct net_stack *net;           /* NULL for kernel sockets; it outlives the driver */
+    bool simulates_card;             /* the RTL fires armed orders, which needs `net` */
 } driver_options;
 
 typedef enum {
@@ -24,6 +25,7 @@ typedef enum {
     DRIVER_CONNECTED,
     DRIVER_MESSAGE,
     DRIVER_DISCONNECTED, /* or the attempt to connect failed; error_text() says why */
+    DRIVER_ARMED_NEWS,   /* the message is an armed_news */
 } driver_event;
 
 /* At most VENUE_INBOUND_MAX bytes, valid until the driver's next poll. */
@@ -47,6 +49,7 @@ typedef struct {
 
 struct venue_driver {
     driver_methods methods;
+    struct trigger *trigger; /* NULL until the log first arms an order, which it does only over FIX */
 };
 
 int driver_open(const venue_settings *settings, const driver_options *options, venue_driver **out);
@@ -100,3 +103,8 @@ static inline void driver_wait(venue_driver *self, waiter *sleep)
 {
     self->methods.wait(self, sleep);
 }
+
+/* With a trigger: sends each armed order that the tick fires, at once. Returns whether there were any. */
+bool driver_fire(venue_driver *self, const tw_tick *tick, int64_t wall_ns);
+/* With a trigger: whether orders that have been hit wait for room on the connection. */
+bool driver_has_orders_due(venue_driver *self);

@@ -3,11 +3,13 @@
 #include <stdlib.h>
 
 #include "base/address.h"
+#include "base/cpu.h"
 #include "base/crc32c.h"
 #include "base/error.h"
 #include "trade/agent/fix_stream.h"
 #include "trade/fix/order.h"
 #include "trade/roles/gateway/drivers.h"
+#include "trade/roles/gateway/trigger/simulated.h"
 
 /* Room for all that can be in flight, sent and then resent. Only the start is touched while the peer keeps up. */
 enum { OUTPUT_BYTES = 4 << 20, OUTPUT_WARM_BYTES = 64 << 10 };
@@ -35,6 +37,8 @@ typedef struct {
     uint32_t session;
     int64_t connect_by_ns;
     char address_text[128], why[256];
+    simulated_card *card; /* NULL if software fires */
+    trigger slots;
 } fix_driver;
 
 static fix_driver *self_of(venue_driver *driver)
@@ -55,6 +59,9 @@ static void disconnect(venue_driver *driver)
     fix_driver *self = self_of(driver);
     fix_stream_close(&self->stream);
     self->state = LINK_CLOSED;
+    trigger_start(&self->slots, &self->writer, self->partition);
+    if (self->card)
+        simulated_card_reset(self->card);
 }
 
 static void start_connecting(venue_driver *driver)
@@ -113,6 +120,53 @@ static bool read_message(fix_driver *self, driver_message *message)
     return result > 0;
 }
 
+bool driver_has_orders_due(venue_driver *driver)
+{
+    const fix_driver *self = self_of(driver);
+    return self->card && self->state == LINK_OPEN && simulated_card_waits(self->card);
+}
+
+static void run_card(fix_driver *self, const tw_tick *tick)
+{
+    flush(&self->driver);
+    if (self->state == LINK_OPEN && simulated_card_run(self->card, &self->slots, self->stream.bypass, tick,
+                                                       !fix_stream_has_output(&self->stream)) < 0)
+        end_with(self, LINK_FAILED, error_text());
+}
+
+/* Each order has a write of its own, so that the first waits for no other. */
+bool driver_fire(venue_driver *driver, const tw_tick *tick, int64_t wall_ns)
+{
+    fix_driver *self = self_of(driver);
+    uint64_t live = self->slots.live;
+    if (UNLIKELY(self->card) && live) {
+        run_card(self, tick);
+        return self->slots.live != live;
+    }
+    FOR_EACH_BIT (slot, trigger_match(&self->slots, tick)) {
+        char *out = LIKELY(self->state == LINK_OPEN) ? fix_stream_claim(&self->stream) : NULL;
+        if (UNLIKELY(!out))
+            break;
+        self->stream.output_end += trigger_write(&self->slots, slot, wall_ns, out);
+        flush(driver);
+        trigger_spend(&self->slots, slot, 0);
+    }
+    return self->slots.live != live;
+}
+
+/* The log hears how every grant ended before it hears that the connection has. */
+static bool give_news(fix_driver *self, driver_message *message)
+{
+    if (driver_has_orders_due(&self->driver))
+        run_card(self, NULL);
+    if (self->state == LINK_ENDING)
+        trigger_revoke_all(&self->slots);
+    const armed_news *news = trigger_next_news(&self->slots);
+    if (news)
+        *message = (driver_message){news, sizeof *news};
+    return news;
+}
+
 static driver_event poll_driver(venue_driver *driver, driver_message *message)
 {
     fix_driver *self = self_of(driver);
@@ -120,15 +174,29 @@ static driver_event poll_driver(venue_driver *driver, driver_message *message)
                                        : self->state == LINK_SECURING && finish_securing(self))
         return DRIVER_CONNECTED;
     flush(driver);
+    if (UNLIKELY(driver->trigger) && give_news(self, message))
+        return DRIVER_ARMED_NEWS;
     if ((self->state == LINK_OPEN || self->state == LINK_FAILED) && read_message(self, message))
         return DRIVER_MESSAGE;
     if (self->state != LINK_ENDING)
         return DRIVER_IDLE;
+    if (give_news(self, message))
+        return DRIVER_ARMED_NEWS;
     if (self->stream.fd >= 0 || self->stream.bypass)
         (void)fix_stream_flush(&self->stream); /* A Logout may be waiting. */
     disconnect(driver);
     error_write("%s: %s", self->address_text, self->why);
     return DRIVER_DISCONNECTED;
+}
+
+static void encode_beside_trigger(venue_driver *driver, const venue_output *output);
+
+/* A session that arms nothing pays nothing for the trigger. */
+COLD static void begin_arming(fix_driver *self, const venue_output *output)
+{
+    self->driver.trigger = &self->slots;
+    self->driver.methods.encode = encode_beside_trigger;
+    trigger_take(&self->slots, output, &(venue_output){.position = 0});
 }
 
 __attribute__((noinline)) static void encode(venue_driver *driver, const venue_output *output)
@@ -148,8 +216,27 @@ __attribute__((noinline)) static void encode(venue_driver *driver, const venue_o
             fix_write_status_request(&self->writer, out, &output->stamp, self->partition, &output->command);
     else if (type == VENUE_HANG_UP)
         end_with(self, LINK_ENDING, "the session hung up");
+    else if (venue_output_is_for_trigger(output))
+        begin_arming(self, output);
     else
         self->stream.output_end += fix_write_admin(&self->writer, out, &output->stamp, &output->admin, NULL);
+}
+
+static void encode_beside_trigger(venue_driver *driver, const venue_output *output)
+{
+    venue_output renumbered;
+    if (trigger_take(&self_of(driver)->slots, output, &renumbered))
+        encode(driver, &renumbered);
+}
+
+static void rehearse_firing(fix_driver *self, int64_t wall_ns, char *out)
+{
+    static const tw_tick nobodys = {.symbol = ""};
+    if (!self->card)
+        driver_fire(&self->driver, &nobodys, wall_ns);
+    FOR_EACH_BIT (slot, self->slots.live)
+        cpu_prefetch_range(&self->slots.orders[slot], sizeof *self->slots.orders);
+    trigger_write(&self->slots, (uint64_t)__builtin_ctzll(self->slots.live), wall_ns, out);
 }
 
 /* The bytes are written where the next message will go, and then not counted. */
@@ -161,6 +248,8 @@ static void rehearse(venue_driver *driver, const venue_output *order)
     size_t end = self->stream.output_end;
     encode(driver, order);
     self->stream.output_end = end;
+    if (UNLIKELY(self->slots.live))
+        rehearse_firing(self, order->stamp.time_ns, self->stream.output + end);
 }
 
 static void add_to_waiter(venue_driver *driver, waiter *sleep)
@@ -169,7 +258,7 @@ static void add_to_waiter(venue_driver *driver, waiter *sleep)
     if (self->state == LINK_CONNECTING || self->state == LINK_SECURING) {
         fix_stream_wait(&self->stream, sleep, self->awaited);
         waiter_wake_by(sleep, self->connect_by_ns);
-    } else if (self->state == LINK_OPEN && !fix_stream_has_next(&self->stream)) {
+    } else if (self->state == LINK_OPEN && !fix_stream_has_next(&self->stream) && !self->slots.news_count) {
         fix_stream_wait(&self->stream, sleep, fix_stream_has_output(&self->stream) ? POLLIN | POLLOUT : POLLIN);
     } else if (self->state != LINK_CLOSED) {
         waiter_wake_by(sleep, 0);
@@ -182,6 +271,7 @@ static void close_driver(venue_driver *driver)
     disconnect(driver);
     explicit_bzero(self->writer.password, sizeof self->writer.password);
     tls_close(self->stream.tls);
+    simulated_card_close(self->card);
     free(self->stream.output);
     free(self);
 }
@@ -218,6 +308,7 @@ static int configure(fix_driver *self, const venue_settings *settings, const dri
     self->session = crc32c(crc32c(settings->exchange, settings->sender, strlen(settings->sender)), settings->target,
                            strlen(settings->target));
     TRY(options->tls ? open_tls(self, *options->tls, options->address) : 0);
+    TRY(options->simulates_card ? simulated_card_open(&self->card) : 0);
     snprintf(self->address_text, sizeof self->address_text, "%s", options->address);
     self->stream.output = malloc(OUTPUT_BYTES);
     if (!self->stream.output)

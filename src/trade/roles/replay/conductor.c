@@ -22,11 +22,13 @@ static bool is_in(const replay *self, const replay_strategy *strategy, const rep
 
 void conductor_sync(replay *self, replay_partition *partition, uint16_t flags)
 {
-    sync_frame question = {.head.detail = flags, .venue_reports = partition->venue_reports};
+    sync_frame question = {
+        .head.detail = flags, .venue_reports = partition->venue_reports, .last_tick = partition->trigger_tick};
     for (unsigned i = 0; i < self->strategy_count; i++)
         if (is_in(self, &self->strategies[i], partition))
             question.accounts[question.account_count++] = self->strategies[i].index;
     partition->needs_sync = false;
+    partition->trigger_tick = 0;
     mark_stream_sync(&partition->marks, &question);
 }
 
@@ -38,6 +40,7 @@ static int poll_partition(replay *self, replay_partition *partition)
         return event;
     partition->venue_commands = answer.venue_commands;
     partition->reports_taken = answer.head.key;
+    partition->has_armed = answer.head.detail;
     for (unsigned i = 0, listed = 0; i < self->strategy_count; i++)
         if (is_in(self, &self->strategies[i], partition))
             self->strategies[i].last_report = answer.last_reports[listed++];

@@ -248,11 +248,27 @@ static int quote(replay *self)
     return go_to(self, SCENE_PUBLISH, is_stepping(self));
 }
 
-/* The first strategy has its turn before the tick leaves, so that it is waiting for the tick as it would be live. */
+/* Returns whether any trigger has to be waited for. */
+static bool await_triggers(replay *self)
+{
+    bool has_any = false;
+    for (replay_partition *each = self->partitions; each < self->partitions + self->partition_count; each++) {
+        each->trigger_tick = each->has_armed ? self->tick.head.number : 0;
+        each->needs_sync |= each->has_armed;
+        has_any |= each->has_armed;
+    }
+    return has_any;
+}
+
+/*
+ * The first strategy has its turn before the tick leaves, so that it is waiting for the tick as it would be live.
+ * Armed orders go ahead of every strategy.
+ */
 static int publish(replay *self)
 {
     uint64_t number = self->tick.head.number;
-    bool takes_turns = is_stepping(self) && self->strategy_count > 0;
+    bool triggers_go_first = is_stepping(self) && self->published < number && await_triggers(self);
+    bool takes_turns = is_stepping(self) && self->strategy_count > 0 && !triggers_go_first;
     if (takes_turns && self->strategies[self->cursor].turn.last_tick < number) {
         conductor_give_turn(&self->strategies[self->cursor], number);
         if (self->published < number)
@@ -269,6 +285,8 @@ static int publish(replay *self)
         tick_links_push(&self->links, &self->tick);
         self->published = number;
     }
+    if (triggers_go_first)
+        return go_to(self, SCENE_PUBLISH, true);
     self->must_settle = takes_turns;
     return takes_turns && ++self->cursor < self->strategy_count ? MOVED : go_to(self, SCENE_READ, takes_turns);
 }

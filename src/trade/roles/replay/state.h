@@ -20,6 +20,8 @@ enum { REPLAY_CALLERS_MAX = 2 * REPLAY_STRATEGIES_MAX };
 typedef struct {
     mark_stream marks;
     bool needs_sync, has_awaited_logons;
+    bool has_armed;         /* as of the last SYNCED */
+    uint64_t trigger_tick;  /* that the next SYNC is to wait for, or 0 */
     uint64_t venue_reports; /* that the exchange has sent */
     uint32_t reports_taken; /* by the core, as of the last SYNCED */
     uint64_t venue_commands, released_commands;

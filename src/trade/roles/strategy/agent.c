@@ -120,7 +120,7 @@ static int close_strategy(agent *base)
 static int start_plugin(strategy_agent *self, const strategy_section *role)
 {
     static const plugin_kind kind = {"strategy", "strategy.h", "tw_strategy_entry", TW_STRATEGY_VERSION};
-    const void *entry = role->built_in ? role->built_in : &quoter_plugin;
+    const void *entry = role->built_in ? role->built_in : role->arms ? &arming_quoter_plugin : &quoter_plugin;
     if (role->plugin)
         TRY(plugin_load(&kind, role->plugin, &self->library, &entry));
     self->plugin = entry;

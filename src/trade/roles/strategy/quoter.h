@@ -6,4 +6,4 @@
 
 #include "tickwire/strategy.h"
 
-extern const tw_strategy_plugin quoter_plugin;
+extern const tw_strategy_plugin quoter_plugin, arming_quoter_plugin;

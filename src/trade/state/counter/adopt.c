@@ -58,6 +58,7 @@ void core_release_order(core *self, uint64_t id, int64_t time_ns)
     if (!order || order->kept.open == 0)
         return;
     core_move_order(self, order, TW_CANCELLED, 0);
+    order->kept.flags &= (uint8_t)~TW_ARMED; /* Nobody can say that it never left. */
     core_report_order(self, order, TW_REPORT_ORDER, time_ns, 0);
 }
 

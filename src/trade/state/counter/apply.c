@@ -76,7 +76,7 @@ __attribute__((noinline)) static int apply_other_request(core *self, const core_
 
 int core_apply(core *self, const core_stamp *stamp, const void *data, size_t length)
 {
-    if (stamp->type - 1U >= RECORD_QUERY_ORDERS)
+    if (stamp->type - 1U >= RECORD_DISARM)
         return apply_other(self, stamp, data, length);
     if (UNLIKELY(stamp->account >= self->tables.account_count))
         return core_refuse(self, -ENOENT, "there is no account number %u", stamp->account);

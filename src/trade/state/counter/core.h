@@ -10,6 +10,7 @@
 
 #include "trade/market/calendar.h"
 #include "trade/schema/act.h"
+#include "trade/schema/armed.h"
 
 typedef struct core core;
 
@@ -42,6 +43,17 @@ typedef struct {
     venue_report report;
 } core_alarm;
 
+/* The venues' side of armed orders. None of these may call the core. */
+typedef struct {
+    /* The rule by which the exchange's trigger takes no more now, with its numbers; or 0. */
+    unsigned (*find_bar)(void *context, uint8_t exchange, int64_t *wanted, int64_t *allowed);
+    void (*grant)(void *context, const venue_command *order, const tw_condition *when);
+    /* `next` may be NULL. Returns false if the grant is being taken away already. */
+    bool (*revoke)(void *context, uint8_t exchange, uint64_t order_id, const armed_successor *next);
+    /* Keeps an order that waits to replace another from being armed. Returns it, or NULL. */
+    const tagged_order *(*forestall)(void *context, uint32_t account, uint64_t request);
+} core_triggers;
+
 /*
  * Called from inside core_apply; what they are given is valid during the call. Any may be NULL. They must not apply
  * anything to the core. `command` comes before the core's own bookkeeping, so it must not query the core either.
@@ -57,6 +69,7 @@ typedef struct {
     void (*day_ends)(void *context);
     /* Every position stands at its settlement price, and nothing has been carried into the new day yet. */
     void (*day_settled)(void *context);
+    const core_triggers *triggers; /* With NULL no order can be armed. */
 } core_sink;
 
 /* Either pointer may be NULL. */
@@ -94,6 +107,15 @@ void core_apply_execution(core *self, int64_t time_ns, const venue_execution *ex
 /* Before either: the exchange's own id for the order, and its text. Neither needs an ending zero, and both may be
  * empty. */
 void core_hear_venue(core *self, uint64_t order_id, const char *id, size_t id_size, const char *text, size_t text_size);
+
+/* An armed order has left. Returns false if the books had ended it. */
+bool core_fire_order(core *self, uint64_t id, int64_t time_ns);
+/* It has not, and now never will. */
+void core_lapse_order(core *self, uint64_t id, unsigned reason, int64_t time_ns);
+/* The reason for which an armed order may no longer fire, or TW_REASON_NONE. */
+unsigned core_bar_armed_order(const core *self, uint64_t id, int64_t time_ns);
+/* Checks and arms it as if it had just been asked for, or without `may_arm` rejects it. */
+void core_take_successor(core *self, const armed_successor *next, bool may_arm, uint32_t epoch, int64_t time_ns);
 
 /* An operator's act. Members of types that are not the core's are passed over. */
 typedef struct {

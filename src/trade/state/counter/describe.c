@@ -73,6 +73,24 @@ static json_t *describe_tagged_order(const void *data)
     return fields;
 }
 
+static json_t *describe_arm(const arm_request *record)
+{
+    const tw_condition *when = &record->when;
+    const char *watched = when->watched == TW_BID ? "bid" : when->watched == TW_ASK ? "ask" : "last";
+    json_t *fields = describe_tagged_order(&record->terms);
+    json_object_set_new(fields, "when",
+                        json_pack("{so ss so si sI}", "symbol", TEXT(when->symbol), "watched", watched,
+                                  when->comparison == TW_AT_MOST ? "at_most" : "at_least", json_price(when->price),
+                                  "least_lots", when->least_lots, "expires_ns", WHOLE(when->expires_ns)));
+    json_object_set_new(fields, "replaces", json_integer(WHOLE(record->replaces)));
+    return fields;
+}
+
+static json_t *describe_disarm(const cancel_request *record)
+{
+    return describe_cancel(record);
+}
+
 static json_t *describe_venue_report(const venue_report *record)
 {
     return json_pack("{ss ss sI si so so}", "kind", venue_report_name(record->kind), "exchange",

@@ -95,6 +95,8 @@ void core_move_order(core *self, core_order *order, unsigned state, int32_t open
         price_heap_remove(&self->tables.prices, &order->holding->book->resting[kept->side - TW_BUY],
                           order_heap_key(kept->side, kept->ticks));
         kept->cancelling = 0;
+        if (UNLIKELY(kept->flags & TW_ARMED))
+            order_count_armed(order, -1);
         order->holding->account->forced_orders -= order_is_forced(order);
     }
     int32_t before = kept->open;

@@ -15,6 +15,19 @@ static inline bool order_is_resting(const core_order *order)
     return order->kept.state <= TW_PART_FILLED;
 }
 
+/* It is not known to have fired. */
+static inline bool order_is_armed(const core_order *order)
+{
+    return order->kept.flags & TW_ARMED && order_is_resting(order);
+}
+
+static inline void order_count_armed(const core_order *order, int change)
+{
+    ledger *account = order->holding->account;
+    account->tally.armed = (uint16_t)(account->tally.armed + change);
+    account->group->tally.armed = (uint16_t)(account->group->tally.armed + change);
+}
+
 /* A liquidation placed it. */
 static inline bool order_is_forced(const core_order *order)
 {
@@ -203,6 +216,13 @@ ALWAYS_INLINE void order_rest(core *self, core_order *order)
 
 /* Moves the order to a state, with `open` lots that may still fill, and frees or freezes the difference. */
 void core_move_order(core *self, core_order *order, unsigned state, int32_t open);
+
+/* The order never left, and so neither did a cancel of it. `counted` is 1 if it was counted as a message. */
+static inline void order_uncount_messages(const core_order *order, int counted)
+{
+    message_tally *counts = &order->holding->messages;
+    counts->sent = MAX(counts->sent - counted - order->kept.cancelling, 0);
+}
 
 /* Counts a cancel towards the day's limits. */
 static inline void order_count_cancel(const core_order *order)

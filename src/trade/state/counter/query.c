@@ -256,7 +256,8 @@ bool core_awaits_venue(const core *self)
         const list_node *working = &self->tables.accounts[i].working;
         for (const list_node *link = working->next; link != working; link = link->next) {
             const core_order *order = order_of_link(link);
-            if (order->kept.state == TW_SENT || order->kept.cancelling || !order_is_resting(order))
+            if ((order->kept.state == TW_SENT && !order_is_armed(order)) || order->kept.cancelling ||
+                !order_is_resting(order))
                 return true;
         }
     }

@@ -21,11 +21,26 @@ static void tally_count_in_second(tally *counts, rate_id rate, int64_t time_ns)
     counts->kept.in_second[rate]++;
 }
 
+/* An armed order may fire at any moment, so it holds a place in every second until it has. */
+static int64_t place_beside_armed(const tally *counts, int64_t time_ns)
+{
+    const rate_window *window = &counts->windows[RATE_ORDERS];
+    int64_t sent = window->count;
+    for (const rate_moment *moment = window->newest;
+         sent > 0 && sent + counts->armed >= rate_limit(counts, RATE_ORDERS) &&
+         moment_has_passed(moment->next, time_ns);
+         moment = moment->next)
+        sent -= moment->next->count;
+    return sent + counts->armed + 1;
+}
+
 int64_t core_rate_place(const core *self, const tally *counts, rate_id rate, int64_t time_ns)
 {
     const rate_window *window = &counts->windows[rate];
     if (UNLIKELY(!core_has_rules(self, RULES_0_2)))
         return tally_in_second(counts, time_ns) ? counts->kept.in_second[rate] + 1 : 1;
+    if (UNLIKELY(counts->armed) && rate == RATE_ORDERS)
+        return place_beside_armed(counts, time_ns);
     return window->count + !(window->newest && moment_has_passed(window->newest->next, time_ns));
 }
 

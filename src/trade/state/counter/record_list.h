@@ -5,7 +5,9 @@
     RECORD(ORDER, order, order_request, core_place)                                                                    \
     RECORD(CANCEL, cancel, cancel_request, core_cancel)                                                                \
     RECORD(QUERY, query, record_query, core_answer_query)                                                              \
-    RECORD(QUERY_ORDERS, query_orders, record_query_orders, core_answer_query_orders)
+    RECORD(QUERY_ORDERS, query_orders, record_query_orders, core_answer_query_orders)                                  \
+    RECORD(ARM, arm, arm_request, core_arm)                                                                            \
+    RECORD(DISARM, disarm, cancel_request, core_disarm)
 
 #define OTHER_RECORDS(RECORD)                                                                                          \
     RECORD(VENUE_REPORT, venue_report, venue_report, apply_venue_report)                                               \

@@ -9,7 +9,7 @@ static void report_refusal(tw_report *report, const refusal *why)
     report->allowed = why->allowed;
 }
 
-COLD static void order_refuse(core *self, const core_stamp *stamp, const order_request *request, refusal why)
+void core_refuse_order(core *self, const core_stamp *stamp, const order_request *request, refusal why)
 {
     ledger *account = &self->tables.accounts[stamp->account];
     tw_report report = {.request = stamp->request,
@@ -94,21 +94,8 @@ __attribute__((noinline)) int core_send_order(core *self, core_order *order, int
         ledger_funds(self, account);
         money = order_money(order->holding, &order->kept);
     }
-    self->kept.last_id++;
-    order_adopt(self, order);
-    order_freeze(order, order->kept.lots, money);
-    order_enlist(self, order);
-    order_rest(self, order);
-    order->holding->messages.sent++;
-    account->tally.kept.orders++;
-    account->group->tally.kept.orders++;
-    rates_count(self, account, RATE_ORDERS, time_ns);
-    uint64_t key[2];
-    repeat_key(order, key);
-    account->kept.repeats = repeat_count(account, key);
-    account->kept.repeat_key[0] = key[0];
-    account->kept.repeat_key[1] = key[1];
-    account->kept.totals.orders++;
+    order_book(self, order, money);
+    order_count_sent(self, order, time_ns);
 
     tw_report report;
     order_describe_priced(order, TW_REPORT_ORDER, time_ns, &report);
@@ -127,10 +114,16 @@ __attribute__((noinline)) int core_place(core *self, const core_stamp *stamp, co
     refusal why;
     if (UNLIKELY(!order_draft(self, stamp, request, order, &why) || !order_check(self, order, stamp->time_ns, &why))) {
         if (!is_rehearsal(stamp->request))
-            order_refuse(self, stamp, request, why);
+            core_refuse_order(self, stamp, request, why);
         return 0;
     }
     return core_send_order(self, order, stamp->time_ns);
+}
+
+bool core_check_order(core *self, const core_stamp *stamp, const order_request *request, refusal *why)
+{
+    core_order *order = self->tables.spare;
+    return order_draft(self, stamp, request, order, why) && order_check(self, order, stamp->time_ns, why);
 }
 
 void core_warm(const core *self, uint32_t account)
@@ -155,16 +148,10 @@ static void cancel_send(core *self, const core_stamp *stamp, core_order *order, 
     core_report_order(self, order, TW_REPORT_CANCEL_SENT, stamp->time_ns, request);
 }
 
-int core_cancel(core *self, const core_stamp *stamp, const cancel_request *request)
+void core_refuse_cancel(core *self, const core_stamp *stamp, const core_order *order, uint64_t named, refusal why)
 {
     ledger *account = &self->tables.accounts[stamp->account];
-    core_order *order = order_find_request(&self->tables, account, request->order);
-    refusal why;
-    if (LIKELY(risk_check_cancel(self, order, stamp->time_ns, &why))) {
-        cancel_send(self, stamp, order, stamp->request);
-        return 0;
-    }
-    tw_report report = {.order = request->order,
+    tw_report report = {.order = named,
                         .time_ns = stamp->time_ns,
                         .kind = TW_REPORT_CANCEL_REJECTED,
                         .funds = *ledger_funds(self, account)};
@@ -173,6 +160,16 @@ int core_cancel(core *self, const core_stamp *stamp, const cancel_request *reque
     report.request = stamp->request;
     report_refusal(&report, &why);
     report_send(self, account, &report);
+}
+
+int core_cancel(core *self, const core_stamp *stamp, const cancel_request *request)
+{
+    core_order *order = order_find_request(&self->tables, &self->tables.accounts[stamp->account], request->order);
+    refusal why;
+    if (LIKELY(risk_check_cancel(self, order, stamp->time_ns, &why)))
+        cancel_send(self, stamp, order, stamp->request);
+    else if (order || !core_forestall(self, stamp, request->order))
+        core_refuse_cancel(self, stamp, order, request->order, why);
     return 0;
 }
 

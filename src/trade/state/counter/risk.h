@@ -25,11 +25,18 @@ typedef struct {
 #define WITHIN_LIMIT(name, wanted) AT_MOST(RULE_##name | scope, wanted, counts->limits[LIMIT_##name])
 
 /* The clock is looked at only once the count says that it matters. */
-#define WITHIN_RATE(name, rate)                                                                                        \
-    if (UNLIKELY(counts->windows[rate].count >= counts->limits[LIMIT_##name])) {                                       \
+#define WITHIN_RATE(name, rate, held)                                                                                  \
+    if (UNLIKELY(counts->windows[rate].count + (held) >= counts->limits[LIMIT_##name])) {                              \
         int64_t place = core_rate_place(self, counts, rate, time_ns);                                                  \
         AT_MOST(RULE_##name | scope, place, counts->limits[LIMIT_##name]);                                             \
     }
+
+/* requests.c. The first leaves an order that passes in the spare slot. */
+bool core_check_order(core *self, const core_stamp *stamp, const order_request *request, refusal *why);
+void core_refuse_order(core *self, const core_stamp *stamp, const order_request *request, refusal why)
+    __attribute__((cold, noinline));
+/* `order` is the one that the request names, or NULL. */
+void core_refuse_cancel(core *self, const core_stamp *stamp, const core_order *order, uint64_t named, refusal why);
 
 /* All that makes two orders identical. */
 static inline void repeat_key(const core_order *order, uint64_t key[2])
@@ -53,6 +60,32 @@ static inline int64_t order_repeats(const core_order *order)
     uint64_t key[2];
     repeat_key(order, key);
     return repeat_count(order->holding->account, key);
+}
+
+/* Books the spare order, which freezes `money`, as working and as one of the day's. */
+ALWAYS_INLINE void order_book(core *self, core_order *order, int64_t money)
+{
+    ledger *account = order->holding->account;
+    self->kept.last_id++;
+    order_adopt(self, order);
+    order_freeze(order, order->kept.lots, money);
+    order_enlist(self, order);
+    order_rest(self, order);
+    account->tally.kept.orders++;
+    account->group->tally.kept.orders++;
+    uint64_t key[2];
+    repeat_key(order, key);
+    account->kept.repeats = repeat_count(account, key);
+    account->kept.repeat_key[0] = key[0];
+    account->kept.repeat_key[1] = key[1];
+}
+
+ALWAYS_INLINE void order_count_sent(core *self, const core_order *order, int64_t time_ns)
+{
+    ledger *account = order->holding->account;
+    order->holding->messages.sent++;
+    account->kept.totals.orders++;
+    rates_count(self, account, RATE_ORDERS, time_ns);
 }
 
 /* Sides 1 to 2, offsets 1 to 4, and flags in which FAK excludes FOK and hedging excludes arbitrage. */
@@ -128,7 +161,7 @@ ALWAYS_INLINE bool risk_check_limits(const core *self, const tally *counts, cons
         WITHIN_LIMIT(INSTRUMENT_CANCELS, used->kept.cancels + 1);
     }
     WITHIN_LIMIT(ORDERS, counts->kept.orders + 1);
-    WITHIN_RATE(ORDERS_PER_SECOND, RATE_ORDERS);
+    WITHIN_RATE(ORDERS_PER_SECOND, RATE_ORDERS, counts->armed);
     if (UNLIKELY(placed->holding->account->kept.repeats >= counts->limits[LIMIT_REPEATS]))
         WITHIN_LIMIT(REPEATS, order_repeats(placed));
     WITHIN_LIMIT(WORKING_ORDERS, (int64_t)counts->working + 1);
@@ -194,7 +227,7 @@ static inline bool risk_check_cancel_limits(const core *self, const tally *count
 {
     WITHIN_LIMIT(CANCELS, counts->kept.cancels + 1);
     WITHIN_LIMIT(INSTRUMENT_CANCELS, used->kept.cancels + 1);
-    WITHIN_RATE(CANCELS_PER_SECOND, RATE_CANCELS);
+    WITHIN_RATE(CANCELS_PER_SECOND, RATE_CANCELS, 0);
     return true;
 }
 

@@ -94,6 +94,7 @@ static int order_load(core *self, snapshot *file)
     if (order_is_resting(order))
         order_rest(self, order);
     order->holding->account->forced_orders += order_is_resting(order) && order_is_forced(order);
+    order_count_armed(order, order_is_armed(order));
     return trades_load(self, file, order, saved.trades);
 }
 

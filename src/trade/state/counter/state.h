@@ -94,6 +94,7 @@ ASSERT_SIZE(tally_counts, 40);
 typedef struct {
     tally_counts kept;
     uint32_t working;
+    uint16_t armed;             /* of those: each holds a place in the rate of orders */
     bool limited;               /* not every limit is off */
     rate_window windows[RATES]; /* also kept */
     int64_t limits[LIMIT_COUNT];
@@ -423,6 +424,12 @@ int core_cancel(core *self, const core_stamp *stamp, const cancel_request *reque
 uint32_t core_cancel_all(core *self, const core_stamp *stamp, ledger *account);
 /* The same for one order. Returns whether it sent one. */
 bool core_cancel_unasked(core *self, const core_stamp *stamp, core_order *order);
+
+/* armed.c */
+int core_arm(core *self, const core_stamp *stamp, const arm_request *request);
+int core_disarm(core *self, const core_stamp *stamp, const cancel_request *request);
+/* Answers a cancel of an order that waits to replace an armed one. Returns false if there is no such order. */
+bool core_forestall(core *self, const core_stamp *stamp, uint64_t order) __attribute__((cold));
 
 /* query.c */
 int core_answer_query(core *self, const core_stamp *stamp, const record_query *query);

@@ -49,13 +49,6 @@ static alarm_kind venue_ack(core *self, core_order *order, int64_t time_ns)
     return order->kept.state == TW_REJECTED && order->kept.reason == TW_REASON_EXPIRED ? ALARM_CONTRADICTION : 0;
 }
 
-/* The order never left, and so neither did a cancel of it. */
-static void uncount_messages(const core_order *order)
-{
-    message_tally *counts = &order->holding->messages;
-    counts->sent = MAX(counts->sent - 1 - order->kept.cancelling, 0);
-}
-
 static alarm_kind venue_rejected(core *self, core_order *order, unsigned reason, int64_t time_ns)
 {
     order_kept *kept = &order->kept;
@@ -65,7 +58,7 @@ static alarm_kind venue_rejected(core *self, core_order *order, unsigned reason,
     if (kept->filled > 0 || known_to_venue)
         return ALARM_CONTRADICTION;
     if (reason == TW_REASON_EXPIRED)
-        uncount_messages(order);
+        order_uncount_messages(order, 1);
     kept->reason = (uint8_t)reason;
     core_move_order(self, order, TW_REJECTED, 0);
     report_refusal(self, order, TW_REPORT_ORDER, reason, time_ns);
@@ -88,7 +81,7 @@ static alarm_kind venue_cancelled(core *self, core_order *order, int32_t traded,
         order_count_cancel(order);
     order->holding->messages.sent += is_killed && traded < kept->lots;
     if (is_withdrawn)
-        uncount_messages(order);
+        order_uncount_messages(order, 1);
     core_move_order(self, order, TW_CANCELLED, MAX(traded - kept->filled, 0));
     core_report_order(self, order, TW_REPORT_ORDER, time_ns, 0);
     return traded < kept->filled ? ALARM_CONTRADICTION : 0;

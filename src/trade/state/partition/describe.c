@@ -25,7 +25,8 @@ const char *partition_record_name(unsigned type)
                                         "part",
                                         "apply",
                                         "settle",
-                                        "session"};
+                                        "session",
+                                        "trigger"};
     static const char *const named[] = {"order", "cancel", "query", "login", "read"};
     if (type == BUS_TYPE_EPOCH)
         return "epoch";
@@ -91,6 +92,14 @@ static json_t *describe_session(const record_venue_session *record)
     return json_pack("{so sb sb sI sI}", "exchange", exchange_json(record->exchange), "reset",
                      record->flags & SESSION_RESET, "release", record->flags & SESSION_RELEASE, "next_in",
                      (json_int_t)record->next_in, "next_out", (json_int_t)record->next_out);
+}
+
+static json_t *describe_trigger(const bus_record *record)
+{
+    const armed_news *news = bus_record_data(record);
+    return json_pack("{so sI si sb sI si}", "exchange", exchange_json((unsigned)(record->producer - PRODUCER_VENUES)),
+                     "order_id", (json_int_t)news->order_id, "slot", news->slot, "fired", news->seq != 0, "seq",
+                     (json_int_t)news->seq, "cycles", news->cycles);
 }
 
 static json_t *describe_clock_source(const record_clock_source *source)
@@ -186,6 +195,8 @@ json_t *partition_record_describe(const bus_record *record)
         return describe_acknowledge(data);
     if (type == RECORD_VENUE_SESSION && length == sizeof(record_venue_session))
         return describe_session(data);
+    if (type == RECORD_VENUE_TRIGGER && length == sizeof(armed_news))
+        return describe_trigger(record);
     if (type == RECORD_CLOCK_STEP && length == sizeof(record_clock_step))
         return json_pack("{sI}", "step_ns", (json_int_t)((const record_clock_step *)data)->step_ns);
     if (type == BUS_TYPE_EPOCH && length == sizeof(bus_epoch))

@@ -51,7 +51,8 @@ static bool last_counter(void *venue, uint64_t *out)
     return is_recovering;
 }
 
-const venue_books inquiry_books = {rules_of, look_up, is_patient, hear, recall_id, last_counter};
+const venue_books inquiry_books = {rules_of,     look_up,    is_patient,  hear,      recall_id,
+                                   last_counter, armed_fire, armed_lapse, armed_bar, armed_succeed};
 
 COLD static void question_all(partition_state *self, unsigned exchange)
 {

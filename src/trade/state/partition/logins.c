@@ -66,7 +66,7 @@ static int apply_request(partition_state *self, const bus_record *record)
     const record_named_request *named = bus_record_data(record);
     struct {
         bus_record head;
-        tagged_order data;
+        arm_request data; /* the largest */
     } request = {.head = *record};
     size_t length = record->length - sizeof *named;
     named_login *place = length <= sizeof request.data ? find(self, named->account, named->login) : NULL;

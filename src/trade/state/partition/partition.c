@@ -140,9 +140,10 @@ int partition_create(const partition_hooks *hooks, partition_state **out)
     if (hooks)
         self->hooks = *hooks;
     partition_reset(self);
-    int result = core_create(
-        NULL, &(core_sink){self, on_command, on_report, on_core_alarm, on_logout, on_day_ends, on_day_settled},
-        &self->core);
+    int result = core_create(NULL,
+                             &(core_sink){self, on_command, on_report, on_core_alarm, on_logout, on_day_ends,
+                                          on_day_settled, &armed_triggers},
+                             &self->core);
     if (result < 0) {
         free(self);
         return result;
@@ -264,6 +265,9 @@ static int apply_to_venue(partition_state *self, const bus_record *record, unsig
     case RECORD_VENUE_MESSAGE:
         venue_receive(venue->machine, bus_record_data(record), record->length, self->now);
         break;
+    case RECORD_VENUE_TRIGGER:
+        armed_take_news(self, record, venue->machine);
+        break;
     default:
         venue_disconnected(venue->machine);
         venue->connection.is_live = false;
@@ -326,6 +330,7 @@ static int apply_own(partition_state *self, const bus_record *record)
         [RECORD_CLOCK_STEP] = sizeof(record_clock_step),
         [RECORD_ACKNOWLEDGE] = sizeof(record_acknowledge),
         [RECORD_VENUE_SESSION] = sizeof(record_venue_session),
+        [RECORD_VENUE_TRIGGER] = sizeof(armed_news),
     };
     const void *data = bus_record_data(record);
     if (record->type < COUNT_OF(sizes) && sizes[record->type] && sizes[record->type] != record->length)
@@ -378,6 +383,7 @@ static int apply_epoch(partition_state *self, const bus_record *record)
 {
     const bus_epoch *epoch = bus_record_data(record);
     partition_drop_parts(self);
+    armed_review(self, TW_REASON_VENUE);
     if (record->length < sizeof *epoch || !(epoch->flags & BUS_EPOCH_RECOVERED))
         return 0;
     bus_record halt = {.epoch = record->epoch, .version = RECORD_VERSION};
@@ -451,6 +457,8 @@ __attribute__((noinline)) int partition_apply(partition_state *self, const bus_r
     TRY(is_signed ? signatures_check(self, record) : 0);
     TRY(apply_other(self, record));
     TRY(is_signed ? signatures_keep(self, record) : 0);
+    if (UNLIKELY(record_is_operators(record->type)))
+        armed_review(self, TW_REASON_NONE);
     if (UNLIKELY(changes_reference(record->type)) && partition_has_rules(self, RULES_0_2))
         self->notes.revision++;
     return 0;

@@ -74,6 +74,7 @@ struct partition_state {
     bool queue_may_be_full; /* false only if every venue has room for an order */
     unsigned answers_ready; /* a bit for each venue that wants venue_advance */
     int fault;
+    uint32_t news_epoch; /* of the trigger's record that is being applied */
     partition_venue_state venues[EXCHANGE_COUNT];
     const char *result;
     recovery_state recovery;
@@ -147,6 +148,16 @@ void inquiry_take_alarm(partition_state *self, const core_alarm *alarm);
 void inquiry_mind_settlement(partition_state *self, bool has_expired_orders);
 int inquiry_rescue(partition_state *self, const bus_record *record);
 void inquiry_find_problems(const partition_state *self, int64_t wall_ns, problem_list *out);
+
+/* armed.c. The four after the first are for venue_books. */
+extern const core_triggers armed_triggers;
+bool armed_fire(void *venue, uint64_t order_id);
+void armed_lapse(void *venue, uint64_t order_id, unsigned reason);
+unsigned armed_bar(void *venue, uint64_t order_id);
+void armed_succeed(void *venue, const armed_successor *next, bool may_arm);
+void armed_take_news(partition_state *self, const bus_record *record, venue_machine *machine);
+/* As venue_review_grants, at every exchange. */
+void armed_review(partition_state *self, unsigned reason);
 
 /* recovery.c */
 void recovery_begin(partition_state *self, const bus_record *record);

@@ -26,6 +26,9 @@ static void session_carry(venue_machine *to, const venue_machine *from)
     fix_session_restore(&to->session, &session, from->session.early);
     to->state = from->state;
     to->watch = from->watch;
+    memcpy(to->slots, from->slots, sizeof to->slots);
+    if (to->settings.pace_per_s != from->settings.pace_per_s)
+        venue_review_grants(to, TW_REASON_RATE);
     if (to->settings.reset_on_logon)
         venue_expect_reset(to);
     pace_carry(to, from);
@@ -48,6 +51,8 @@ int venue_reconfigure(venue_machine **self, const venue_settings *settings, venu
     fresh->state.sent = old->state.sent;
     fresh->state.received = old->state.received;
     fresh->watch.rescues = old->watch.rescues;
+    fresh->arms = old->arms;
+    fresh->arms.used &= goes_on ? UINT64_MAX : 0;
     if (goes_on)
         session_carry(fresh, old);
     venue_close(old);

@@ -10,7 +10,7 @@
 
 enum { SNAPSHOT_VERSION = 2, HEARTBEAT_MAX_S = 3600, QUEUE_MAX = 1 << 26 };
 
-/* After it come the early FIX messages, the pace's times, and each ring's entries from the oldest. */
+/* After it come the early FIX messages, the pace's times, each ring's entries from the oldest, and the slots in use. */
 typedef struct {
     uint32_t version, questions;
     uint32_t counts[RING_QUESTIONS];
@@ -18,8 +18,9 @@ typedef struct {
     venue_state state;
     fix_session_state session;
     venue_watch watch; /* Version 1 ends before this, and has no questions. */
+    armed_totals arms;
 } snapshot_header;
-ASSERT_SIZE(snapshot_header, 440);
+ASSERT_SIZE(snapshot_header, 480);
 
 static size_t header_size(const snapshot_header *header)
 {
@@ -146,7 +147,8 @@ static snapshot_header header_of(const venue_machine *self)
                               .settings = self->settings,
                               .state = self->state,
                               .session = self->session.state,
-                              .watch = self->watch};
+                              .watch = self->watch,
+                              .arms = self->arms};
     for (size_t i = 0; i < RING_QUESTIONS; i++)
         header.counts[i] = self->rings[i].count;
     return header;
@@ -157,7 +159,7 @@ static size_t snapshot_size(const snapshot_header *header)
     size_t size = header_size(header) + header->session.early_size + header->settings.pace_per_s * sizeof(int64_t);
     for (size_t i = 0; i < RING_COUNT; i++)
         size += count_in(header, i) * sizeof(venue_output);
-    return size;
+    return size + (size_t)__builtin_popcountll(header->arms.used) * sizeof(armed_slot);
 }
 
 size_t venue_save_size(const venue_machine *self)
@@ -176,6 +178,8 @@ void venue_save(const venue_machine *self, void *out)
     for (size_t i = 0; i < RING_COUNT; i++)
         for (uint32_t k = 0; k < self->rings[i].count; k++)
             out = mempcpy(out, ring_at(&self->rings[i], k), sizeof(venue_output));
+    FOR_EACH_BIT (slot, self->arms.used)
+        out = mempcpy(out, &self->slots[slot], sizeof *self->slots);
 }
 
 static const char *take_bytes(const char *from, void *to, size_t size)
@@ -199,7 +203,15 @@ static bool restore(venue_machine *self, const snapshot_header *header, const ch
         self->rings[i].count = count_in(header, i);
         at = take_bytes(at, self->rings[i].items, self->rings[i].count * sizeof(venue_output));
     }
-    return true;
+    self->arms = header->arms;
+    uint32_t live = 0;
+    FOR_EACH_BIT (slot, self->arms.used) {
+        at = take_bytes(at, &self->slots[slot], sizeof *self->slots);
+        live += self->slots[slot].state <= SLOT_REVOKING;
+        if (self->slots[slot].state > SLOT_LOST)
+            return false;
+    }
+    return live == self->arms.live;
 }
 
 int venue_load(const void *data, size_t size, const venue_hooks *hooks, venue_machine **out)
@@ -207,7 +219,7 @@ int venue_load(const void *data, size_t size, const venue_hooks *hooks, venue_ma
     snapshot_header header = {0};
     take_bytes(data, &header, MIN(size, sizeof header));
     if (header.version == 1)
-        header.watch = (venue_watch){0};
+        memset(&header.watch, 0, sizeof header - offsetof(snapshot_header, watch));
     if (size >= sizeof header.version && (header.version == 0 || header.version > SNAPSHOT_VERSION))
         return error_set(-EPROTO, "a venue's snapshot has version %u, and this program reads up to %d", header.version,
                          SNAPSHOT_VERSION);

@@ -86,16 +86,45 @@ _Static_assert(sizeof(venue_question) == sizeof(venue_output) &&
                    offsetof(venue_question, type) == offsetof(venue_output, stamp.type),
                "a ring holds either");
 
+typedef enum {
+    SLOT_GRANTED,
+    SLOT_REVOKING,
+    SLOT_UNKNOWN, /* its connection has ended, and it may have fired */
+    SLOT_FIRED,   /* the exchange has yet to speak of it */
+    SLOT_LOST,    /* the same, and its connection has ended */
+} slot_state;
+
+/* Snapshots store these two structs as they are. */
+typedef struct {
+    venue_command order;
+    int64_t expires_ns;
+    uint64_t cancel_id, cancel_request; /* of a cancel that goes out if the order fires; or 0 */
+    uint32_t state, reason;             /* the second is why the grant is being taken away */
+    armed_successor next;
+} armed_slot;
+ASSERT_SIZE(armed_slot, 224);
+
+typedef struct {
+    uint64_t used; /* a bit for each slot */
+    uint64_t granted, fired;
+    int64_t expires_ns; /* no grant does before this */
+    uint32_t live;      /* slots that are granted, or are being revoked: each holds a place in the pace */
+    uint32_t cycles_max;
+} armed_totals;
+ASSERT_SIZE(armed_totals, 40);
+
 struct venue_machine {
     venue_hooks hooks;
     command_ring rings[RING_COUNT];
     int64_t *pace_ns; /* for each of the last pace_per_s messages, when it stops counting */
     venue_state state;
+    armed_totals arms;
     venue_settings settings;
     venue_clocks now;
     venue_watch watch;
     const venue_command *terms; /* while a plug-in's report that has them is being booked */
     fix_session session;        /* with a plug-in, only its phase and next_out are used */
+    armed_slot slots[ARMED_SLOTS];
 };
 
 static inline venue_output *ring_at(const command_ring *self, uint32_t index)
@@ -155,6 +184,21 @@ void venue_take_back(venue_machine *self, venue_output *entry, bool drop_cancel)
 
 void venue_leap(venue_machine *self);
 
+/* Sends it at the next venue_advance. */
+void venue_queue_cancel(venue_machine *self, const venue_command *command);
+
+/* armed.c: but for the first, each only while `arms.used` is not 0. */
+bool arms_hold(const venue_machine *self, uint64_t order_id);
+/* Keeps a cancel until its order is known to have left. Returns false if that is known already. */
+bool arms_keep_cancel(venue_machine *self, const venue_command *cancel);
+/* Before a report on the order, or the answer that the exchange does not know it, is acted on. */
+void arms_hear(venue_machine *self, uint64_t order_id, bool is_known);
+/* Takes away the grants that have expired, and lets go of orders that the books have ended. */
+void arms_advance(venue_machine *self);
+void arms_lose_connection(venue_machine *self);
+/* Adds a question about each order that is in doubt. */
+void arms_question(venue_machine *self);
+
 /* logon.c */
 /* Each is called as that happens. The first returns false if no Logon may go. */
 bool venue_logon_begins(venue_machine *self);
@@ -178,6 +222,8 @@ typedef struct {
 } venue_answer;
 
 void questions_add_unanswered(venue_machine *self, const venue_output *sent);
+void questions_add_fired(venue_machine *self, const venue_command *order, uint32_t seq);
+void questions_add_unconfirmed(venue_machine *self, const venue_command *order);
 /* Ends the question about a command, if it is among the first `within`. Returns its order's id, or 0. */
 uint64_t questions_drop(venue_machine *self, uint64_t id, uint32_t within);
 /* After a cancellation, a refused cancel or what the exchange calls an order's last fill has been booked. */

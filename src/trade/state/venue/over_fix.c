@@ -104,6 +104,8 @@ static bool take_status(venue_machine *self, const fix_message *message, const v
     if (!fix_read_status(message, &answer.report))
         return false;
     bool is_known = answer.report.kind != VENUE_NOT_FOUND, is_echoed = fix_get(message, TAG_ORD_STATUS_REQ_ID).data;
+    if (self->arms.used)
+        arms_hear(self, order_id, is_known);
     if (is_echoed && news && is_known)
         self->hooks.report(self->hooks.context, news);
     if (is_echoed)
@@ -136,6 +138,8 @@ static void take_report(venue_machine *self, const fix_message *message)
             return;
         }
     }
+    if (UNLIKELY(self->arms.used))
+        arms_hear(self, report->order_id, true);
     self->state.received++;
     self->state.losses += result == FIX_REPORT_UNREADABLE;
     uint64_t order_id = venue_note_arrival(self, answered_id);

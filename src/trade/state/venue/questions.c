@@ -71,10 +71,22 @@ void questions_add_unanswered(venue_machine *self, const venue_output *sent)
                                .command = sent->command});
 }
 
+void questions_add_fired(venue_machine *self, const venue_command *order, uint32_t seq)
+{
+    add(self, (venue_question){.due_ns = later_ns(self->now.wall_ns), .seq = seq, .command = *order});
+}
+
+void questions_add_unconfirmed(venue_machine *self, const venue_command *order)
+{
+    add(self, (venue_question){.due_ns = self->now.wall_ns, .state = QUESTION_UNCONFIRMED, .command = *order});
+}
+
+/* The exchange would not know an order that is still armed, and that must not release it. */
 void venue_question_order(venue_machine *self, const venue_command *order, venue_clocks now)
 {
     self->now = now;
-    add(self, (venue_question){.due_ns = now.wall_ns, .state = QUESTION_UNCONFIRMED, .command = *order});
+    if (!arms_hold(self, order->order_id))
+        questions_add_unconfirmed(self, order);
 }
 
 static bool is_about_command(const venue_question *question)
@@ -325,6 +337,7 @@ bool venue_take_all_in_doubt(venue_machine *self)
         if (question_at(self, i)->seq == 0 || !is_about_command(question_at(self, i)))
             question_at(self, i)->type = 0;
     ring_drop(&self->rings[RING_QUESTIONS], 0);
+    arms_question(self);
     return true;
 }
 

@@ -91,7 +91,10 @@ void venue_count_pace(venue_machine *self)
 
 inline int64_t venue_pace_free_ns(const venue_machine *self)
 {
-    return self->pace_ns ? self->pace_ns[self->state.pace_at] : INT64_MIN;
+    if (!self->pace_ns)
+        return INT64_MIN;
+    uint32_t at = self->state.pace_at + self->arms.live, pace = self->settings.pace_per_s;
+    return UNLIKELY(self->arms.live >= pace) ? INT64_MAX : self->pace_ns[at < pace ? at : at - pace];
 }
 
 /* The trading time from which the next command may go, or INT64_MAX if time alone will not let it. */
@@ -163,7 +166,7 @@ static bool withdraw(venue_machine *self, uint64_t order_id)
     return true;
 }
 
-static void queue_cancel(venue_machine *self, const venue_command *command)
+void venue_queue_cancel(venue_machine *self, const venue_command *command)
 {
     if (withdraw(self, command->order_id))
         answer_later(self, VENUE_CANCELLED, command);
@@ -175,10 +178,10 @@ static void queue_cancel(venue_machine *self, const venue_command *command)
 
 __attribute__((noinline)) static bool submit_later(venue_machine *self, const venue_command *command, venue_clocks now)
 {
-    if (is_rehearsal(command->order_id))
+    if (is_rehearsal(command->order_id) || (command->flags & TW_ARMED && arms_keep_cancel(self, command)))
         return false;
     if (command->kind == VENUE_CANCEL)
-        queue_cancel(self, command);
+        venue_queue_cancel(self, command);
     else if (venue_has_room(self))
         enqueue(self, RING_ORDERS, FIX_NEW_ORDER, command);
     else
@@ -188,7 +191,8 @@ __attribute__((noinline)) static bool submit_later(venue_machine *self, const ve
 
 bool venue_submit(venue_machine *self, const venue_command *command, venue_clocks now)
 {
-    if (UNLIKELY((self->rings[RING_ORDERS].count | self->rings[RING_CANCELS].count) != 0 ||
+    if (UNLIKELY((self->rings[RING_ORDERS].count | self->rings[RING_CANCELS].count | (command->flags & TW_ARMED)) !=
+                     0 ||
                  now.trading_ns < next_turn_ns(self)))
         return submit_later(self, command, now);
     transmit(self, command, now);
@@ -237,7 +241,7 @@ void venue_take_back(venue_machine *self, venue_output *entry, bool drop_cancel)
     if (entry->command.kind == VENUE_NEW)
         venue_tell(self, VENUE_EXPIRED, entry->command.order_id);
     else if (!drop_cancel)
-        queue_cancel(self, &entry->command);
+        venue_queue_cancel(self, &entry->command);
 }
 
 /* Under a pace, cancels go first. With none, all leave together, so they keep the order that they came in. */
@@ -294,15 +298,24 @@ void venue_disconnected(venue_machine *self)
     if (self->watch.is_logging_on)
         venue_logon_fails(self);
     self->state.resent_seq = self->state.probe_seq = self->state.reconciling = 0;
+    if (self->arms.used)
+        arms_lose_connection(self);
 }
 
 void venue_receive(venue_machine *self, const void *data, size_t size, venue_clocks now)
 {
+    uint32_t next_out = self->session.state.next_out;
     self->now = now;
     if (venue_is_plugin(self))
         venue_plugin_receive(self, data, size);
     else
         fix_session_receive(&self->session, data, size, now.wall_ns);
+    if (UNLIKELY(self->arms.used)) {
+        /* After a reset, the trigger would fire with a number of the old sequence. */
+        if (self->arms.live && self->session.state.next_out < next_out)
+            venue_hang_up(self);
+        arms_advance(self);
+    }
     if (UNLIKELY(self->state.leap) && venue_logged_on(self))
         self->state.leap = 0;
     if (UNLIKELY(self->watch.ended_unseen) && venue_is_caught_up(self))
@@ -317,6 +330,8 @@ void venue_receive(venue_machine *self, const void *data, size_t size, venue_clo
 void venue_advance(venue_machine *self, venue_clocks now)
 {
     self->now = now;
+    if (UNLIKELY(self->arms.used))
+        arms_advance(self);
     run_queues(self);
     if (UNLIKELY(now.wall_ns >= questions_due_ns(self)))
         questions_advance(self);
@@ -346,6 +361,8 @@ venue_clocks venue_next_due(const venue_machine *self)
         due.trading_ns = MIN(expiry_ns(self, &ring_at(orders, 0)->command), next_turn_ns(self));
     else if (self->rings[RING_CANCELS].count > 0)
         due.trading_ns = next_turn_ns(self);
+    if (UNLIKELY(self->arms.live))
+        due.trading_ns = MIN(due.trading_ns, self->arms.expires_ns);
     return due;
 }
 
@@ -353,6 +370,7 @@ void venue_roll_day(venue_machine *self, venue_clocks now)
 {
     self->now = now;
     questions_end_day(self);
+    venue_review_grants(self, TW_REASON_EXPIRED);
     self->watch.report_seq = 0;
     while (self->rings[RING_ORDERS].count > 0)
         expire_first_order(self);

@@ -26,6 +26,12 @@ typedef struct {
     void (*recall_id)(void *context, uint64_t order_id, char out[TW_VENUE_ID_SIZE]);
     /* The counter of the last id that the log has, or that it had as a recovery began. Returns whether one is on. */
     bool (*last_counter)(void *context, uint64_t *out);
+
+    /* These are only for books that arm orders, and are as in the counter. `succeed` may call venue_grant. */
+    bool (*fire)(void *context, uint64_t order_id);
+    void (*lapse)(void *context, uint64_t order_id, unsigned reason);
+    unsigned (*bar)(void *context, uint64_t order_id);
+    void (*succeed)(void *context, const armed_successor *next, bool may_arm);
 } venue_books;
 
 /* The pointers that a callback gets are valid until it returns. */
@@ -161,6 +167,26 @@ typedef struct {
 bool venue_next_doubt(const venue_machine *self, uint32_t *cursor, venue_doubt *out);
 /* Stops asking about those that are past DOUBT_ASKING. */
 void venue_drop_doubts(venue_machine *self);
+
+/* Armed orders. The first four are as in core_triggers, and call nothing but `output`. */
+
+unsigned venue_find_grant_bar(const venue_machine *self, venue_clocks now, int64_t *wanted, int64_t *allowed);
+void venue_grant(venue_machine *self, const venue_command *order, const tw_condition *when);
+bool venue_revoke(venue_machine *self, uint64_t order_id, const armed_successor *next);
+const tagged_order *venue_forestall(venue_machine *self, uint32_t account, uint64_t request);
+/* Takes away each grant that the books now bar, or with a reason all of them. */
+void venue_review_grants(venue_machine *self, unsigned reason);
+/* Any bytes are safe. */
+void venue_take_armed_news(venue_machine *self, const armed_news *news, venue_clocks now);
+
+typedef struct {
+    uint32_t live;     /* may fire now */
+    uint32_t in_doubt; /* are being revoked, or only the exchange can say whether it has them */
+    uint64_t granted, fired;
+    uint32_t cycles_max;
+} venue_arms;
+
+venue_arms venue_count_arms(const venue_machine *self);
 
 bool venue_logged_on(const venue_machine *self);
 /* For a new order. Cancels always fit. */

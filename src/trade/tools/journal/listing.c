@@ -38,7 +38,7 @@ static const char *flags_word(int flags)
 {
     static const char *const words[] = {
         "", "fak", "fok", "?", "hedge", "fak+hedge", "fok+hedge", "?", "arbitrage", "fak+arbitrage", "fok+arbitrage"};
-    return (size_t)flags < COUNT_OF(words) ? words[flags] : "?";
+    return flags & TW_ARMED ? "armed" : (size_t)flags < COUNT_OF(words) ? words[flags] : "?";
 }
 
 static const char *reason_word(int reason)

@@ -89,7 +89,8 @@ static int add(search *self, const mismatch *what, const char *const *words)
     }
     if (words && !self->only && !self->books->accounts[what->account].sources[what->part]) {
         words = NULL;
-        advice = "the table has no row of this account: see that it is whole and how it spells the id, or give --account";
+        advice =
+            "the table has no row of this account: see that it is whole and how it spells the id, or give --account";
     }
     char *command = words && !is_mended ? write_command(self, words, reason) : NULL;
     json_t *row = json_pack("{ss ss ss? so ss? ss? sb}", "account", account, "kind", what->kind, "symbol", what->symbol,
@@ -166,7 +167,8 @@ static int add_trade(search *self, const listed_trade *trade)
     const char *side = side_name((int)key->side), *offset = offset_name(trade->offset);
     self->tallies[key->account].has_other_trades = true;
     TRY(hash_map_put_index(&self->disputed, (hash_key){key, offsetof(position_key, side)}, 0));
-    mismatch what = {.kind = "trade", .part = PART_TRADES, .symbol = key->symbol, .account = key->account, .advice = unlisted};
+    mismatch what = {
+        .kind = "trade", .part = PART_TRADES, .symbol = key->symbol, .account = key->account, .advice = unlisted};
     say(&what, "trade %s%s(%s %s %" PRId64 " %s at %s) is only %s", trade->id, trade->id[0] ? " " : "", side, offset,
         trade->lots, key->symbol, PRICE(trade->price), trade->owner == OURS ? "in our books" : "at the main counter");
     /* Trades with no id may be alike in everything. */
@@ -243,7 +245,8 @@ static int compare_lots(search *self, const paired_position *held)
         return 0;
     self->tallies[held->key.account].has_other_lots = true;
     const char *side = held->key.side == TW_BUY ? "long" : "short";
-    mismatch what = {.kind = "position", .part = PART_POSITIONS, .symbol = held->key.symbol, .account = held->key.account};
+    mismatch what = {
+        .kind = "position", .part = PART_POSITIONS, .symbol = held->key.symbol, .account = held->key.account};
     say(&what, "%s %s is %" PRId64 " lots here, and %" PRId64 " at the main counter", side, what.symbol,
         held->lots[OURS], held->lots[THEIRS]);
     if (is_split)

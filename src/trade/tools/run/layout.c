@@ -21,7 +21,7 @@
 #include "tickwire/msg.h"
 #include "trade/cluster/random_hex.h"
 #include "trade/tools/broker/setup.h"
-#include "trade/tools/run/plan.h"
+#include "trade/tools/run/taps.h"
 
 enum { STARTING_CASH = 5000000 };
 
@@ -34,7 +34,8 @@ typedef struct {
     const char *scheme;
     char host[128], tag[RANDOM_HEX_SIZE];
     int cores[CPU_SETSIZE], core_count;
-    unsigned exchange_port, ports_given;
+    unsigned exchange_port, ports_given, tap_count;
+    bool has_taps;
 } builder;
 
 PRINTF_LIKE(3, 4) static void add(builder *self, section_kind kind, const char *format, ...)
@@ -284,6 +285,20 @@ static void add_replicas_role(builder *self, section_kind kind, const char *proc
     add_role(self, kind, spans_hosts(self) && self->request->partitions <= 1 ? engine : process, name);
 }
 
+/* For the gateway that has just been added. */
+static void add_trigger(builder *self)
+{
+    char tap[NET_NAME_SIZE];
+    set_from_option(self, "trigger", "trigger", self->request->trigger);
+    if (self->result < 0 || !self->has_taps)
+        return;
+    self->current = cluster_find(&self->plan->layout, SECTION_PROCESS, self->current->process);
+    if (section_has(self->current, "network") || (self->result = taps_add(self->tap_count++, tap)) < 0)
+        return;
+    set_text(self, "network", "tap");
+    set_text(self, "interface", tap);
+}
+
 static void add_platform(builder *self, const char *process, unsigned partitions, unsigned replicas)
 {
     unsigned standbys = MIN(replicas, 2);
@@ -310,6 +325,7 @@ static void add_platform(builder *self, const char *process, unsigned partitions
             snprintf(name, sizeof name, standbys > 1 ? "gateway%u-%c" : "gateway%u", partition, 'a' + i);
             add_replicas_role(self, SECTION_GATEWAY, process, name, i);
             set(self, "partition", "%u", partition);
+            add_trigger(self);
         }
     }
 }
@@ -317,7 +333,10 @@ static void add_platform(builder *self, const char *process, unsigned partitions
 /* A gateway on another host must reach it too. */
 static void set_simulator_address(builder *self, const char *key)
 {
-    set_host_and_port(self, key, "", spans_hosts(self) ? self->request->hosts.items[0] : "127.0.0.1",
+    set_host_and_port(self, key, "",
+                      spans_hosts(self) ? self->request->hosts.items[0]
+                      : self->has_taps  ? TAPS_KERNEL_ADDRESS
+                                        : "127.0.0.1",
                       self->exchange_port);
 }
 
@@ -406,6 +425,8 @@ int plan_make_layout(run_plan *plan, const run_request *request)
 {
     builder self = {.plan = plan, .request = request};
     unsigned partitions = MAX(request->partitions, 1), replicas = MAX(request->replicas, 1);
+    self.has_taps = request->trigger && strcasecmp(request->trigger, "rtl") == 0;
+    TRY(self.has_taps ? taps_begin(request) : 0);
     TRY(start_building(&self));
     bool strategy_is_apart = request->strategy || (self.core_count > 2 && replicas == 1);
     add_settings(&self, partitions);
@@ -426,6 +447,7 @@ int plan_make_layout(run_plan *plan, const run_request *request)
         else
             set(&self, "account", "A%u", i + 1);
         set_from_option(&self, "command", "strategy", request->strategy);
+        set_text(&self, "arms", request->trigger && !request->strategy ? "yes" : NULL);
     }
     return self.result;
 }
@@ -446,7 +468,7 @@ int plan_make_twin_layout(run_plan *plan, const cluster *original)
     static const char *const of_exchange[] = {"queue", "seed", "disorder", "nonsense", NULL};
     static const char *const of_venue[] = {"exchanges", "partition", "sender",      "target",
                                            "pace",      "order_age", "reset_daily", NULL};
-    static const char *const of_strategy[] = {"account", "command", "plugin", "plugin_options", NULL};
+    static const char *const of_strategy[] = {"account", "command", "plugin", "plugin_options", "arms", NULL};
     builder self = {.plan = plan, .request = &(run_request){0}};
     TRY(start_building(&self));
     bool any_command = false;

@@ -84,6 +84,17 @@ static void add_final_state(gathering *self, const core *counter)
     }
 }
 
+static void add_arms(venue_arms *sum, const partition_state *state)
+{
+    for (unsigned exchange = 0; exchange < EXCHANGE_COUNT; exchange++) {
+        const venue_machine *venue = partition_venue(state, (uint8_t)exchange);
+        venue_arms arms = venue ? venue_count_arms(venue) : (venue_arms){0};
+        sum->granted += arms.granted;
+        sum->fired += arms.fired;
+        sum->cycles_max = MAX(sum->cycles_max, arms.cycles_max);
+    }
+}
+
 static int replay_journals(gathering *self, const cluster *layout, journal_list *journals)
 {
     FOR_EACH_OF (core_section, each, layout) {
@@ -102,6 +113,7 @@ static int replay_journals(gathering *self, const cluster *layout, journal_list 
         TRY(journal_replay(&journals->places[i], BUS_READ_ALL, outcome->partitions[i], on_record, self));
         outcome->cores[i] = partition_core(self->state);
         add_final_state(self, outcome->cores[i]);
+        add_arms(&outcome->arms, self->state);
     }
     return self->result;
 }

@@ -10,6 +10,7 @@ typedef struct {
     int64_t elapsed_ns;
     core_totals totals;
     uint64_t alarms;
+    venue_arms arms;      /* over all sessions */
     bool has_all_records; /* the exchange simulator ran, and every strategy handed in its record */
     reconciliation books;
     latency_table latency;
@@ -33,5 +34,9 @@ static inline bool outcome_agrees(const run_outcome *self)
 /* summary.c */
 void outcome_print(FILE *out, const run_outcome *self, const run_plan *plan);
 struct json_t *outcome_json(const run_outcome *self, const run_plan *plan);
+/* {armed, fired, cycles_max, simulated} */
+struct json_t *outcome_trigger_json(const run_outcome *self, const run_plan *plan);
+/* It prints nothing unless an order was armed. */
+void outcome_print_trigger(FILE *out, const run_outcome *self, const run_plan *plan);
 /* What is about to run, and where. */
 void plan_print(FILE *out, const run_plan *plan);

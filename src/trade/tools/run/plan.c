@@ -71,7 +71,7 @@ static int refuse_used(const char *path, const run_request *request)
 static int load_layout(run_plan *self, const run_request *request)
 {
     if (request->transport || request->address || request->feed || request->strategy || request->wait ||
-        request->etcd || request->disorder || request->nonsense || request->partitions)
+        request->etcd || request->disorder || request->nonsense || request->partitions || request->trigger)
         return error_set(-EINVAL,
                          "%s names its own links, processes and strategies, so the options for those do not apply",
                          request->cluster_file);
@@ -309,6 +309,14 @@ const char *plan_transport(const run_plan *self)
 const char *plan_feed_transport(const run_plan *self)
 {
     return scheme_of(CLUSTER_FIRST(feed_section, &self->layout)->publish);
+}
+
+bool plan_simulates_card(const run_plan *self)
+{
+    FOR_EACH_OF (gateway_section, each, &self->layout)
+        if (each->trigger == TRIGGER_RTL)
+            return true;
+    return false;
 }
 
 bool plan_is_emulated(const run_plan *self)

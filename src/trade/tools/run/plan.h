@@ -10,7 +10,7 @@ typedef struct {
     const char *instruments, *instrument_columns, *columns, *date, *speed, *limit, *seed, *dir, *report;
 
     /* These shape the cluster that is made when there is no file. */
-    const char *transport, *address, *feed, *strategy, *wait, *etcd, *disorder, *nonsense;
+    const char *transport, *address, *feed, *strategy, *wait, *etcd, *disorder, *nonsense, *trigger;
     unsigned partitions; /* 0 is 1 */
     unsigned replicas;   /* more than 1 also gives standby fronts and gateways, each in a process of its own */
 
@@ -57,5 +57,7 @@ int plan_make_twin_layout(run_plan *plan, const cluster *original);
 /* The schemes of the order path's links and of the feed: "shm", "tcp", "rdma", "udp", or "mixed". */
 const char *plan_transport(const run_plan *self);
 const char *plan_feed_transport(const run_plan *self);
+/* Whether any gateway has `trigger = rtl`. */
+bool plan_simulates_card(const run_plan *self);
 /* The links are RDMA, and the device is software or the machine is emulated: no figure says anything of a card. */
 bool plan_is_emulated(const run_plan *self);

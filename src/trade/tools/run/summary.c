@@ -45,6 +45,8 @@ void plan_print(FILE *out, const run_plan *plan)
             plan_feed_transport(plan));
     if (plan_is_emulated(plan))
         fprintf(out, "EMULATED: there is no RDMA card here, so the times below say nothing about one.\n");
+    if (plan_simulates_card(plan))
+        fprintf(out, "SIMULATED: the trigger's RTL runs under Verilator, on no board, so only its cycles count.\n");
     FOR_EACH_OF (process_section, process, &plan->layout)
         print_process(out, &plan->layout, process);
     fflush(out);
@@ -66,6 +68,26 @@ static void print_books(FILE *out, const run_outcome *self)
         fprintf(out, "  %s\n", books->shown[i]);
 }
 
+void outcome_print_trigger(FILE *out, const run_outcome *self, const run_plan *plan)
+{
+    const venue_arms *arms = &self->arms;
+    if (arms->granted == 0)
+        return;
+    fprintf(out, "%" PRIu64 " orders were armed, and %" PRIu64 " fired", arms->granted, arms->fired);
+    if (plan_simulates_card(plan) && arms->fired)
+        fprintf(out, ", in SIMULATED hardware: at most %u cycles from the deciding word to the order's first",
+                arms->cycles_max);
+    fprintf(out, ".\n");
+}
+
+json_t *outcome_trigger_json(const run_outcome *self, const run_plan *plan)
+{
+    const venue_arms *arms = &self->arms;
+    return json_pack("{sI sI so? sb}", "armed", (json_int_t)arms->granted, "fired", (json_int_t)arms->fired,
+                     "cycles_max", arms->cycles_max ? json_integer(arms->cycles_max) : NULL, "simulated",
+                     plan_simulates_card(plan));
+}
+
 void outcome_print(FILE *out, const run_outcome *self, const run_plan *plan)
 {
     const core_totals *totals = &self->totals;
@@ -74,6 +96,7 @@ void outcome_print(FILE *out, const run_outcome *self, const run_plan *plan)
             " fills, %" PRIu64 " alarms.\n",
             self->ticks, (double)self->elapsed_ns / NS_PER_S, totals->orders, totals->rejected, totals->cancels,
             totals->fills, self->alarms);
+    outcome_print_trigger(out, self, plan);
     for (size_t i = 0; i < json_array_size(self->settlements); i++) {
         const json_t *each = json_array_get(self->settlements, i);
         fprintf(out, "Settled %s at %.15g for trading day %" JSON_INTEGER_FORMAT ".\n",
@@ -121,6 +144,7 @@ json_t *outcome_json(const run_outcome *self, const run_plan *plan)
                                  plan_transport(plan), "feed_transport", plan_feed_transport(plan), "emulated",
                                  plan_is_emulated(plan), "processes", processes_json(&plan->layout), "settlements",
                                  self->settlements, "latency_ns", latency_table_json(&self->latency));
+    json_object_set_new(document, "trigger", outcome_trigger_json(self, plan));
     json_object_update_new(document, statement_json(self->cores, self->partition_count));
     return document;
 }

@@ -1,0 +1,26 @@
+# The hardware trigger under Verilator, as a module that a gateway loads only for `trigger = rtl`.
+option(TICKWIRE_HARDWARE "Build the simulated card, which needs Verilator and a C++ compiler" OFF)
+if(NOT TICKWIRE_HARDWARE)
+  return()
+endif()
+enable_language(CXX)
+find_package(verilator REQUIRED HINTS $ENV{VERILATOR_ROOT})
+
+file(GLOB rtl_sources CONFIGURE_DEPENDS hardware/rtl/*.sv)
+add_library(verilated_trigger STATIC)
+verilate(verilated_trigger SOURCES ${rtl_sources} TOP_MODULE tickwire_trigger PREFIX Vtickwire_trigger
+         DIRECTORY ${PROJECT_BINARY_DIR}/generated/rtl OPT_FAST -O2 OPT_SLOW -O0 VERILATOR_ARGS -Wall -O3 --x-initial unique)
+target_compile_options(verilated_trigger PRIVATE -w -g0)
+get_target_property(verilated_headers verilated_trigger INTERFACE_INCLUDE_DIRECTORIES)
+set_target_properties(verilated_trigger PROPERTIES INTERFACE_SYSTEM_INCLUDE_DIRECTORIES "${verilated_headers}")
+
+add_library(hardware MODULE hardware/model.cpp)
+target_include_directories(hardware PRIVATE src)
+target_compile_definitions(hardware PRIVATE TICKWIRE_VERSION="${PROJECT_VERSION}")
+target_compile_options(hardware PRIVATE -Wall -Wextra -Wconversion -Wshadow)
+target_link_libraries(hardware PRIVATE verilated_trigger)
+target_link_options(hardware PRIVATE -Wl,--exclude-libs,ALL -Wl,--as-needed -Wl,-z,now)
+set_target_properties(verilated_trigger hardware PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+set_target_properties(hardware PROPERTIES PREFIX "" OUTPUT_NAME trigger LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/hardware)
+install(TARGETS hardware LIBRARY DESTINATION lib/tickwire/hardware)
+add_dependencies(installed hardware)

@@ -1,0 +1,8 @@
+if(NOT TICKWIRE_HARDWARE)
+  return()
+endif()
+tickwire_test(test_rtl test_rtl.c bench.c frames.c USES tw_trade LABELS system TIMEOUT 1800)
+target_compile_definitions(test_rtl PRIVATE MODULE_FOLDER="$<TARGET_FILE_DIR:hardware>")
+add_dependencies(test_rtl hardware)
+schedule(test_rtl 60)
+tickwire_pytest(${CMAKE_CURRENT_SOURCE_DIR}/test_proof.py system)
