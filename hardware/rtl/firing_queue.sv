@@ -8,14 +8,16 @@ module firing_queue (
     output logic has_any,
     output logic [41:0] oldest
 );
-  logic [41:0] firings[64];
+  (* ram_style = "block" *) logic [41:0] firings[64];
+  logic [41:0] fetched;
+  logic has_fetched;
   logic [6:0] first, next;
 
   always_ff @(posedge clk) begin
     if (adds) firings[next[5:0]] <= firing;
     next <= rst ? 0 : next + 7'(adds);
     first <= rst ? 0 : first + 7'(drops && has_any);
-    has_any <= first != next && !drops && !rst;
-    oldest <= firings[first[5:0]];
+    {has_fetched, has_any} <= drops || rst ? 2'd0 : {first != next, has_fetched};
+    {fetched, oldest} <= {firings[first[5:0]], fetched};
   end
 endmodule

@@ -14,7 +14,7 @@ from ._values import to_integer, to_member, to_price, to_text
 class Condition:
     """
     `Condition(Watched.ASK, Comparison.AT_MOST, 12250, least_lots=5)`. With no `symbol` it is on the order's own ticks.
-    `expires_ns` is on the clock of `Trader.now`; with None it lasts for the rest of the trading day.
+    `expires_ns` is on the clock of `Trader.now_ns`; with None it lasts for the rest of the trading day.
     """
 
     watched: Watched

@@ -104,6 +104,7 @@ def test_it_is_frozen_at_once_and_leaves_on_the_first_tick_that_meets_its_condit
         assert (filled.flags, filled.tag, filled.position.long_today) == (0, 7, 1)
         last = desk.show(bid=12235, ask=12240)
         assert desk.sent() == [*near_misses, order, last]
+        desk.live.wait_counters("gateway", sent=len(desk.tap.messages()))
         assert [int(each[34]) for each in desk.tap.messages()] == list(range(1, len(desk.tap.messages()) + 1))
 
 
@@ -143,7 +144,8 @@ def test_it_counts_for_self_trades_positions_and_rates(desk):
     assert desk.ask(NEVER, price=12250, side=tw.Side.SELL).reason == tw.Reason.SELF_TRADE
     desk.live.admin("limit", "A1", "max_position=1")
     assert desk.ask(NEVER).reason == tw.Reason.POSITION_LIMIT
-    desk.live.admin("limit", "A1", "max_position=off", "max_orders_per_second=1")
+    desk.live.admin("limit", "A1", "max_position=off")
+    desk.live.admin("limit", "A1", "max_orders_per_second=1")
     plain = desk.trader.order(SYMBOL, tw.Side.BUY, tw.Offset.OPEN, 1, 12000)
     assert desk.expect(order=plain).reason == desk.ask(NEVER).reason == tw.Reason.RATE
     desk.live.admin("limit", "A1", "max_orders_per_second=0")
@@ -160,7 +162,11 @@ def test_a_pace_keeps_a_place_for_cancels(tmp_path):
 
 
 def test_a_halt_an_expiry_and_a_cancel_of_all_take_the_grant_away(desk):
-    desk.lapses(desk.arm(ask_at_most(11500, expires_ns=time.time_ns() + 2 * 10**9)), tw.Reason.EXPIRED)
+    def arm_briefly():
+        answer = desk.ask(ask_at_most(11500, expires_ns=time.time_ns() + 10**9))
+        return answer.state == SENT and answer.order
+
+    desk.lapses(wait_for(arm_briefly, "an order that is armed in time"), tw.Reason.EXPIRED)
     for act, reason in [("cancel-all", tw.Reason.NONE), ("halt", tw.Reason.HALTED)]:
         order = desk.arm(ask_at_most(12200))
         desk.live.admin(act, "A1")
@@ -168,8 +174,11 @@ def test_a_halt_an_expiry_and_a_cancel_of_all_take_the_grant_away(desk):
     desk.live.admin("resume", "A1")
     last = desk.show(bid=12195, ask=12200)
     assert desk.sent() == [last]
-    orders = wait_for(lambda: (got := tickwire_json("orders", desk.live.folder)["orders"])[3:] and got, "the history")
-    assert [each["flags"] == "armed" for each in orders] == [True, True, True, False]
+
+    def flags():
+        return [each["flags"] == "armed" for each in tickwire_json("orders", desk.live.folder)["orders"]]
+
+    wait_for(lambda: flags()[-4:] == [True, True, True, False], "the history")
 
 
 @pytest.mark.parametrize("role", ["core", "gateway"])

@@ -79,8 +79,11 @@ static int take_frame(front *self, front_client *client, const tw_msg *message)
     if (message->len >= sizeof client->request) {
         client->request.tag = ((const request_frame *)message->data)->tag;
         client->request_size = sizeof client->request;
-        if (UNLIKELY(head.kind == FRAME_ARM) && frame_read(message, &client->arming, sizeof client->arming))
-            client->request_size = sizeof client->arming;
+    }
+    if (UNLIKELY(head.kind == FRAME_ARM)) {
+        if (!frame_read(message, &client->arming, sizeof client->arming))
+            return -EPROTO;
+        client->request_size = sizeof client->arming;
     }
     if (UNLIKELY(client->stage != CLIENT_ATTACHED))
         return 0; /* Dropped: the client repeats it after the next ATTACHED. */

@@ -63,6 +63,7 @@ static int renew_driver(gateway *self, gateway_venue *venue, const venue_grant_f
         log_line("going on as before: %s", error_text());
     if (result < 0)
         return is_same ? 0 : result;
+    fresh->sent_beside_outputs = venue->driver ? venue->driver->sent_beside_outputs : 0;
     driver_close(venue->driver);
     venue->driver = fresh;
     venue->settings = grant->settings;
@@ -405,7 +406,7 @@ static bool count_gateway(agent *base, role_counters *out)
     const gateway *self = (gateway *)base;
     uint64_t sent = self->sent_before;
     for (const gateway_venue *venue = self->venues; venue < self->venues + EXCHANGE_COUNT; venue++)
-        sent += venue->last_output;
+        sent += venue->last_output + (venue->driver ? (uint64_t)venue->driver->sent_beside_outputs : 0);
     out->values[GATEWAY_CONNECTED] = self->core.primary != NULL;
     out->values[GATEWAY_SENT] = sent;
     out->values[GATEWAY_RECEIVED] = self->received;

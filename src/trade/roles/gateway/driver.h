@@ -49,7 +49,8 @@ typedef struct {
 
 struct venue_driver {
     driver_methods methods;
-    struct trigger *trigger; /* NULL until the log first arms an order, which it does only over FIX */
+    struct trigger *trigger;     /* NULL until the log first arms an order, which it does only over FIX */
+    int64_t sent_beside_outputs; /* the orders that it has fired, less the outputs that were for it */
 };
 
 int driver_open(const venue_settings *settings, const driver_options *options, venue_driver **out);

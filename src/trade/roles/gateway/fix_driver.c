@@ -162,9 +162,11 @@ static bool give_news(fix_driver *self, driver_message *message)
     if (self->state == LINK_ENDING)
         trigger_revoke_all(&self->slots);
     const armed_news *news = trigger_next_news(&self->slots);
-    if (news)
-        *message = (driver_message){news, sizeof *news};
-    return news;
+    if (!news)
+        return false;
+    self->driver.sent_beside_outputs += news->seq != 0;
+    *message = (driver_message){news, sizeof *news};
+    return true;
 }
 
 static driver_event poll_driver(venue_driver *driver, driver_message *message)
@@ -196,7 +198,7 @@ COLD static void begin_arming(fix_driver *self, const venue_output *output)
 {
     self->driver.trigger = &self->slots;
     self->driver.methods.encode = encode_beside_trigger;
-    trigger_take(&self->slots, output, &(venue_output){.position = 0});
+    encode_beside_trigger(&self->driver, output);
 }
 
 __attribute__((noinline)) static void encode(venue_driver *driver, const venue_output *output)
@@ -227,6 +229,8 @@ static void encode_beside_trigger(venue_driver *driver, const venue_output *outp
     venue_output renumbered;
     if (trigger_take(&self_of(driver)->slots, output, &renumbered))
         encode(driver, &renumbered);
+    else
+        driver->sent_beside_outputs--;
 }
 
 static void rehearse_firing(fix_driver *self, int64_t wall_ns, char *out)

@@ -47,6 +47,7 @@ typedef struct {
     bool has_triggers, lacks_ticks;
     bool is_stepped, is_live; /* a replay that takes turns; live ticks */
     tick_reader ticks;
+    int64_t told_of_age_ns;
     const gateway_section *role;
     tw_ctx *ctx;
     const cluster *cluster;

@@ -1,5 +1,6 @@
 /* The gateway's part in armed orders: it reads the feed for its drivers' triggers, from the first grant on. */
 #include "base/log.h"
+#include "trade/market/calendar.h"
 #include "trade/roles/gateway/state.h"
 #include "trade/roles/gateway/trigger/trigger.h"
 
@@ -11,9 +12,17 @@ static trigger *trigger_of(const gateway_venue *venue)
 }
 
 /* A tick that has waited here is no better a cause than an order that has. */
-static bool is_too_old(const gateway *self, const gateway_venue *venue, const tw_tick *tick, int64_t wall_ns)
+static bool is_too_old(gateway *self, const gateway_venue *venue, const tw_tick *tick, int64_t wall_ns)
 {
-    return self->is_live && venue->settings.order_age_ns && tick->received_ns < wall_ns - venue->settings.order_age_ns;
+    int64_t limit_ns = venue->settings.order_age_ns;
+    if (LIKELY(!self->is_live || !limit_ns || tick->received_ns >= wall_ns - limit_ns))
+        return false;
+    if (wall_ns - self->told_of_age_ns >= NS_PER_MINUTE) {
+        self->told_of_age_ns = wall_ns;
+        log_line(
+            "ALARM: ticks that the feed got more than 'order_age' ago fire no armed order: check the hosts' clocks");
+    }
+    return true;
 }
 
 COLD static void lose_ticks(gateway *self)

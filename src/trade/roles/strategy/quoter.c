@@ -44,10 +44,10 @@ static int offset_for(const tw_position *held, int side)
     return (side == TW_BUY ? held->short_today : held->long_today) > 0 ? TW_CLOSE_TODAY : TW_OPEN;
 }
 
-static void choose_quote(quoter_book *book, const tw_position *held, const tw_tick *tick)
+static void choose_quote(quoter_book *book, const tw_position *held, const tw_tick *tick, bool would_buy)
 {
     int net = held->long_today + held->long_yesterday - held->short_today - held->short_yesterday;
-    bool buys = net <= -MOST_LOTS || (net < MOST_LOTS && tick->bid_lots >= tick->ask_lots);
+    bool buys = net <= -MOST_LOTS || (net < MOST_LOTS && would_buy);
     book->side = buys ? TW_BUY : TW_SELL;
     book->price = buys ? tick->bid : tick->ask;
 }
@@ -55,14 +55,14 @@ static void choose_quote(quoter_book *book, const tw_position *held, const tw_ti
 static void quote(quoter_book *book, tw_trader *trader, const tw_tick *tick)
 {
     const tw_position *held = tw_trader_position(trader, tick->symbol);
-    choose_quote(book, held, tick);
+    choose_quote(book, held, tick, tick->bid_lots >= tick->ask_lots);
     int64_t order = tw_trader_order(trader, tick->symbol, book->side, offset_for(held, book->side), 1, book->price, 0);
     book->order = order > 0 ? order : 0;
     book->is_cancelling = false;
     book->ticks_left = QUOTE_LIFE_TICKS;
 }
 
-/* In place of a quote, it arms an order that takes the same price once the other side has come to it. */
+/* In place of a quote, it arms an order at the thinner side's price, for when the other side has come to it. */
 static void lie_in_wait(quoter_book *book, tw_trader *trader, const tw_tick *tick)
 {
     const tw_position *held = tw_trader_position(trader, tick->symbol);
@@ -70,7 +70,7 @@ static void lie_in_wait(quoter_book *book, tw_trader *trader, const tw_tick *tic
     book->ticks_left -= book->ticks_left > 0;
     if (book->order ? !book->is_armed : book->ticks_left > 0)
         return;
-    choose_quote(book, held, tick);
+    choose_quote(book, held, tick, tick->bid_lots < tick->ask_lots);
     if (book->order && book->side == before.side && book->price == before.price)
         return;
     bool buys = book->side == TW_BUY;

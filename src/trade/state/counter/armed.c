@@ -32,6 +32,12 @@ static void refuse(core *self, const core_stamp *stamp, const arm_request *reque
     self->tag = 0;
 }
 
+/* No grant outlives the calendar's trading day, though nobody may settle it. */
+static int64_t day_ends_ns(const core *self, int64_t time_ns)
+{
+    return time_ns > 0 ? calendar_moment(calendar_trading_day(&self->holidays, time_ns), 18 * NS_PER_HOUR) : TW_NEVER;
+}
+
 static void arm(core *self, const core_stamp *stamp, const arm_request *request)
 {
     core_order *order = self->tables.spare;
@@ -43,7 +49,9 @@ static void arm(core *self, const core_stamp *stamp, const arm_request *request)
     }
     venue_command command;
     command_fill(&command, order->holding, &order->kept, stamp->time_ns);
-    self->sink.triggers->grant(self->sink.context, &command, &request->when);
+    tw_condition when = request->when;
+    when.expires_ns = MIN(when.expires_ns, day_ends_ns(self, stamp->time_ns));
+    self->sink.triggers->grant(self->sink.context, &command, &when);
     ledger_funds(self, order->holding->account);
     order_book(self, order, order_money(order->holding, &order->kept));
     order->labels.tag = request->terms.tag;

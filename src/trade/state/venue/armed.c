@@ -236,6 +236,9 @@ void arms_advance(venue_machine *self)
         order_standing order;
         bool has_ended = !self->hooks.books->look_up(self->hooks.context, slot->order.order_id, &order);
         if (has_ended && !is_live(slot)) {
+            if (slot->state == SLOT_UNKNOWN)
+                venue_raise_doubt(self, "the books ended %s, which may have fired",
+                                  order_name_of(&slot->order, 0).text);
             send_kept_cancel(self, slot);
             release(self, slot);
         } else if (slot->state == SLOT_GRANTED && (has_ended || self->now.trading_ns >= slot->expires_ns)) {

@@ -211,7 +211,7 @@ static bool restore(venue_machine *self, const snapshot_header *header, const ch
         if (self->slots[slot].state > SLOT_LOST)
             return false;
     }
-    return live == self->arms.live;
+    return live == self->arms.live && (!self->arms.used || self->hooks.books);
 }
 
 int venue_load(const void *data, size_t size, const venue_hooks *hooks, venue_machine **out)

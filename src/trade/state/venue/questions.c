@@ -76,9 +76,10 @@ void questions_add_fired(venue_machine *self, const venue_command *order, uint32
     add(self, (venue_question){.due_ns = later_ns(self->now.wall_ns), .seq = seq, .command = *order});
 }
 
+/* It is due whatever the time, which is not known as a connection ends. */
 void questions_add_unconfirmed(venue_machine *self, const venue_command *order)
 {
-    add(self, (venue_question){.due_ns = self->now.wall_ns, .state = QUESTION_UNCONFIRMED, .command = *order});
+    add(self, (venue_question){.state = QUESTION_UNCONFIRMED, .command = *order});
 }
 
 /* The exchange would not know an order that is still armed, and that must not release it. */
@@ -86,7 +87,7 @@ void venue_question_order(venue_machine *self, const venue_command *order, venue
 {
     self->now = now;
     if (!arms_hold(self, order->order_id))
-        questions_add_unconfirmed(self, order);
+        add(self, (venue_question){.due_ns = now.wall_ns, .state = QUESTION_UNCONFIRMED, .command = *order});
 }
 
 static bool is_about_command(const venue_question *question)

@@ -2,8 +2,7 @@
 #include <unistd.h>
 
 #include "support/test.h"
-#include "trade/roles/feed/hub.h"
-#include "trade/wire/tick_reader.h"
+#include "trade/roles/feed/understudy.h"
 
 enum { THREADS = 3, TICKS = 2 * HUB_RING };
 
@@ -20,28 +19,33 @@ static void *give_ticks(void *number)
     return NULL;
 }
 
+static instrument always = {.symbol = "test1", .day_hours = DAY_HOURS_ALWAYS};
+static const instrument_list listed = {.items = &always, .count = 1};
+static const sieve_options options = {&listed, NULL, true, NULL, NULL};
+
+static tw_ctx *open_with_reader(tick_reader *reader)
+{
+    char url[64];
+    tw_ctx *ctx;
+    tick_frame frame;
+    snprintf(url, sizeof url, "shm://test-hub-%d?history=131072", getpid());
+    assert_ok(hub_open(&meeting, &(feed_section){.publish = url}, options, false));
+    assert_ok(tw_open(NULL, &ctx));
+    *strchr(url, '?') = '\0';
+    assert_ok(tick_reader_open(reader, ctx, url));
+    for (; !tick_reader_is_up(reader); clock_sleep_ns(NS_PER_MS)) {
+        assert_ok(hub_poll(&meeting, &(agent_turn){.after_sleep = true}));
+        assert_ok(tick_reader_next(reader, &frame));
+    }
+    return ctx;
+}
+
 static void each_tick_goes_out_once_and_in_order_even_when_the_ring_fills(void **unused)
 {
     (void)unused;
-    char url[64];
-    snprintf(url, sizeof url, "shm://test-hub-%d?history=131072", getpid());
-    instrument always = {.symbol = "test1", .day_hours = DAY_HOURS_ALWAYS};
-    static instrument_list listed = {.count = 1};
-    listed.items = &always;
-    assert_ok(
-        hub_open(&meeting, &(feed_section){.publish = url}, (sieve_options){&listed, NULL, true, NULL, NULL}, false));
-    tw_ctx *ctx;
     tick_reader reader;
     tick_frame frame = {.sent_cycles = 0};
-    agent_turn turn = {.after_sleep = true};
-    assert_ok(tw_open(NULL, &ctx));
-    *strchr(url, '?') = '\0';
-    assert_ok(tick_reader_open(&reader, ctx, url));
-    for (; !tick_reader_is_up(&reader); clock_sleep_ns(NS_PER_MS)) {
-        assert_ok(hub_poll(&meeting, &turn));
-        assert_ok(tick_reader_next(&reader, &frame));
-    }
-
+    tw_ctx *ctx = open_with_reader(&reader);
     started_ns = calendar_moment(20181012, 9 * NS_PER_HOUR);
     pthread_t threads[THREADS];
     unsigned numbers[THREADS] = {0, 1, 2};
@@ -68,8 +72,35 @@ static void each_tick_goes_out_once_and_in_order_even_when_the_ring_fills(void *
     hub_close(&meeting);
 }
 
+static void a_rehearsed_tick_reaches_nobody(void **unused)
+{
+    (void)unused;
+    tick_reader reader;
+    tick_frame frame;
+    understudy *double_of;
+    tw_ctx *ctx = open_with_reader(&reader);
+    assert_ok(understudy_open(options, &double_of));
+    int64_t wall_ns = calendar_moment(20181012, 9 * NS_PER_HOUR);
+    hub_offer(&meeting, 0, &(tw_tick){.symbol = "test1", .time_ns = wall_ns, .last = TW_PRICE_SCALE}, sizeof(tw_tick));
+    hub_release(&meeting, meeting.finished = meeting.written);
+    while (tick_reader_next(&reader, &frame) != TICK_READ_TICK)
+        continue;
+    for (int64_t i = 1; double_of->reader.ticks < 10; i++) {
+        assert_true(i < 100000);
+        agent_turn turn = {i * NS_PER_MS, wall_ns + i * NS_PER_MS, .after_sleep = true, .is_awake = true};
+        understudy_rehearse(double_of, &meeting, &turn);
+    }
+    assert_int_equal(tick_reader_next(&reader, &frame), TICK_READ_NOTHING);
+    assert_int_equal(meeting.written, 1);
+    understudy_close(double_of);
+    tick_reader_close(&reader);
+    tw_destroy(ctx);
+    hub_close(&meeting);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_tick_goes_out_once_and_in_order_even_when_the_ring_fills)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_tick_goes_out_once_and_in_order_even_when_the_ring_fills),
+                                       cmocka_unit_test(a_rehearsed_tick_reaches_nobody)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
