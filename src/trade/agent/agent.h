@@ -28,8 +28,8 @@ struct agent {
     void (*rehearse)(agent *self, const agent_turn *turn);
     /* A gateway's, or NULL: sends the order that its own process's core has just given it, ahead of its next poll. */
     void (*hurry)(agent *self);
-    /* A gateway's while it has a trigger, or NULL: reads the tick that its own process's feed has just published. */
-    void (*heed)(agent *self, const agent_turn *turn);
+    /* A gateway's while it has armed orders, or NULL: takes a tick that its own thread's feed is about to publish. */
+    void (*heed)(agent *self, const tw_tick *tick, int64_t wall_ns);
     /* Writes all its counters, in a microsecond or so. Returns false if it needs another call to finish. */
     bool (*count)(agent *self, role_counters *out);
     bool expects_orders; /* as of its last chores: a strategy is logged in, and a market is open */

@@ -16,7 +16,7 @@
 #include "trade/node/network.h"
 #include "trade/roles/strategy/launch.h"
 
-enum { NODE_AGENTS_MAX = COUNTERS_ROLES_MAX, IDLE_POLLS_PER_CLOCK_READ = 8 };
+enum { NODE_AGENTS_MAX = COUNTERS_ROLES_MAX, IDLE_POLLS_PER_CLOCK_READ = 8, ARMED_LEADS = 6 };
 #define CHORE_INTERVAL_NS (20 * NS_PER_US)
 /* Other work pushes the order path out of the first-level cache, and in a long quiet so do interrupts. */
 #define REHEARSE_AFTER_WORK_NS (3 * NS_PER_US)
@@ -35,10 +35,10 @@ typedef struct {
     unsigned count;
     agent *leader; /* the feed, if it is here and live */
     const section *leader_role;
-    agent *gateways[PARTITIONS_MAX], *gateway; /* by partition, and any one of them */
+    agent *gateways[PARTITIONS_MAX];
     tw_ctx *ctx;
     int64_t spin_ns;
-    bool keeps_hours, is_replay;
+    bool keeps_hours, is_replay, was_idle;
     vigil vigil;
     unsigned told; /* a bit for each vigil that has been logged since the last idle one */
     tenancy core;
@@ -142,13 +142,22 @@ static void sleep_until_work(node *self, int64_t busy_at_ns)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+/* A tick waits while the other agents are polled, so with orders armed and nothing else to do, the feed has more turns.
+ */
+static int lead(node *self)
+{
+    int work = self->leader->lead(self->leader, &self->turn);
+    for (int i = 1;
+         UNLIKELY(self->gateways[0] && self->gateways[0]->heed) && i < ARMED_LEADS && !work && self->was_idle; i++)
+        work = self->leader->lead(self->leader, &self->turn);
+    return work;
+}
+
 static int poll_agents(node *self)
 {
-    int work = self->leader ? self->leader->lead(self->leader, &self->turn) : 0;
+    int work = self->leader ? lead(self) : 0;
     if (UNLIKELY(work < 0))
         return blame(self->leader_role, work);
-    if (work && self->gateway && UNLIKELY(self->gateway->heed))
-        self->gateway->heed(self->gateway, &self->turn);
     for (unsigned i = 0; i < self->count; i++) {
         int result = self->agents[i]->poll(self->agents[i], &self->turn);
         if (UNLIKELY(result < 0))
@@ -187,6 +196,7 @@ static int loop(node *self)
     for (unsigned idle_polls = 0; !stop_asked;) {
         int work = poll_agents(self);
         TRY(work);
+        self->was_idle = !work;
         if (work) {
             read_clock(self, false);
             busy_at_ns = self->turn.now_ns;
@@ -244,7 +254,7 @@ static int open_agents(node *self, agent_setup *setup)
             setup->gateway = &self->gateways[role->partition];
             int result = openers[kind](setup, &self->agents[self->count]);
             if (kind == SECTION_GATEWAY)
-                *setup->gateway = self->gateway = self->agents[self->count];
+                *setup->gateway = self->agents[self->count];
             if (result == 0 && self->agents[self->count]->lead) {
                 self->leader = self->agents[self->count];
                 self->leader_role = role;

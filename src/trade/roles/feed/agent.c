@@ -245,6 +245,7 @@ int live_agent_open(const agent_setup *setup, agent **out)
     sieve_options options = {&self->instruments, &self->holidays, !cluster_has_real_venue(layout), NULL, NULL};
     /* On paper, the simulator must have each quote before a strategy can trade on it. */
     TRY(hub_open(&self->hub, config, options, CLUSTER_FIRST(exchange_section, layout) != NULL));
+    self->hub.gateway = *setup->gateway;
     TRY(live_marks_open(&self->marks, setup->ctx, layout));
     TRY(tick_links_open(&self->links, setup->ctx, config));
     TRY(add_sources(self, setup->ctx, config));

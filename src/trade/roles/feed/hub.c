@@ -47,8 +47,11 @@ static void take_passed(void *context, const tw_tick *tick, sieve_facts facts)
 {
     hub *self = context;
     uint64_t index = self->written;
+    bool may_go = LIKELY(self->published == index) && may_publish(self, index, facts);
+    if (self->gateway && may_go && pthread_equal(pthread_self(), self->owner) && UNLIKELY(self->gateway->heed))
+        self->gateway->heed(self->gateway, tick, self->wall_ns);
     tick_frame frame = {frame_make(FRAME_TICK, 0, self->host, index + 1), 0, *tick};
-    bool has_gone = LIKELY(self->published == index) && may_publish(self, index, facts) && publish(self, &frame);
+    bool has_gone = may_go && publish(self, &frame);
     self->ring[index % HUB_RING] = (hub_entry){frame, facts};
     count_up(&self->written);
     if (has_gone)
@@ -90,6 +93,7 @@ void hub_offer(hub *self, unsigned source, const tw_tick *tick, size_t size)
     int64_t wall_ns = clock_wall_ns();
     pthread_mutex_lock(&self->lock);
     bool has_room = LIKELY(hub_has_room(self)) || await_room(self);
+    self->wall_ns = wall_ns;
     hub_source *from = self->current = &self->sources[source];
     sieve_verdict verdict = has_room ? sieve_take(self->sieve, source, from->exchanges, &copy, wall_ns) : SIEVE_BAD;
     if (UNLIKELY(verdict == SIEVE_BAD))

@@ -37,6 +37,8 @@ typedef struct {
     uint64_t released; /* ticks up to here wait no longer */
     int failure;
     hub_source *current;
+    int64_t wall_ns;
+    agent *gateway;                      /* of the same process, or NULL; only the feed's own thread touches it */
     _Atomic uint64_t written, published; /* counts of ticks */
     hub_source sources[SOURCES_MAX];
 

@@ -46,6 +46,7 @@ typedef struct {
     } stamps[STAMPS_MAX];
     bool has_triggers, lacks_ticks;
     bool is_stepped, is_live; /* a replay that takes turns; live ticks */
+    unsigned armed_venues;    /* a bit for each */
     tick_reader ticks;
     int64_t told_of_age_ns;
     const gateway_section *role;

@@ -31,27 +31,27 @@ COLD static void lose_ticks(gateway *self)
     self->lacks_ticks = true;
 }
 
+/* A tick may come here twice, but what it can fire is spent by then. */
+static void heed(agent *base, const tw_tick *tick, int64_t wall_ns)
+{
+    gateway *self = (gateway *)base;
+    FOR_EACH_BIT (exchange, self->armed_venues) {
+        const gateway_venue *venue = &self->venues[exchange];
+        if (trigger_of(venue) && !is_too_old(self, venue, tick, wall_ns) && driver_fire(venue->driver, tick, wall_ns))
+            self->has_sent = true;
+    }
+}
+
 /* Returns whether there was anything to read. */
 static bool take_tick(gateway *self, int64_t wall_ns)
 {
     tick_frame frame;
     int found = LIKELY(!self->lacks_ticks) ? tick_reader_next(&self->ticks, &frame) : TICK_READ_NOTHING;
-    if (LIKELY(found == TICK_READ_NOTHING))
-        return false;
-    if (UNLIKELY(found < 0 || !self->ticks.link))
+    if (found == TICK_READ_TICK)
+        heed(&self->agent, &frame.tick, wall_ns);
+    else if (UNLIKELY(found < 0 || (found && !self->ticks.link)))
         lose_ticks(self);
-    for (gateway_venue *venue = self->venues; venue < self->venues + EXCHANGE_COUNT && found == TICK_READ_TICK; venue++)
-        if (trigger_of(venue) && !is_too_old(self, venue, &frame.tick, wall_ns) &&
-            driver_fire(venue->driver, &frame.tick, wall_ns)) {
-            self->has_sent = true;
-            self->expected = (unsigned)(venue - self->venues);
-        }
-    return true;
-}
-
-static void heed(agent *base, const agent_turn *turn)
-{
-    take_tick((gateway *)base, turn->wall_ns);
+    return found != TICK_READ_NOTHING;
 }
 
 void triggers_start(gateway *self)
@@ -63,7 +63,6 @@ void triggers_start(gateway *self)
     self->has_triggers = true;
     self->is_live = !cluster_replays(self->cluster);
     self->is_stepped = feed && !self->is_live && feed->speed == SPEED_STEP;
-    self->agent.heed = heed;
     if ((url ? tick_reader_open(&self->ticks, self->ctx, url)
              : error_set(-ENOENT, "the cluster has no [feed], and the [gateway] no 'subscribe'")) < 0)
         lose_ticks(self);
@@ -109,6 +108,7 @@ bool triggers_poll(gateway *self, const agent_turn *turn)
     while (taken < TICKS_PER_POLL && take_tick(self, turn->wall_ns))
         taken++;
     bool work = taken > 0;
+    self->armed_venues = 0;
     for (gateway_venue *venue = self->venues; venue < self->venues + EXCHANGE_COUNT; venue++) {
         trigger *slots = trigger_of(venue);
         if (slots && slots->granted && taken < TICKS_PER_POLL && !self->is_stepped)
@@ -119,7 +119,10 @@ bool triggers_poll(gateway *self, const agent_turn *turn)
             self->expected = (unsigned)(venue - self->venues);
             self->read_at_ns = 0;
         }
+        if (slots && slots->live)
+            self->armed_venues |= 1u << (venue - self->venues);
     }
+    self->agent.heed = self->armed_venues ? heed : NULL;
     return work;
 }
 
