@@ -5,7 +5,7 @@
 # Plug-ins and stand-ins for other vendors' libraries must not satisfy another package.
 %global __provides_exclude_from ^/usr/lib/tickwire/
 # Only a host that bypasses the kernel needs these modules' libraries.
-%global __requires_exclude_from ^/usr/lib/tickwire/net/
+%global __requires_exclude_from ^/usr/lib/tickwire/(net|hardware)/
 
 Name: tickwire
 Version: %{tickwire_version}
