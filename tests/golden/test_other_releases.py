@@ -78,11 +78,11 @@ def url_of(platform, role, key):
 
 
 @contextmanager
-def admin_door(platform, context):
+def admin_door(platform, context, core="core"):
     """A listener that gets the links which `admin` makes to the core."""
     door, secret = platform.shm("relay"), link_secret(platform.folder / "admin.key")
     listener = context.listen(door)
-    url = platform.sections["core"]["admin"]
+    url = platform.sections[core]["admin"]
     with subprocess.Popen([BUILD / "tests/msg/session/named_relay", url, door, secret]) as relay:
         try:
             yield listener
@@ -142,7 +142,7 @@ def test_a_role_ends_when_its_only_peer_is_another_release(platform, stranger, r
     assert_ends(platform, role, stranger)
 
 
-def test_one_stray_core_does_not_end_the_roles_that_another_serves(tmp_path, stranger):
+def test_one_stray_core_stops_neither_trading_nor_a_halt(tmp_path, stranger):
     with Platform(tmp_path) as platform:
         *_, stray = use_cores(platform, 3)
         platform.sections["cluster"]["order_age"] = "600s"
@@ -155,6 +155,16 @@ def test_one_stray_core_does_not_end_the_roles_that_another_serves(tmp_path, str
         stranger.serve(listener, lambda: all(stranger.refusal in platform.log(role) for role in roles))
         with log_in(platform) as trader:
             trader.reach(QUEUED)
+        with admin_door(platform, stranger.context, f"core {stray}") as door, ThreadPoolExecutor(1) as pool:
+
+            def complaints(*words, status):
+                asking = pool.submit(platform.admin, *words, status=status)
+                stranger.serve(door, asking.done)
+                return asking.result().stderr
+
+            wait_for(lambda: stranger.refusal in complaints("status", status=1), "admin's line")
+            complaints("halt", status=0)
+        platform.wait_partition(state="halted")
 
 
 def test_admin_names_the_cause(platform, stranger):

@@ -82,6 +82,25 @@ def test_guesses_are_slowed_and_audited_and_a_new_key_ends_a_login(tmp_path):
         officer.call("/api/overview", status=401)
 
 
+def test_a_core_that_had_another_key_is_seen_again_once_it_is_mended(tmp_path):
+    with open_console(tmp_path) as desk:
+        client = client_of(desk, "view")
+        key = (desk.folder / "admin.key").read_text()
+
+        def troubles():
+            return {each["code"] for each in client.call("/api/overview")["troubles"]}
+
+        desk.stop("core")
+        desk.write_private("admin.key", "a key that no other process has")
+        desk.start("core")
+        wait_for(lambda: "unreadable" in troubles(), "the refusal")
+        desk.stop("core")
+        desk.write_private("admin.key", key)
+        desk.start("core")
+        wait_for(lambda: not troubles() & {"core_down", "no_primary"}, troubles)
+        wait_for(lambda: not client.call("/api/overview")["partitions"][0]["stale"], "live figures")
+
+
 def test_only_loopback_goes_without_tls(tmp_path):
     need_page()
     key, certificate = tmp_path / "tls.key", tmp_path / "tls.pem"

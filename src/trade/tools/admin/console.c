@@ -13,6 +13,8 @@
 
 /* How long a core that has not even linked up is waited for, while another is wanted. */
 #define REFRESH_PATIENCE_NS (200 * NS_PER_MS)
+/* A core that refused is asked again this much later, since it may have been mended. */
+#define STRAY_PAUSE_NS (5 * NS_PER_S)
 
 static int connect_core(console *self, console_core *target)
 {
@@ -125,15 +127,33 @@ static bool wait_until(console *self, int64_t deadline_ns)
 }
 
 /* One stray core must not keep an operator from halting the others, so it counts as down unless all refuse. */
-static int note_refusal(console *self, console_core *target)
+static int note_refusal(console *self, console_core *target, int result)
 {
-    target->has_refused = true;
+    bool is_news = !target->is_stray;
+    target->is_stray = true;
+    target->spared_until_ns = clock_now_ns() + STRAY_PAUSE_NS;
+    tw_close(target->link);
+    target->link = NULL;
     for (size_t i = 0; i < self->count; i++)
-        if (!self->cores[i].has_refused) {
-            log_line("%s", error_text());
+        if (!self->cores[i].is_stray) {
+            if (is_news)
+                log_line("%s", error_text());
             return 0;
         }
-    return -EACCES;
+    return result;
+}
+
+/* As converse, with -EPROTO and a sentence for a core of another release. */
+static int ask_status(const console *self, console_core *target, conversation *talk)
+{
+    const char *name = target->section->head.name;
+    int result = converse(self, target, talk);
+    if (result == -EPROTO)
+        return error_wrap(result, "cannot use core %s", name);
+    if (result == -EPIPE && ++talk->hang_ups == HANG_UPS_MAX)
+        return error_set(-EPROTO, "core %s " HANG_UPS_TEXT, name);
+    TRY(result > 0 ? frame_check_version(&talk->answer, name) : 0);
+    return result;
 }
 
 /* Returns how many have yet to answer. */
@@ -142,19 +162,15 @@ static int collect_statuses(console *self, conversation *talks)
     int missing = 0;
     for (size_t i = 0; i < self->count; i++) {
         console_core *each = &self->cores[i];
-        if (each->has_refused)
+        if (!each->link || each->has_answered)
             continue;
-        int result = each->has_answered ? 1 : converse(self, each, &talks[i]);
-        if (result == -EACCES) {
-            TRY(note_refusal(self, each));
+        int result = ask_status(self, each, &talks[i]);
+        if (result == -EACCES || result == -EPROTO) {
+            TRY(note_refusal(self, each, result));
             continue;
         }
-        if (result == -EPROTO)
-            return error_wrap(result, "cannot use core %s", each->section->head.name);
-        if (result == -EPIPE && ++talks[i].hang_ups == HANG_UPS_MAX)
-            return error_set(-EPROTO, "core %s " HANG_UPS_TEXT, each->section->head.name);
-        if (result > 0 && !each->has_answered) {
-            TRY(frame_check_version(&talks[i].answer, each->section->head.name));
+        if (result > 0) {
+            each->is_stray = false;
             each->has_answered = frame_read(&talks[i].answer, &each->status, sizeof each->status);
             each->status.last_alarm[ADMIN_TEXT_SIZE - 1] = '\0';
             for (unsigned problem = 0; problem < PROBLEM_COUNT; problem++)
@@ -171,6 +187,9 @@ static int collect_statuses(console *self, conversation *talks)
 
 int console_refresh(console *self, int64_t patience_ns)
 {
+    for (console_core *each = self->cores; each < self->cores + self->count; each++)
+        if (!each->link && clock_now_ns() >= each->spared_until_ns)
+            TRY(connect_core(self, each));
     frame_head request = frame_make(FRAME_ADMIN_STATUS, 0, self->is_brief, 0);
     conversation *talks = calloc(self->count, sizeof *talks);
     if (!talks)
@@ -185,9 +204,9 @@ int console_refresh(console *self, int64_t patience_ns)
         ;
     /* A late answer must not be taken for that of the next request. */
     for (size_t i = 0; i < self->count && result >= 0; i++)
-        if (!self->cores[i].has_answered && !self->cores[i].has_refused && talks[i].is_sent)
+        if (self->cores[i].link && !self->cores[i].has_answered && talks[i].is_sent)
             result = connect_core(self, &self->cores[i]);
-        else
+        else if (self->cores[i].link)
             tw_watch(self->cores[i].link, 0, 0);
     free(talks);
     return MIN(result, 0);
@@ -241,9 +260,9 @@ static int unknown_outcome(console *self, console_core *target)
 /* As converse, once there is an answer or the time is up. */
 static int hold_conversation(console *self, console_core *target, conversation *talk)
 {
-    int result;
+    int result = 0;
     for (int64_t deadline_ns = clock_now_ns() + self->timeout_ns;
-         (result = converse(self, target, talk)) == 0 && wait_until(self, deadline_ns);)
+         target->link && (result = converse(self, target, talk)) == 0 && wait_until(self, deadline_ns);)
         ;
     return result;
 }

@@ -7,9 +7,10 @@
 
 typedef struct {
     const core_section *section;
-    tw_link *link;
+    tw_link *link;     /* NULL while a stray one is spared */
     bool has_answered; /* the last time that it was asked */
-    bool has_refused;  /* our key, so it is not asked again */
+    bool is_stray;     /* it has another key, or is of another release */
+    int64_t spared_until_ns;
     admin_status_frame status;
 } console_core;
 
