@@ -1,18 +1,23 @@
 #include "trade/roles/gateway/decoy.h"
 
+#include <linux/magic.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
 
 enum { ORDER_BYTES = 192, UNREAD_MAX = 16 };
 
+/* Onload gives out files of its own, and answers for them even in syscall(). VMA gives out unconnected sockets. */
 bool socket_is_kernels(int fd)
 {
+    struct statfs kind;
     struct sockaddr_storage peer = {0};
-    return syscall(SYS_getpeername, fd, &peer, &(socklen_t){sizeof peer}) == 0 &&
+    return fstatfs(fd, &kind) == 0 && kind.f_type == SOCKFS_MAGIC &&
+           syscall(SYS_getpeername, fd, &peer, &(socklen_t){sizeof peer}) == 0 &&
            (peer.ss_family == AF_INET || peer.ss_family == AF_INET6);
 }
 

@@ -1,5 +1,6 @@
 tickwire_test(test_fix_driver test_driver.c USES test_desk)
 tickwire_test(test_idling test_idling.c USES tw_trade)
+target_link_options(test_idling PRIVATE -Wl,--wrap=syscall)
 
 foreach(name flood future)
   add_library(${name}_plugin MODULE flood_plugin.c)

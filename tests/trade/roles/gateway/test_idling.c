@@ -1,7 +1,10 @@
 /* What an idle gateway does in place of reading its sockets: it listens for the doorbell, and sends decoys. */
 #include <netinet/in.h>
 #include <poll.h>
+#include <stdarg.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/address.h"
@@ -124,6 +127,33 @@ static void a_decoy_talks_only_to_itself_and_piles_nothing_up(void **state)
     decoy_close(&warmer);
 }
 
+static int pretended_fd = -1;
+
+long __real_syscall(long number, ...), __wrap_syscall(long number, ...);
+/* As Onload's. */
+long __wrap_syscall(long number, ...)
+{
+    va_list list;
+    va_start(list, number);
+    void *words[6];
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        words[i] = va_arg(list, void *);
+    va_end(list);
+    if (number != SYS_getpeername || (int)(intptr_t)words[0] != pretended_fd)
+        return __real_syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    ((struct sockaddr *)words[1])->sa_family = AF_INET;
+    return 0;
+}
+
+static void a_connection_that_a_preloaded_library_carries_is_not_the_kernels(void **state)
+{
+    (void)state;
+    pretended_fd = eventfd(0, 0);
+    assert_false(socket_is_kernels(pretended_fd));
+    close(pretended_fd);
+    pretended_fd = -1;
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +161,7 @@ int main(void)
         cmocka_unit_test(it_rings_again_while_earlier_bytes_lie_unread),
         cmocka_unit_test(it_keeps_no_closed_socket_open),
         cmocka_unit_test(a_decoy_talks_only_to_itself_and_piles_nothing_up),
+        cmocka_unit_test(a_connection_that_a_preloaded_library_carries_is_not_the_kernels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
