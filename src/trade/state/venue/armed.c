@@ -252,13 +252,24 @@ void arms_advance(venue_machine *self)
 /*
  * Each grant may have taken a number that the log never heard of, so the next Logon leaps over as many. What is in
  * flight left with its logged number or a higher one. It can still be sent again if the exchange asks for that number,
- * but a Reject no longer says which message it means.
+ * but a Reject no longer says which message it means, and a resend may begin just after one that was lost. That one is
+ * asked about, unless it cancels an order that a settlement has taken out of the books. Such a cancel goes anew.
  */
 static void allow_for_unheard_firings(venue_machine *self)
 {
     self->session.state.next_out += self->arms.live;
-    for (uint32_t i = 0; i < self->rings[RING_IN_FLIGHT].count; i++)
-        ring_at(&self->rings[RING_IN_FLIGHT], i)->stamp.poss_dup = true;
+    command_ring *in_flight = &self->rings[RING_IN_FLIGHT];
+    for (uint32_t i = 0; i < in_flight->count; i++) {
+        venue_output *sent = ring_at(in_flight, i);
+        order_standing order;
+        sent->stamp.poss_dup = true;
+        if (sent->stamp.type == FIX_CANCEL &&
+            !self->hooks.books->look_up(self->hooks.context, sent->command.order_id, &order)) {
+            sent->stamp.type = 0;
+            venue_queue_cancel(self, &sent->command);
+        }
+    }
+    ring_drop(in_flight, 0);
     for (uint32_t i = 0; i < self->rings[RING_QUESTIONS].count; i++)
         question_at(self, i)->poss_dup = true;
 }
