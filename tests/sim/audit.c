@@ -56,6 +56,15 @@ static void check_order(audit *self, const tw_report *order)
         sim_fail(self->world, "an open passed on a stale day, or with no price");
 }
 
+static void check_bars(audit *self, uint32_t account, const tw_report *order)
+{
+    unsigned own = self->accounts[account].bar;
+    bool is_operators = order->order > SIM_REQUESTS_MAX, is_halted = own == RECORD_HALT || self->bar == RECORD_HALT;
+    if (order->offset == TW_OPEN ? own || self->bar : is_halted && !is_operators)
+        sim_fail(self->world, "order %lu of account %u passed a halt, or close-only", order->order, account);
+    self->accounts[account].last_order = order->order;
+}
+
 /* A core hands a slot's reports to whoever logs in to it, until it is told to forget them. */
 static void check_slot(audit *self, uint32_t account)
 {
@@ -75,6 +84,14 @@ void audit_on_logout(audit *self, uint32_t account)
     self->slots[account].has_reports = false;
 }
 
+/* A lower limit, or an operator's close, may take the places that they held. They can fire before they are revoked. */
+static void displace_arms(audit *self, uint32_t account)
+{
+    for (size_t i = 0; i <= SIM_REQUESTS_MAX; i++)
+        if (self->accounts[account].arms[i])
+            self->accounts[account].arms[i] = ARMED_WITHOUT_PLACE;
+}
+
 /* Returns whether that is all there is to the report. */
 static bool follow_armed(audit *self, uint32_t account, const tw_report *report)
 {
@@ -90,6 +107,7 @@ static bool follow_armed(audit *self, uint32_t account, const tw_report *report)
         owner->arms[report->order] = ARMED;
         owner->armed++;
         check_order(self, report);
+        check_bars(self, account, report);
         if (self->record->type == RECORD_VENUE_TRIGGER)
             sim_count(self->world, EVENT_SUCCESSION);
         return true;
@@ -120,9 +138,19 @@ void audit_on_report(audit *self, uint32_t account, const tw_report *report)
     if (follow_armed(self, account, report))
         return;
     audit_rate *orders = &self->accounts[account].orders, *cancels = &self->accounts[account].cancels;
-    if (report->kind == TW_REPORT_ORDER && report->state == TW_SENT && report->request) {
-        self->exchange->requests[account][report->request].day = self->truth->day;
-        count_request(self, orders, true);
+    bool is_forced = self->record->type == RECORD_OPERATOR_ORDER || self->record->type == RECORD_LIQUIDATE;
+    if (report->kind == TW_REPORT_ORDER && report->state == TW_SENT && (report->request || is_forced)) {
+        if (is_forced) {
+            fake_exchange_expect_forced(self->exchange, account, report->order);
+            sim_count(self->world, self->record->type == RECORD_LIQUIDATE ? EVENT_FORCED_CLOSE : EVENT_OPERATOR_ORDER);
+        } else {
+            self->exchange->requests[account][report->request].day = self->truth->day;
+        }
+        bool obeys_limit = !is_forced || report->offset == TW_OPEN;
+        count_request(self, orders, obeys_limit);
+        if (!obeys_limit)
+            displace_arms(self, account);
+        check_bars(self, account, report);
         if (self->has_new_rules)
             check_order(self, report);
     } else if (report->kind == TW_REPORT_CANCEL_SENT) {
@@ -176,9 +204,7 @@ static void take_limit(audit *self, const record_limit *record)
         record->limit == LIMIT_ORDERS_PER_SECOND ? &self->accounts[account].orders : &self->accounts[account].cancels;
     rate->limit = record->value == LIMIT_OFF ? 0 : record->value;
     rate->count = 0;
-    for (size_t i = 0; i <= SIM_REQUESTS_MAX; i++)
-        if (self->accounts[account].arms[i])
-            self->accounts[account].arms[i] = ARMED_UNDER_OTHER_LIMIT;
+    displace_arms(self, account);
 }
 
 static fake_trade *trade_named(const audit *self, const char *id)
@@ -231,6 +257,27 @@ static void take_deposit(audit *self, const record_deposit *record)
         self->exchange->trades[at].day = 0;
 }
 
+static void take_bar(audit *self, unsigned type, const record_target *target)
+{
+    unsigned account = model_find_account(target->account), bar = type == RECORD_RESUME ? 0 : type;
+    if (account < MODEL_ACCOUNTS) {
+        self->accounts[account].bar = bar;
+        self->accounts[account].is_liquidated &= bar != 0;
+        return;
+    }
+    self->bar = bar;
+    venue_arms arms = venue_count_arms(partition_venue(self->books, EXCHANGE_SHFE));
+    if (bar == RECORD_HALT && arms.in_doubt < arms.live)
+        sim_fail(self->world, "a halt has left a grant with the trigger");
+    if (bar == RECORD_HALT && arms.live)
+        sim_count(self->world, EVENT_HALTED_GRANT);
+}
+
+static void take_liquidation(audit *self, const record_liquidate *record)
+{
+    self->accounts[model_find_account(record->account)].is_liquidated = record->step == LIQUIDATE_CANCEL;
+}
+
 /* For a record that was taken, or a member of one. */
 static void take(audit *self, unsigned type, const void *data)
 {
@@ -277,6 +324,14 @@ static void take(audit *self, unsigned type, const void *data)
         break;
     case RECORD_DEPOSIT:
         take_deposit(self, data);
+        break;
+    case RECORD_HALT:
+    case RECORD_CLOSE_ONLY:
+    case RECORD_RESUME:
+        take_bar(self, type, data);
+        break;
+    case RECORD_LIQUIDATE:
+        take_liquidation(self, data);
         break;
     case RECORD_ACKNOWLEDGE:
         sim_count(self->world, EVENT_ACKNOWLEDGEMENT);

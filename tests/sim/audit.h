@@ -7,6 +7,7 @@
  *    reset threw away.
  *  - No alarm comes without a cause. A blunder is refused, and a refusal or a dry run changes no byte.
  *  - No order passes on a contract that does not trade, and no open on a stale day or with no price.
+ *  - A halt and close-only let through only what they should, and a halt takes every grant away.
  *  - A rate limit holds in any second of elapsed time, and refuses nothing else.
  *  - An armed order that is said to have ended unfired never reaches the exchange, and one that it replaces neither.
  *  - No account's reports outlive it in its slot.
@@ -38,15 +39,18 @@ typedef struct {
     bool has_new_rules, margins_follow_last, is_excused, may_alarm;
     const bus_record *record; /* that is being applied */
     int64_t clock_error_ns;
+    unsigned bar; /* RECORD_HALT or RECORD_CLOSE_ONLY, while that is in force for all */
     struct {
         int64_t price; /* 0 if the operator gave none */
         bool has_ticked, was_held[MODEL_ACCOUNTS];
     } settled[MODEL_CONTRACTS];
     struct {
         int64_t carried;
-        bool knows_carried, is_adjusted;
+        bool knows_carried, is_adjusted, is_liquidated;
+        unsigned bar;
+        uint64_t last_order;
         audit_rate orders, cancels;
-        enum { UNARMED, ARMED, ARMED_UNDER_OTHER_LIMIT } arms[SIM_REQUESTS_MAX + 1]; /* by request */
+        enum { UNARMED, ARMED, ARMED_WITHOUT_PLACE } arms[SIM_REQUESTS_MAX + 1]; /* by request */
         unsigned armed;
     } accounts[MODEL_ACCOUNTS];
     struct {

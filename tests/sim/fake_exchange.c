@@ -139,29 +139,45 @@ static void fill(fake_exchange *self, fake_order *order)
     sim_count(self->world, EVENT_FILL);
 }
 
+/* NULL unless it has been committed. */
+static fake_request *find_request(fake_exchange *self, unsigned account, uint64_t number)
+{
+    for (uint32_t at = 0; at < self->forced_count; at++)
+        if (self->forced[at].account == account && self->forced[at].number == number)
+            return &self->forced[at].request;
+    bool is_committed = number && number <= sim_committed(self->world, PRODUCER_ACCOUNTS + account);
+    return is_committed ? &self->requests[account][number] : NULL;
+}
+
+void fake_exchange_expect_forced(fake_exchange *self, unsigned account, uint64_t number)
+{
+    if (self->forced_count == SIM_FORCED_MAX || find_request(self, account, number))
+        sim_fail(self->world, "operators' orders never stop, or the number %lu is used again", number);
+    self->forced[self->forced_count++] = (__typeof__(*self->forced)){account, number, {.day = self->truth->day}};
+}
+
 static void take_order(fake_exchange *self, const fix_message *message, uint64_t id)
 {
     venue_command sent = {0};
     unsigned account = fix_read_echo(message, &sent) ? model_find_account(sent.account) : MODEL_ACCOUNTS;
-    if (account >= MODEL_ACCOUNTS || sent.request - 1 >= SIM_REQUESTS_MAX || find_order(self, id))
+    if (account >= MODEL_ACCOUNTS || find_order(self, id))
         sim_fail(self->world, "the exchange got an order that nobody made, or a ClOrdID for the second time");
-    if (sent.request > sim_committed(self->world, PRODUCER_ACCOUNTS + account))
+    fake_request *known = find_request(self, account, sent.request);
+    if (!known)
         sim_fail(self->world, "request %lu of account %u reached the exchange before it was committed", sent.request,
                  account);
-    if (self->requests[account][sent.request].has_arrived)
+    if (known->has_arrived)
         sim_fail(self->world, "request %lu of account %u reached the exchange twice", sent.request, account);
-    if (self->requests[account][sent.request].is_said_unfired)
+    if (known->is_said_unfired)
         sim_fail(self->world, "request %lu of account %u was said never to have fired", sent.request, account);
-    uint64_t replaced = self->requests[account][sent.request].replaces;
-    if (replaced && !self->requests[account][replaced].is_said_unfired)
+    if (known->replaces && !self->requests[account][known->replaces].is_said_unfired)
         sim_fail(self->world, "request %lu of account %u left, and so may the one that it replaced", sent.request,
                  account);
-    self->requests[account][sent.request].has_arrived = true;
+    known->has_arrived = true;
     order_request request = {.price = sent.price, .lots = sent.lots, .side = sent.side, .offset = sent.offset};
     memcpy(request.symbol, sent.symbol, sizeof request.symbol);
     fake_order *order = &self->orders[self->order_count++];
-    *order = (fake_order){id, deal_from_request(sent.account, &request), self->requests[account][sent.request].day,
-                          sent.lots, .status = '0'};
+    *order = (fake_order){id, deal_from_request(sent.account, &request), known->day, sent.lots, .status = '0'};
     if (order->day != self->truth->day || below(self, 20) == 0) {
         end_order(order, '8');
         tell(self, (fake_report){.order = order, .event = '8'});

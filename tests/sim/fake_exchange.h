@@ -11,7 +11,13 @@
 #include "trade/roles/gateway/trigger/trigger.h"
 #include "trade/schema/partition_records.h"
 
-enum { SIM_REQUESTS_MAX = 400, SIM_TRADES_MAX = 4096, SIM_REPORTS_MAX = 8192, FIX_PIPE_BYTES = 1 << 20 };
+enum {
+    SIM_REQUESTS_MAX = 400,
+    SIM_FORCED_MAX = 64,
+    SIM_TRADES_MAX = 4096,
+    SIM_REPORTS_MAX = 8192,
+    FIX_PIPE_BYTES = 1 << 20
+};
 
 typedef struct {
     size_t start, end;
@@ -44,6 +50,13 @@ typedef struct {
     int64_t price;
 } fake_report;
 
+/* What the counter has said of an order. */
+typedef struct {
+    int32_t day; /* on which it took it */
+    bool has_arrived, is_said_unfired;
+    uint64_t replaces;
+} fake_request;
+
 typedef struct {
     sim *world;
     model *truth;
@@ -56,15 +69,17 @@ typedef struct {
     uint32_t order_count, trade_count, report_count;
     uint32_t first_kept, heard; /* reports before these are forgotten, and in the log */
     uint32_t booked;            /* and those before this were all taken */
+    fake_request requests[MODEL_ACCOUNTS][SIM_REQUESTS_MAX + 1];
+    uint32_t forced_count;
     struct {
-        int32_t day; /* on which the counter took it */
-        bool has_arrived, is_said_unfired;
-        uint64_t replaces;
-    } requests[MODEL_ACCOUNTS][SIM_REQUESTS_MAX + 1];
+        unsigned account;
+        uint64_t number;
+        fake_request request;
+    } forced[SIM_FORCED_MAX]; /* operators' orders, once they are committed */
     fix_session session;
     fix_writer writer, gateway_writer;
     trigger trigger; /* the gateway's */
-    fake_order orders[MODEL_ACCOUNTS * SIM_REQUESTS_MAX];
+    fake_order orders[MODEL_ACCOUNTS * SIM_REQUESTS_MAX + SIM_FORCED_MAX];
     fake_trade trades[SIM_TRADES_MAX];
     fake_report reports[SIM_REPORTS_MAX];
     fix_pipe up, down;
@@ -72,6 +87,8 @@ typedef struct {
 
 /* `self` may hold anything. */
 void fake_exchange_start(fake_exchange *self, sim *world, model *truth, const venue_settings *settings);
+/* An operator's order has been committed. */
+void fake_exchange_expect_forced(fake_exchange *self, unsigned account, uint64_t number);
 /* A new connection; what was on its way is lost. */
 void fake_exchange_connect(fake_exchange *self);
 /* Encodes an output as the gateway does, and puts it on its way. */

@@ -6,6 +6,8 @@
 #define SEND(producer, type, record) send_record(self, producer, type, &(record), sizeof(record))
 #define ADD(type, member) add_member(self, type, &(member), sizeof(member))
 
+enum { PART_BYTES = 320 }; /* so that most acts have several parts */
+
 static uint32_t below(const sim_operator *self, uint32_t bound)
 {
     return (uint32_t)random_below(sim_random(self->check->world), bound);
@@ -48,7 +50,7 @@ static void send_act(sim_operator *self, uint32_t producer, unsigned type, recor
 {
     struct {
         record_act head;
-        char members[SIM_DATA_MAX - sizeof head];
+        char members[PART_BYTES - sizeof head];
     } record;
     if (chance(self, 15))
         run_dry(self, type, &head);
@@ -309,6 +311,71 @@ static void cancel_all(sim_operator *self)
     SEND(PRODUCER_PRIMARY, RECORD_CANCEL_ALL, (record_target){""});
 }
 
+/* Of one account, or of all. */
+static void bar(sim_operator *self)
+{
+    record_target record = {""};
+    if (chance(self, 60))
+        memcpy(record.account, model_account_id(below(self, MODEL_ACCOUNTS)), sizeof record.account);
+    SEND(PRODUCER_PRIMARY, chance(self, 50) ? RECORD_HALT : RECORD_CLOSE_ONLY, record);
+}
+
+static bool resume(sim_operator *self)
+{
+    unsigned before = self->count;
+    if (self->check->bar)
+        SEND(PRODUCER_PRIMARY, RECORD_RESUME, (record_target){""});
+    for (unsigned account = 0; account < MODEL_ACCOUNTS; account++) {
+        record_target record;
+        memcpy(record.account, model_account_id(account), sizeof record.account);
+        if (self->check->accounts[account].bar || self->check->accounts[account].is_liquidated)
+            SEND(PRODUCER_PRIMARY, RECORD_RESUME, record);
+    }
+    return self->count > before;
+}
+
+static void order_for_account(sim_operator *self)
+{
+    deal terms = fake_exchange_draw_deal(self->check->exchange);
+    record_operator_order record = {.terms = deal_to_request(&terms)};
+    memcpy(record.account, model_account_id(terms.account), sizeof record.account);
+    if (self->check->exchange->forced_count < SIM_FORCED_MAX / 2)
+        SEND(PRODUCER_PRIMARY, RECORD_OPERATOR_ORDER, record);
+}
+
+static void cancel_for_account(sim_operator *self)
+{
+    unsigned account = below(self, MODEL_ACCOUNTS);
+    record_operator_cancel record = {.order = self->check->accounts[account].last_order};
+    memcpy(record.account, model_account_id(account), sizeof record.account);
+    SEND(PRODUCER_PRIMARY, RECORD_OPERATOR_CANCEL, record);
+}
+
+/* No account here runs short of money, so he chooses the closes himself. Now and then he gives up half way. */
+static void liquidate(sim_operator *self)
+{
+    deal terms = fake_exchange_draw_deal(self->check->exchange);
+    for (int tries = 0; tries < 8 && terms.kind == DEAL_OPEN; tries++)
+        terms = fake_exchange_draw_deal(self->check->exchange);
+    liquidation_query query = {.ticks = 1};
+    memcpy(query.account, model_account_id(terms.account), sizeof query.account);
+    liquidation_plan plan;
+    uint64_t digest = books_digest(self->primary);
+    int result = partition_plan_liquidation(self->primary, &query, self->wall_ns, &plan);
+    if (digest != books_digest(self->primary))
+        sim_fail(self->check->world, "a liquidation's plan changed the state");
+    if (result < 0 || self->check->exchange->forced_count >= SIM_FORCED_MAX / 2)
+        return;
+    record_liquidate record = {.guard = plan.guard, .ticks = query.ticks, .step = LIQUIDATE_CANCEL};
+    memcpy(record.account, query.account, sizeof record.account);
+    SEND(PRODUCER_PRIMARY, RECORD_LIQUIDATE, record);
+    record.step = terms.kind == DEAL_OPEN ? LIQUIDATE_WITHDRAW : LIQUIDATE_CLOSE;
+    if (terms.kind != DEAL_OPEN)
+        record.closes[record.close_count++] = deal_to_request(&terms);
+    if (chance(self, 85))
+        SEND(PRODUCER_PRIMARY, RECORD_LIQUIDATE, record);
+}
+
 static void upgrade(sim_operator *self)
 {
     if (!self->check->has_new_rules)
@@ -321,12 +388,28 @@ void operator_do_something(sim_operator *self)
         void (*act)(sim_operator *self);
         uint32_t weight;
     } acts[] = {
-        {change_reference, 22},  {settle, 16}, {amend, 6},          {wait_for_morning, 6},
-        {book_outside_trade, 8}, {bust, 8},    {adjust_wrongly, 3}, {deposit, 5},
-        {set_limit, 10},         {upgrade, 6}, {pay_guests_out, 8}, {cancel_all, 2},
+        {change_reference, 22},
+        {settle, 16},
+        {amend, 6},
+        {wait_for_morning, 6},
+        {book_outside_trade, 8},
+        {bust, 8},
+        {adjust_wrongly, 3},
+        {deposit, 5},
+        {set_limit, 10},
+        {upgrade, 6},
+        {pay_guests_out, 8},
+        {cancel_all, 2},
+        {bar, 6},
+        {order_for_account, 5},
+        {cancel_for_account, 4},
+        {liquidate, 5},
     };
+    uint32_t total = 0;
+    for (size_t i = 0; i < COUNT_OF(acts); i++)
+        total += acts[i].weight;
     size_t at = 0;
-    for (uint32_t draw = below(self, 100); draw >= acts[at].weight; at++)
+    for (uint32_t draw = below(self, total); draw >= acts[at].weight; at++)
         draw -= acts[at].weight;
     acts[at].act(self);
 }
@@ -355,6 +438,8 @@ bool operator_put_right(sim_operator *self)
         SEND(PRODUCER_PRIMARY, RECORD_VENUE_SESSION, ((record_venue_session){EXCHANGE_SHFE, .flags = SESSION_RESET}));
         return true;
     }
+    if (resume(self))
+        return true;
     if (!problems_doubt_books(problems) && !check->is_excused)
         return false;
     difference found = audit_compare(check);

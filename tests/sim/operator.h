@@ -6,7 +6,7 @@
 
 #include "sim/audit.h"
 
-enum { SIM_DATA_MAX = 320, OPERATOR_RECORDS_MAX = 16 };
+enum { SIM_DATA_MAX = sizeof(record_liquidate), OPERATOR_RECORDS_MAX = 16 };
 
 typedef struct {
     uint32_t producer;

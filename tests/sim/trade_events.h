@@ -17,6 +17,9 @@
     EVENT(AMENDMENT, "amendments")                                                                                     \
     EVENT(OUTSIDE_TRADE, "outside trades")                                                                             \
     EVENT(HAND_BUST, "busts by hand")                                                                                  \
+    EVENT(OPERATOR_ORDER, "operators' orders")                                                                         \
+    EVENT(FORCED_CLOSE, "closes of a liquidation")                                                                     \
+    EVENT(HALTED_GRANT, "halts that met armed orders")                                                                 \
     EVENT(MEND, "mends")                                                                                               \
     EVENT(ACKNOWLEDGEMENT, "acknowledgements")                                                                         \
     EVENT(REFUSAL, "refused acts that left every byte")                                                                \
