@@ -13,6 +13,7 @@ void core_inherit_limits(core *self, tally *counts, const int64_t defaults[LIMIT
         counts->limits[limit] = own == LIMIT_INHERIT ? defaults[limit] : own;
         counts->limited |= counts->limits[limit] != LIMIT_OFF;
     }
+    counts->order_places = counts->limits[LIMIT_ORDERS_PER_SECOND] - counts->armed;
     core_fit_windows(self, counts);
 }
 

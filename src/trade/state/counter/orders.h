@@ -23,9 +23,11 @@ static inline bool order_is_armed(const core_order *order)
 
 static inline void order_count_armed(const core_order *order, int change)
 {
-    ledger *account = order->holding->account;
-    account->tally.armed = (uint16_t)(account->tally.armed + change);
-    account->group->tally.armed = (uint16_t)(account->group->tally.armed + change);
+    tally *both[] = {&order->holding->account->tally, &order->holding->account->group->tally};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        both[i]->armed = (uint16_t)(both[i]->armed + change);
+        both[i]->order_places = both[i]->limits[LIMIT_ORDERS_PER_SECOND] - both[i]->armed;
+    }
 }
 
 /* A liquidation placed it. */

@@ -25,8 +25,8 @@ typedef struct {
 #define WITHIN_LIMIT(name, wanted) AT_MOST(RULE_##name | scope, wanted, counts->limits[LIMIT_##name])
 
 /* The clock is looked at only once the count says that it matters. */
-#define WITHIN_RATE(name, rate, held)                                                                                  \
-    if (UNLIKELY(counts->windows[rate].count + (held) >= counts->limits[LIMIT_##name])) {                              \
+#define WITHIN_RATE(name, rate, places)                                                                                \
+    if (UNLIKELY(counts->windows[rate].count >= (places))) {                                                           \
         int64_t place = core_rate_place(self, counts, rate, time_ns);                                                  \
         AT_MOST(RULE_##name | scope, place, counts->limits[LIMIT_##name]);                                             \
     }
@@ -161,7 +161,7 @@ ALWAYS_INLINE bool risk_check_limits(const core *self, const tally *counts, cons
         WITHIN_LIMIT(INSTRUMENT_CANCELS, used->kept.cancels + 1);
     }
     WITHIN_LIMIT(ORDERS, counts->kept.orders + 1);
-    WITHIN_RATE(ORDERS_PER_SECOND, RATE_ORDERS, counts->armed);
+    WITHIN_RATE(ORDERS_PER_SECOND, RATE_ORDERS, counts->order_places);
     if (UNLIKELY(placed->holding->account->kept.repeats >= counts->limits[LIMIT_REPEATS]))
         WITHIN_LIMIT(REPEATS, order_repeats(placed));
     WITHIN_LIMIT(WORKING_ORDERS, (int64_t)counts->working + 1);
@@ -227,7 +227,7 @@ static inline bool risk_check_cancel_limits(const core *self, const tally *count
 {
     WITHIN_LIMIT(CANCELS, counts->kept.cancels + 1);
     WITHIN_LIMIT(INSTRUMENT_CANCELS, used->kept.cancels + 1);
-    WITHIN_RATE(CANCELS_PER_SECOND, RATE_CANCELS, 0);
+    WITHIN_RATE(CANCELS_PER_SECOND, RATE_CANCELS, counts->limits[LIMIT_CANCELS_PER_SECOND]);
     return true;
 }
 

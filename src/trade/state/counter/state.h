@@ -96,6 +96,7 @@ typedef struct {
     uint32_t working;
     uint16_t armed;             /* of those: each holds a place in the rate of orders */
     bool limited;               /* not every limit is off */
+    int64_t order_places;       /* the limit of that rate, less those places */
     rate_window windows[RATES]; /* also kept */
     int64_t limits[LIMIT_COUNT];
     int64_t own_limits[LIMIT_COUNT]; /* also kept; LIMIT_INHERIT where the default holds */
