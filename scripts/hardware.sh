@@ -16,6 +16,7 @@ lint() {
 # The parser, the conditions, the stamp and the memories may give any value at any time, which only makes it harder.
 prove() {
 	cat "$hardware/checks/fires_once.sv" "${1:-$hardware/rtl}"/*.sv >all.sv
+	# shellcheck disable=SC2016 # $mem_v2 is a cell type
 	yosys -q -l yosys.log -p '
 		read_verilog -sv all.sv; hierarchy -top fires_once; proc
 		cutpoint t:tick_parser t:slot_table t:session_stamp; memory_collect; cutpoint t:$mem_v2

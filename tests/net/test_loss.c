@@ -115,6 +115,7 @@ static void every_byte_arrives_once_and_in_order(void **state)
     assert_int_equal(orders.checked, order_ends[ORDERS]);
     assert_int_equal(cuts, ORDERS / CUT_EVERY);
     bed_run(ROUTER, "[ $(nft list chain ip loss some | grep -cE 'packets [0-9]{3}') = 2 ]");
+    assert_non_null(ours);
     net_hang_up(ours);
     close(listener), close(theirs);
     free(orders.bytes), free(reports.bytes);

@@ -104,7 +104,7 @@ def test_it_is_frozen_at_once_and_leaves_on_the_first_tick_that_meets_its_condit
         assert (filled.flags, filled.tag, filled.position.long_today) == (0, 7, 1)
         last = desk.show(bid=12235, ask=12240)
         assert desk.sent() == [*near_misses, order, last]
-        desk.live.wait_counters("gateway", sent=len(desk.tap.messages()))
+        desk.live.wait_counters("gateway", sent_messages=len(desk.tap.messages()))
         assert [int(each[34]) for each in desk.tap.messages()] == list(range(1, len(desk.tap.messages()) + 1))
 
 

@@ -61,7 +61,7 @@ static int renew_driver(gateway *self, gateway_venue *venue, const venue_grant_f
     int result = open_driver(self, &grant->settings, &fresh);
     if (result < 0 && is_same)
         log_line("going on as before: %s", error_text());
-    if (result < 0)
+    if (!fresh)
         return is_same ? 0 : result;
     fresh->sent_beside_outputs = venue->driver ? venue->driver->sent_beside_outputs : 0;
     driver_close(venue->driver);

@@ -46,6 +46,7 @@ static void heed(agent *base, const tw_tick *tick, int64_t wall_ns)
 static bool take_tick(gateway *self, int64_t wall_ns)
 {
     tick_frame frame;
+    frame.tick.received_ns = 0; /* The analyser cannot see that every tick has one. */
     int found = LIKELY(!self->lacks_ticks) ? tick_reader_next(&self->ticks, &frame) : TICK_READ_NOTHING;
     if (found == TICK_READ_TICK)
         heed(&self->agent, &frame.tick, wall_ns);

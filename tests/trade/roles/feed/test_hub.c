@@ -82,7 +82,8 @@ static void a_rehearsed_tick_reaches_nobody(void **unused)
     assert_ok(understudy_open(options, &double_of));
     int64_t wall_ns = calendar_moment(20181012, 9 * NS_PER_HOUR);
     hub_offer(&meeting, 0, &(tw_tick){.symbol = "test1", .time_ns = wall_ns, .last = TW_PRICE_SCALE}, sizeof(tw_tick));
-    hub_release(&meeting, meeting.finished = meeting.written);
+    meeting.finished = meeting.written;
+    hub_release(&meeting, meeting.written);
     while (tick_reader_next(&reader, &frame) != TICK_READ_TICK)
         continue;
     for (int64_t i = 1; double_of->reader.ticks < 10; i++) {

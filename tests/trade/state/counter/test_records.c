@@ -131,7 +131,7 @@ static void a_record_is_described_in_the_users_units(void **state)
                         "\"time_in_force\":\"fak\",\"hedge\":\"speculation\"}");
     free(text);
     json_decref(description);
-    assert_null(record_name(5));
+    assert_null(record_name(RECORD_DISARM + 1));
 }
 
 static void a_rejection_gives_the_rule_and_the_numbers(void **state)
