@@ -1,10 +1,13 @@
 #include "msg/session/dialer.h"
 
+#include <sodium.h>
+
 #include "base/clock.h"
 #include "base/error.h"
 
 #define RETRY_MIN_NS (50 * NS_PER_US)
 #define RETRY_LEISURELY_NS (200 * NS_PER_MS)
+#define RETRY_CROWDED_NS (2 * NS_PER_S)
 
 /* The pause grows with the outage, so that a brief one is bridged at once and a long one costs little. */
 static void retry_later(dialer *self, bool refused)
@@ -13,13 +16,18 @@ static void retry_later(dialer *self, bool refused)
     if (self->leisurely || refused)
         longest_ns = MAX(longest_ns, RETRY_LEISURELY_NS);
     int64_t pause_ns = refused ? longest_ns : MIN(RETRY_MIN_NS + (now_ns - self->started_ns) / 4, longest_ns);
+    if (self->crowded_ns)
+        pause_ns += randombytes_uniform((uint32_t)self->crowded_ns);
     sentence_save(self->cause);
     greeting_drop(&self->greeting);
     ctx_timer_set(self->link->ctx, &self->timer, now_ns + pause_ns);
 }
 
+/* A full listener hangs up on a hello. Callers that all came back at once would keep any handshake from finishing. */
 static void attempt_failed(dialer *self, int code)
 {
+    bool is_turned_away = code == -ECONNRESET && self->greeting.conn && !self->greeting.handshake.output_size;
+    self->crowded_ns = is_turned_away ? MIN(2 * self->crowded_ns + RETRY_MIN_NS, RETRY_CROWDED_NS) : 0;
     bool refused = conn_error_is_final(code) || code == -ESRCH;
     retry_later(self, refused);
     if (refused)
@@ -73,6 +81,7 @@ void dialer_start_later(dialer *self, int64_t delay_ns, bool leisurely)
     self->running = true;
     self->leisurely = leisurely;
     self->started_ns = clock_now_ns();
+    self->crowded_ns = 0;
     self->patience_ns = options->handshake_timeout_ns;
     if (self->hello.resuming && options->peer_timeout_ns && !leisurely)
         self->patience_ns = MIN(self->patience_ns, options->peer_timeout_ns);

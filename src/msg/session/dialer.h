@@ -14,7 +14,8 @@ typedef struct dialer {
 
     bool running, leisurely;
     int64_t started_ns, patience_ns;
-    ctx_timer timer; /* the next attempt, or the end of this one */
+    int64_t crowded_ns; /* the longest that the next pause is drawn out by */
+    ctx_timer timer;    /* the next attempt, or the end of this one */
     greeting greeting;
     char cause[SENTENCE_SIZE]; /* why the last attempt failed */
 } dialer;

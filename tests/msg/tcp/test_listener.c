@@ -2,6 +2,7 @@
 #include <netinet/in.h>
 #include <sys/resource.h>
 
+#include "base/address.h"
 #include "msg/support/links.h"
 
 static tw_ctx *ctx;
@@ -58,6 +59,26 @@ static void an_idle_connection_is_bounded_in_time(void **state)
     close(idle);
 }
 
+/* A slow machine only makes the count lower. */
+static void a_caller_that_is_turned_away_comes_less_and_less_often(void **state)
+{
+    (void)state;
+    socket_address address;
+    assert_ok(address_resolve("127.0.0.1:0", &address));
+    int door = address_listen(&address, 1), calls = 0;
+    assert_ok(door);
+    snprintf(url, sizeof url, "tcp://%.64s", address_format(&address).text);
+    tw_link *near;
+    assert_ok(tw_connect(ctx, url, &near));
+    for (int64_t until_ns = clock_now_ns() + NS_PER_S; calls == 0 || clock_now_ns() < until_ns;) {
+        assert_ok(tw_poll(ctx, NULL, 0, NS_PER_MS));
+        int caller = accept(door, NULL, NULL);
+        calls += caller >= 0 && close(caller) == 0;
+    }
+    assert_in_range(calls, 1, 40);
+    close(door);
+}
+
 static void a_full_descriptor_table_is_reported_and_passes(void **state)
 {
     (void)state;
@@ -99,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(idle_connections_are_bounded_in_number_and_lock_nobody_out),
         TEST(an_idle_connection_is_bounded_in_time),
+        TEST(a_caller_that_is_turned_away_comes_less_and_less_often),
         TEST(a_full_descriptor_table_is_reported_and_passes),
         TEST(a_listener_takes_both_of_its_addresses),
         TEST(the_class_marks_both_ends),
