@@ -27,7 +27,8 @@ static void retry_later(dialer *self, bool refused)
 static void attempt_failed(dialer *self, int code)
 {
     bool is_turned_away = code == -ECONNRESET && self->greeting.conn && !self->greeting.handshake.output_size;
-    self->crowded_ns = is_turned_away ? MIN(2 * self->crowded_ns + RETRY_MIN_NS, RETRY_CROWDED_NS) : 0;
+    int64_t longest_ns = self->hello.resuming ? RETRY_LEISURELY_NS : RETRY_CROWDED_NS; /* resume= may be short */
+    self->crowded_ns = is_turned_away ? MIN(2 * self->crowded_ns + RETRY_MIN_NS, longest_ns) : 0;
     bool refused = conn_error_is_final(code) || code == -ESRCH;
     retry_later(self, refused);
     if (refused)
