@@ -32,6 +32,7 @@ static const struct {
 /* The stamps are read only between batches, since that takes their cache lines from the gateway. */
 enum { BATCH = 100, WARM_UP = 5, WORKING_ORDERS = 5000 };
 #define LONGEST_GAP_NS (200 * NS_PER_US)
+#define DISK_PAUSE_NS (200 * NS_PER_MS)
 
 typedef struct {
     rig *bed;
@@ -116,14 +117,19 @@ static int leave_working_orders(loads_run *self)
     return 0;
 }
 
+static int poll_for(rig *bed, int64_t duration_ns)
+{
+    for (int64_t until_ns = clock_now_ns() + duration_ns; clock_now_ns() < until_ns;)
+        TRY(rig_poll(bed));
+    return 0;
+}
+
 /* The order comes at any place in a burst of ticks, and straight after whatever the other trader does. */
 static int trade_once(loads_run *self, order_load load, int64_t *order)
 {
     rig *bed = self->bed;
     bool has_ticks = load == LOAD_TICKS || load == LOAD_HOLDERS_TICKS;
-    int64_t until_ns = clock_now_ns() + (int64_t)random_below(&self->random, LONGEST_GAP_NS);
-    while (clock_now_ns() < until_ns)
-        TRY(rig_poll(bed));
+    TRY(poll_for(bed, (int64_t)random_below(&self->random, LONGEST_GAP_NS)));
     if (load == LOAD_CTP)
         return ctp_client_trade(self->ctp);
     unsigned ticks_before = has_ticks ? 1 + (unsigned)random_below(&self->random, RIG_CONTRACTS) : 0;
@@ -162,7 +168,11 @@ static int time_load(loads_run *self, order_load load, unsigned count)
 {
     if (load >= LOAD_REFRESHES && load <= LOAD_REFUSED_CANCELS)
         TRY(finish_login(self));
-    TRY(time_batch(self, load, count));
+    /* Ticks come a thousand times as fast as a market's, so the disk may fall behind. That batch is then made anew. */
+    int result;
+    while ((result = time_batch(self, load, count)) == -ENOBUFS)
+        TRY(poll_for(self->bed, DISK_PAUSE_NS));
+    TRY(result);
     if (load != LOAD_LOGINS)
         drop_other(self);
     return 0;

@@ -11,6 +11,7 @@
 #include "trade/client/hosted.h"
 #include "trade/market/calendar.h"
 #include "trade/node/node.h"
+#include "trade/schema/rules.h"
 
 enum { TRADING_DAY = 20250107, PRICE_STEPS = 7 };
 #define PATIENCE_NS (120 * NS_PER_S)
@@ -59,7 +60,8 @@ static int poll_trader(rig *self)
     if (report->state == TW_REJECTED) {
         char why[ERROR_TEXT_MAX];
         tw_report_explain(report, why, sizeof why);
-        return error_set(-ECHILD, "a timed order was rejected: %s", why);
+        self->order = 0;
+        return error_set(report->rule == RULE_PRESSURE ? -ENOBUFS : -ECHILD, "a timed order was rejected: %s", why);
     }
     self->is_order_sent = true;
     self->order = report->state >= TW_FILLED ? 0 : self->order;

@@ -110,9 +110,13 @@ void outcome_print(FILE *out, const run_outcome *self, const run_plan *plan)
     snprintf(title, sizeof title, "Latency in ns, over %s%s", plan_is_emulated(plan) ? "EMULATED " : "",
              plan_transport(plan));
     fputc('\n', out);
-    latency_print_heading(out, title);
-    for (size_t i = 0; i < LATENCY_SPANS; i++)
-        latency_print_row(out, latency_spans[i].label, &self->latency.ns[i]);
+    if (self->arms.granted && self->arms.fired == totals->orders) {
+        fputs("An armed order takes none of the hops that a run times: 'tickwire bench wire' times it.\n", out);
+    } else {
+        latency_print_heading(out, title);
+        for (size_t i = 0; i < LATENCY_SPANS; i++)
+            latency_print_row(out, latency_spans[i].label, &self->latency.ns[i]);
+    }
     fputc('\n', out);
     print_books(out, self);
     if (!plan->dir_is_temporary)
