@@ -1,7 +1,7 @@
 add_library(golden STATIC golden.c)
 target_link_libraries(golden PUBLIC test_support tw_msg)
 
-tickwire_test(golden_stored test_stored.c USES golden bus_fixture test_rig)
+tickwire_test(golden_stored test_stored.c kept_records.c USES golden bus_fixture test_rig test_wire)
 tickwire_test(golden_other_releases test_other_releases.c USES bus_fixture tw_trader)
 add_custom_target(golden_programs DEPENDS golden_stored tickwire tickwire_shared)
 

@@ -15,6 +15,7 @@ from platform_kit import SYMBOL, Platform, tick_rows, wait_for
 from trader_kit import CANCELLED, CLOSE_YESTERDAY, FILLED, QUEUED, REJECTED, RESTS, SELL, TRADES, log_in
 
 TOKEN_AT = 96  # in the file `member`
+ORIGIN_AT, ORIGIN = 1024, struct.Struct("<8sIIQQQ2048s")  # in a ring's file
 SNAPSHOT_RECORDS = 100  # the least that a cluster file takes
 
 
@@ -38,15 +39,37 @@ def live_journal_path(core):
     return Path(f"/dev/shm/tickwire-journal-{token:016x}-{member.stat().st_ino:x}")
 
 
+def crc32c(data):
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
+    return crc ^ 0xFFFFFFFF
+
+
+def move_origin(ring, inode):
+    """A ring says which file it was written for, so that a copy is noticed. This names another, and drops the path."""
+    stored = bytearray(ring.read_bytes())
+    magic, version, _, _, _, start, _ = ORIGIN.unpack_from(stored, ORIGIN_AT)
+    if magic == b"TWORIGIN":
+        crc = crc32c(ORIGIN.pack(magic, version, 0, inode, 0, start, b"")[16:])
+        ORIGIN.pack_into(stored, ORIGIN_AT, magic, version, crc, inode, 0, start, b"")
+        ring.write_bytes(stored)
+
+
 @contextmanager
 def restored(release, form, folder):
-    """Puts a copy of one form into `folder`, and gives the core's own folder."""
+    """Puts one form into `folder` as if it had been written there, and gives the core's own folder."""
     shutil.copytree(release / form / "cores", folder / "cores")
     core = folder / "cores/core"
     live = live_journal_path(core)
     try:
         if form == "killed":
             live.write_bytes(gzip.decompress((release / "killed/live-journal.gz").read_bytes()))
+            move_origin(live, (core / "member").stat().st_ino)
+        for tail in core.glob("tail"):
+            move_origin(tail, tail.stat().st_ino)
         yield core
     finally:
         live.unlink(missing_ok=True)

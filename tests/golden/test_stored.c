@@ -1,6 +1,6 @@
 /*
  * Each release's journals and membership, read by the library. For a new release this program writes the journal
- * called `records`, of the types that a short day in a real cluster does not bring. kept_day.py writes `day`.
+ * called `records`, with kept_records.c. kept_day.py writes `day`.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,96 +11,11 @@
 #include "bus/log/stream.h"
 #include "bus/membership/store.h"
 #include "golden/golden.h"
-#include "trade/schema/plugin_message.h"
+#include "golden/kept_records.h"
 #include "trade/state/partition/partition.h"
 #include "trade/state/partition/rig.h"
 
-#define MORNING_NS INT64_C(1539306000000000000)
-#define YUAN(amount) ((amount)*TW_PRICE_SCALE)
-#define FIRST_ORDER_ID (UINT64_C(1) << VENUE_ID_COUNTER_BITS | 1)
-
-enum { VENUE = PRODUCER_VENUES + EXCHANGE_SHFE, TRADER = PRODUCER_ACCOUNTS, TYPES_MAX = BUS_TYPE_EPOCH + 1 };
-
-static bus *log_written;
-static int64_t time_ns;
-
-/* The wait puts records into several segments. */
-static void submit(unsigned producer, unsigned type, const void *data, size_t length)
-{
-    uint64_t number = producer ? bus_accepted(log_written, producer) + 1 : 0;
-    assert_ok(bus_submit(log_written, producer, number, (uint16_t)type, RECORD_VERSION, data, length, ++time_ns));
-    bus_status status;
-    POLL_UNTIL((bus_poll(log_written, clock_now_ns()), bus_get_status(log_written, &status)),
-               status.archived == status.sequence);
-}
-
-#define SUBMIT(producer, type, kind, ...) submit((producer), (type), &(kind){__VA_ARGS__}, sizeof(kind))
-
-static void set_up(void)
-{
-    SUBMIT(0, RECORD_CAPACITY, core_capacity, .accounts = 4, .instruments = 5, .holdings = 16, .orders = 64,
-           .fills = 256);
-    SUBMIT(0, RECORD_CLOCK_SOURCE, record_clock_source, .is_wall = 0);
-    SUBMIT(0, RECORD_SETTINGS, record_settings, .spend_open_profit = 1, .margin_basis = MARGIN_AT_LAST);
-    SUBMIT(0, RECORD_HOLIDAYS, holiday_list, 2, {20181231, 20190101});
-    SUBMIT(0, RECORD_TRADING_DAY, record_trading_day, .trading_day = 20181012);
-    SUBMIT(0, RECORD_INSTRUMENT, instrument, "ru1901", "ru", EXCHANGE_SHFE, .large_side_margin = 1,
-           .night_end_minute = 120, .multiplier = 10, .max_order_lots = 500, .price_tick = YUAN(5),
-           .long_margin = RATE_SCALE / 10, .short_margin = RATE_SCALE / 8,
-           .fees = {{450000, YUAN(1)}, {460000, YUAN(2)}, {0, YUAN(3)}});
-    SUBMIT(0, RECORD_VENUE, venue_settings, "TW0", "SHFE", .heartbeat_s = 30, .pace_per_s = 4, .max_waiting = 16,
-           .max_working = 64, .exchange = EXCHANGE_SHFE, .protocol = VENUE_PLUGIN);
-    SUBMIT(0, RECORD_ACCOUNT, record_account, "A1", "desk", .cash = 100000000);
-    SUBMIT(0, RECORD_MARK, record_mark, "ru1901", YUAN(12250), YUAN(13000), YUAN(11500), YUAN(12240), 20181012, 0);
-    SUBMIT(0, RECORD_POSITION, record_position, "A1", "ru1901", YUAN(12240), .lots = 6, .side = TW_SELL);
-}
-
-static void trade(void)
-{
-    SUBMIT(PRODUCER_FEED, RECORD_CLOCK, record_clock, MORNING_NS);
-    submit(VENUE, RECORD_VENUE_GRANT, "", 0);
-    submit(VENUE, RECORD_VENUE_CONNECTED, "", 0);
-    SUBMIT(VENUE, RECORD_VENUE_MESSAGE, plugin_message, .version = PLUGIN_MESSAGE_VERSION, .kind = PLUGIN_UP);
-    SUBMIT(TRADER, RECORD_ORDER, order_request, "ru1901", YUAN(12255), 5, TW_BUY, TW_OPEN, TW_HEDGE, 0);
-    SUBMIT(VENUE, RECORD_VENUE_MESSAGE, plugin_message, PLUGIN_MESSAGE_VERSION, PLUGIN_REPORT, .position = 1,
-           .answered_id = FIRST_ORDER_ID, .report = {FIRST_ORDER_ID, YUAN(12250), 2, VENUE_FILL, .trade_id = "T-1"});
-    SUBMIT(0, RECORD_VENUE_REPORT, venue_report, FIRST_ORDER_ID, YUAN(12255), 1, VENUE_FILL, .trade_id = "T-2");
-    SUBMIT(TRADER, RECORD_LATE_ORDER, order_request, "ru1901", YUAN(12000), 1, TW_BUY, TW_OPEN, 0, 0);
-    SUBMIT(0, RECORD_PRESSURE, record_pressure, .full = 1);
-    SUBMIT(TRADER, RECORD_ORDER, order_request, "ru1901", YUAN(12000), 1, TW_BUY, TW_OPEN, 0, 0);
-    SUBMIT(0, RECORD_PRESSURE, record_pressure, .full = 0);
-    SUBMIT(TRADER, RECORD_ORDER, order_request, "ru1901", YUAN(12100), 2, TW_BUY, TW_CLOSE_YESTERDAY, 0, 0);
-    SUBMIT(0, RECORD_VENUE_TIMER, record_venue_timer, .exchange = EXCHANGE_SHFE);
-    SUBMIT(0, RECORD_SESSION_END, record_session_end, .account = 0);
-    submit(VENUE, RECORD_VENUE_DISCONNECTED, "", 0);
-    SUBMIT(TRADER, RECORD_CANCEL, cancel_request, 1);
-    submit(0, RECORD_RECOVERY_ACCEPTED, "", 0);
-}
-
-/* It ends with a snapshot of the last record, which holds orders that work, are in flight and wait. */
-static uint64_t write_records(const char *path, uint64_t snapshot_records)
-{
-    partition_state *state;
-    assert_ok(partition_create(NULL, &state));
-    bus_config config = {.cluster = "golden",
-                         .folder = path,
-                         .journal_bytes = 1,
-                         .segment_bytes = 1024,
-                         .archive_interval_ns = NS_PER_MS,
-                         .snapshot_records = snapshot_records,
-                         .app = partition_app(state)};
-    time_ns = MORNING_NS;
-    assert_ok(bus_open(&config, &log_written));
-    POLL_UNTIL(bus_poll(log_written, clock_now_ns()), bus_ready(log_written));
-    set_up();
-    trade();
-    bus_status status;
-    POLL_UNTIL((bus_poll(log_written, clock_now_ns()), bus_get_status(log_written, &status)),
-               status.snapshot == snapshot_records || status.sequence < snapshot_records);
-    assert_ok(bus_close(log_written));
-    partition_destroy(state);
-    return status.sequence;
-}
+enum { TYPES_MAX = BUS_TYPE_EPOCH + 1 };
 
 static void compare_record(void *context, const bus_record *record)
 {
@@ -120,7 +35,7 @@ static void records_read_as_they_were_written(void **state)
     (void)state;
     bus_read_summary summary;
     if (golden_is_writing())
-        write_records(golden_path("records"), write_records(test_folder(), UINT32_MAX));
+        kept_records_write(golden_path("records"), kept_records_write(test_folder(), UINT32_MAX));
     golden_open("records");
     assert_ok(bus_read(golden_path("records"), BUS_READ_ALL, &(bus_app){.apply = compare_record}, &summary));
     golden_close();
@@ -181,7 +96,8 @@ static void a_snapshot_holds_what_its_records_give(void **state)
     /* A later version may know more types than an earlier release's journals hold. */
     for (unsigned type = 0; golden_is_writing() && type < TYPES_MAX; type++)
         if (partition_record_name(type) && !seen[type])
-            fail_msg("no golden journal holds a record of type %s: add one above", partition_record_name(type));
+            fail_msg("no golden journal holds a record of type %s: add one to kept_records.c",
+                     partition_record_name(type));
 }
 
 static int write_to_file(void *file, void *data, size_t size)

@@ -10,7 +10,7 @@ import abi
 import layouts
 import names
 from harness import BUILD, SOURCE, tickwire, tickwire_json
-from kept_day import write_day
+from kept_day import move_origin, write_day
 from releases import GOLDEN, write_facts
 from test_baseline import bandwidth, latency
 
@@ -25,6 +25,8 @@ def write_baselines(release, scratch):
 def write_release(release, scratch):
     write_day(release, scratch / "day")
     subprocess.run([BUILD / "tests/golden/golden_stored", "--write", release], check=True)
+    for tail in release.rglob("tail"):
+        move_origin(tail, 0)
     write_baselines(release, scratch)
     for journal in "day", "records":
         for name, command in ("statement", ["statement"]), ("dump", ["journal", "dump"]):
