@@ -28,7 +28,7 @@ set(seconds_of
     system_test_armed 20
     system_test_etcd 20
     system_test_run 20
-    system_test_history 20
+    system_test_history 10
     system_test_fabric_check 20
     lab_test_lab_inspect 20
     system_test_tick_readings 15

@@ -30,12 +30,15 @@ def link_secret(key_file):
     return hashlib.blake2b(Path(key_file).read_bytes().rstrip(), digest_size=32).hexdigest()
 
 
-def tick_rows(count, day="2018-10-12"):
-    """A quiet market from 09:00, at two ticks a second: bid 12245, ask 12255, and limits of 11500 and 13000."""
+def tick_rows(count, day="2018-10-12", lots=50):
+    """
+    A quiet market from 09:00, at two ticks a second: bid 12245, ask 12255, and limits of 11500 and 13000.
+    Once a test has taken the `lots` of a side, each further fill waits for a tick.
+    """
     yield "symbol,time,last,bid,ask,bid_lots,ask_lots,volume,upper_limit,lower_limit,pre_settle\n"
     for row in range(count):
         time_of_day = f"{9 + row // 7200:02}:{row // 120 % 60:02}:{row // 2 % 60:02}.{row % 2 * 500:03}"
-        yield f"{SYMBOL},{day} {time_of_day},12250,12245,12255,50,50,{row},13000,11500,12250\n"
+        yield f"{SYMBOL},{day} {time_of_day},12250,12245,12255,{lots},{lots},{row},13000,11500,12250\n"
 
 
 def day_after(day):

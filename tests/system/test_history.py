@@ -14,7 +14,7 @@ import pytest
 from cluster_shapes import use_cores, wait_archived
 from fix_tap import FixTap
 from harness import SOURCE, tickwire, tickwire_json, wait_for
-from platform_kit import PATIENCE_S, SYMBOL, Platform, day_after
+from platform_kit import PATIENCE_S, SYMBOL, Platform, day_after, tick_rows
 from replicas_kit import real_day
 from trader_kit import BUY, CANCELLED, CLOSE_TODAY, FILLED, OPEN, PRICE_SCALE, QUEUED, REJECTED, SELL, TRADES, log_in
 
@@ -222,6 +222,7 @@ def test_a_history_that_is_ahead_of_a_restored_journal_goes_back_with_it(tmp_pat
 def test_retention_waits_for_the_history_and_a_backup_carries_it(tmp_path):
     with Platform(tmp_path / "live") as platform:
         platform.sections["cluster"] |= {"snapshot_records": "100", "retain": "16K"}
+        (platform.folder / "ticks.csv").write_text("".join(tick_rows(2000, lots=200)))
         folder = platform.folder / "cores/core"
         folder.mkdir(parents=True)
         first = folder / f"journal-{1:020}.log"
