@@ -12,7 +12,8 @@
 #include "msg/named.h"
 
 enum { STEP_DESCRIBE = 0x53570001, STEP_LINK, STEP_PERFTEST };
-enum { PERFTEST_TRIES = 5, URL_SIZE = 1024 };
+/* A busy host loses more than half of perftest's races, and each costs little. */
+enum { PERFTEST_MISSES_MAX = 5, PERFTEST_RACES_MAX = 40, URL_SIZE = 1024 };
 
 typedef struct {
     uint32_t kind, which, size; /* the size is perftest's, or a link's max_msg */
@@ -203,13 +204,15 @@ static int measure_variant(survey *self, const link_bench *plan, uint32_t varian
 /* A server that has failed, or whose first client has, is gone. So each try gets a new one. */
 static int measure_perftest(survey *self, perftest_tool tool, uint32_t size, json_t *runs)
 {
-    for (unsigned tries = 0;; tries++) {
+    for (unsigned misses = 0, races = 0;;) {
         int64_t server;
-        bool has_met;
+        perftest_outcome outcome;
         TRY(ask_number(self, (survey_step){STEP_PERFTEST, tool, size}, &server));
         json_t *run =
-            survey_run_perftest(tool, size, perftest_port(self), server > 0 ? self->host : NULL, tries, &has_met);
-        if (has_met || server <= 0 || tries + 1 == PERFTEST_TRIES) {
+            survey_run_perftest(tool, size, perftest_port(self), server > 0 ? self->host : NULL, misses, &outcome);
+        misses += outcome == PERFTEST_MISSED;
+        races += outcome == PERFTEST_RACED;
+        if (outcome == PERFTEST_MET || misses == PERFTEST_MISSES_MAX || races == PERFTEST_RACES_MAX) {
             json_array_append_new(runs, run);
             return 0;
         }

@@ -16,6 +16,12 @@ int link_survey_connect(const link_bench *plan, const char *url, json_t **out);
 /* The rest joins the survey's own files. */
 
 typedef enum { PERFTEST_SEND, PERFTEST_WRITE, PERFTEST_COUNT } perftest_tool;
+typedef enum {
+    PERFTEST_MET,    /* it got to measure, or another try cannot help */
+    PERFTEST_MISSED, /* the server was not there, or not yet */
+    /* With RDMA CM the server listens anew just as the client calls again. A client that is first crashes. */
+    PERFTEST_RACED,
+} perftest_outcome;
 
 /* What this host says of its processor, kernel and cards. */
 json_t *survey_describe_host(void);
@@ -23,7 +29,7 @@ json_t *survey_describe_host(void);
 pid_t survey_serve_perftest(perftest_tool tool, uint32_t size, uint16_t port);
 /*
  * Runs the client, unless `host` is NULL because the server is missing, and gives what it printed and measured. It
- * waits longer for the server after each of the earlier `tries`. `has_met` is false if it never got to measure.
+ * waits longer for the server after each of the earlier `misses`.
  */
-json_t *survey_run_perftest(perftest_tool tool, uint32_t size, uint16_t port, const char *host, unsigned tries,
-                            bool *has_met);
+json_t *survey_run_perftest(perftest_tool tool, uint32_t size, uint16_t port, const char *host, unsigned misses,
+                            perftest_outcome *outcome);

@@ -86,16 +86,18 @@ static json_t *round_trip_of(const char *output)
     return half_us > 0 && half_us < 1e9 ? json_integer((json_int_t)(half_us * 2000 + 0.5)) : json_null();
 }
 
-json_t *survey_run_perftest(perftest_tool tool, uint32_t size, uint16_t port, const char *host, unsigned tries,
-                            bool *has_met)
+json_t *survey_run_perftest(perftest_tool tool, uint32_t size, uint16_t port, const char *host, unsigned misses,
+                            perftest_outcome *outcome)
 {
     perftest_command command;
     char output[OUTPUT_MAX] = "perftest is not installed on the listener's host";
     command_make(&command, tool, size, port, host);
     /* Nothing tells when the server is listening. */
-    clock_sleep_ns(host ? SERVER_START_NS << tries : 0);
-    *has_met = host &&
-               (capture(command.words, output) == 0 || strstr(output, "#bytes") || strncmp(output, "timeout:", 8) == 0);
+    clock_sleep_ns(host ? SERVER_START_NS << misses : 0);
+    if (!host || capture(command.words, output) == 0 || strstr(output, "#bytes") || strncmp(output, "timeout:", 8) == 0)
+        *outcome = PERFTEST_MET;
+    else
+        *outcome = strstr(output, "Failed to connect RDMA CM events") ? PERFTEST_RACED : PERFTEST_MISSED;
     return json_pack("{sssIsoso}", "tool", tool_names[tool], "bytes", (json_int_t)size, "round_trip_ns",
                      round_trip_of(output), "output", json_text(output));
 }

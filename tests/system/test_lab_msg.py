@@ -92,6 +92,7 @@ def test_conformance_between_guests(three):
 def test_a_survey_measures_each_way_and_perftest_into_one_file(three):
     three.step("survey")
     assert not (three.folder / "shim/ib_write_lat").exists(), "the server that fails was never started"
+    assert not list((three.folder / "raced").iterdir()), "the survey gave up on a client that lost a race"
     assert "EMULATED" in three.step("survey", node=2)
     survey = json.loads(three.text("tickwire-survey.json"))
     assert survey["emulated"] and all("rxe0" in survey[end]["ibv_devinfo"] for end in ("listener", "connector"))

@@ -12,7 +12,21 @@ survey_1() {
 	chmod +x shim/ib_write_lat
 	PATH=$PWD/shim:$PATH survey --listen
 }
-survey_2() { survey --connect; }
+# The first six ib_send_lat clients lose the race to their server's second listener, as most do on a busy host.
+survey_2() {
+	mkdir raced
+	touch raced/loss.{1..6}
+	cat >raced/ib_send_lat <<-'SHIM'
+		#!/bin/sh
+		set -- "${0%/*}"/loss.*
+		rm "$1"
+		[ $# -gt 1 ] || rm "$0"
+		echo 'Failed to connect RDMA CM events.' >&2
+		exit 139
+	SHIM
+	chmod +x raced/ib_send_lat
+	PATH=$PWD/raced:$PATH survey --connect
+}
 
 rdma_packets() { cat /sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_pkts; }
 with_rsockets() {
