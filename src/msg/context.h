@@ -50,7 +50,7 @@ typedef struct ctx_module {
     void (*destroy)(struct ctx_module *module);
 } ctx_module;
 
-typedef enum { MODULE_RDMA, MODULE_RDMA_FEED, MODULE_FEED, MODULE_COUNT } ctx_module_id;
+typedef enum { MODULE_HELPER, MODULE_RDMA, MODULE_RDMA_FEED, MODULE_FEED, MODULE_COUNT } ctx_module_id;
 
 enum { CTX_BATCH = 64 };
 

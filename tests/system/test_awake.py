@@ -68,6 +68,21 @@ def test_the_engine_is_awake_only_with_both_an_open_market_and_a_strategy(tmp_pa
         wait_for(lambda: stat_of(engine)[0] == "S", "sleep once the strategy has left")
 
 
+def test_the_engines_own_thread_maps_no_memory_for_a_login_or_an_operator(tmp_path):
+    with Live(tmp_path) as live:
+        live.sections["process engine"] = {"cpu": CORE}
+        for role in "front", "core", "gateway":
+            live.sections[role]["process"] = "engine"
+        live.open()
+        faults = []
+        for _ in range(6):
+            before = int(stat_of(live.processes["engine"].pid)[7])
+            with live.trader():
+                live.admin("status")
+            faults.append(int(stat_of(live.processes["engine"].pid)[7]) - before)
+        assert min(faults) < 16, "each link's rings have a hundred pages or more"
+
+
 def test_every_role_hears_of_the_strategy_and_none_spins_on_a_core_that_another_claims(tmp_path):
     names = ["front", "core-a", "core-b", "gateway", "feed"]
     with Live(tmp_path) as live:

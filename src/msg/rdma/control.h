@@ -8,7 +8,7 @@
 #include <rdma/rdma_cma.h>
 
 #include "base/list.h"
-#include "msg/rdma/errand.h"
+#include "msg/errand.h"
 
 /* The cores that the thread may use, if this comes before it starts. Otherwise it avoids a pinned starter's core. */
 void control_confine(const int *cores, unsigned count);

@@ -16,6 +16,8 @@ typedef struct {
     char why[SENTENCE_SIZE]; /* the ending's sentence */
 } endpoint;
 
+memory_maker shm_link_make_memory, stream_link_make_memory;
+
 /* Each takes the agreed greeting's connection if it succeeds. */
 int shm_link_adopt(tw_ctx *ctx, const msg_url *url, greeting *agreed, endpoint **out);
 int stream_link_adopt(tw_ctx *ctx, const msg_url *url, greeting *agreed, endpoint **out);

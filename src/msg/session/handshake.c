@@ -90,6 +90,15 @@ static void make_share(handshake *self)
                    self->listening ? self->own.share : self->own_proof.share);
 }
 
+void handshake_compute(handshake *self)
+{
+    if (self->state == HANDSHAKE_HELLO)
+        make_share(self);
+    if (!self->listening || self->state == HANDSHAKE_PROOF)
+        self->is_proper =
+            exchange_finish(&self->exchange, self->listening ? self->peer_proof.share : self->peer.share, self->agreed);
+}
+
 /* False if the peer's share is not a proper one. */
 static bool make_secret(handshake *self)
 {
@@ -99,11 +108,11 @@ static bool make_secret(handshake *self)
     } said = {.connector = *hello_of(self, false), .listener = *hello_of(self, true)};
     memcpy(said.share, self->listening ? self->peer_proof.share : self->own_proof.share, SHARE_SIZE);
     memcpy(said.key, self->secret, KEY_SIZE);
-    bool proper = !self->exchanges ||
-                  exchange_finish(&self->exchange, self->listening ? said.share : said.listener.share, said.agreed);
+    memcpy(said.agreed, self->agreed, SHARE_SIZE);
     crypto_generichash(self->secret, KEY_SIZE, (const uint8_t *)&said, sizeof said, said.key, KEY_SIZE);
     sodium_memzero(&said, sizeof said);
-    return proper;
+    sodium_memzero(self->agreed, sizeof self->agreed);
+    return !self->exchanges || self->is_proper;
 }
 
 static void derive(const handshake *self, uint64_t purpose, uint8_t key[KEY_SIZE])
@@ -153,14 +162,9 @@ static int check_hello(const handshake *self)
 }
 
 /* A listener answers even a hello that it refuses, so that the connector can say what is wrong. */
-static int take_hello(handshake *self)
+static int answer_hello(handshake *self, int result)
 {
-    int result = check_hello(self);
     self->state = result < 0 ? HANDSHAKE_REFUSED : HANDSHAKE_PROOF;
-    if (result == 0)
-        choose_key(self);
-    if (result == 0 && self->exchanges)
-        make_share(self);
     if (self->listening) {
         say(self, &self->own, sizeof self->own);
         return 0;
@@ -246,10 +250,24 @@ int handshake_read(handshake *self, size_t size)
     if (!foreign && self->received < (is_hello ? sizeof self->peer : sizeof self->peer_proof))
         return 0;
     self->received = 0;
-    if (is_hello)
-        return take_hello(self);
-    if (!self->listening)
+    if (!is_hello && !self->listening)
         return take_verdict(self);
+    int result = is_hello ? check_hello(self) : 0;
+    if (result < 0)
+        return answer_hello(self, result);
+    if (is_hello)
+        choose_key(self);
+    if (self->exchanges && self->defers)
+        return 1;
+    if (self->exchanges)
+        handshake_compute(self);
+    return handshake_go_on(self);
+}
+
+int handshake_go_on(handshake *self)
+{
+    if (self->state == HANDSHAKE_HELLO)
+        return answer_hello(self, 0);
     take_proof(self);
     return 0;
 }

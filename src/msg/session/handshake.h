@@ -68,9 +68,12 @@ typedef struct {
     handshake_state state;
     bool listening;
     bool exchanges; /* keys: there is something to prove, and a path to be overheard on */
+    bool defers;    /* the caller runs handshake_compute */
+    bool is_proper; /* the peer's share */
     verdict verdict;
     const msg_options *options;
     key_exchange exchange;
+    uint8_t agreed[SHARE_SIZE];
     uint8_t secret[KEY_SIZE];   /* the key at first, and the connection's own once the shares are known */
     uint8_t name_key[KEY_SIZE]; /* that a named connector has to prove */
     char peer_address[LINK_PEER_SIZE];
@@ -88,8 +91,14 @@ hello hello_from_options(const msg_options *options);
 void handshake_start(handshake *self, bool listening, int transport, const hello *own, const msg_options *options);
 /* Where the next bytes go, and how many are wanted: never more than belong to the handshake. */
 size_t handshake_input(handshake *self, void **buffer);
-/* Gives -EPROTO, -EACCES, or -ESRCH if the listener does not know the session. */
+/*
+ * Gives -EPROTO, -EACCES, or -ESRCH if the listener does not know the session. With `defers` it may give 1: then call
+ * handshake_compute, and handshake_go_on for the result.
+ */
 int handshake_read(handshake *self, size_t size);
+/* The key exchange's arithmetic. It follows no pointer, so any thread may do it on a copy. */
+void handshake_compute(handshake *self);
+int handshake_go_on(handshake *self);
 void handshake_judge(handshake *self, verdict decision);
 link_terms handshake_terms(const handshake *self);
 /* Once it is agreed: gives whether the connection is to be encrypted, and with what. It forgets the secret. */

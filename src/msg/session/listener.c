@@ -80,6 +80,9 @@ static int visitor_judge(visitor *self)
     verdict decision = visitor_session(self) ? VERDICT_KNOWN : shake->peer.resuming ? VERDICT_UNKNOWN : VERDICT_NEW;
     if (decision == VERDICT_NEW && self->listener->queued >= QUEUE_MAX)
         return -ENOBUFS;
+    bool is_shm = self->listener->link.url.address.transport == TW_SHM;
+    if (decision == VERDICT_NEW)
+        TRY(greeting_prepare(&self->greeting, is_shm ? shm_link_make_memory : stream_link_make_memory));
     handshake_judge(shake, decision);
     return greeting_advance(&self->greeting);
 }

@@ -41,8 +41,9 @@ static void stream_free(stream *self)
     drop_everything(self);
     ctx_timer_cancel(&self->timer);
     list_remove(&self->end.link.node);
-    mirror_unmap(self->session.tx, self->session.terms.ring_size);
-    mirror_unmap(self->session.rx, self->session.terms.ring_size);
+    link_memory_release(self->end.link.ctx, &(link_memory){.rings = {self->session.tx, self->session.rx},
+                                                           .ring_size = self->session.terms.ring_size,
+                                                           .fd = -1});
     free(self);
 }
 
@@ -201,15 +202,16 @@ static void timer_fire(ctx_timer *timer, int64_t now_ns)
     stream_settle(self);
 }
 
-static int map_rings(const link_terms *terms, char **tx, char **rx)
+int stream_link_make_memory(const link_terms *terms, link_memory *out)
 {
-    size_t size = terms->ring_size;
+    size_t size = out->ring_size = terms->ring_size;
+    char **tx = &out->rings[0], **rx = &out->rings[1];
     int fd = mirror_create(2 * size);
     TRY(fd);
     /* Only a ring that keeps messages for a resume is used all the way round by a link that keeps up. */
     int result = mirror_map(fd, 0, size, PROT_READ | PROT_WRITE, terms->resume_ns ? WARM_RESUME_BYTES : WARM_BYTES, tx);
     if (result == 0 && (result = mirror_map(fd, size, size, PROT_READ | PROT_WRITE, WARM_BYTES, rx)) < 0)
-        mirror_unmap(*tx, size);
+        link_memory_release(NULL, out);
     close(fd);
     return result;
 }
@@ -217,9 +219,9 @@ static int map_rings(const link_terms *terms, char **tx, char **rx)
 static int come_up(stream *self, greeting *agreed, int path)
 {
     link_terms terms = handshake_terms(&agreed->handshake);
-    char *tx = NULL, *rx = NULL;
-    TRY(map_rings(&terms, &tx, &rx));
-    session_start(&self->session, &terms, tx, rx, clock_now_ns());
+    link_memory memory;
+    TRY(greeting_take_memory(agreed, stream_link_make_memory, &memory));
+    session_start(&self->session, &terms, memory.rings[0], memory.rings[1], clock_now_ns());
     self->deadline_ns = INT64_MAX;
     self->path = self->reported_path = path;
     self->transport = agreed->conn->transport;

@@ -76,33 +76,48 @@ static void pulse_fire(ctx_timer *timer, int64_t now_ns)
         shm_end(self, error_set(-ETIMEDOUT, "the peer was silent for peer_timeout="));
 }
 
-static size_t memory_size(const shm_link *self)
+static size_t memory_size(const link_terms *terms)
 {
-    return SHM_SIDES_SIZE + 2 * (size_t)self->terms.ring_size;
+    return SHM_SIDES_SIZE + 2 * (size_t)terms->ring_size;
 }
 
-static int map_ring(shm_link *self, int fd, int side, int protection, ring_cursor *out)
+static int map_memory(int fd, int own_side, size_t ring_size, link_memory *out)
 {
-    size_t size = self->terms.ring_size;
-    char *memory;
-    TRY(mirror_map(fd, SHM_SIDES_SIZE + (size_t)side * size, size, protection, WARM_BYTES, &memory));
-    self->rings[side] = memory;
-    *out = (ring_cursor){.memory = memory, .mask = size - 1, .position = RING_START};
+    out->ring_size = ring_size;
+    out->words_size = 2 * sizeof(shm_side);
+    for (int side = CONNECTOR; side <= LISTENER; side++)
+        TRY(mirror_map(fd, SHM_SIDES_SIZE + (size_t)side * ring_size, ring_size,
+                       side == own_side ? PROT_READ | PROT_WRITE : PROT_READ, WARM_BYTES, &out->rings[side]));
+    void *sides = mmap(NULL, out->words_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
+    if (sides == MAP_FAILED)
+        return error_errno("cannot map the link's memory");
+    out->words = sides;
     return 0;
 }
 
-static int come_up(shm_link *self, int fd, int side)
+int shm_link_make_memory(const link_terms *terms, link_memory *out)
 {
-    ring_cursor in;
-    TRY(map_ring(self, fd, side, PROT_READ | PROT_WRITE, &self->out.at));
-    TRY(map_ring(self, fd, !side, PROT_READ, &in));
-    void *sides = mmap(NULL, 2 * sizeof(shm_side), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
-    if (sides == MAP_FAILED)
-        return error_errno("cannot map the link's memory");
-    self->sides = sides;
+    int fd = mirror_create(memory_size(terms));
+    TRY(fd);
+    out->fd = fd;
+    int result = map_memory(fd, LISTENER, terms->ring_size, out);
+    if (result < 0)
+        link_memory_release(NULL, out);
+    return result;
+}
+
+static ring_cursor start_of_ring(const link_memory *memory, int side)
+{
+    return (ring_cursor){.memory = memory->rings[side], .mask = memory->ring_size - 1, .position = RING_START};
+}
+
+static void come_up(shm_link *self, int side)
+{
+    self->sides = self->memory.words;
+    self->out.at = start_of_ring(&self->memory, side);
     self->own = &self->sides[side];
     self->peer = &self->sides[!side];
-    self->in = in;
+    self->in = start_of_ring(&self->memory, !side);
     self->max_msg = self->terms.max_msg;
     self->limit = RING_START + terms_window(&self->terms);
     self->return_at = RING_START + terms_batch(&self->terms);
@@ -111,7 +126,6 @@ static int come_up(shm_link *self, int fd, int side)
     self->timer.fire = pulse_fire;
     ctx_timer_set(self->end.link.ctx, &self->timer, self->terms.heartbeat_ns ? self->heard_ns : INT64_MAX);
     link_activate(&self->end.link);
-    return 0;
 }
 
 static void join_if_local(shm_link *self)
@@ -130,9 +144,11 @@ static int receive_memory(shm_link *self)
     char mark;
     int fd = rendezvous_receive(self->socket.fd, &mark, sizeof mark);
     TRY(fd);
-    int result = mirror_check(fd, memory_size(self));
-    if (result == 0 && (result = come_up(self, fd, CONNECTOR)) == 0)
+    int result = mirror_check(fd, memory_size(&self->terms));
+    if (result == 0 && (result = map_memory(fd, CONNECTOR, self->terms.ring_size, &self->memory)) == 0) {
+        come_up(self, CONNECTOR);
         join_if_local(self);
+    }
     close(fd);
     return result;
 }
@@ -190,10 +206,7 @@ void shm_close(tw_link *link)
     if (self->sides && !self->ending)
         shm_say_goodbye(self);
     shm_end(self, -EPIPE);
-    for (int side = CONNECTOR; side <= LISTENER; side++)
-        mirror_unmap(self->rings[side], self->terms.ring_size);
-    if (self->sides)
-        munmap(self->sides, 2 * sizeof(shm_side));
+    link_memory_release(link->ctx, &self->memory);
     free(self);
 }
 
@@ -204,6 +217,7 @@ static int shm_create(tw_ctx *ctx, const msg_url *url, shm_link **out)
         return error_set(-ENOMEM, "not enough memory for a link");
     memset(self, 0, sizeof *self);
     self->in = shm_no_ring();
+    self->memory = NO_LINK_MEMORY;
     link_init(&self->end.link, &shm_ops, ctx, url);
     return 0;
 }
@@ -228,12 +242,11 @@ int shm_link_connect(tw_ctx *ctx, const msg_url *url, const hello *own, tw_link 
 static int share_memory(shm_link *self, greeting *agreed)
 {
     TRY(take_socket(self, agreed));
-    int fd = mirror_create(memory_size(self));
-    TRY(fd);
-    int result = come_up(self, fd, LISTENER);
-    if (result == 0)
-        result = rendezvous_send(self->socket.fd, fd, "", 1);
-    close(fd);
+    TRY(greeting_take_memory(agreed, shm_link_make_memory, &self->memory));
+    come_up(self, LISTENER);
+    int result = rendezvous_send(self->socket.fd, self->memory.fd, "", 1);
+    close(self->memory.fd);
+    self->memory.fd = -1;
     return result;
 }
 

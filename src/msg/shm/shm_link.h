@@ -48,7 +48,7 @@ typedef struct shm_link {
     bool peer_ended, shut_down;
     int ending;
     shm_side *own, *sides;
-    char *rings[2];
+    link_memory memory;
     struct shm_link *local; /* the peer, if it is in this context */
     link_terms terms;
     ctx_source socket;

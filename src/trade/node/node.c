@@ -9,6 +9,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/tenancy.h"
+#include "base/thread.h"
+#include "msg/helper.h"
 #include "msg/rdma/control.h"
 #include "tickwire/msg.h"
 #include "trade/cluster/placement.h"
@@ -313,7 +315,12 @@ int node_run(const cluster *layout, const process_section *process, struct repla
         !self.core.is_refused && process_keeps_hours(layout, process, (unsigned)sysconf(_SC_NPROCESSORS_ONLN));
     meter_open(&self.meter, &setup);
     setup.trace = self.meter.file.trace;
-    int result = network_open(layout, process, &self.net);
+    cpu_set_t spare;
+    int result = worker_choose_cores(setup.spare_cores, setup.spare_core_count, &spare);
+    if (result == 0)
+        result = helper_start(self.ctx, &spare);
+    if (result == 0)
+        result = network_open(layout, process, &self.net);
     setup.net = self.net;
     if (result == 0)
         result = open_agents(&self, &setup);

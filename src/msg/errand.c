@@ -1,4 +1,4 @@
-#include "msg/rdma/errand.h"
+#include "msg/errand.h"
 
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@ int errand_box_open(errand_box *self)
 {
     atomic_init(&self->latest, NULL);
     self->fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-    return self->fd < 0 ? error_errno("cannot open a descriptor for RDMA") : 0;
+    return self->fd < 0 ? error_errno("cannot open a descriptor for a background thread") : 0;
 }
 
 void errand_box_close(errand_box *self)
