@@ -37,6 +37,7 @@ void gateways_on_output(void *context, uint8_t exchange, uint64_t generation, ui
     if (is_rehearsal(number))
         return;
 
+    self->gave_output = true;
     if (UNLIKELY(number != outputs->last + 1))
         outbox_restart(outputs, number - 1);
     *(venue_output_frame *)outbox_push(outputs, sizeof frame) = frame;

@@ -230,7 +230,8 @@ static int poll_server(agent *base, const agent_turn *turn)
         server_follow_clock(self, turn);
     self->turn = *turn;
     self->turn.wall_ns = turn->now_ns + self->wall_offset_ns;
-    self->may_hurry = !self->was_busy;
+    self->may_hurry = !(self->was_busy && self->gave_output);
+    self->gave_output = false;
     int work = peers_poll_fronts(self);
     /* A lone order goes on to the gateway before anything else is done, its own report included. */
     bool lone = work && !self->was_busy;

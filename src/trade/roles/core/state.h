@@ -128,6 +128,7 @@ typedef struct {
     agent_turn turn;
     server_stage stage;
     bool was_busy, may_hurry, is_replicated, is_full;
+    bool gave_output; /* in this poll: a stream of orders shares its writes, and one that follows a question does not */
     uint32_t partition_index, epoch;
     uint64_t usual_age_span_ns; /* from CLOCKS_AGREE_NS in the future to the least age limit of a session */
     int64_t failure_timeout_ns, serving_since_ns;

@@ -179,6 +179,25 @@ static void a_request_behind_a_paged_query_comes_after_its_whole_answer(void **s
     }
 }
 
+static void an_order_behind_a_question_leaves_before_the_answer(void **state)
+{
+    (void)state;
+    agent **roles = bed->processes[0].agents;
+    rig_pass_time(bed, 20 * NS_PER_MS);
+    while (rig_poll_process(bed, &bed->processes[0]) > 0)
+        continue;
+    int64_t asked = refresh();
+    assert_true(rig_poll_process(bed, &bed->processes[0]) > 0);
+    uint64_t cursor = bed->trace->count;
+    assert_ok(rig_send_order(bed));
+    for (int front_then_core = 0; front_then_core < 2; front_then_core++)
+        assert_true(roles[front_then_core]->poll(roles[front_then_core], &bed->turn) > 0);
+    assert_true(rig_wire_cycles(bed, bed->order, &cursor) > 0);
+    await_answer(asked);
+    while (bed->order)
+        turn_and_read();
+}
+
 static void a_wide_account_that_is_logged_in_follows_the_ticks(void **state)
 {
     (void)state;
@@ -215,6 +234,7 @@ int main(void)
                                        WITH_OTHER(a_flood_of_refused_cancels_holds_up_only_its_sender),
                                        WITH_OTHER(a_flood_of_refreshes_holds_up_only_its_sender),
                                        WITH_OTHER(a_request_behind_a_paged_query_comes_after_its_whole_answer),
+                                       WITH_OTHER(an_order_behind_a_question_leaves_before_the_answer),
                                        WITH_OTHER(a_wide_account_that_is_logged_in_follows_the_ticks),
                                        WITH_OTHER(a_large_login_is_answered_a_few_reports_at_a_time)};
     return cmocka_run_group_tests(tests, open_rig, close_rig);
