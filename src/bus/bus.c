@@ -1,5 +1,6 @@
 /* Joins the replica to the real world: the folder, the background threads and the links. */
 #include "bus/bus.h"
+#include "base/warm_code.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -273,8 +274,8 @@ int bus_close(bus *self)
     return result < 0 ? error_wrap(result, "the live journal stays in memory") : 0;
 }
 
-int bus_submit(bus *self, uint32_t producer, uint64_t number, uint16_t type, uint16_t version, const void *data,
-               size_t length, int64_t time_ns)
+KEPT_WARM int bus_submit(bus *self, uint32_t producer, uint64_t number, uint16_t type, uint16_t version,
+                         const void *data, size_t length, int64_t time_ns)
 {
     return replica_submit(&self->replica, producer, number, type, version, data, length, time_ns);
 }

@@ -24,6 +24,7 @@ typedef struct {
      * call. NULL suits a kind that always calls link_activate. It is never called with wait=spin.
      */
     void (*arm)(tw_link *link, uint32_t events);
+    void (*warm)(tw_link *link, size_t len);
 
     /* Which of TW_READ, TW_WRITE and TW_ENDED hold now; only those in `wanted` matter. It must leave the last message
      * valid. */
@@ -63,6 +64,13 @@ static inline void link_flush_later(tw_link *link)
 {
     if (UNLIKELY(!list_linked(&link->unflushed)))
         list_append(&link->ctx->unflushed, &link->unflushed);
+}
+
+/* For idle moments: fetches the memory that the next message of this length will pass through. NULL is ignored. */
+static inline void link_warm(tw_link *link, size_t len)
+{
+    if (link && link->ops->warm)
+        link->ops->warm(link, len);
 }
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* The order path: taking a record into the journal, and applying committed ones. */
 #include "base/error.h"
+#include "base/warm_code.h"
 #include "bus/replica/internal.h"
 
 COLD static void become_ready(replica *self, const bus_record *record)
@@ -120,8 +121,8 @@ __attribute__((noinline)) static int submit_anyhow(replica *self, uint64_t kind,
     return 0;
 }
 
-int replica_submit(replica *self, uint32_t producer, uint64_t number, uint16_t type, uint16_t version, const void *data,
-                   size_t length, int64_t time_ns)
+KEPT_WARM int replica_submit(replica *self, uint32_t producer, uint64_t number, uint16_t type, uint16_t version,
+                             const void *data, size_t length, int64_t time_ns)
 {
     if (UNLIKELY(producer >= self->producers || type - 1u >= BUS_TYPE_APP_MAX || length > BUS_DATA_MAX))
         return refuse_arguments(self, producer, type, length);

@@ -246,6 +246,18 @@ static int publisher_send(tw_link *link, const void *data, size_t len, unsigned 
     return feed_send(link, data, len, flags, publisher_claim, publisher_commit);
 }
 
+/* Readers are polling the first line, so that is only read. */
+static void publisher_warm(tw_link *link, size_t len)
+{
+    shm_publisher *self = publisher_of(link);
+    const char *next = (const char *)broadcast_header_at(&self->memory, self->position);
+    __builtin_prefetch(next);
+    cpu_prefetch_range(next + CACHE_LINE, broadcast_record_bytes(len) + PREFETCH_LINES * CACHE_LINE);
+    cpu_prefetch_range(&self->memory, offsetof(shm_publisher, shut) - offsetof(shm_publisher, memory));
+    cpu_prefetch_write(&self->memory.control->sent);
+    __builtin_prefetch(self->memory.control->bells);
+}
+
 /* The memory outlives us in each subscriber, so there is nothing to wait for. */
 static int publisher_shutdown(tw_link *link)
 {
@@ -297,6 +309,7 @@ static const link_ops publisher_ops = {
     .commit = publisher_commit,
     .flush = publisher_flush,
     .shutdown = publisher_shutdown,
+    .warm = publisher_warm,
     .ready = publisher_ready,
     .stat = publisher_stat,
     .close = publisher_close,

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/cpu.h"
 #include "base/error.h"
 #include "msg/feed/broadcast.h"
 #include "msg/feed/feed.h"
@@ -264,6 +265,19 @@ static void subscriber_arm(tw_link *link, uint32_t events)
     atomic_thread_fence(memory_order_seq_cst); /* pairs with the fence in publisher_flush */
 }
 
+static void subscriber_warm(tw_link *link, size_t len)
+{
+    shm_subscriber *self = subscriber_of(link);
+    if (!self->memory.ring)
+        return;
+    __builtin_prefetch(&self->memory.control->valid_from);
+    __builtin_prefetch((const char *)self->header + len); /* It may be on the next page. */
+    cpu_prefetch_range(&self->memory, offsetof(shm_subscriber, seat_listener) - offsetof(shm_subscriber, memory));
+    cpu_prefetch_range(self->copy, len);
+    cpu_prefetch_write(&self->orphaned);
+    cpu_prefetch_write(&self->received);
+}
+
 static bool is_up(const shm_subscriber *self)
 {
     return is_connected(self) && self->memory.ring;
@@ -310,6 +324,7 @@ static const link_ops subscriber_ops = {
     .claim = link_cannot_claim,
     .commit = link_cannot_commit,
     .arm = subscriber_arm,
+    .warm = subscriber_warm,
     .ready = subscriber_ready,
     .stat = subscriber_stat,
     .close = subscriber_close,

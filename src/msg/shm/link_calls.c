@@ -333,7 +333,16 @@ static int shm_stat(tw_link *link, const char *key, int64_t *value)
     return link_stat_find(rows, COUNT_OF(rows), key, value);
 }
 
+/* The reader is polling the first line. ring_guard reads the one after the message. */
+static void shm_warm(tw_link *link, size_t len)
+{
+    shm_link *self = shm_of(link);
+    if (self->sides)
+        cpu_prefetch_range(ring_payload(&self->out.at) + CACHE_LINE, len);
+}
+
 const link_ops shm_ops = {
+    .warm = shm_warm,
     .recv = shm_recv,
     .send = shm_send,
     .claim = shm_claim,

@@ -1,5 +1,6 @@
 /* The calls behind a FIX connection: to the kernel, or to the stack that bypasses it. */
 #include "trade/agent/fix_stream.h"
+#include "base/warm_code.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -96,7 +97,7 @@ bool fix_stream_has_next(const fix_stream *self)
            (self->tls && tls_has_input(self->tls));
 }
 
-int fix_stream_flush(fix_stream *self)
+KEPT_WARM int fix_stream_flush(fix_stream *self)
 {
     if (!fix_stream_has_output(self))
         return 0;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/warm_code.h"
 #include "trade/client/state.h"
 
 enum { READS_TOLD_EVERY = 256 };
@@ -155,7 +156,7 @@ bool trader_wait(tw_trader *trader, int64_t timeout_ns, int64_t *deadline_ns)
     return true;
 }
 
-int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns)
+KEPT_WARM int tw_trader_poll(tw_trader *trader, tw_trader_event *event, int64_t timeout_ns)
 {
     if (UNLIKELY(!trader->logged_in && !trader->failure))
         return error_set(-ENOTCONN, "log in before polling");

@@ -1,5 +1,8 @@
 /* Orders, cancels and queries: the strategy's end of the order path. */
+#include "base/cpu.h"
 #include "base/error.h"
+#include "base/warm_code.h"
+#include "msg/link.h"
 #include "trade/client/hosted.h"
 #include "trade/client/state.h"
 
@@ -18,7 +21,7 @@ static bool may_request(const tw_trader *trader)
            trader->requests.last - trader->answered < TW_REQUESTS_IN_FLIGHT;
 }
 
-static int64_t send_request(tw_trader *trader, frame_kind kind, request_frame *request)
+KEPT_WARM static int64_t send_request(tw_trader *trader, frame_kind kind, request_frame *request)
 {
     outbox *requests = &trader->requests;
     uint64_t number = MAX(requests->last + 1, trader->least_number);
@@ -37,8 +40,8 @@ static int64_t send_request(tw_trader *trader, frame_kind kind, request_frame *r
 }
 
 /* Orders and rehearsals share this one copy, or a rehearsal would warm the wrong instructions. */
-__attribute__((noinline)) static int64_t place(tw_trader *trader, const char *symbol, int side, int offset,
-                                               int32_t lots, int64_t price, unsigned flags, uint64_t tag)
+KEPT_WARM __attribute__((noinline)) static int64_t place(tw_trader *trader, const char *symbol, int side, int offset,
+                                                         int32_t lots, int64_t price, unsigned flags, uint64_t tag)
 {
     uint64_t called = trace_now(trader->trace);
     if (UNLIKELY(!may_request(trader)))
@@ -80,6 +83,20 @@ int64_t tw_trader_order_tagged(tw_trader *trader, const char *symbol, int side, 
     return place(trader, symbol, side, offset, lots, price, flags, tag);
 }
 
+/* What a real order and the tick before it touch, and a rehearsal does not. The last tick is the guess at the next. */
+static void warm_memory(tw_trader *trader)
+{
+    link_warm(trader->feed.link, sizeof trader->tick);
+    cpu_prefetch_range(trader, offsetof(tw_trader, vigil));
+    cpu_prefetch_range(&trader->reports, offsetof(tw_trader, terms) - offsetof(tw_trader, reports));
+    const symbol_entry *entry = symbol_find(trader, trader->tick.tick.symbol);
+    if (entry)
+        cpu_prefetch_range(entry, sizeof *entry);
+    cpu_prefetch_range(outbox_slot(&trader->requests, trader->requests.last + 1), trader->requests.slot_size);
+    if (trader->attached)
+        link_warm(trader->attached->channel.link, sizeof(request_frame));
+}
+
 /* Real ticks come 500 ms apart, which is time enough for interrupts to push the order path out of the caches. */
 void trader_rehearse(tw_trader *trader)
 {
@@ -90,6 +107,7 @@ void trader_rehearse(tw_trader *trader)
     int64_t (*volatile order)(tw_trader *, const char *, int, int, int32_t, int64_t, unsigned) = tw_trader_order;
     order(trader, trader->tick.tick.symbol, TW_BUY, TW_OPEN, 0, 0, 0);
     trader->least_number = 0;
+    warm_memory(trader);
 }
 
 static int64_t take_back(tw_trader *trader, frame_kind kind, uint64_t order)

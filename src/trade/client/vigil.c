@@ -1,5 +1,6 @@
 /* A trader that stays awake, and rehearses orders to keep their path warm. */
 #include "base/cpu.h"
+#include "base/warm_code.h"
 #include "trade/client/hosted.h"
 #include "trade/client/state.h"
 
@@ -36,6 +37,7 @@ bool vigil_keep(tw_trader *trader, bool has_waited)
         self->rehearsed_ns = now_ns;
         watched_set_waiting(trader, false);
         trader_rehearse(trader);
+        warm_code();
     }
     return self->is_awake;
 }

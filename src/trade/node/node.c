@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/tenancy.h"
 #include "base/thread.h"
+#include "base/warm_code.h"
 #include "msg/helper.h"
 #include "msg/rdma/control.h"
 #include "tickwire/msg.h"
@@ -18,11 +19,13 @@
 #include "trade/node/network.h"
 #include "trade/roles/strategy/launch.h"
 
-enum { NODE_AGENTS_MAX = COUNTERS_ROLES_MAX, IDLE_POLLS_PER_CLOCK_READ = 8, ARMED_LEADS = 6 };
+enum { NODE_AGENTS_MAX = COUNTERS_ROLES_MAX, IDLE_POLLS_PER_CLOCK_READ = 8, LEADS_AWAITING_TICK = 6 };
 #define CHORE_INTERVAL_NS (20 * NS_PER_US)
 /* Other work pushes the order path out of the first-level cache, and in a long quiet so do interrupts. */
 #define REHEARSE_AFTER_WORK_NS (3 * NS_PER_US)
 #define REHEARSE_WHEN_QUIET_NS (100 * NS_PER_US)
+/* By then the answers to the last work have come, and the next work is likely to be a tick. */
+#define AWAIT_TICK_AFTER_NS (30 * NS_PER_US)
 #define LONGEST_SLEEP_NS NS_PER_S
 /* Counting delays an order, so it waits for this much idle time, unless it is overdue by one of the limits below. */
 #define LULL_NS (100 * NS_PER_US)
@@ -40,7 +43,7 @@ typedef struct {
     agent *gateways[PARTITIONS_MAX];
     tw_ctx *ctx;
     int64_t spin_ns;
-    bool keeps_hours, is_replay, was_idle;
+    bool keeps_hours, is_replay, awaits_tick;
     vigil vigil;
     unsigned told; /* a bit for each vigil that has been logged since the last idle one */
     tenancy core;
@@ -144,13 +147,11 @@ static void sleep_until_work(node *self, int64_t busy_at_ns)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-/* A tick waits while the other agents are polled, so with orders armed and nothing else to do, the feed has more turns.
- */
+/* A tick waits while the other agents are polled, so the feed has more turns when they have nothing to do. */
 static int lead(node *self)
 {
-    int work = self->leader->lead(self->leader, &self->turn);
-    for (int i = 1;
-         UNLIKELY(self->gateways[0] && self->gateways[0]->heed) && i < ARMED_LEADS && !work && self->was_idle; i++)
+    int work = 0;
+    for (int left = self->awaits_tick ? LEADS_AWAITING_TICK : 1; left > 0 && !work; left--)
         work = self->leader->lead(self->leader, &self->turn);
     return work;
 }
@@ -173,13 +174,15 @@ static int poll_agents(node *self)
 
 static void rehearse_if_due(node *self, int64_t busy_at_ns)
 {
-    if (self->turn.now_ns - self->rehearsed_ns <
-        (busy_at_ns > self->rehearsed_ns ? REHEARSE_AFTER_WORK_NS : REHEARSE_WHEN_QUIET_NS))
+    bool is_after_work = busy_at_ns > self->rehearsed_ns;
+    if (self->turn.now_ns - self->rehearsed_ns < (is_after_work ? REHEARSE_AFTER_WORK_NS : REHEARSE_WHEN_QUIET_NS))
         return;
     self->rehearsed_ns = self->turn.now_ns;
     if (self->net)
         net_warm(self->net, self->turn.now_ns);
     trace_warm(self->meter.file.trace);
+    if (!is_after_work)
+        warm_code();
     for (unsigned i = 0; i < self->count; i++)
         if (self->agents[i]->rehearse)
             self->agents[i]->rehearse(self->agents[i], &self->turn);
@@ -198,7 +201,7 @@ static int loop(node *self)
     for (unsigned idle_polls = 0; !stop_asked;) {
         int work = poll_agents(self);
         TRY(work);
-        self->was_idle = !work;
+        self->awaits_tick = !work && self->leader && self->turn.now_ns - busy_at_ns >= AWAIT_TICK_AFTER_NS;
         if (work) {
             read_clock(self, false);
             busy_at_ns = self->turn.now_ns;
@@ -220,7 +223,7 @@ static int loop(node *self)
             sleep_until_work(self, busy_at_ns);
         else
             rehearse_if_due(self, busy_at_ns);
-        if (tired || ++idle_polls % IDLE_POLLS_PER_CLOCK_READ == 0)
+        if (tired || self->awaits_tick || ++idle_polls % IDLE_POLLS_PER_CLOCK_READ == 0)
             read_clock(self, tired);
         else
             self->turn.chores = self->turn.after_sleep = false;

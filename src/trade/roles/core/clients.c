@@ -1,5 +1,6 @@
 /* The strategies' sessions at the core: attaching, taking their requests into the log, and sending their reports. */
 #include "base/error.h"
+#include "base/warm_code.h"
 #include "trade/roles/core/state.h"
 #include "trade/schema/names.h"
 
@@ -250,7 +251,7 @@ static int take_other_request(server *self, server_client *client, frame_head he
     }
 }
 
-int clients_take(server *self, server_peer *front, const tw_msg *message)
+KEPT_WARM int clients_take(server *self, server_peer *front, const tw_msg *message)
 {
     uint64_t arrived = trace_now(self->trace);
     frame_head head = frame_head_of(message);

@@ -1,4 +1,6 @@
 /* The gateways at the core: which one holds each exchange's connection, its inputs to the log, and its outputs. */
+#include "base/warm_code.h"
+#include "msg/link.h"
 #include "trade/roles/core/state.h"
 
 #define FIRST_BACKOFF_NS NS_PER_MS
@@ -21,8 +23,8 @@ static void hurry_gateway(server *self)
 }
 
 /* Every replica keeps the outputs, so that whichever takes over can send those that the gateway lacks. */
-void gateways_on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number,
-                        const venue_output *output)
+KEPT_WARM void gateways_on_output(void *context, uint8_t exchange, uint64_t generation, uint64_t number,
+                                  const venue_output *output)
 {
     server *self = context;
     server_venue *venue = &self->venues[exchange];
@@ -34,8 +36,10 @@ void gateways_on_output(void *context, uint8_t exchange, uint64_t generation, ui
                     tw_send(venue->gateway->channel.link, &frame, sizeof frame, 0) == 0;
     if (LIKELY(has_gone))
         hurry_gateway(self);
-    if (is_rehearsal(number))
+    if (is_rehearsal(number)) {
+        link_warm(has_gone ? venue->gateway->channel.link : NULL, sizeof frame);
         return;
+    }
 
     self->gave_output = true;
     if (UNLIKELY(number != outputs->last + 1))

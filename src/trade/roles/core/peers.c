@@ -1,6 +1,7 @@
 /* The links of fronts, gateways, the feed and operators to this core. */
 #include "base/error.h"
 #include "base/log.h"
+#include "base/warm_code.h"
 #include "trade/roles/core/state.h"
 
 void peers_tell_secrets(server *self)
@@ -100,7 +101,7 @@ COLD static void explain_drop(server_peer *peer, int error, bool was_received)
 }
 
 /* Returns whether it did anything. The peer may be gone, or at another place in the list, afterwards. */
-static bool poll_peer(server *self, unsigned at, int batch)
+KEPT_WARM static bool poll_peer(server *self, unsigned at, int batch)
 {
     server_peer *peer = self->active[at];
     for (int taken = 0; taken < batch; taken++) {

@@ -1,5 +1,6 @@
 /* Where each login sits at the primary, and how its requests and its place in the reports go into the log. */
 #include "base/error.h"
+#include "base/warm_code.h"
 #include "trade/roles/core/state.h"
 
 /* After a failover, a name that logs in again may get the reports of this long a second time. */
@@ -87,7 +88,8 @@ static int submit_named(server *self, server_client *client, uint64_t number, un
     return FRAME_TAKEN;
 }
 
-int seat_submit(server *self, server_client *client, uint64_t number, unsigned type, const void *data, size_t length)
+KEPT_WARM int seat_submit(server *self, server_client *client, uint64_t number, unsigned type, const void *data,
+                          size_t length)
 {
     number -= partition_request_base(self->state);
     if (client->login)

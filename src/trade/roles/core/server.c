@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/warm_code.h"
 #include "trade/agent/upstream.h"
 #include "trade/roles/core/state.h"
 
@@ -62,7 +63,7 @@ COLD static void note_refused_record(server *self, const bus_record *record)
              is_setup ? "the cluster's files cannot start a journal: " : "", partition_result(self->state));
 }
 
-static void apply(void *context, const bus_record *record)
+KEPT_WARM static void apply(void *context, const bus_record *record)
 {
     server *self = context;
     /* Nothing that another primary wrote may leave through what this one set up. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/warm_code.h"
 #include "bus/bus.h"
 #include "trade/agent/agent.h"
 #include "trade/history/service.h"
@@ -194,8 +195,8 @@ typedef struct {
 } server;
 
 /* FRAME_TAKEN also for a number that is repeated or too far ahead: its producer sends again from where it is told. */
-static inline int server_submit(server *self, uint32_t producer, uint64_t number, unsigned type, const void *data,
-                                size_t length)
+KEPT_WARM static inline int server_submit(server *self, uint32_t producer, uint64_t number, unsigned type,
+                                          const void *data, size_t length)
 {
     int result =
         bus_submit(self->log, producer, number, (uint16_t)type, RECORD_VERSION, data, length, self->turn.wall_ns);

@@ -4,7 +4,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/cpu.h"
 #include "base/memory.h"
+#include "base/warm_code.h"
+#include "msg/link.h"
 #include "trade/agent/tick_links.h"
 #include "trade/schema/tick.h"
 
@@ -43,7 +46,7 @@ static void publish_waiting(hub *self)
     }
 }
 
-static void take_passed(void *context, const tw_tick *tick, sieve_facts facts)
+KEPT_WARM static void take_passed(void *context, const tw_tick *tick, sieve_facts facts)
 {
     hub *self = context;
     uint64_t index = self->written;
@@ -115,6 +118,17 @@ void hub_release(hub *self, uint64_t count)
     pthread_mutex_lock(&self->lock);
     self->released = count;
     publish_waiting(self);
+    pthread_mutex_unlock(&self->lock);
+}
+
+void hub_warm(hub *self, const char symbol[TW_SYMBOL_SIZE])
+{
+    if (pthread_mutex_trylock(&self->lock) != 0)
+        return;
+    sieve_prefetch(self->sieve, symbol);
+    link_warm(self->publisher, sizeof(tick_frame));
+    cpu_prefetch_range(hub_entry_at(self, self->written), sizeof(hub_entry));
+    cpu_prefetch_range(self, offsetof(hub, sources[0].complaint));
     pthread_mutex_unlock(&self->lock);
 }
 

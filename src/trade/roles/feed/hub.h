@@ -73,6 +73,8 @@ static inline const hub_entry *hub_entry_at(const hub *self, uint64_t index)
 
 /* Lets the first `count` ticks go out. */
 void hub_release(hub *self, uint64_t count);
+/* Fetches the memory that a tick of this contract will pass through. */
+void hub_warm(hub *self, const char symbol[TW_SYMBOL_SIZE]);
 /* Admits subscribers, repairs their gaps, and sends what the feed had no room for. */
 int hub_poll(hub *self, const agent_turn *turn);
 /* `seen` is how many ticks the caller has dealt with. Any more wake it. */

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/address.h"
+#include "base/cpu.h"
+#include "base/warm_code.h"
 #include "msg/feed/datagram.h"
 #include "trade/roles/feed/source.h"
 
@@ -15,11 +17,12 @@ typedef struct {
 } multicast_source;
 
 /* One datagram in a poll: another read would be a system call in front of the order that this one may cause. */
-static int poll_source(live_source *base, const agent_turn *turn)
+KEPT_WARM static int poll_source(live_source *base, const agent_turn *turn)
 {
-    (void)turn;
     multicast_source *self = (multicast_source *)base;
     const source_setup *setup = self->setup;
+    if (UNLIKELY(turn && turn->chores))
+        cpu_prefetch_range(self->datagram, sizeof(tw_tick));
     size_t size = LIKELY(hub_has_room(setup->hub)) ? self->port->ops->receive(self->port, self->datagram) : 0;
     if (size == 0)
         return UNLIKELY(self->port->error) ? error_set(self->port->error, "%s", self->port->sentence) : 0;

@@ -119,6 +119,7 @@ void sieve_prefetch(sieve *self, const char symbol[TW_SYMBOL_SIZE])
         (const char *)&self->contracts[atomic_load_explicit(shortcut_of(self, symbol), memory_order_relaxed)];
     __builtin_prefetch(contract);
     __builtin_prefetch(contract + CACHE_LINE);
+    __builtin_prefetch(&self->options.sink);
 }
 
 /* It gives the tick the symbol as the instruments file spells it. */

@@ -47,10 +47,5 @@ void understudy_rehearse(understudy *self, hub *real, const agent_turn *turn)
         tick_reader_next(&self->reader, &heard);
     own->written = own->published = own->released = 0;
 
-    sieve_prefetch(real->sieve, tick.symbol);
-    const char *next = (const char *)hub_entry_at(real, real->written);
-    for (size_t at = 0; at < sizeof(hub_entry); at += CACHE_LINE)
-        __builtin_prefetch(next + at, 1);
-    __builtin_prefetch(real, 1);
-    __builtin_prefetch(real->publisher, 1);
+    hub_warm(real, tick.symbol);
 }

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/warm_code.h"
+#include "msg/link.h"
 #include "trade/roles/front/state.h"
 
 enum { REPORTS_PER_POLL = 8 };
@@ -90,7 +92,9 @@ static int take_frame(front *self, front_client *client, const tw_msg *message)
 
     client->request.head = frame_make(head.kind, (uint16_t)client->route, client->seat, head.number);
     forward_request(self, client);
-    if (head.kind == FRAME_ORDER && !is_rehearsal(head.number))
+    if (is_rehearsal(head.number))
+        link_warm(self->cores[client->partition].primary->link, sizeof client->request);
+    else if (head.kind == FRAME_ORDER)
         trace_add(self->trace, TRACE_FRONT_IN, trace_key(client->partition, client->account_index, head.number),
                   arrived);
     return 0;
@@ -222,7 +226,7 @@ static int do_chores(front *self, int64_t now_ns)
     return 1;
 }
 
-static int poll_front(agent *base, const agent_turn *turn)
+KEPT_WARM static int poll_front(agent *base, const agent_turn *turn)
 {
     front *self = (front *)base;
     int work = 0, batch = agent_batch(self->was_busy);

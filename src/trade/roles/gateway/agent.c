@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/warm_code.h"
 #include "trade/market/instruments.h"
 #include "trade/roles/gateway/state.h"
 
@@ -147,7 +148,7 @@ static void take_output(gateway *self, frame_head head, const tw_msg *message)
     }
 }
 
-static int take_frame(gateway *self, const tw_msg *message)
+KEPT_WARM static int take_frame(gateway *self, const tw_msg *message)
 {
     frame_head head = frame_head_of(message);
     if (UNLIKELY(head.detail >= EXCHANGE_COUNT))
@@ -184,7 +185,7 @@ static int awaited_input(venue_driver *driver)
     return wait.count == 1 && wait.fds[0].events == POLLIN && wait.deadline_ns == INT64_MAX ? wait.fds[0].fd : -1;
 }
 
-static void flush(gateway *self)
+KEPT_WARM static void flush(gateway *self)
 {
     uint64_t finished = trace_now(self->trace);
     bool has_output = self->unflushed != 0;
@@ -207,7 +208,7 @@ static void flush(gateway *self)
 }
 
 /* Anything but an output is left for the next poll, because the core that calls this is in the middle of a record. */
-static void hurry(agent *base)
+KEPT_WARM static void hurry(agent *base)
 {
     gateway *self = (gateway *)base;
     if (UNLIKELY(self->held_event != UPSTREAM_IDLE))
@@ -379,7 +380,7 @@ static void rehearse(agent *base, const agent_turn *turn)
         return;
     if (turn->is_awake && venue->is_kernels && turn->now_ns >= self->decoy_at_ns) {
         self->decoy_at_ns = turn->now_ns + DECOY_INTERVAL_NS;
-        decoy_send(&self->decoy);
+        decoy_send(&self->decoy, awaited_input(venue->driver));
     }
     driver_rehearse(venue->driver, &order);
 }

@@ -44,9 +44,11 @@ void decoy_close(decoy *self)
     self->fd = -1;
 }
 
-void decoy_send(decoy *self)
+void decoy_send(decoy *self, int real_fd)
 {
     static char bytes[ORDER_BYTES * UNREAD_MAX];
+    if (real_fd >= 0)
+        send(real_fd, bytes, 0, MSG_NOSIGNAL);
     if (self->fd < 0)
         return;
     if (self->unread++ < UNREAD_MAX) {

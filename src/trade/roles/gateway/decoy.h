@@ -14,8 +14,11 @@ typedef struct {
 int decoy_open(decoy *self);
 void decoy_close(decoy *self);
 
-/* One system call, of a few microseconds. Now and then that discards what was sent, in place of sending more. */
-void decoy_send(decoy *self);
+/*
+ * Takes a few microseconds. Now and then it discards what was sent, in place of sending more. It also writes no bytes
+ * to `real_fd`, unless that is -1, which fetches that connection's state and makes no packet.
+ */
+void decoy_send(decoy *self, int real_fd);
 
 /* Whether the kernel itself carries a connection on this descriptor. Onload and VMA only pretend that it does. */
 bool socket_is_kernels(int fd);

@@ -6,6 +6,7 @@
 #include "base/cpu.h"
 #include "base/crc32c.h"
 #include "base/error.h"
+#include "base/warm_code.h"
 #include "trade/agent/fix_stream.h"
 #include "trade/fix/order.h"
 #include "trade/roles/gateway/drivers.h"
@@ -101,7 +102,7 @@ static bool finish_connecting(fix_driver *self)
     return result > 0;
 }
 
-static void flush(venue_driver *driver)
+KEPT_WARM static void flush(venue_driver *driver)
 {
     fix_driver *self = self_of(driver);
     if (self->state == LINK_OPEN && fix_stream_flush(&self->stream) < 0)

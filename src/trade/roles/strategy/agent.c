@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/warm_code.h"
 #include "trade/agent/agent.h"
 #include "trade/agent/plugin.h"
 #include "trade/client/hosted.h"
@@ -56,7 +57,7 @@ COLD static int log_in(strategy_agent *self)
     return result == -EAGAIN ? 0 : result < 0 ? stop(self, result) : 1;
 }
 
-static int poll_strategy(agent *base, const agent_turn *turn)
+KEPT_WARM static int poll_strategy(agent *base, const agent_turn *turn)
 {
     strategy_agent *self = (strategy_agent *)base;
     if (UNLIKELY(self->agent.finished))

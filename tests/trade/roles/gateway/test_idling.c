@@ -1,4 +1,5 @@
 /* What an idle gateway does in place of reading its sockets: it listens for the doorbell, and sends decoys. */
+#include <linux/tcp.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <stdarg.h>
@@ -107,18 +108,30 @@ static void it_keeps_no_closed_socket_open(void **state)
     doorbell_close(&bell);
 }
 
+static uint32_t count_segments_sent(int fd)
+{
+    struct tcp_info facts = {0};
+    assert_ok(getsockopt(fd, IPPROTO_TCP, TCP_INFO, &facts, &(socklen_t){sizeof facts}));
+    return facts.tcpi_segs_out;
+}
+
 static void a_decoy_talks_only_to_itself_and_piles_nothing_up(void **state)
 {
     (void)state;
     decoy warmer;
     assert_ok(decoy_open(&warmer));
+    connection real = connect_pair();
+    uint32_t segments = count_segments_sent(real.ours);
     int most = 0;
     for (int i = 0, unread = 0; i < 2000; i++) {
-        decoy_send(&warmer);
+        decoy_send(&warmer, real.ours);
         assert_ok(ioctl(warmer.fd, FIONREAD, &unread));
         most = MAX(most, unread);
     }
     assert_in_range(most, 1, 64 << 10);
+    assert_int_equal(count_segments_sent(real.ours), segments);
+    close(real.ours);
+    close(real.theirs);
     struct sockaddr_in own = {0}, peer = {0};
     assert_ok(getsockname(warmer.fd, (struct sockaddr *)&own, &(socklen_t){sizeof own}));
     assert_ok(getpeername(warmer.fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}));
