@@ -19,7 +19,7 @@ enum { INPUTS_KEPT = 1024, INPUTS_PER_POLL = 64, FAILURES_TO_LOG = 11 };
 #define EAGER_READ_INTERVAL_NS NS_PER_US
 #define QUIET_READ_INTERVAL_NS (8 * NS_PER_US)
 #define ANSWER_DUE_NS NS_PER_MS
-/* An order that arrives during a decoy waits for it too, so they take less than a hundredth of the time. */
+/* An order that arrives during a decoy waits for it too, so they take only a hundredth or two of the time. */
 #define DECOY_INTERVAL_NS (500 * NS_PER_US)
 
 static int open_driver(const gateway *self, const venue_settings *settings, venue_driver **out)
@@ -378,6 +378,7 @@ static void rehearse(agent *base, const agent_turn *turn)
     const gateway_venue *venue = &self->venues[self->expected];
     if (!venue->generation)
         return;
+    decoy_discard(&self->decoy);
     if (turn->is_awake && venue->is_kernels && turn->now_ns >= self->decoy_at_ns) {
         self->decoy_at_ns = turn->now_ns + DECOY_INTERVAL_NS;
         decoy_send(&self->decoy, awaited_input(venue->driver));

@@ -9,7 +9,10 @@
 
 #include "base/error.h"
 
-enum { ORDER_BYTES = 192, UNREAD_MAX = 16 };
+enum { ORDER_BYTES = 192 };
+
+/* Never written. It has room for several, since the kernel may deliver one late. */
+static char bytes[8 * ORDER_BYTES];
 
 /* Onload gives out files of its own, and answers for them even in syscall(). VMA gives out unconnected sockets. */
 bool socket_is_kernels(int fd)
@@ -46,15 +49,16 @@ void decoy_close(decoy *self)
 
 void decoy_send(decoy *self, int real_fd)
 {
-    static char bytes[ORDER_BYTES * UNREAD_MAX];
     if (real_fd >= 0)
         send(real_fd, bytes, 0, MSG_NOSIGNAL);
-    if (self->fd < 0)
+    self->is_unread = self->fd >= 0 && send(self->fd, bytes, ORDER_BYTES, MSG_NOSIGNAL) > 0;
+}
+
+void decoy_discard(decoy *self)
+{
+    if (!self->is_unread)
         return;
-    if (self->unread++ < UNREAD_MAX) {
-        send(self->fd, bytes, ORDER_BYTES, MSG_NOSIGNAL);
-    } else {
-        recv(self->fd, bytes, sizeof bytes, MSG_TRUNC);
-        self->unread = 0;
-    }
+    self->is_unread = false;
+    recv(self->fd, bytes, sizeof bytes, MSG_TRUNC);
+    setsockopt(self->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
 }

@@ -122,13 +122,17 @@ static void a_decoy_talks_only_to_itself_and_piles_nothing_up(void **state)
     assert_ok(decoy_open(&warmer));
     connection real = connect_pair();
     uint32_t segments = count_segments_sent(real.ours);
-    int most = 0;
+    int most = 0, unacknowledged = 0;
     for (int i = 0, unread = 0; i < 2000; i++) {
         decoy_send(&warmer, real.ours);
         assert_ok(ioctl(warmer.fd, FIONREAD, &unread));
         most = MAX(most, unread);
+        decoy_discard(&warmer);
+        assert_ok(ioctl(warmer.fd, TIOCOUTQ, &unread));
+        unacknowledged += unread > 0;
     }
     assert_in_range(most, 1, 64 << 10);
+    assert_in_range(unacknowledged, 0, 1000); /* A busy kernel may put off its own work. */
     assert_int_equal(count_segments_sent(real.ours), segments);
     close(real.ours);
     close(real.theirs);
