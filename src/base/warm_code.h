@@ -4,7 +4,12 @@
  */
 #pragma once
 
+#include "base/common.h"
+
 #define KEPT_WARM __attribute__((section("tickwire_warm")))
 
 /* Fetches the next few lines of those in this program or library, and after the last one starts again. */
 void warm_code(void);
+/* The same for the code on either side of a function that cannot be rehearsed, such as a strategy's. `at` starts as 0.
+ */
+void warm_code_near(uintptr_t function, size_t *at);

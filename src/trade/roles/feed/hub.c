@@ -16,6 +16,14 @@
 #define SERVICE_SHM_NS (5 * NS_PER_MS)
 #define RETRY_NS (50 * NS_PER_US)
 
+/* Its address tells the threads apart. pthread_self is a call to a page that goes cold, which costs a tick 0.5 us. */
+static _Thread_local char thread_mark;
+
+static bool is_own_thread(const hub *self)
+{
+    return self->owner == &thread_mark;
+}
+
 /* Only the holder of the lock writes these, so no locked instruction is needed. */
 static void count_up(_Atomic uint64_t *count)
 {
@@ -27,10 +35,11 @@ static bool may_publish(const hub *self, uint64_t index, sieve_facts facts)
     return LIKELY(!facts.is_news && !self->holds_all) || index < self->released;
 }
 
+/* Not by tw_send, which does the context's housekeeping whenever calls are rare. hub_poll sees to that. */
 static bool publish(hub *self, tick_frame *frame)
 {
     frame->sent_cycles = clock_cycles();
-    int result = tw_send(self->publisher, frame, sizeof *frame, 0);
+    int result = self->publisher->ops->send(self->publisher, frame, sizeof *frame, 0);
     if (UNLIKELY(result != 0 && result != -EAGAIN))
         self->failure = result;
     return result == 0;
@@ -51,7 +60,7 @@ KEPT_WARM static void take_passed(void *context, const tw_tick *tick, sieve_fact
     hub *self = context;
     uint64_t index = self->written;
     bool may_go = LIKELY(self->published == index) && may_publish(self, index, facts);
-    if (self->gateway && may_go && pthread_equal(pthread_self(), self->owner) && UNLIKELY(self->gateway->heed))
+    if (self->gateway && may_go && is_own_thread(self) && UNLIKELY(self->gateway->heed))
         self->gateway->heed(self->gateway, tick, self->wall_ns);
     tick_frame frame = {frame_make(FRAME_TICK, 0, self->host, index + 1), 0, *tick};
     bool has_gone = may_go && publish(self, &frame);
@@ -79,7 +88,7 @@ void hub_complain(hub *self, unsigned source)
 /* With the lock held. Returns false if there will be none. */
 COLD static bool await_room(hub *self)
 {
-    while (!hub_has_room(self) && !self->is_closing && !pthread_equal(pthread_self(), self->owner)) {
+    while (!hub_has_room(self) && !self->is_closing && !is_own_thread(self)) {
         pthread_mutex_unlock(&self->lock);
         clock_sleep_ns(RETRY_NS);
         pthread_mutex_lock(&self->lock);
@@ -168,7 +177,7 @@ int hub_open(hub *self, const feed_section *config, sieve_options options, bool 
     *self = (hub){.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                   .host = trace_host(),
                   .holds_all = holds_all,
-                  .owner = pthread_self(),
+                  .owner = &thread_mark,
                   .wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
     if (self->wake_fd < 0)
         return error_errno("cannot create an eventfd");

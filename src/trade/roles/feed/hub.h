@@ -44,7 +44,7 @@ typedef struct {
 
     _Alignas(CACHE_LINE) _Atomic uint64_t finished; /* the feed's thread needs no entry before this one */
     atomic_bool is_asleep, is_closing;
-    pthread_t owner;
+    const char *owner; /* the feed's thread */
     int wake_fd;
     int64_t service_at_ns, service_every_ns;
 } hub;

@@ -19,6 +19,7 @@ typedef struct {
     bool is_logged_in;
     bool ends_alone; /* its failure must not end the process */
     int64_t rehearse_at_ns;
+    size_t warmed_at;
     const tw_strategy_plugin *plugin;
     void *library;
     const char *account;
@@ -79,6 +80,7 @@ static void rehearse(agent *base, const agent_turn *turn)
     if (!turn->is_awake || self->agent.finished || turn->now_ns < self->rehearse_at_ns)
         return;
     self->rehearse_at_ns = turn->now_ns + REHEARSAL_INTERVAL_NS;
+    warm_code_near((uintptr_t)self->take, &self->warmed_at);
     trader_rehearse(self->trader);
 }
 
