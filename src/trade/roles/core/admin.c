@@ -43,28 +43,27 @@ static void describe_log(const server *self, admin_status_frame *frame)
     }
 }
 
-static void describe_trading(const server *self, bool is_brief, admin_status_frame *frame)
+static void describe_trading(const server *self, const account_tally *sums, admin_status_frame *frame)
 {
     core_status counter;
-    (is_brief ? core_get_brief_status : core_get_status)(partition_core(self->state), &counter);
+    core_get_brief_status(partition_core(self->state), &counter);
     frame->trading_ns = partition_trading_time(self->state);
     frame->trading_day = counter.trading_day;
     frame->halted = counter.halted;
     frame->close_only = counter.close_only;
     frame->full = counter.full;
     frame->accounts = counter.accounts;
-    frame->halted_accounts = counter.halted_accounts;
+    frame->halted_accounts = sums->counter.halted_accounts;
     frame->working_orders = counter.working_orders;
-    frame->orders = counter.totals.orders;
-    frame->rejected = counter.totals.rejected;
-    frame->cancels = counter.totals.cancels;
-    frame->fills = counter.totals.fills;
+    frame->orders = sums->counter.totals.orders;
+    frame->rejected = sums->counter.totals.rejected;
+    frame->cancels = sums->counter.totals.cancels;
+    frame->fills = sums->counter.totals.fills;
     frame->alarms = partition_alarm_count(self->state);
     frame->revision = partition_revision(self->state);
     server_find_problems(self, &frame->problems);
     frame->recovery = *partition_recovery(self->state);
-    for (uint32_t seat = is_brief ? SEATS_MAX : seat_from(self, 0); seat < SEATS_MAX; seat = seat_from(self, seat + 1))
-        frame->strategies += self->clients[seat].front != NULL;
+    frame->strategies = sums->strategies;
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++) {
         const venue_machine *venue = partition_venue(self->state, (uint8_t)i);
         if (!venue)
@@ -80,11 +79,15 @@ static void describe_trading(const server *self, bool is_brief, admin_status_fra
 
 static int tell_status(const server *self, server_peer *admin, operator_role role, bool is_brief)
 {
+    if (is_brief)
+        admin->tally = (account_tally){0};
+    else if (!server_tally(self, &admin->tally))
+        return FRAME_LATER;
     admin_status_frame frame = {.head = frame_make(FRAME_ADMIN_STATUS, (uint16_t)role, 0, 0),
                                 .is_serving = self->stage == SERVER_SERVING,
                                 .fronts = self->front_count};
     describe_log(self, &frame);
-    describe_trading(self, is_brief, &frame);
+    describe_trading(self, &admin->tally, &frame);
     for (unsigned i = 0; i < self->peer_count; i++)
         frame.gateways += self->active[i]->kind == PEER_GATEWAY;
     memcpy(frame.last_alarm, self->last_alarm, sizeof frame.last_alarm);

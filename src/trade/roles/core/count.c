@@ -69,21 +69,29 @@ static uint64_t count_problems(server *self)
     return self->problems = problem_bits(&found);
 }
 
+/* A settlement moves the totals of the accounts that it retires, so the sums begin again after one. */
+bool server_tally(const server *self, account_tally *tally)
+{
+    const core *counter = partition_core(self->state);
+    if (tally->next == 0 || tally->counter.trading_day != core_trading_day(counter)) {
+        *tally = (account_tally){0};
+        core_get_brief_status(counter, &tally->counter);
+    }
+    uint32_t count = core_account_count(counter), end = MIN(tally->next + ACCOUNTS_PER_CALL, count);
+    core_add_accounts(counter, tally->next, end, &tally->counter);
+    for (uint32_t account = tally->next; account < end; account++)
+        for (const server_client *each = &self->clients[account]; each; each = seat_next(self, each))
+            tally->strategies += each->front != NULL;
+    tally->next = end < count ? end : 0;
+    return tally->next == 0;
+}
+
 bool server_count(agent *base, role_counters *out)
 {
     server *self = (server *)base;
-    const core *counter = partition_core(self->state);
-    core_status *tally = &self->tally;
-    if (self->tallied == 0 && !risk_watch_step(self))
+    if ((self->tally.next == 0 && !risk_watch_step(self)) || !server_tally(self, &self->tally))
         return false;
-    if (self->tallied == 0)
-        core_get_brief_status(counter, tally);
-    core_add_accounts(counter, self->tallied, self->tallied + ACCOUNTS_PER_CALL, tally);
-    self->tallied += ACCOUNTS_PER_CALL;
-    if (self->tallied < core_account_count(counter))
-        return false;
-    self->tallied = 0;
-
+    const core_status *tally = &self->tally.counter;
     out->values[CORE_HALTED] = tally->halted;
     out->values[CORE_FULL] = tally->full;
     out->values[CORE_HALTED_ACCOUNTS] = tally->halted_accounts;

@@ -105,7 +105,7 @@ static void reset(void *context)
     for (unsigned i = 0; i < EXCHANGE_COUNT; i++)
         outbox_restart(&self->venues[i].outputs, 0);
     memset(self->rejections, 0, sizeof self->rejections);
-    self->tallied = 0;
+    self->tally.next = 0;
     partition_reset(self->state);
 }
 

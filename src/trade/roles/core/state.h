@@ -23,6 +23,13 @@ enum { SERVER_PEERS_MAX = 256, SERVER_ACCOUNTS_MAX = BUS_PRODUCERS_MAX - PRODUCE
 /* What a frame's handler returns. Any other negative value ends the peer's link. */
 enum { FRAME_TAKEN = 0, FRAME_LATER = -EAGAIN };
 
+/* Sums over the accounts, while they are being added up. */
+typedef struct {
+    core_status counter;
+    uint32_t next; /* account; 0 begins anew */
+    uint32_t strategies;
+} account_tally;
+
 typedef struct {
     channel channel;
     peer_kind kind;
@@ -38,6 +45,7 @@ typedef struct {
         size_t size, capacity;
         size_t submitted; /* bytes that are in the log */
     } act;                /* of an operator: the parts that have come */
+    account_tally tally;  /* of an operator who has asked for the status */
 } server_peer;
 
 /* An operator's action that has taken effect, and is confirmed once it is on disk. */
@@ -173,8 +181,7 @@ typedef struct {
     int64_t next_problem_check_ns;
 
     uint64_t rejections[COUNTERS_REASONS];
-    core_status tally; /* of the accounts below `tallied` */
-    uint32_t tallied;
+    account_tally tally; /* for the counters */
 
     uint64_t alarms_logged, alarms_raised;
     uint32_t bus_alarms_logged;
@@ -226,6 +233,8 @@ void vigil_chores(server *self);
 
 /* count.c */
 void server_find_problems(const server *self, problem_list *out);
+/* Adds a few more accounts, and returns whether those were the last. */
+bool server_tally(const server *self, account_tally *tally);
 bool server_count(agent *base, role_counters *out);
 
 /* peers.c */

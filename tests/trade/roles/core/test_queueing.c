@@ -211,6 +211,20 @@ static void a_wide_account_that_is_logged_in_follows_the_ticks(void **state)
     assert_int_equal(core_funds(counter(), OTHER).open_profit, TW_MONEY_SCALE * RIG_WIDE_POSITIONS * 2 * 10 * 2);
 }
 
+static void a_status_adds_up_the_accounts_a_few_at_a_time(void **state)
+{
+    (void)state;
+    account_tally tally = {0};
+    unsigned steps = 1;
+    while (!server_tally((const server *)bed->processes[0].agents[1], &tally))
+        steps++;
+    core_status whole;
+    core_get_status(counter(), &whole);
+    assert_true(steps > HOLDERS / 64 && whole.totals.orders > 0);
+    assert_memory_equal(&tally.counter.totals, &whole.totals, sizeof whole.totals);
+    assert_int_equal(tally.strategies, 2);
+}
+
 static int open_rig(void **state)
 {
     (void)state;
@@ -235,6 +249,7 @@ int main(void)
                                        WITH_OTHER(a_flood_of_refreshes_holds_up_only_its_sender),
                                        WITH_OTHER(a_request_behind_a_paged_query_comes_after_its_whole_answer),
                                        WITH_OTHER(an_order_behind_a_question_leaves_before_the_answer),
+                                       WITH_OTHER(a_status_adds_up_the_accounts_a_few_at_a_time),
                                        WITH_OTHER(a_wide_account_that_is_logged_in_follows_the_ticks),
                                        WITH_OTHER(a_large_login_is_answered_a_few_reports_at_a_time)};
     return cmocka_run_group_tests(tests, open_rig, close_rig);
