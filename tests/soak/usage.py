@@ -29,6 +29,8 @@ def usage_of(pid):
     lines = (line.split() for line in (folder / "status").read_text().splitlines())
     sizes = {words[0].rstrip(":"): int(words[1]) << 10 for words in lines if words[-1] == "kB"}
     shared = [line for line in (folder / "maps").read_text().splitlines() if line.split()[1].endswith("s")]
+    # SQLite maps the index of the history's log in one more piece for each 4,096 pages that the log has ever held.
+    shared = [line for line in shared if not line.endswith("-shm") or int(line.split()[2], 16) == 0]
     memory = sizes["RssAnon"] + sizes["RssShmem"] + sizes["VmSwap"]
     files = list(open_files(pid))
     rings = sum(name.startswith("/memfd:tickwire-trace") for name in files)
