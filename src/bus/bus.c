@@ -1,6 +1,5 @@
 /* Joins the replica to the real world: the folder, the background threads and the links. */
 #include "bus/bus.h"
-#include "base/warm_code.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +7,7 @@
 #include "base/clock.h"
 #include "base/cpu.h"
 #include "base/error.h"
+#include "base/warm_code.h"
 #include "bus/config.h"
 #include "bus/disk/archiver.h"
 #include "bus/disk/snapshot.h"

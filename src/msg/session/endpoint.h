@@ -12,6 +12,7 @@ typedef struct {
     tw_link link;
     list_node peer_node; /* in the context's peers, on the listening side */
     list_node queued;    /* in the listener's queue, until it is accepted */
+    link_memory memory;
     uint8_t session_id[SESSION_ID_SIZE];
     char why[SENTENCE_SIZE]; /* the ending's sentence */
 } endpoint;

@@ -41,9 +41,7 @@ static void stream_free(stream *self)
     drop_everything(self);
     ctx_timer_cancel(&self->timer);
     list_remove(&self->end.link.node);
-    link_memory_release(self->end.link.ctx, &(link_memory){.rings = {self->session.tx, self->session.rx},
-                                                           .ring_size = self->session.terms.ring_size,
-                                                           .fd = -1});
+    link_memory_release(self->end.link.ctx, &self->end.memory);
     free(self);
 }
 
@@ -219,9 +217,9 @@ int stream_link_make_memory(const link_terms *terms, link_memory *out)
 static int come_up(stream *self, greeting *agreed, int path)
 {
     link_terms terms = handshake_terms(&agreed->handshake);
-    link_memory memory;
-    TRY(greeting_take_memory(agreed, stream_link_make_memory, &memory));
-    session_start(&self->session, &terms, memory.rings[0], memory.rings[1], clock_now_ns());
+    link_memory *memory = &self->end.memory;
+    TRY(greeting_take_memory(agreed, stream_link_make_memory, memory));
+    session_start(&self->session, &terms, memory->rings[0], memory->rings[1], clock_now_ns());
     self->deadline_ns = INT64_MAX;
     self->path = self->reported_path = path;
     self->transport = agreed->conn->transport;
@@ -276,6 +274,7 @@ static int stream_create(tw_ctx *ctx, const msg_url *url, stream **out)
     if (!self)
         return error_set(-ENOMEM, "not enough memory for a link");
     link_init(&self->end.link, stream_ops_for(NULL), ctx, url);
+    self->end.memory = NO_LINK_MEMORY;
     self->transport = url->address.transport;
     self->timer.fire = timer_fire;
     for (int i = 0; i < PATH_COUNT; i++)

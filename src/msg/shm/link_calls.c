@@ -269,12 +269,12 @@ static void end_sending(shm_link *self)
 static int shm_shutdown(tw_link *link)
 {
     shm_link *self = shm_of(link);
-    if (self->sides && !self->shut_down && !self->ending) {
+    if (self->own && !self->shut_down && !self->ending) {
         atomic_store(&self->own->ended, 1); /* First, so that a reader that sees the end mark sees this too. */
         end_sending(self);
         shm_signal(self);
     }
-    if (self->sides && update_limit(self) == self->out.at.position)
+    if (self->own && update_limit(self) == self->out.at.position)
         return 0;
     return self->ending ? endpoint_ended(&self->end, self->ending) : -EAGAIN;
 }
@@ -292,7 +292,7 @@ static uint32_t shm_ready(tw_link *link, uint32_t wanted)
     shm_link *self = shm_of(link);
     uint64_t header;
     bool writable = has_room(self, self->max_msg);
-    if (!writable && (wanted & TW_WRITE) && self->sides)
+    if (!writable && (wanted & TW_WRITE) && self->own)
         writable = update_limit(self) == self->out.at.position || has_room(self, self->max_msg);
     if (self->ending)
         return TW_READ | TW_WRITE | TW_ENDED;
@@ -302,7 +302,7 @@ static uint32_t shm_ready(tw_link *link, uint32_t wanted)
 static void shm_arm(tw_link *link, uint32_t events)
 {
     shm_link *self = shm_of(link);
-    if (!self->sides)
+    if (!self->own)
         return;
     if (events & TW_READ) {
         self->unusual = true;
@@ -316,16 +316,16 @@ static void shm_arm(tw_link *link, uint32_t events)
 static int shm_stat(tw_link *link, const char *key, int64_t *value)
 {
     shm_link *self = shm_of(link);
-    bool up = self->sides && !self->ending;
+    bool up = self->own && !self->ending;
     const link_stat rows[] = {
         {"up", up},
         {"connected", up},
         {"ending", self->ending},
-        {"max_msg", self->sides ? self->terms.max_msg : self->dialer.hello.max_msg},
+        {"max_msg", self->own ? self->terms.max_msg : self->dialer.hello.max_msg},
         {"buffer", self->terms.ring_size},
         {"sent", (int64_t)self->sent},
         {"received", (int64_t)self->received},
-        {"unacknowledged", self->sides ? (int64_t)(self->out.at.position - update_limit(self)) : 0},
+        {"unacknowledged", self->own ? (int64_t)(self->out.at.position - update_limit(self)) : 0},
         {"resumes", 0},
         {"resume_ns", 0},
         {"wakeups", (int64_t)self->wakeups},
@@ -337,7 +337,7 @@ static int shm_stat(tw_link *link, const char *key, int64_t *value)
 static void shm_warm(tw_link *link, size_t len)
 {
     shm_link *self = shm_of(link);
-    if (self->sides)
+    if (self->own)
         cpu_prefetch_range(ring_payload(&self->out.at) + CACHE_LINE, len);
 }
 

@@ -113,11 +113,11 @@ static ring_cursor start_of_ring(const link_memory *memory, int side)
 
 static void come_up(shm_link *self, int side)
 {
-    self->sides = self->memory.words;
-    self->out.at = start_of_ring(&self->memory, side);
-    self->own = &self->sides[side];
-    self->peer = &self->sides[!side];
-    self->in = start_of_ring(&self->memory, !side);
+    shm_side *sides = self->end.memory.words;
+    self->out.at = start_of_ring(&self->end.memory, side);
+    self->own = &sides[side];
+    self->peer = &sides[!side];
+    self->in = start_of_ring(&self->end.memory, !side);
     self->max_msg = self->terms.max_msg;
     self->limit = RING_START + terms_window(&self->terms);
     self->return_at = RING_START + terms_batch(&self->terms);
@@ -145,7 +145,7 @@ static int receive_memory(shm_link *self)
     int fd = rendezvous_receive(self->socket.fd, &mark, sizeof mark);
     TRY(fd);
     int result = mirror_check(fd, memory_size(&self->terms));
-    if (result == 0 && (result = map_memory(fd, CONNECTOR, self->terms.ring_size, &self->memory)) == 0) {
+    if (result == 0 && (result = map_memory(fd, CONNECTOR, self->terms.ring_size, &self->end.memory)) == 0) {
         come_up(self, CONNECTOR);
         join_if_local(self);
     }
@@ -157,7 +157,7 @@ static void socket_ready(ctx_source *source, unsigned events)
 {
     (void)events;
     shm_link *self = CONTAINER_OF(source, shm_link, socket);
-    if (self->sides) {
+    if (self->own) {
         char signals[256];
         ssize_t got = recv(source->fd, signals, sizeof signals, 0);
         take_signal(self, got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR));
@@ -203,10 +203,10 @@ static void connect_expire(ctx_timer *timer, int64_t now_ns)
 void shm_close(tw_link *link)
 {
     shm_link *self = shm_of(link);
-    if (self->sides && !self->ending)
+    if (self->own && !self->ending)
         shm_say_goodbye(self);
     shm_end(self, -EPIPE);
-    link_memory_release(link->ctx, &self->memory);
+    link_memory_release(link->ctx, &self->end.memory);
     free(self);
 }
 
@@ -217,7 +217,7 @@ static int shm_create(tw_ctx *ctx, const msg_url *url, shm_link **out)
         return error_set(-ENOMEM, "not enough memory for a link");
     memset(self, 0, sizeof *self);
     self->in = shm_no_ring();
-    self->memory = NO_LINK_MEMORY;
+    self->end.memory = NO_LINK_MEMORY;
     link_init(&self->end.link, &shm_ops, ctx, url);
     return 0;
 }
@@ -242,11 +242,11 @@ int shm_link_connect(tw_ctx *ctx, const msg_url *url, const hello *own, tw_link 
 static int share_memory(shm_link *self, greeting *agreed)
 {
     TRY(take_socket(self, agreed));
-    TRY(greeting_take_memory(agreed, shm_link_make_memory, &self->memory));
+    TRY(greeting_take_memory(agreed, shm_link_make_memory, &self->end.memory));
     come_up(self, LISTENER);
-    int result = rendezvous_send(self->socket.fd, self->memory.fd, "", 1);
-    close(self->memory.fd);
-    self->memory.fd = -1;
+    int result = rendezvous_send(self->socket.fd, self->end.memory.fd, "", 1);
+    close(self->end.memory.fd);
+    self->end.memory.fd = -1;
     return result;
 }
 

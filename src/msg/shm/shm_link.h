@@ -47,8 +47,7 @@ typedef struct shm_link {
     uint64_t return_at;        /* the position at which to update `taken` */
     bool peer_ended, shut_down;
     int ending;
-    shm_side *own, *sides;
-    link_memory memory;
+    shm_side *own;          /* NULL until the link is up */
     struct shm_link *local; /* the peer, if it is in this context */
     link_terms terms;
     ctx_source socket;

@@ -1,12 +1,12 @@
 /* The calls behind a FIX connection: to the kernel, or to the stack that bypasses it. */
 #include "trade/agent/fix_stream.h"
-#include "base/warm_code.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/warm_code.h"
 
 void fix_stream_start(fix_stream *self, int fd)
 {

@@ -1,5 +1,4 @@
 /* A context with a helper thread. The tests hold that thread at a gate, to see what waits for it and what does not. */
-#include <dirent.h>
 #include <semaphore.h>
 
 #include "msg/helper.h"
@@ -47,26 +46,6 @@ static void let_helper_catch_up(void)
     shut_gate();
 }
 
-static int count_mappings(void)
-{
-    int count = 0;
-    FILE *maps = fopen("/proc/self/maps", "re");
-    for (char line[512]; fgets(line, sizeof line, maps);)
-        count += strstr(line, "memfd:tickwire") != NULL;
-    fclose(maps);
-    return count;
-}
-
-static int count_descriptors(void)
-{
-    int count = 0;
-    DIR *folder = opendir("/proc/self/fd");
-    while (readdir(folder))
-        count++;
-    closedir(folder);
-    return count;
-}
-
 static void turn(void)
 {
     for (int i = 0; i < PLENTY_OF_TURNS; i++) {
@@ -110,12 +89,12 @@ static void a_login_waits_for_the_helper_and_other_links_do_not(void **state)
 {
     (void)state;
     tw_link *near = log_in("right"), *far = admit(near);
-    int mappings = count_mappings();
+    int mappings = shared_mappings();
     tw_link *newcomer = log_in("right");
     turn();
     assert_carries(near, far);
     assert_int_equal(stat_of(listener, "accepted") + stat_of(listener, "queued"), 1);
-    assert_int_equal(count_mappings(), mappings);
+    assert_int_equal(shared_mappings(), mappings);
     tw_link *admitted = admit(newcomer);
     assert_carries(newcomer, admitted);
     assert_carries(admitted, newcomer);
@@ -129,8 +108,8 @@ static void the_helper_unmaps_a_closed_link(void **state)
     turn();
     tw_close(far);
     turn();
-    assert_true(count_mappings() > 0);
-    WHILE_PATIENT(count_mappings() > 0)
+    assert_true(shared_mappings() > 0);
+    WHILE_PATIENT(shared_mappings() > 0)
     {
         let_helper_catch_up();
         turn();
@@ -145,7 +124,7 @@ static void a_wrong_secret_is_refused_and_gets_no_memory(void **state)
     WHILE_PATIENT((result = tw_send(near, "", 1, 0)) == -EAGAIN)
     {
         let_helper_catch_up();
-        assert_int_equal(count_mappings(), 0);
+        assert_int_equal(shared_mappings(), 0);
         turn();
     }
     assert_int_equal(result, -EACCES);
@@ -170,7 +149,7 @@ static int set_up(void **state)
     static link_keyring keyring = {secret_of, count_refusal};
     bool is_shm = *(const int *)*state == TW_SHM;
     refusals = 0;
-    descriptors_before = count_descriptors();
+    descriptors_before = test_count_descriptors();
     assert_ok(tw_open("linger=0&handshake_timeout=60s", &server));
     assert_ok(tw_open("linger=0&handshake_timeout=60s&connect_timeout=forever", &clients));
     assert_ok(helper_start(server, NULL));
@@ -188,8 +167,8 @@ static int tear_down(void **state)
     sem_post(&opened);
     tw_destroy(server);
     tw_destroy(clients);
-    assert_int_equal(count_mappings(), 0);
-    assert_int_equal(count_descriptors(), descriptors_before);
+    assert_int_equal(shared_mappings(), 0);
+    assert_int_equal(test_count_descriptors(), descriptors_before);
     return 0;
 }
 

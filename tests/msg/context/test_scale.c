@@ -6,17 +6,6 @@
 
 enum { LINKS = 1000 };
 
-static int shared_mappings(void)
-{
-    int count = 0;
-    FILE *maps = fopen("/proc/self/maps", "r");
-    assert_non_null(maps);
-    for (char line[512]; fgets(line, sizeof line, maps);)
-        count += strstr(line, "memfd:tickwire") != NULL;
-    fclose(maps);
-    return count;
-}
-
 /* All connect at once, which is more than the listener's backlog. */
 static void connect_all(tw_ctx *clients, tw_ctx *server, int transport, tw_link **near)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -28,6 +29,17 @@ static inline int64_t stat_of(tw_link *link, const char *key)
     int64_t value = 0;
     assert_ok(tw_stat(link, key, &value));
     return value;
+}
+
+static inline int shared_mappings(void)
+{
+    int count = 0;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    assert_non_null(maps);
+    for (char line[512]; fgets(line, sizeof line, maps);)
+        count += strstr(line, "memfd:tickwire") != NULL;
+    fclose(maps);
+    return count;
 }
 
 /* Listens on a free name or loopback port, and writes the URL to connect to. */

@@ -81,7 +81,7 @@ static int tell_status(const server *self, server_peer *admin, operator_role rol
 {
     if (is_brief)
         admin->tally = (account_tally){0};
-    else if (!server_tally(self, &admin->tally))
+    else if (!server_tally(self, &admin->tally, true))
         return FRAME_LATER;
     admin_status_frame frame = {.head = frame_make(FRAME_ADMIN_STATUS, (uint16_t)role, 0, 0),
                                 .is_serving = self->stage == SERVER_SERVING,

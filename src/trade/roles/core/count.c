@@ -70,7 +70,7 @@ static uint64_t count_problems(server *self)
 }
 
 /* A settlement moves the totals of the accounts that it retires, so the sums begin again after one. */
-bool server_tally(const server *self, account_tally *tally)
+bool server_tally(const server *self, account_tally *tally, bool counts_strategies)
 {
     const core *counter = partition_core(self->state);
     if (tally->next == 0 || tally->counter.trading_day != core_trading_day(counter)) {
@@ -79,7 +79,7 @@ bool server_tally(const server *self, account_tally *tally)
     }
     uint32_t count = core_account_count(counter), end = MIN(tally->next + ACCOUNTS_PER_CALL, count);
     core_add_accounts(counter, tally->next, end, &tally->counter);
-    for (uint32_t account = tally->next; account < end; account++)
+    for (uint32_t account = tally->next; counts_strategies && account < end; account++)
         for (const server_client *each = &self->clients[account]; each; each = seat_next(self, each))
             tally->strategies += each->front != NULL;
     tally->next = end < count ? end : 0;
@@ -89,7 +89,7 @@ bool server_tally(const server *self, account_tally *tally)
 bool server_count(agent *base, role_counters *out)
 {
     server *self = (server *)base;
-    if ((self->tally.next == 0 && !risk_watch_step(self)) || !server_tally(self, &self->tally))
+    if ((self->tally.next == 0 && !risk_watch_step(self)) || !server_tally(self, &self->tally, false))
         return false;
     const core_status *tally = &self->tally.counter;
     out->values[CORE_HALTED] = tally->halted;

@@ -234,7 +234,7 @@ void vigil_chores(server *self);
 /* count.c */
 void server_find_problems(const server *self, problem_list *out);
 /* Adds a few more accounts, and returns whether those were the last. */
-bool server_tally(const server *self, account_tally *tally);
+bool server_tally(const server *self, account_tally *tally, bool counts_strategies);
 bool server_count(agent *base, role_counters *out);
 
 /* peers.c */

@@ -216,7 +216,7 @@ static void a_status_adds_up_the_accounts_a_few_at_a_time(void **state)
     (void)state;
     account_tally tally = {0};
     unsigned steps = 1;
-    while (!server_tally((const server *)bed->processes[0].agents[1], &tally))
+    while (!server_tally((const server *)bed->processes[0].agents[1], &tally, true))
         steps++;
     core_status whole;
     core_get_status(counter(), &whole);
